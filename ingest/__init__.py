@@ -1,0 +1,1 @@
+"""Stores readings, and announces what changed."""

@@ -1,0 +1,1 @@
+"""Acts on price events: alerts, comparison and your own."""

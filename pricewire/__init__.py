@@ -1,0 +1,1 @@
+"""A query-triggered, real-time price crawler."""

@@ -1,0 +1,1 @@
+"""The whole loop, against bundled local shops."""

@@ -1,0 +1,1 @@
+"""Read a page's price."""

@@ -1,0 +1,1 @@
+"""Assembles the services, and serves the API and the dashboard."""

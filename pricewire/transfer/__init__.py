@@ -1,0 +1,1 @@
+"""Files in and out: watch lists to import, offers and history to export."""

@@ -1,0 +1,1 @@
+"""Decides what to fetch next, and when each shop may be asked."""
