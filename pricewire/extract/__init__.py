@@ -1,1 +1,7 @@
-"""Read a page's price."""
+"""Reads a product page: gathers candidates, weighs the evidence, then decides or abstains. No network, no browser."""
+
+from pricewire.extract.decoding import decode_page
+from pricewire.extract.explanation import Candidate, Explanation, Source
+from pricewire.extract.reader import check_rule, explain_page, read_page
+
+__all__ = ["Candidate", "Explanation", "Source", "check_rule", "decode_page", "explain_page", "read_page"]
