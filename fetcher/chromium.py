@@ -62,7 +62,9 @@ def install_hint(*, full: bool = False) -> str:
     """The command to type on this machine to get a Chromium."""
     command = package_command(full=full)
     if command is None:
-        return f'"{sys.executable}" -m playwright install --with-deps {"--no-shell" if full else "--only-shell"} chromium'
+        return (
+            f'"{sys.executable}" -m playwright install --with-deps {"--no-shell" if full else "--only-shell"} chromium'
+        )
     return shlex.join(command if command[0] == "brew" or os.geteuid() == 0 else ["sudo", *command])
 
 
