@@ -51,7 +51,7 @@ async def test_an_added_product_is_in_the_sitemap_and_its_title_stays_text(shops
 
 async def test_a_product_is_found_in_another_shop_by_its_gtin(shops, http):
     gtin = shops.static.products["kettle"].gtin
-    assert gtin == "9520000001026"
+    assert gtin == "9520000001025"
     description = ElementTree.fromstring(await text(http, f"{shops.ajax.origin}/opensearch.xml"))
     results = await text(http, description[2].get("template").format(searchTerms=gtin))
     assert [slug for slug in shops.ajax.slugs if shops.ajax.path(slug) in results] == ["kettle"]
