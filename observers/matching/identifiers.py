@@ -1,0 +1,64 @@
+"""GTINs, brands and part numbers, in the forms in which they can be compared."""
+
+import re
+from functools import lru_cache
+
+from pricewire.observers.matching.listing import Listing
+from pricewire.observers.matching.text import fold, squash
+from pricewire.observers.matching.vocabulary import words_of
+
+_PLACEHOLDERS = frozenset(
+    "na none null unknown generic unbranded noname nobrand doesnotapply notapplicable nichtzutreffend default".split()
+)
+_COMPANY_WORDS = frozenset("inc corp corporation co ltd llc gmbh ag sa company electronics software brand".split())
+_GTIN = re.compile(r"0*([0-9]{7,14})")
+
+
+def gtin_key(text: str | None) -> str | None:
+    """The 14-digit form of a valid GTIN or ISBN, however it is padded or spaced."""
+    if not text:
+        return None
+    digits = squash(fold(text))
+    if re.fullmatch("[0-9]{9}[0-9x]", digits) and _is_isbn10(digits):
+        return _with_check_digit(f"0978{digits[:9]}")
+    match = _GTIN.fullmatch(digits.zfill(8))
+    if not match or len(set(match[1])) == 1 or int(match[1]) < 10_000:
+        return None
+    padded = match[1].zfill(14)
+    return padded if padded == _with_check_digit(padded[:-1]) else None
+
+
+def mpn_key(text: str | None) -> str | None:
+    key = squash(fold(text or "").replace("+", "plus"))
+    return key if len(key) >= 3 and key not in _PLACEHOLDERS and key.strip("0") else None
+
+
+@lru_cache(maxsize=4096)
+def brand_key(text: str | None) -> str | None:
+    folded = fold(text or "")
+    if squash(folded) in _PLACEHOLDERS:
+        return None
+    return "".join(word for word in words_of(folded) if word not in _COMPANY_WORDS) or None
+
+
+def brands_agree(a: str, b: str) -> bool:
+    """Whether two brand keys name one maker, as `kingston` and `kingstontechnology` do."""
+    return a == b or (min(len(a), len(b)) >= 4 and (a.startswith(b) or b.startswith(a)))
+
+
+def identifiers_conflict(a: Listing, b: Listing) -> bool:
+    """Whether the GTINs differ or, where one is missing, the part numbers do."""
+    if (gtin_a := gtin_key(a.gtin)) and (gtin_b := gtin_key(b.gtin)):
+        return gtin_a != gtin_b
+    mpn_a, mpn_b = mpn_key(a.mpn), mpn_key(b.mpn)
+    # Shops add a prefix or a region's suffix to the maker's number.
+    return bool(mpn_a and mpn_b and mpn_a not in mpn_b and mpn_b not in mpn_a)
+
+
+def _with_check_digit(digits: str) -> str:
+    total = 3 * sum(map(int, digits[::2])) + sum(map(int, digits[1::2]))
+    return f"{digits}{-total % 10}"
+
+
+def _is_isbn10(digits: str) -> bool:
+    return sum((10 - i) * (10 if digit == "x" else int(digit)) for i, digit in enumerate(digits)) % 11 == 0

@@ -1,0 +1,105 @@
+"""Read a listing once into the parts that are compared."""
+
+import html
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+from math import inf
+
+from pricewire.observers.matching.identifiers import brand_key, gtin_key, mpn_key
+from pricewire.observers.matching.listing import Listing
+from pricewire.observers.matching.measures import Measure, take_measures
+from pricewire.observers.matching.text import fold, squash
+from pricewire.observers.matching.vocabulary import VARIANT_WORDS, words_of
+
+LONGEST_TITLE = 400
+_LONGEST_DESCRIPTION = 300
+
+_LANGUAGE_TAG = re.compile(r'"@[a-z]{2}(?:-[a-z]{2})?\b')
+_END_OF_QUOTED_NAME = re.compile(r'"(?:,? +"|@| *$)')
+_PLUS = re.compile(r"(?<=[a-z0-9])\+(?![a-z0-9])")
+_CODE = re.compile(r"(?<![a-z0-9])(?=[-./a-z]*[0-9])[a-z0-9]+(?:[-./][a-z0-9]+)*")
+
+
+@dataclass(slots=True)
+class Profile:
+    name: list[str]
+    """The words of the product's own name, in order: no measures, and nothing of the shop's after a `|`."""
+    name_terms: frozenset[str]
+    """Those words and the measures, each in its base unit."""
+    terms: frozenset[str]
+    """The same for the whole title."""
+    context: frozenset[str]
+    """The same with the brand, part number and description."""
+    measures: list[Measure]
+    codes: frozenset[str]
+    """What looks like a model or part number."""
+    text: str
+    """The name as written, folded."""
+    squashed: str
+    """All that the listing says, as letters and digits alone."""
+    trigrams: frozenset[str]
+    brand: str | None
+    mpn: str | None
+    gtin: str | None
+    price: float | None
+
+
+@lru_cache(maxsize=2048)
+def profile_of(listing: Listing) -> Profile:
+    name, rest = _split_title(listing.title or listing.description or "")
+    measures, unmeasured = take_measures(name)
+    words = words_of(unmeasured)
+    name_terms = terms = frozenset(words + _terms_of(measures))
+    if rest:
+        more_measures, more = take_measures(rest)
+        terms = terms.union(words_of(more), _terms_of(more_measures))
+        unmeasured += f" {more}"
+    codes = {code for chunk in _CODE.findall(unmeasured) if len(code := squash(chunk)) >= 3}
+    if mpn := mpn_key(listing.mpn):
+        codes.add(mpn)
+    details = fold(f"{listing.brand or ''} {listing.mpn or ''} {(listing.description or '')[:_LONGEST_DESCRIPTION]}")
+    letters = squash(name)
+    return Profile(
+        name=words,
+        name_terms=name_terms,
+        terms=terms,
+        context=terms.union(words_of(details)),
+        measures=measures,
+        codes=frozenset(codes),
+        text=name,
+        squashed=letters + squash(rest + details),
+        trigrams=frozenset([letters[i : i + 3] for i in range(len(letters) - 2)]),
+        brand=brand_key(listing.brand),
+        mpn=mpn,
+        gtin=gtin_key(listing.gtin),
+        price=float(listing.price) if listing.price and 0 < float(listing.price) < inf else None,
+    )
+
+
+def _split_title(title: str) -> tuple[str, str]:
+    """The product's name, and what follows it: a page title's `| Shop`, or the further strings of an RDF literal."""
+    text = fold(html.unescape(title[:LONGEST_TITLE])).replace("'s", "s").strip()
+    if "+" in text:
+        text = _PLUS.sub(" plus ", text)
+    if text.startswith('"'):
+        end = _END_OF_QUOTED_NAME.search(text, 1)
+        cut = end.start() if end else text.find('" ', 1)
+        if cut > 0:
+            return text[1:cut].strip(), _LANGUAGE_TAG.sub(" ", text[cut:]).replace('"', " ")
+    name, _, rest = text.rpartition("|")
+    # A last part with a number or a variant's word in it is still the product's.
+    if len(name) > len(rest) and not _tells_variants_apart(rest):
+        return name.strip(), rest
+    return text, ""
+
+
+def _tells_variants_apart(text: str) -> bool:
+    words = words_of(text)
+    return any(len(word) == 1 or word[0].isdigit() or word in VARIANT_WORDS for word in words)
+
+
+def _terms_of(measures: list[Measure]) -> list[str]:
+    return [
+        f"{measure.value:.4g} {'pack' if measure.dimension == 'piece' else measure.dimension}" for measure in measures
+    ]

@@ -1,0 +1,26 @@
+"""One spelling for text that shops write in many ways."""
+
+import re
+import unicodedata
+
+CJK = "\u3040-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af"
+
+_SYMBOLS = str.maketrans(
+    {"™": " ", "®": " ", "©": " ", "×": "x", "’": "'", "´": "'", "″": '"', "”": '"', "“": '"', "½": ".5"}
+    | dict.fromkeys("‐‑‒–—―−", "-")
+)
+_LATIN_ACCENTS = re.compile("(?<=[a-z])[\u0300-\u036f]+")
+_NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
+
+
+def fold(text: str) -> str:
+    """Lower case, with no accents on Latin letters and no full-width forms."""
+    if text.isascii():
+        return text.lower()
+    decomposed = unicodedata.normalize("NFKD", text.translate(_SYMBOLS)).casefold()
+    return unicodedata.normalize("NFC", _LATIN_ACCENTS.sub("", decomposed))
+
+
+def squash(folded: str) -> str:
+    """Letters and digits alone, so that `kdl-32l` is found in `kdl 32l4000`."""
+    return _NOT_ALPHANUMERIC.sub("", folded)
