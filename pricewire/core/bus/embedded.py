@@ -1,0 +1,143 @@
+"""The embedded bus: a log in the database, with a position per consumer. One process writes to it."""
+
+import asyncio
+import itertools
+from collections import defaultdict, deque
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from sqlalchemy import Connection
+
+from pricewire.core import clock
+from pricewire.core.bus import log_store
+from pricewire.core.bus.delivery import Courier, persist
+from pricewire.core.bus.interface import Bus, ConsumerLag, Handler
+from pricewire.core.bus.topics import TOPICS, M, Topic
+from pricewire.core.database import Database, after_commit
+from pricewire.core.errors import NotFound, Unavailable
+from pricewire.core.tasks import run_periodically, run_together
+
+_BATCH = 1000
+_REMEMBERED = 2000
+
+
+@dataclass
+class _Cursor:
+    topic: str
+    position: int
+    saved: int
+    wake: asyncio.Event = field(default_factory=asyncio.Event)
+    moving: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+
+@dataclass
+class _Tail:
+    """All of a topic's messages past `start`, so that a consumer that keeps up neither reads nor parses."""
+
+    start: int
+    messages: deque[tuple[int, Any]] = field(default_factory=deque)
+
+    def after(self, position: int) -> list[tuple[int, Any]]:
+        newer = list(itertools.takewhile(lambda entry: entry[0] > position, reversed(self.messages)))
+        return newer[::-1][:_BATCH]
+
+
+class EmbeddedBus(Bus):
+    def __init__(self, database: Database, retention: float, last_position: int) -> None:
+        super().__init__()
+        self._database = database
+        self._retention = retention
+        self._positions = itertools.count(last_position + 1)
+        self._tails: defaultdict[str, _Tail] = defaultdict(lambda: _Tail(last_position))
+        self._cursors: dict[str, _Cursor] = {}
+
+    @classmethod
+    async def open(cls, database: Database, retention: float) -> Self:
+        return cls(database, retention, await database.read(log_store.last_position))
+
+    async def publish(self, topic: Topic[M], messages: Sequence[M]) -> None:
+        await self._database.write(self.stage, topic, messages)
+
+    def stage(self, connection: Connection, topic: Topic[M], messages: Sequence[M]) -> None:
+        if entries := [(next(self._positions), message) for message in messages]:
+            log_store.append(connection, topic.name, [(at, topic.encode(message)) for at, message in entries])
+            after_commit(connection, lambda: self._committed(topic.name, entries))
+
+    async def consume(self, topic: Topic[M], consumer: str, handler: Handler[M]) -> None:
+        position = await persist(lambda: self._database.write(log_store.register, topic.name, consumer))
+        cursor = self._cursors[consumer] = _Cursor(topic.name, position, saved=position)
+        courier = Courier(self._database, topic, consumer, handler)
+        try:
+            await run_together(self._follow(cursor, courier), courier.retry_when_asked(self))
+        finally:
+            with suppress(Unavailable):
+                await self._save_positions()
+            del self._cursors[consumer]
+
+    async def lags(self) -> list[ConsumerLag]:
+        return await self._database.read(log_store.lags, {name: at.position for name, at in self._cursors.items()})
+
+    async def rewind(self, consumer: str, to: float) -> None:
+        cursor = self._cursors.get(consumer)
+        async with cursor.moving if cursor else asyncio.Lock():
+            position = await self._database.write(log_store.rewind, consumer, to)
+            if position is None:
+                raise NotFound(f"there is no consumer named {consumer!r}")
+            if cursor:
+                cursor.position = cursor.saved = position
+                cursor.wake.set()
+
+    async def run(self) -> None:
+        await run_periodically({self._save_positions: 1, self.prune: clock.MINUTE})
+
+    async def prune(self) -> None:
+        """Drop old messages that every consumer has read."""
+        await self._save_positions()
+        for topic in TOPICS.values():
+            before = clock.now() - (self._retention if topic.replayable else min(self._retention, clock.HOUR))
+            while await self._database.write(log_store.prune_some, topic.name, before):
+                pass
+
+    async def _follow(self, cursor: _Cursor, courier: Courier[M]) -> None:
+        while True:
+            cursor.wake.clear()
+            async with cursor.moving:
+                if entries := await self._next_entries(cursor):
+                    await courier.deliver([message for _, message in entries])
+                    cursor.position = entries[-1][0]
+                    continue
+            await cursor.wake.wait()
+
+    async def _next_entries(self, cursor: _Cursor) -> list[tuple[int, Any]]:
+        tail = self._tails[cursor.topic]
+        while cursor.position < (start := tail.start):
+            if stored := await persist(
+                lambda: self._database.read(log_store.entries_between, cursor.topic, cursor.position, start, _BATCH)
+            ):
+                return stored
+            cursor.position = start
+        return tail.after(cursor.position)
+
+    def _committed(self, topic: str, entries: Sequence[tuple[int, Any]]) -> None:
+        tail = self._tails[topic]
+        tail.messages.extend(entries)
+        while len(tail.messages) > _REMEMBERED:
+            tail.start = tail.messages.popleft()[0]
+        for cursor in self._cursors.values():
+            if cursor.topic == topic:
+                cursor.wake.set()
+
+    async def _save_positions(self) -> None:
+        # Saved lazily: after a crash a consumer sees the last second again, which it must bear anyway.
+        moved = {
+            name: (cursor.saved, cursor.position)
+            for name, cursor in self._cursors.items()
+            if cursor.position != cursor.saved
+        }
+        if moved:
+            await self._database.write(log_store.save_positions, moved)
+            for name, (before, position) in moved.items():
+                if (cursor := self._cursors.get(name)) and cursor.saved == before:
+                    cursor.saved = position

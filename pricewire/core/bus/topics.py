@@ -1,0 +1,51 @@
+"""Topics keep their messages for every consumer. Signals are only hints to look at the database again."""
+
+from collections.abc import Mapping
+from typing import Any, Generic, TypeVar
+
+from pydantic import TypeAdapter
+
+from pricewire.core.messages.base import Message
+from pricewire.core.messages.commands import Command
+from pricewire.core.messages.leases import Result
+from pricewire.core.messages.notices import Notice
+from pricewire.core.messages.prices import PriceEvent
+
+M = TypeVar("M", bound=Message)
+Payload = TypeVar("Payload")
+
+
+class Topic(Generic[M]):
+    def __init__(self, name: str, message_type: Any, *, replayable: bool = False) -> None:
+        self.name = name
+        self.adapter: TypeAdapter[M] = TypeAdapter(message_type)
+        # Kept for the whole retention time, for consumers that are new or rewound, and written with its nulls.
+        self.replayable = replayable
+
+    def encode(self, message: M) -> bytes:
+        return message.__pydantic_serializer__.to_json(message, exclude_none=not self.replayable)
+
+    def decode(self, body: bytes) -> M:
+        return self.adapter.validate_json(body)
+
+
+class Signal(Generic[Payload]):
+    """Heard by every process, and may be lost. Its payload is plain JSON data."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+
+RESULTS: Topic[Result] = Topic("pricewire.results", Result)
+COMMANDS: Topic[Command] = Topic("pricewire.commands", Command)
+NOTICES: Topic[Notice] = Topic("pricewire.notices", Notice)
+PRICE_EVENTS: Topic[PriceEvent] = Topic("pricewire.price-events", PriceEvent, replayable=True)
+TOPICS: Mapping[str, Topic[Any]] = {topic.name: topic for topic in (RESULTS, COMMANDS, NOTICES, PRICE_EVENTS)}
+
+CHECKED: Signal[list[int]] = Signal("checked")
+"""The ids of offers whose check has just been stored."""
+QUEUED: Signal[list[tuple[str, int, float]]] = Signal("queued")
+"""Shop, lane and due time of new work."""
+SHOP_CHANGED: Signal[str] = Signal("shop-changed")
+RETRY_ASKED: Signal[str] = Signal("retry-asked")
+"""The consumer whose dead letters are to be tried again."""

@@ -1,0 +1,148 @@
+"""The database, off the event loop: reads in a pool of threads, writes in one thread that commits them in groups."""
+
+import asyncio
+import queue
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from sqlalchemy import URL, Connection
+from sqlalchemy.exc import DBAPIError, IntegrityError, InterfaceError, OperationalError
+
+from pricewire.core.engines import open_engine
+from pricewire.core.errors import Unavailable
+from pricewire.core.tasks import settle_future
+
+Arguments = ParamSpec("Arguments")
+Answer = TypeVar("Answer")
+Hook = Callable[[], object]
+
+_READERS = 4
+_LARGEST_GROUP = 64
+_CONFLICT_ATTEMPTS = 5
+
+
+def after_commit(connection: Connection, hook: Hook) -> None:
+    """Call `hook` on the event loop once this write is on disk, before its caller goes on."""
+    connection.info["after_commit"].append(hook)
+
+
+@dataclass
+class _Write:
+    job: Callable[[Connection], object]
+    done: asyncio.Future[Any]
+    answer: object = None
+    error: BaseException | None = None
+    hooks: list[Hook] = field(default_factory=list)
+
+
+class Database:
+    def __init__(self, url: URL) -> None:
+        self.url = url
+        self.engine = open_engine(url, writing=False)
+        self._writing_engine = open_engine(url, writing=True)
+        self._readers = ThreadPoolExecutor(_READERS, "database-read")
+        self._writes: queue.SimpleQueue[_Write | None] = queue.SimpleQueue()
+        self._writer = threading.Thread(target=self._write_until_closed, name="database-write", daemon=True)
+        self._writer.start()
+        self._closed = False
+
+    async def read(
+        self,
+        job: Callable[Concatenate[Connection, Arguments], Answer],
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
+    ) -> Answer:
+        def run() -> Answer:
+            try:
+                with self.engine.connect() as connection:
+                    return job(connection, *args, **kwargs)
+            except DBAPIError as error:
+                raise _explained(error) from None
+
+        self._require_open()
+        return await asyncio.get_running_loop().run_in_executor(self._readers, run)
+
+    async def write(
+        self,
+        job: Callable[Concatenate[Connection, Arguments], Answer],
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
+    ) -> Answer:
+        """Run `job` in a transaction and return once that is on disk.
+
+        A job is run again after a rollback, so it changes nothing outside the database except by `after_commit`.
+        """
+        self._require_open()
+        done: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
+        self._writes.put(_Write(lambda connection: job(connection, *args, **kwargs), done))
+        return await done
+
+    async def close(self) -> None:
+        """Finish the writes that are under way."""
+        self._closed = True
+        self._writes.put(None)
+        await asyncio.to_thread(self._writer.join)
+        await asyncio.to_thread(self._readers.shutdown)
+        self.engine.dispose()
+        self._writing_engine.dispose()
+
+    def _require_open(self) -> None:
+        if self._closed:
+            raise Unavailable("Pricewire is stopping")
+
+    def _write_until_closed(self) -> None:
+        closing = False
+        while not closing:
+            taken = [self._writes.get()]
+            while len(taken) < _LARGEST_GROUP and not self._writes.empty():
+                taken.append(self._writes.get())
+            closing = None in taken
+            if group := [write for write in taken if write is not None]:
+                self._commit_group(group)
+                group[0].done.get_loop().call_soon_threadsafe(_finish, group)
+
+    def _commit_group(self, group: list[_Write]) -> None:
+        if len(group) > 1 and self._try_commit(group) is None:
+            return
+        # Alone, a job's failure is its own. A conflict with another process passes on a second look.
+        for write in group:
+            for _ in range(_CONFLICT_ATTEMPTS):
+                error = self._try_commit([write])
+                if error is None or not _is_conflict(error):
+                    break
+            write.error = _explained(error) if isinstance(error, DBAPIError) else error
+
+    def _try_commit(self, group: list[_Write]) -> Exception | None:
+        try:
+            with self._writing_engine.begin() as connection:
+                for write in group:
+                    connection.info["after_commit"] = write.hooks = []
+                    write.answer = write.job(connection)
+        except Exception as error:
+            return error
+        return None
+
+
+def _finish(group: list[_Write]) -> None:
+    for write in group:
+        try:
+            for hook in write.hooks if write.error is None else ():
+                hook()
+        except Exception as error:
+            write.error = error
+        settle_future(write.done, write.answer, write.error)
+
+
+def _is_conflict(error: Exception) -> bool:
+    deadlock = getattr(getattr(error, "orig", None), "sqlstate", None) in ("40001", "40P01")
+    return deadlock or isinstance(error, IntegrityError)
+
+
+def _explained(error: DBAPIError) -> Exception:
+    if isinstance(error, OperationalError | InterfaceError) or error.connection_invalidated:
+        cause = str(error.orig).strip().partition("\n")[0]
+        return Unavailable(f"the database cannot be used: {cause}")
+    return error

@@ -1,0 +1,32 @@
+import os
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+from pricewire.core.urls import canonical_url
+
+CanonicalUrl = Annotated[str, AfterValidator(canonical_url)]
+"""Any spelling on the way in, the canonical one from then on."""
+
+
+def new_id() -> str:
+    return os.urandom(12).hex()
+
+
+class Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Message(Frozen):
+    """What crosses the bus. Fields may be added within a version, so consumers ignore those they do not know."""
+
+    id: str = Field(default_factory=new_id)
+    version: Literal[1] = 1
+    trace: str | None = None
+    """Follows a view through the logs to its alert."""
+
+    @property
+    def key(self) -> str:
+        """Messages with one key keep their order."""
+        offer_id = getattr(self, "offer_id", None)
+        return "" if offer_id is None else str(offer_id)

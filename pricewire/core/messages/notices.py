@@ -1,0 +1,45 @@
+"""What the scheduler and ingest tell the other owners, beside prices."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from pricewire.core.messages.base import Message
+
+
+class OffersMerged(Message):
+    """Two offers turned out to be one: `merged_id` is gone, and what it had belongs to `offer_id`."""
+
+    type: Literal["offers.merged"] = "offers.merged"
+    offer_id: int
+    merged_id: int
+
+
+class OffersLinked(Message):
+    """Someone says that these are the same product: a shopper's `also` list, or an analyst's own SKU."""
+
+    type: Literal["offers.linked"] = "offers.linked"
+    offer_ids: tuple[int, ...]
+    by: Literal["event", "own_sku"]
+
+
+class OffersTagged(Message):
+    """These offers gained or lost tags."""
+
+    type: Literal["offers.tagged"] = "offers.tagged"
+    offer_ids: tuple[int, ...]
+
+
+class OfferDescribed(Message):
+    """An offer's title or identifiers are no longer those it was first seen with."""
+
+    type: Literal["offer.described"] = "offer.described"
+    offer_id: int
+
+
+class Searched(Message):
+    type: Literal["searched"] = "searched"
+    query: str
+
+
+Notice = Annotated[OffersMerged | OffersLinked | OffersTagged | OfferDescribed | Searched, Field(discriminator="type")]

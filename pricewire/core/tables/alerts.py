@@ -1,0 +1,1 @@
+"""What the alert observer writes: alerts and their deliveries."""

@@ -1,0 +1,48 @@
+"""The bus's own tables."""
+
+from sqlalchemy import BigInteger, Column, Index, LargeBinary, Table, Text
+
+from pricewire.core.tables.base import Id, Time, metadata
+
+# The embedded log. It is its own outbox, since it lives in the database whose changes it tells of.
+log = Table(
+    "log",
+    metadata,
+    Column("position", Id, primary_key=True, autoincrement=False),
+    Column("topic", Text, nullable=False),
+    Column("at", Time, nullable=False),
+    Column("body", LargeBinary, nullable=False),
+    Index(None, "topic", "position"),
+)
+
+log_positions = Table(
+    "log_positions",
+    metadata,
+    Column("consumer", Text, primary_key=True),
+    Column("topic", Text, nullable=False),
+    Column("position", BigInteger, nullable=False),
+)
+
+# Committed, and not yet in Kafka.
+outbox = Table(
+    "outbox",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("topic", Text, nullable=False),
+    Column("key", Text, nullable=False),
+    Column("body", LargeBinary, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+dead_letters = Table(
+    "dead_letters",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("consumer", Text, nullable=False),
+    Column("topic", Text, nullable=False),
+    Column("at", Time, nullable=False),
+    Column("cause", Text, nullable=False),
+    Column("body", LargeBinary, nullable=False),
+    Column("retry_asked_at", Time),
+    sqlite_autoincrement=True,
+)

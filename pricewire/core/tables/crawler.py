@@ -1,0 +1,1 @@
+"""What the crawler writes: crawls, their frontier, links and ranks."""

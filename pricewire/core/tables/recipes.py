@@ -1,0 +1,1 @@
+"""What the scheduler keeps of how each shop can be read."""

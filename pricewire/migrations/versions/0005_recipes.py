@@ -1,0 +1,9 @@
+"""Create the recipes tables."""
+
+
+revision = "0005"
+down_revision = "0004"
+
+
+def upgrade() -> None:
+    pass

@@ -1,0 +1,9 @@
+"""Create the alerts tables."""
+
+
+revision = "0006"
+down_revision = "0005"
+
+
+def upgrade() -> None:
+    pass

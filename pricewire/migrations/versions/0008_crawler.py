@@ -1,0 +1,9 @@
+"""Create the crawler tables."""
+
+
+revision = "0008"
+down_revision = "0007"
+
+
+def upgrade() -> None:
+    pass
