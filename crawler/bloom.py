@@ -22,7 +22,7 @@ from numpy.typing import NDArray
 from pricewire.core.textfile import BadFile, unreadable
 
 _TIGHTENING = 0.8
-_BATCH = 2048  # keeps a batch's bit positions in the processor's cache
+_BATCH = 1024  # keeps a batch's bit positions in the processor's cache
 _FIRST_PROBES = 3  # each rules out at least half of the unseen URLs, so few need the rest
 
 _MAGIC = b"PWBLOOM\n"
