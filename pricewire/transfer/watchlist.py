@@ -1,0 +1,98 @@
+"""Read a file of offers to track. Its format is told by its content, never by its name."""
+
+import io
+import os
+import re
+from pathlib import Path
+from typing import BinaryIO
+
+from pricewire.core.textfile import BadFile, decode_text, read_bytes, unreadable
+from pricewire.core.urls import canonical_url
+from pricewire.transfer.archive import Archive
+from pricewire.transfer.cells import filled_rows, is_url
+from pricewire.transfer.changedetection import Backup, is_backup
+from pricewire.transfer.delimited import split_rows
+from pricewire.transfer.jsonlines import json_rows
+from pricewire.transfer.rows import MAX_ROWS, Problem, WatchList, WatchRow
+from pricewire.transfer.table import read_table
+
+_ZIP_STARTS = (b"PK\x03\x04", b"PK\x05\x06")
+_ONE_PER_OFFER = ("target_price", "currency", "own_sku", "own_price", "own_currency")
+
+
+def read_watch_list(path: str | os.PathLike[str]) -> WatchList:
+    """The good rows of a file, one for each URL, and the problems of the rest. `BadFile` if none of it can be read."""
+    name = str(path)
+    try:
+        # A backup may be far larger than what we read of it, but a pipe cannot be read in parts.
+        with Path(path).open("rb") if Path(path).is_file() else io.BytesIO(read_bytes(path)) as file:
+            if file.read(4) in _ZIP_STARTS:
+                found = _read_zip(file, name)
+            else:
+                found = _read_text(file.getvalue() if isinstance(file, io.BytesIO) else read_bytes(path), name)
+    except OSError as error:
+        raise unreadable(path, error) from error
+    if not found.rows and not found.problems:
+        raise BadFile(f"{name}: no http(s) URLs found")
+    _merge_repeats(found)
+    return found
+
+
+def _read_text(data: bytes, name: str) -> WatchList:
+    if data.startswith(b"\xd0\xcf\x11\xe0"):
+        raise BadFile(f"{name}: an old (.xls) or password-protected workbook; save it as .xlsx or CSV")
+    text = decode_text(data, name=name)
+    if re.match(r"\s*(<(!doctype|html|\?xml|table)|\{\\rtf|\[\s*[{\"]|\{\s*\n)", text, re.IGNORECASE):
+        raise BadFile(f"{name}: HTML, XML, RTF and JSON documents are not read; save it as CSV, XLSX or JSON Lines")
+    rows = json_rows(text, name) if re.match(r'\s*\{\s*"', text) else filled_rows(split_rows(text), name)
+    if not any(is_url(cell) for row in rows for cell in row.cells):
+        raise BadFile(f"{name}: no URLs found; each must begin with http:// or https://")
+    return read_table(rows)
+
+
+def _read_zip(file: BinaryIO, name: str) -> WatchList:
+    archive = Archive(file, name)
+    if is_backup(archive):
+        return Backup(archive).read()
+    if "xl/workbook.xml" not in archive.members:
+        raise BadFile(f"{name}: neither an XLSX workbook nor a changedetection.io backup; save it as .xlsx or CSV")
+    from pricewire.transfer.workbook import read_sheets
+
+    sheets, count = {}, 0
+    for title, rows in read_sheets(archive):
+        if any(is_url(cell) for row in rows for cell in row.cells):
+            sheets[title] = rows
+            count += len(rows)
+        if count > MAX_ROWS:
+            raise BadFile(f"{name}: more than {MAX_ROWS:,} rows; split it into smaller files")
+    found = WatchList()
+    for title, rows in sheets.items():
+        sheet = read_table(rows, title if len(sheets) > 1 else None)
+        found.rows += sheet.rows
+        found.problems += sheet.problems
+        found.notes += sheet.notes
+    return found
+
+
+def _merge_repeats(found: WatchList) -> None:
+    """A repeated URL, in any spelling, adds to its first row, unless it contradicts it."""
+    firsts: dict[str, WatchRow] = {}
+    for row in found.rows:
+        first = firsts.setdefault(canonical_url(row.url), row)
+        if first is row:
+            continue
+        values = {field: (getattr(first, field), getattr(row, field)) for field in _ONE_PER_OFFER}
+        if clash := next((field for field, (old, new) in values.items() if old and new and old != new), None):
+            place = f"{first.part}, line {first.line}" if first.part else f"line {first.line}"
+            cause = f"the same URL as {place}, with another {clash.replace('_', ' ')}; the first is kept"
+            found.problems.append(Problem(line=row.line, part=row.part, cause=cause))
+            continue
+        for field in (*_ONE_PER_OFFER, "name", "interval", "thresholds"):
+            setattr(first, field, getattr(first, field) or getattr(row, field))
+        first.paused &= row.paused
+        first.tags = list(dict.fromkeys(first.tags + row.tags))
+        first.notification_urls = list(dict.fromkeys(first.notification_urls + row.notification_urls))
+        first.history = sorted(
+            {point.at: point for point in first.history + row.history}.values(), key=lambda point: point.at
+        )
+    found.rows = list(firsts.values())
