@@ -9,7 +9,6 @@ import json
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from decimal import Decimal
 from math import log
 from pathlib import Path
 from typing import Any
@@ -25,6 +24,7 @@ from pricewire.observers.matching.decide import match_by_rule, match_by_score
 from pricewire.observers.matching.features import features_of
 from pricewire.observers.matching.lexicon import Lexicon
 from pricewire.observers.matching.model import WEIGHTS, Forest, Model
+from pricewire.observers.matching.pairfile import parse_pair
 from pricewire.observers.matching.profile import Profile, profile_of
 
 FOLDS = 4
@@ -42,20 +42,29 @@ class Example:
     same: bool
 
 
-def read_pairs(folder: Path, split: str) -> dict[str, list[tuple[Listing, Listing, bool]]]:
-    def listing(fields: dict[str, Any]) -> Listing:
-        return Listing(**fields | {"price": Decimal(fields["price"]) if fields.get("price") else None})
+LabelledPairs = dict[str, list[tuple[Listing, Listing, bool]]]
 
+
+def read_pairs(folder: Path, split: str) -> LabelledPairs:
     paths = sorted(folder.glob(f"*.{split}.jsonl.gz"))
     if not paths:
         raise SystemExit(f"{folder} has no *.{split}.jsonl.gz files")
     return {
         path.name.split(".")[0]: [
-            (listing(pair["left"]), listing(pair["right"]), pair["same"])
-            for pair in map(json.loads, gzip.decompress(path.read_bytes()).splitlines())
+            (*parse_pair(line), json.loads(line)["same"])
+            for line in gzip.decompress(path.read_bytes()).decode().split("\n")
+            if line
         ]
         for path in paths
     }
+
+
+def read_examples(folder: Path, split: str) -> list[Example]:
+    return [
+        Example(source, profile_of(left), profile_of(right), same)
+        for source, pairs in read_pairs(folder, split).items()
+        for left, right, same in pairs
+    ]
 
 
 def learn_lexicon(examples: Sequence[Example]) -> Lexicon:
@@ -130,11 +139,24 @@ def f1(said: NDArray[np.bool_], labels: NDArray[np.bool_]) -> float:
     return float(2 * (said & labels).sum() / (said.sum() + labels.sum()))
 
 
+def _folds(count: int) -> NDArray[np.int64]:
+    return np.random.default_rng(0).integers(FOLDS, size=count)
+
+
+def _views(examples: Sequence[Example]) -> list[NDArray[np.float32]]:
+    """The trees see each pair twice: with its words known, and as if its kind of goods were new."""
+    sources = np.array([example.source for example in examples])
+    return [held_out_features(examples, _folds(len(examples))), held_out_features(examples, sources)]
+
+
+def fit(examples: Sequence[Example]) -> tuple[Lexicon, Forest]:
+    return learn_lexicon(examples), grow_forest(_views(examples), np.array([e.same for e in examples]))
+
+
 def train(examples: Sequence[Example]) -> Model:
+    """Fit the model, and choose its two cut-offs by cross-validation."""
     labels, sources = np.array([e.same for e in examples]), np.array([e.source for e in examples])
-    folds = np.random.default_rng(0).integers(FOLDS, size=len(examples))
-    # The trees see each pair twice: with its words known, and as if its kind of goods were new.
-    familiar, foreign = held_out_features(examples, folds), held_out_features(examples, sources)
+    folds, (familiar, foreign) = _folds(len(examples)), _views(examples)
     scores = np.zeros(len(examples))
     for fold in range(FOLDS):
         rest = folds != fold
@@ -148,6 +170,7 @@ def train(examples: Sequence[Example]) -> Model:
         for e, score in zip(examples, scores.tolist(), strict=True)
     ]
     scores, undoubted = np.array([m.score for m in matches]), np.array([m.certain for m in matches])
+    undoubted &= [match_by_rule(e.left, e.right) is None for e in examples]
 
     def f1_by_set(cutoff: float) -> dict[str, float]:
         return {str(s): f1(scores[sources == s] >= cutoff, labels[sources == s]) for s in np.unique(sources)}
@@ -168,12 +191,7 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the folder of labelled pairs")
     parser.add_argument("--output", type=Path, default=WEIGHTS)
     arguments = parser.parse_args()
-    examples = [
-        Example(source, profile_of(left), profile_of(right), same)
-        for source, pairs in read_pairs(arguments.data, "train").items()
-        for left, right, same in pairs
-    ]
-    train(examples).save(arguments.output)
+    train(read_examples(arguments.data, "train")).save(arguments.output)
 
 
 if __name__ == "__main__":

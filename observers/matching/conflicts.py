@@ -1,10 +1,9 @@
 """The differences that keep two offers apart, however alike their titles are."""
 
-from itertools import pairwise
 from math import prod
 
 from pricewire.observers.matching.measures import Measure
-from pricewire.observers.matching.profile import Profile
+from pricewire.observers.matching.profile import Profile, shared_code
 from pricewire.observers.matching.vocabulary import MEANINGS
 
 # Pairs of words that two shops may use for one thing.
@@ -32,23 +31,19 @@ def conflict_between(a: Profile, b: Profile) -> str | None:
     """The name of the first attribute in which the two plainly differ."""
     if (a.name_terms & MEANINGS["condition"]) != (b.name_terms & MEANINGS["condition"]):
         return "condition"
-    if a.measures and b.measures:
-        if _counts_differ(a, b):
-            return "pack count"
-        if dimension := _differing_dimension(a.measures, b.measures):
-            return "size" if dimension == "side" else dimension.split()[0]
+    if count_of(a) != count_of(b) and _counts_differ(a, b):
+        return "pack count"
+    if dimension := _differing_dimension(a.measures, b.measures):
+        return "size" if dimension == "side" else dimension.split()[0]
     only_a, only_b = a.name_terms - b.terms, b.name_terms - a.terms
     for kind in ("colour", "audience", "flavour", "strength"):
-        if _exclude_each_other(only_a & MEANINGS[kind], only_b & MEANINGS[kind]):
+        differ = _exclude_each_other(only_a & MEANINGS[kind], only_b & MEANINGS[kind])
+        if differ and not (kind == "colour" and _may_colour_different_parts(a, b)):
             return kind
     if _exclude_each_other(_sizes(only_a), _sizes(only_b)):
         return "size"
     if _is_accessory(a, b) or _is_accessory(b, a):
         return "kind: one is an accessory"
-    if _has_other_tier(a, b, only_a) or _has_other_tier(b, a, only_b):
-        return "model"
-    if _numbered_differently(a, b, only_a, only_b):
-        return "model number"
     return None
 
 
@@ -57,15 +52,19 @@ def count_of(profile: Profile) -> float:
 
 
 def _counts_differ(a: Profile, b: Profile) -> bool:
-    if count_of(a) == count_of(b):
-        return False
-    counted = [any(measure.dimension in _COUNTS for measure in side.measures) for side in (a, b)]
-    if all(counted):
+    counted_a, counted_b = ([m for m in side.measures if m.dimension in _COUNTS] for side in (a, b))
+    if counted_a and counted_b:
         return True
     # "330 ml" is one can, where "6 x 330 ml" is six.
     amounts = [[m for m in side.measures if m.dimension in ("weight", "volume")] for side in (a, b)]
-    packed = any(measure.dimension == "pack" for measure in a.measures + b.measures)
-    return packed and any(x.agrees_with(y) for x in amounts[0] for y in amounts[1])
+    return any(x.agrees_with(y) for x in amounts[0] for y in amounts[1])
+
+
+def _may_colour_different_parts(a: Profile, b: Profile) -> bool:
+    """Under one reference number, a "black dial" and a "brown strap" can be the same watch."""
+    terms = a.terms | b.terms
+    many_coloured = not MEANINGS["part"].isdisjoint(terms) or len(terms & MEANINGS["colour"]) > 3
+    return many_coloured and shared_code(a, b)
 
 
 def _differing_dimension(a: list[Measure], b: list[Measure]) -> str | None:
@@ -73,7 +72,7 @@ def _differing_dimension(a: list[Measure], b: list[Measure]) -> str | None:
     only_b = [y for y in b if y not in a and not any(map(y.agrees_with, a))]
     for x in only_a:
         for y in only_b:
-            if x.dimension == y.dimension and x.dimension not in _COUNTS:
+            if x.dimension == y.dimension and x.dimension not in (*_COUNTS, "speed"):
                 ratio = max(x.value, y.value) / min(x.value, y.value)
                 if ratio <= _WIDEST_RATIO.get(x.dimension, 1e4):
                     return x.dimension
@@ -103,26 +102,7 @@ def _is_accessory(part: Profile, whole: Profile) -> bool:
         target, thing = words[: words.index("suits")], words[words.index("suits") + 1 :]
     else:
         return False
+    if not thing or thing[-1] in wanted:  # Both are that thing.
+        return False
     named_as_target = len(wanted.intersection(target))
     return named_as_target >= max(2, 0.5 * len(wanted)) and len(wanted.intersection(thing) - set(target)) <= 1
-
-
-def _has_other_tier(a: Profile, b: Profile, only_a: frozenset[str]) -> bool:
-    """Whether `a` continues a name that both share with Pro, Max or the like, and `b` does not."""
-    tiers = only_a & MEANINGS["tier"]
-    return bool(tiers) and any(
-        word in tiers and word not in b.squashed and before in b.name_terms for before, word in pairwise(a.name)
-    )
-
-
-def _numbered_differently(a: Profile, b: Profile, only_a: frozenset[str], only_b: frozenset[str]) -> bool:
-    """Whether one word is followed by a different short number on each side, as in iPhone 14 and iPhone 15."""
-    numbers = {before: word for before, word in pairwise(a.name) if word in only_a and word[0].isdigit()}
-    return bool(numbers) and any(
-        before in numbers and word in only_b and word[0].isdigit() and _are_rivals(word, numbers[before])
-        for before, word in pairwise(b.name)
-    )
-
-
-def _are_rivals(x: str, y: str) -> bool:
-    return float(x) != float(y) and abs(len(x) - len(y)) <= 1 and max(len(x), len(y)) <= 4

@@ -5,17 +5,20 @@ from itertools import islice
 
 import numpy as np
 
-from pricewire.observers.matching.conflicts import conflict_between, count_of
-from pricewire.observers.matching.features import features_of, missing_from
+from pricewire.observers.matching.conflicts import conflict_between
+from pricewire.observers.matching.doubts import doubt_about, doubt_about_wording, say_the_same
+from pricewire.observers.matching.features import features_of
 from pricewire.observers.matching.identifiers import brands_agree
 from pricewire.observers.matching.listing import Listing, Match
 from pricewire.observers.matching.model import Model, shipped_model
 from pricewire.observers.matching.profile import Profile, profile_of
-from pricewire.observers.matching.vocabulary import VARIANT_WORDS
+from pricewire.observers.matching.siblings import sibling_difference
 
 _BATCH = 128
 # Shops sell used goods and multipacks under the GTIN of one new item.
 _OUTRANK_A_GTIN = ("condition", "pack count")
+# Some give every size of a thing one GTIN. Colours go by too many names to count against it.
+_QUESTION_A_GTIN = ("size", "capacity", "weight", "volume")
 
 
 def match_pairs(pairs: Iterable[tuple[Listing, Listing]]) -> list[Match]:
@@ -38,53 +41,29 @@ def match_by_rule(a: Profile, b: Profile) -> Match | None:
     if a.gtin and b.gtin:
         if a.gtin != b.gtin:
             return _apart("different GTIN")
+        if conflict in _QUESTION_A_GTIN:
+            return Match(0.9, True, False, f"same GTIN, but different {conflict}")
         if conflict not in _OUTRANK_A_GTIN:
-            doubtful = conflict in ("size", "capacity", "weight", "volume")
-            return Match(0.9, True, False, f"same GTIN, but different {conflict}") if doubtful else _joined("same GTIN")
+            return _joined("same GTIN")
     if conflict:
         return _apart(f"different {conflict}")
     if a.mpn and a.mpn == b.mpn and a.brand and b.brand and brands_agree(a.brand, b.brand):
         return _joined("same brand and MPN")
-    if not (a.name_terms and b.name_terms):
+    if difference := sibling_difference(a, b):
+        return _apart(f"different {difference}")
+    if not (a.name_terms or a.mpn) or not (b.name_terms or b.mpn):
         return _apart("no title to compare")
-    if _say_the_same(a, b) and not _doubt(a, b):
-        return Match(0.99, True, True, "same title")
+    if say_the_same(a, b):
+        return None if doubt_about(a, b) else Match(0.99, True, True, "same title")
     return None
 
 
 def match_by_score(a: Profile, b: Profile, score: float, model: Model) -> Match:
     if score < model.same_from:
         return Match(score, False, False, "titles differ")
-    if doubt := _doubt(a, b):
+    if doubt := doubt_about(a, b) or doubt_about_wording(a, b):
         return Match(score, True, False, f"similar titles, but {doubt}")
     return Match(score, True, score >= model.certain_from, "similar titles")
-
-
-def _say_the_same(a: Profile, b: Profile) -> bool:
-    """The same words in any order, where a brand may stand in its own field."""
-    if a.name_terms == b.name_terms:
-        return True
-    unshared = a.name_terms ^ b.name_terms
-    return len(unshared) <= 2 and all(
-        term in ("with", "for") or (term in (a.brand, b.brand) and term in a.context & b.context) for term in unshared
-    )
-
-
-def _doubt(a: Profile, b: Profile) -> str | None:
-    """Why a person should look at a pair, whatever its score."""
-    if a.brand and b.brand and not brands_agree(a.brand, b.brand):
-        return "the brands differ"
-    if a.mpn and b.mpn and a.mpn not in b.squashed and b.mpn not in a.squashed:
-        return "the MPNs differ"
-    if a.price and b.price and max(a.price, b.price) > 3 * min(a.price, b.price):
-        return "the prices are far apart"
-    if count_of(a) != count_of(b):
-        return "only one is a multipack"
-    if min(len(a.context), len(b.context)) < 2:
-        return "they say too little"
-    if not VARIANT_WORDS.isdisjoint(missing_from(b, a.name_terms) + missing_from(a, b.name_terms)):
-        return "only one names its variant"
-    return None
 
 
 def _joined(reason: str) -> Match:

@@ -8,9 +8,9 @@ from pricewire.observers.matching.text import fold, squash
 from pricewire.observers.matching.vocabulary import words_of
 
 _PLACEHOLDERS = frozenset(
-    "na none null unknown generic unbranded noname nobrand doesnotapply notapplicable nichtzutreffend default".split()
+    ["na", "none", "null", "unknown", "generic", "unbranded", "noname", "nobrand", "doesnotapply", "notapplicable", "nichtzutreffend", "default"]
 )
-_COMPANY_WORDS = frozenset("inc corp corporation co ltd llc gmbh ag sa company electronics software brand".split())
+_COMPANY_WORDS = frozenset(["inc", "corp", "corporation", "co", "ltd", "llc", "gmbh", "ag", "sa", "company", "electronics", "software", "brand"])
 _GTIN = re.compile(r"0*([0-9]{7,14})")
 
 

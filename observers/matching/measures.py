@@ -1,6 +1,7 @@
 """Find the numbers with a unit in a title: weights, volumes, lengths, capacities, counts and sizes."""
 
 import re
+import unicodedata
 from typing import NamedTuple
 
 from pricewire.observers.matching.text import CJK, fold
@@ -76,6 +77,10 @@ _SIZE = re.compile(
     r"|(?<![a-z0-9.])(?P<first>[0-9]{2}(?:[.,]5)?|[sml]) ?(?:码|碼|サイズ|eu\b)"
 )
 _SIZE_HINT = re.compile(r"size|sz|gr[. o]|taille|pointure|talla|taglia|tamanho|maat|rozmiar|eu|u[sk] ?[0-9]|[^\0-~]")
+_JEANS = re.compile(r"w(?<![a-z0-9]w)([2-5][0-9])[ /x-]*l([23][0-9])\b|\b([2-5][0-9])w[ /x-]*([23][0-9])l\b")
+_CHINESE_COUNT = re.compile(
+    "(?:[二三四五六七八九]?十[一二三四五六七八九]?|[一二两三四五六七八九])(?=[个個件只支瓶罐片卷双包盒袋][装裝入])"
+)
 _LETTER_SIZES = {"s": "small", "m": "medium", "l": "large"}
 _CHINESE = re.compile("[\u4e00-\u9fff]")
 _GIGABYTES = frozenset({8, 12, 16, 32, 64, 128, 256, 512})
@@ -92,6 +97,11 @@ class Measure(NamedTuple):
     def value(self) -> float:
         return self.number * self.unit
 
+    @property
+    def term(self) -> str:
+        """One spelling for all units. Unlike a word, it has a space in it."""
+        return f"{self.value:.4g} {'pack' if self.dimension == 'piece' else self.dimension}"
+
     def agrees_with(self, other: "Measure") -> bool:
         """Whether the two could describe one thing, allowing for the rounding of a conversion or of a screen size."""
         if self.dimension != other.dimension:
@@ -99,8 +109,9 @@ class Measure(NamedTuple):
         if self.unit != other.unit:
             return abs(self.value - other.value) <= 0.025 * self.value
         low, high = sorted((self.number, other.number))
-        rounded = high - low < 1 and low >= 10 and (low.is_integer() or high.is_integer())
-        return low == high or (rounded and self.unit == _UNITS["inch"][1])
+        if self.dimension in ("capacity", "resolution") or self.unit == _UNITS["inch"][1]:
+            return low == high or (low >= 10 and high - low < 1 and (low.is_integer() or high.is_integer()))
+        return low == high
 
 
 def take_measures(folded: str) -> tuple[list[Measure], str]:
@@ -126,11 +137,18 @@ def take_measures(folded: str) -> tuple[list[Measure], str]:
         found.append(Measure(f"size {system}" if system and number < 30 else "size", number, 1))
         return " "
 
+    def take_jeans(match: re.Match[str]) -> str:
+        waist, leg = (float(number) for number in match.groups() if number)
+        found.extend((Measure("size waist", waist, 1), Measure("size leg", leg, 1)))
+        return " "
+
     if "pack" in folded:
         folded = _PAIR_PACK.sub("2 pack", folded)
     if " of " in folded or " d" in folded or " mit " in folded or " van " in folded:
         folded = _PACK_OF.sub(take_pack, folded)
-    folded = _MEASURE.sub(take, folded)
+    if not folded.isascii():
+        folded = _CHINESE_COUNT.sub(lambda match: f" {_chinese_number(match[0])}", folded)
+    folded = _MEASURE.sub(take, _JEANS.sub(take_jeans, folded))
     if _SIZE_HINT.search(folded):
         folded = _SIZE.sub(take_size, folded)
     return found, folded
@@ -148,6 +166,8 @@ def _read(match: re.Match[str]) -> list[Measure]:
         return []
     if spelling == "g" and number in _GIGABYTES and _CHINESE.search(match.string) and _is_a_device(match.string):
         dimension, unit = _UNITS["gb"]
+    if dimension == "capacity" and match.string.startswith("/s", match.end()):
+        dimension = "speed"
     measure = Measure(dimension, number, unit)
     times = float(match["before"] or match["after"] or 0)
     if not times:
@@ -178,6 +198,11 @@ def _is_a_name(match: re.Match[str], number: float) -> bool:
 
 def _is_a_device(folded: str) -> bool:
     return re.search("手机|手機|内存|电脑|平板|硬盘|u盘|全网通|iphone|ipad|[45]g", folded) is not None
+
+
+def _chinese_number(text: str) -> int:
+    tens, ten, ones = text.replace("两", "二").rpartition("十")
+    return 10 * int(unicodedata.numeric(tens or "一")) * bool(ten) + int(unicodedata.numeric(ones or "零"))
 
 
 def _number(text: str) -> float:

@@ -17,6 +17,7 @@ _LONGEST_DESCRIPTION = 300
 
 _LANGUAGE_TAG = re.compile(r'"@[a-z]{2}(?:-[a-z]{2})?\b')
 _END_OF_QUOTED_NAME = re.compile(r'"(?:,? +"|@| *$)')
+_EMPTY_LITERAL = re.compile(r'^"null",? +')
 _PLUS = re.compile(r"(?<=[a-z0-9])\+(?![a-z0-9])")
 _CODE = re.compile(r"(?<![a-z0-9])(?=[-./a-z]*[0-9])[a-z0-9]+(?:[-./][a-z0-9]+)*")
 
@@ -50,10 +51,10 @@ def profile_of(listing: Listing) -> Profile:
     name, rest = _split_title(listing.title or listing.description or "")
     measures, unmeasured = take_measures(name)
     words = words_of(unmeasured)
-    name_terms = terms = frozenset(words + _terms_of(measures))
+    name_terms = terms = frozenset(words + [measure.term for measure in measures])
     if rest:
         more_measures, more = take_measures(rest)
-        terms = terms.union(words_of(more), _terms_of(more_measures))
+        terms = terms.union(words_of(more), (measure.term for measure in more_measures))
         unmeasured += f" {more}"
     codes = {code for chunk in _CODE.findall(unmeasured) if len(code := squash(chunk)) >= 3}
     if mpn := mpn_key(listing.mpn):
@@ -77,9 +78,15 @@ def profile_of(listing: Listing) -> Profile:
     )
 
 
+def shared_code(a: Profile, b: Profile) -> bool:
+    """Whether both give one model or part number that is long enough to name a product."""
+    return any(len(code) >= 5 and code in other.squashed for this, other in ((a, b), (b, a)) for code in this.codes)
+
+
 def _split_title(title: str) -> tuple[str, str]:
     """The product's name, and what follows it: a page title's `| Shop`, or the further strings of an RDF literal."""
     text = fold(html.unescape(title[:LONGEST_TITLE])).replace("'s", "s").strip()
+    text = _EMPTY_LITERAL.sub("", text)
     if "+" in text:
         text = _PLUS.sub(" plus ", text)
     if text.startswith('"'):
@@ -97,9 +104,3 @@ def _split_title(title: str) -> tuple[str, str]:
 def _tells_variants_apart(text: str) -> bool:
     words = words_of(text)
     return any(len(word) == 1 or word[0].isdigit() or word in VARIANT_WORDS for word in words)
-
-
-def _terms_of(measures: list[Measure]) -> list[str]:
-    return [
-        f"{measure.value:.4g} {'pack' if measure.dimension == 'piece' else measure.dimension}" for measure in measures
-    ]

@@ -9,7 +9,8 @@ from pricewire.observers.matching.text import CJK, fold
 _TABLE: dict[str, dict[str, str]] = tomllib.loads(files(__package__).joinpath("vocabulary.toml").read_text("utf-8"))
 
 MEANINGS = {kind: frozenset(meanings) for kind, meanings in _TABLE.items()}
-VARIANT_WORDS = frozenset[str]().union(*(MEANINGS[kind] for kind in MEANINGS.keys() - {"link", "plain", "filler"}))
+_VARIANT_KINDS = ("colour", "audience", "flavour", "strength", "condition", "tier", "size", "accessory", "extra")
+VARIANT_WORDS = frozenset(meaning for kind in _VARIANT_KINDS for meaning in MEANINGS[kind])
 
 _SPELLINGS = {
     fold(spelling): "" if kind == "filler" else meaning

@@ -1,0 +1,83 @@
+"""What makes a likely pair safe to join without a person, and what does not."""
+
+from pricewire.observers.matching.conflicts import count_of
+from pricewire.observers.matching.features import missing_from
+from pricewire.observers.matching.identifiers import brands_agree
+from pricewire.observers.matching.profile import Profile, shared_code
+from pricewire.observers.matching.vocabulary import MEANINGS, VARIANT_WORDS
+
+_WIDEST_PRICE_RATIO = 2
+_LINKS = MEANINGS["link"]
+
+
+def say_the_same(a: Profile, b: Profile) -> bool:
+    """Whether the names have the same words, in any order, spacing or grammatical number."""
+    shared = a.name_terms & b.name_terms
+    if 2 * len(shared) < min(len(a.name_terms), len(b.name_terms)) or not shared:
+        return False
+    only_a, only_b = a.name_terms - shared, b.name_terms - shared
+    optional = _LINKS | ({a.brand, b.brand} & a.context & b.context)  # A brand may stand in its own field.
+    if sum(map(len, shared)) >= 10 and not (only_a - optional and only_b - optional):
+        optional |= _goes_without_saying(a, shared) | _goes_without_saying(b, shared)
+    codes_differ = all(any(code not in y.squashed for code in x.codes) for x, y in ((a, b), (b, a)))
+    return _all_in(b, only_a - optional) and _all_in(a, only_b - optional) and not codes_differ
+
+
+def _goes_without_saying(profile: Profile, shared: frozenset[str]) -> frozenset[str]:
+    """With a model number, the brand does, and so does the kind of thing after it: but Pixel Watch 2 is no Pixel 2."""
+    for position, word in enumerate(profile.name):
+        if word[0].isdigit() and word in shared:
+            return MEANINGS["brand"] | MEANINGS["generic"].intersection(profile.name[position:])
+    return frozenset()
+
+
+def _all_in(other: Profile, terms: frozenset[str]) -> bool:
+    def is_in(term: str) -> bool:
+        if not term.isalpha() or (len(term) < 3 and term.isascii()):
+            return False
+        if len(term) > 3 and not other.name_terms.isdisjoint((f"{term}s", term.removesuffix("s"))):
+            return True
+        return term not in VARIANT_WORDS and term in "".join(other.name) + " " + other.text.replace(" ", "")
+
+    return all(map(is_in, terms))
+
+
+def doubt_about(a: Profile, b: Profile) -> str | None:
+    """Why a person should look at a pair, even if its titles say the same."""
+    if a.brand and b.brand and not brands_agree(a.brand, b.brand):
+        return "the brands differ"
+    if a.mpn and b.mpn and a.mpn not in b.squashed and b.mpn not in a.squashed:
+        return "the MPNs differ"
+    if a.price and b.price and max(a.price, b.price) > _WIDEST_PRICE_RATIO * min(a.price, b.price):
+        return "the prices are far apart"
+    if count_of(a) != count_of(b):
+        return "only one gives a count"
+    if min(len(a.context), len(b.context)) < 2:
+        return "they say too little"
+    if _two_are_swapped(a.name, b.name):
+        return "their order differs"
+    return None
+
+
+def doubt_about_wording(a: Profile, b: Profile) -> str | None:
+    """Why the words that only one title has might name another product."""
+    only_a, only_b = (
+        set(missing_from(other, this.name_terms)) - _goes_without_saying(this, other.name_terms) - _LINKS
+        for this, other in ((a, b), (b, a))
+    )
+    if not VARIANT_WORDS.isdisjoint(only_a | only_b):
+        return "only one names its variant"
+    if len(only_a) == len(only_b) == 1:
+        return "one word is another"
+    if (only_a or only_b) and not shared_code(a, b):
+        return "no model number confirms it"
+    return None
+
+
+def _two_are_swapped(a: list[str], b: list[str]) -> bool:
+    """USB-A to USB-C is not USB-C to USB-A, nor is 32x34 34x32, or black/white white/black."""
+    moved = [(x, y) for x, y in zip(a, b, strict=False) if x != y]
+    if len(a) != len(b) or len(moved) != 2 or moved[0] != moved[1][::-1]:
+        return False
+    x, y = moved[0]
+    return (x[0].isdigit() and y[0].isdigit()) or len(x) == len(y) == 1 or MEANINGS["colour"] >= {x, y}
