@@ -1,0 +1,1 @@
+"""Benchmarks. Each is a module that checks its own results and prints its figures beside their targets."""
