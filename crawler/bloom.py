@@ -54,10 +54,10 @@ class _Layer:
         return found
 
     def add(self, hashes: Hashes) -> None:
-        offsets, masks = self._locate(hashes, 0, self.probes)
+        offsets, masks = (array.ravel() for array in self._locate(hashes, 0, self.probes))
         # Of several writes to one byte numpy keeps the last. Repeating the lost ones is faster than `bitwise_or.at`.
         while offsets.size:
-            self.bits[offsets] |= masks
+            self.bits[offsets] = self.bits.take(offsets) | masks
             lost = self.bits.take(offsets) & masks == 0
             offsets, masks = offsets[lost], masks[lost]
         self.count += len(hashes)
@@ -173,7 +173,10 @@ class BloomFilter:
 
 def _hash(urls: Sequence[str]) -> Hashes:
     digest = mmh3.mmh3_x64_128_digest
-    digests = b"".join([digest(url.encode("utf-8", "surrogatepass")) for url in urls])
+    try:
+        digests = b"".join(map(digest, map(str.encode, urls)))
+    except UnicodeEncodeError:  # lone surrogates are rare, and allowing for them is slower
+        digests = b"".join(digest(url.encode("utf-8", "surrogatepass")) for url in urls)
     return np.frombuffer(digests, "<u8").reshape(-1, 2)
 
 

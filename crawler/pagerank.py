@@ -39,7 +39,7 @@ def pagerank(
 
     # The change shrinks by `damping` or better each round. Any that is left after this many is rounding noise.
     enough = 2 + max(0, math.ceil((math.log(tolerance) - math.log(2)) / math.log(damping))) if damping else 1
-    ranks = np.full(count, 1 / count)
+    ranks: NDArray[np.float64] = np.full(count, 1 / count)
     for rounds in range(1, _MAX_ROUNDS + 1):
         previous, ranks = ranks, flow @ ranks
         ranks += damping * previous[dead_ends].sum() * spread + (1 - damping) / count
@@ -64,7 +64,7 @@ def _positions(ids: NDArray[np.int64], wanted: ArrayLike) -> NDArray[np.int32]:
     if span <= 20 * len(ids):  # a table is far faster than a search, when it fits
         table = np.full(span + 2, -1, np.int32)
         table[ids - (lowest - 1)] = np.arange(len(ids))
-        return table.take(np.asarray(wanted, np.int64) - (lowest - 1), mode="clip")
+        return np.asarray(table.take(np.asarray(wanted, np.int64) - (lowest - 1), mode="clip"))
     order = np.argsort(ids).astype(np.int32)
     found = order.take(np.searchsorted(ids[order], wanted), mode="clip")
     found[ids[found] != wanted] = -1

@@ -5,6 +5,8 @@ import os
 import re
 from pathlib import Path
 
+from pricewire.core.errors import BadInput
+
 MAX_BYTES = 50_000_000
 
 # UTF-32's little-endian mark begins with UTF-16's, so it goes first.
@@ -31,7 +33,7 @@ _CODE_PAGES = (
 )
 
 
-class BadFile(ValueError):
+class BadFile(BadInput):
     """A file that cannot be read at all. The message is for the user, and names the cause."""
 
 
@@ -87,9 +89,9 @@ def decode_text(data: bytes, *, name: str = "the file") -> str:
     text = text.lstrip("\ufeff").rstrip("\x00")
     if "\x1a" in text[-4:]:  # Ctrl-Z, the end mark of DOS tools
         text = text[:-4] + text[-4:].replace("\x1a", "")
-    if "\x00" in text or len(_CONTROL.findall(text, 0, _SAMPLE)) > 2 + min(len(text), _SAMPLE) // 50:
+    if len(_CONTROL.findall(text, 0, _SAMPLE)) > 2 + min(len(text), _SAMPLE) // 50:
         raise binary
-    return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    return text.replace("\x00", "").replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _wide_encoding(data: bytes) -> str | None:
@@ -105,7 +107,7 @@ def _wide_encoding(data: bytes) -> str | None:
         if zeros[0] == len(sample) // 4 and zeros[1] > 0.8 * zeros[0] > zeros[3]:
             return "utf-32-be"
     even, odd = zeros[0] + zeros[2], zeros[1] + zeros[3]
-    if max(even, odd) > max(len(sample) / 50, 2 * min(even, odd)):
+    if max(even, odd) > max(1, len(sample) / 50, 2 * min(even, odd)):
         return "utf-16-le" if odd > even else "utf-16-be"
     return None
 

@@ -12,6 +12,7 @@ from pydantic import BaseModel, ValidationError, model_validator
 
 from pricewire.core.money import is_currency
 from pricewire.core.reading import Availability
+from pricewire.core.terminal import plain
 from pricewire.core.textfile import MAX_BYTES, BadFile
 from pricewire.transfer.archive import Archive
 from pricewire.transfer.rows import (
@@ -135,8 +136,8 @@ class Backup:
             line=1,
             part=folder,
             url=checked_url(watch.url.strip().removeprefix("source:")),
-            name=watch.title or watch.page_title,
-            tags=list(dict.fromkeys(filter(None, names))),
+            name=plain(watch.title or watch.page_title or "") or None,
+            tags=list(dict.fromkeys(filter(None, map(plain, names)))),
             paused=watch.paused,
             interval=interval if interval > timedelta(0) and not watch.time_between_check_use_default else None,
             notification_urls=[] if any(level.notification_muted for level in (watch, *tags)) else targets,

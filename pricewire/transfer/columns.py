@@ -33,6 +33,7 @@ _HEADINGS = {
 }
 _NOT_OFFERS = re.compile(r"image|img|photo|picture|thumb|bild|logo|hook|notif|note|comment|evidence", re.IGNORECASE)
 _NOT_AN_OFFER = re.compile(r"https?://[^/?]*/?|.*\.(jpe?g|png|gif|webp|avif|svg)(\?.*)?", re.IGNORECASE)
+_LIKE_DATA = re.compile(r"\w\.[a-z]{2}|:/|^\W?\d[\d.,]*$")
 _CURRENCY_IN_HEADING = re.compile(
     r"[(\[](?:in )?([^()\[\]]*)[)\]]|(?:\bin )?([€£$¥])|(?:\bin |[ _])((?i:eur|usd|gbp|chf)|[A-Z]{3})$"
 )
@@ -91,20 +92,32 @@ def _find_header(rows: list[Row]) -> Layout:
     scores = {
         index: sum(role_of(cell) is not None for cell in row.cells)
         for index, row in enumerate(rows[: min(first + 3, 100)])
-        if index < first or (len(row.cells) > 1 and "url" in map(role_of, row.cells) and _are_titles(rows[:index]))
+        if index < first or _is_late_header(rows[: index + 1])
     }
     best = max(scores, key=lambda index: (scores[index], index), default=None)
     if best is None or not scores[best]:
-        return Layout([], rows)
+        return _without_known_headings(rows, first)
     header = rows[best].cells
     repeated = [cell.casefold() for cell in header]
     return Layout(header, [row for row in rows[best + 1 :] if [cell.casefold() for cell in row.cells] != repeated])
 
 
-def _are_titles(rows: list[Row]) -> bool:
-    return not any(row.cells and is_url(row.cells[0]) for row in rows) and not any(
-        role_of(cell) == "url" for row in rows for cell in row.cells
-    )
+def _is_late_header(rows: list[Row]) -> bool:
+    """Whether the last row is a header although a URL stands above it."""
+    *above, cells = (row.cells for row in rows)
+    if len(cells) < 2 or "url" not in map(role_of, cells) or any(map(is_url, cells)):
+        return False
+    return not any(is_url(titles[0]) or "url" in map(role_of, titles) for titles in above if titles)
+
+
+def _without_known_headings(rows: list[Row], first_url: int) -> Layout:
+    """Mere words above the first URL are a title or a header. Anything more may be a mistyped row, to be reported."""
+    above = rows[:first_url]
+    if not above or any(row.fault or any(map(_LIKE_DATA.search, row.cells)) for row in above):
+        return Layout([], rows)
+    header = above[-1].cells if sum(map(bool, above[-1].cells)) > 1 else []
+    note = f"what stands above line {above[-1].line + 1} was taken for a title or header"
+    return Layout(header, rows[first_url:], notes=[note])
 
 
 def _url_columns(layout: Layout) -> list[int]:

@@ -15,10 +15,12 @@ _SEPARATORS = "\t;|,"
 _MOST_LINES_IN_A_ROW = 100
 _MOST_COLUMNS = 16_384
 _SEP_LINE = re.compile(r'\s*"?sep=(.)"?[,;\t ]*(?=\n)', re.IGNORECASE)
-_LISTED_URL = re.compile(r"""(?:[-*•]\s+|\d+[.)]\s+)?(?:<(\S+)>|"(\S+)"|'(\S+)'|\[.*\]\((\S+)\)|(\S+))""")
+_RULE = re.compile(r"```\w*\s*|[-=|+: ]{3,}\n?")  # around tables pasted from Markdown or a terminal
+_BARE_FORMULA = re.compile(r'(?<![^,;|\t])=HYPERLINK\("[^"]+"(?:[,;] ?"[^"]*")?\)')
+_LISTED_URL = re.compile(r"""(?:[-*•]\s+|\d+[.)]\s+)?(?:<(\S+)>|"(\S+)"|'(\S+)'|\[[^\]]*\]\((\S+)\)|(\S+))""")
 # What follows a separator in "https://shop.test/kettle,id7.html", and never in "https://shop.test/kettle,19.99".
-_REST_OF_URL = re.compile(r"(?!https?://)\S*(?:[/?=&%#]\S*|\.(?:html?|php|aspx?))", re.IGNORECASE)
-_PLAINLY_A_CELL = re.compile(r"|.*[\s$€£].*|\d+[.,]\d\d?|https?://.*")
+_REST_OF_URL = re.compile(r"(?!https?://)(?=\S*(?:[/?=&%#]|\.(?:html?|php|aspx?)$))\S+", re.IGNORECASE)
+_PLAINLY_A_CELL = re.compile(r"|.*[\s$€£].*|\d+[.,]\d\d?|https?://.*", re.DOTALL)
 
 
 def split_rows(text: str) -> Iterator[Row]:
@@ -46,7 +48,8 @@ def _fit(head: list[str], separator: str) -> tuple[int, int]:
     split = [cells for cells in split if not is_url(cells[0]) or not re.search(r"\s", cells[0])]
     plain = any(not is_url(cells[0]) or any(map(_PLAINLY_A_CELL.fullmatch, cells[1:])) for cells in split)
     in_url = any("?" in cells[0] or _REST_OF_URL.fullmatch(cells[1]) for cells in split)
-    regular = len(split) == len(linked) == fitting > 1 and not in_url
+    headed = bool(first and split) and len(rows[first - 1]) == len(split[0])
+    regular = len(split) == len(linked) == fitting and (fitting > 1 or headed) and not in_url
     return 0, fitting if plain or regular else 0
 
 
@@ -68,10 +71,12 @@ def _table_rows(source: Iterable[str], separator: str) -> Iterator[Row]:
 def _next_row(number: int, lines: deque[str], separator: str) -> tuple[Row, int]:
     """The row that starts at the first line, and the lines it takes. A stray quote spoils only its own line."""
     line = lines[0]
-    if _is_comment(line, separator):
+    if _RULE.fullmatch(line) or _is_comment(line, separator):
         return Row(number, []), 1
     if '"' not in line:
         return Row(number, [_clean(cell) for cell in line.split(separator, _MOST_COLUMNS)]), 1
+    if "=HYPERLINK(" in line:  # typed by hand, a formula lacks the quotes that keep its separator inside the cell
+        line = lines[0] = _BARE_FORMULA.sub(lambda formula: '"' + formula[0].replace('"', '""') + '"', line)
     for strict in (True, False) if line.count('"') % 2 == 0 else (True,):
         reader = csv.reader(lines if strict else [line], delimiter=separator, skipinitialspace=True, strict=strict)
         try:
@@ -101,7 +106,7 @@ def _clean(cell: str) -> str:
 def _list_rows(lines: Iterable[str]) -> Iterator[Row]:
     for number, raw in enumerate(lines, 1):
         line = trim(raw)
-        if not line.startswith("#"):
+        if not line.startswith("#") and not _RULE.fullmatch(line):
             yield Row(number, [_clean(cell) for cell in _list_cells(line.partition(" #")[0].strip())])
 
 
@@ -114,7 +119,7 @@ def _list_cells(line: str) -> list[str]:
     if "  " in line:
         return re.split(" {2,}", line, maxsplit=_MOST_COLUMNS)
     parts = [part for part in re.split(r"(?i)(?:^| )(https?://\S+)", line, maxsplit=_MOST_COLUMNS) if part]
-    if len(parts) == 2 and is_url(parts[0]) and _REST_OF_URL.fullmatch(parts[1].strip()):
+    if len(parts) == 2 and is_url(parts[0]) and _REST_OF_URL.fullmatch(line.rsplit(maxsplit=1)[1]):
         return [line]
     words = line.split(maxsplit=20)
     return words if all(map(role_of, words)) else parts

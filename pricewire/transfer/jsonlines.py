@@ -1,4 +1,4 @@
-"""Rows from JSON Lines, such as an export."""
+"""Rows from JSON Lines, such as an export, or from a JSON array."""
 
 import json
 import re
@@ -12,6 +12,10 @@ _MOST_COLUMNS = 256
 _DECIMAL = re.compile(r"\d+\.\d+")
 
 
+def is_json(text: str) -> bool:
+    return re.match(r'(?:\s|(?:#|//|```).*)*+[\[{]\s*["{]', text[:10_000]) is not None
+
+
 def json_rows(text: str, name: str) -> list[Row]:
     """A header of every key that occurs, then a row for each line."""
     columns: dict[str, int] = {}
@@ -22,20 +26,33 @@ def json_rows(text: str, name: str) -> list[Row]:
 
 
 def _rows(text: str, columns: dict[str, int]) -> Iterator[Row]:
-    for number, line in enumerate(re.finditer(r"^.*", text, re.MULTILINE), 1):
-        if not line[0].strip():
-            continue
-        try:
-            record = json.loads(trim(line[0]), parse_float=Number, parse_int=Number)
-        except (ValueError, RecursionError):
-            record = None
+    for number, record in _records(text):
         if not isinstance(record, dict):
-            yield Row(number, [], "the line is not a JSON object")
+            yield Row(number, [], "not a JSON object")
             continue
         for key in record:
             if len(columns) < _MOST_COLUMNS:
                 columns.setdefault(key, len(columns))
         yield Row(number, [_cell(record.get(key)) for key in columns])
+
+
+def _records(text: str) -> Iterator[tuple[int, Any]]:
+    """The values with their lines; or, if the file is one JSON document, with their places in it."""
+    if (whole := _parse(text)) is not None:
+        for number, item in enumerate(whole if isinstance(whole, list) else [whole], 1):
+            yield number, {"url": item} if isinstance(item, str) else item
+        return
+    for number, match in enumerate(re.finditer(r"^.*", text, re.MULTILINE), 1):
+        line = trim(match[0]).removesuffix(",")
+        if line not in ("", "[", "]") and not line.startswith(("#", "//", "```")):
+            yield number, _parse(line)
+
+
+def _parse(text: str) -> Any:
+    try:
+        return json.loads(text, parse_float=Number, parse_int=Number, parse_constant=str)
+    except (ValueError, RecursionError):
+        return None
 
 
 def _cell(value: Any) -> str:

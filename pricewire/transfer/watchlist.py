@@ -12,10 +12,11 @@ from pricewire.transfer.archive import Archive
 from pricewire.transfer.cells import filled_rows, is_url
 from pricewire.transfer.changedetection import Backup, is_backup
 from pricewire.transfer.delimited import split_rows
-from pricewire.transfer.jsonlines import json_rows
+from pricewire.transfer.jsonlines import is_json, json_rows
 from pricewire.transfer.rows import MAX_ROWS, Problem, WatchList, WatchRow
 from pricewire.transfer.table import read_table
 
+_MAX_LINES = 1_100_000  # a spreadsheet may save all of its million empty rows
 _ZIP_STARTS = (b"PK\x03\x04", b"PK\x05\x06")
 _ONE_PER_OFFER = ("target_price", "currency", "own_sku", "own_price", "own_currency")
 
@@ -42,9 +43,11 @@ def _read_text(data: bytes, name: str) -> WatchList:
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         raise BadFile(f"{name}: an old (.xls) or password-protected workbook; save it as .xlsx or CSV")
     text = decode_text(data, name=name)
-    if re.match(r"\s*(<(!doctype|html|\?xml|table)|\{\\rtf|\[\s*[{\"]|\{\s*\n)", text, re.IGNORECASE):
-        raise BadFile(f"{name}: HTML, XML, RTF and JSON documents are not read; save it as CSV, XLSX or JSON Lines")
-    rows = json_rows(text, name) if re.match(r'\s*\{\s*"', text) else filled_rows(split_rows(text), name)
+    if text.count("\n") > _MAX_LINES:
+        raise BadFile(f"{name}: more than {_MAX_LINES:,} lines; split it into smaller files")
+    if re.match(r"\s*(<(!doctype|html|\?xml|table)|\{\\rtf)", text, re.IGNORECASE):
+        raise BadFile(f"{name}: HTML, XML and RTF are not read; save it as CSV, XLSX or plain text")
+    rows = json_rows(text, name) if is_json(text) else filled_rows(split_rows(text), name)
     if not any(is_url(cell) for row in rows for cell in row.cells):
         raise BadFile(f"{name}: no URLs found; each must begin with http:// or https://")
     return read_table(rows)

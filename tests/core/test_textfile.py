@@ -41,6 +41,10 @@ def test_line_ends(data):
     assert decode_text(data) == "a\nb\n"
 
 
+def test_a_stray_zero_byte_does_not_make_a_file_binary():
+    assert decode_text(b"ket\x00tle\n") == "kettle\n"
+
+
 def test_lines_keep_their_numbers(tmp_path):
     path = tmp_path / "seeds.txt"
     path.write_bytes("# shops\r\n\r\n  https://a.test/#top \r\n\ufeffword\xa0\r\n".encode("utf-16"))

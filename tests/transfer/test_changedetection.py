@@ -41,8 +41,16 @@ def test_a_watch_with_its_settings_and_history(tmp_path):
     assert found.problems == []
     assert [row.model_dump(mode="json", exclude_defaults=True) for row in found.rows] == [
         {
-            "line": 1, "part": "w1", "url": KETTLE["url"], "name": "Kettle", "tags": ["Kitchen"], "paused": True,
-            "target_price": "10.1", "currency": "EUR", "thresholds": {}, "interval": "PT2H30M",
+            "line": 1,
+            "part": "w1",
+            "url": KETTLE["url"],
+            "name": "Kettle",
+            "tags": ["Kitchen"],
+            "paused": True,
+            "target_price": "10.1",
+            "currency": "EUR",
+            "thresholds": {},
+            "interval": "PT2H30M",
             "notification_urls": ["json://kitchen.test"],
             "history": [
                 {"at": "2023-11-14T22:13:20Z", "price": "12.99", "currency": "EUR", "availability": "in_stock"},

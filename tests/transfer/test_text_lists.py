@@ -26,6 +26,9 @@ def read(tmp_path):
         f'Link\tTarget (EUR)\r{A}\t12.5\r{B}\t"1,299"\r',
         f"URL | Price\n{A} | $12.50\n{B} | $1,299\n",
         f"Copied from,https://wiki.test/list\n#,url,target\n1,{A},12.5\n#,url,target\n2,{B},1 299.-\n",
+        f"```\n| url | target |\n|---|--:|\n| {A} | 12.50 |\n| {B} | 1299 |\n```\n",
+        f'[\n{{"url": "{A}",\n"target": 12.5}}, {{"url": "{B}", "target": 1299}}]',
+        f'# saved\n{{"url": "{A}", "target": 12.5}},\n{{"url": "{B}", "target": 1299}},\n',
         f"{A},12.50\n{B},1299\n",
         f"{A};12,50\n{B};1299,00\n",
         f"{A} 12,50\n{B} 1299\n",
@@ -59,6 +62,12 @@ def test_a_pasted_list(read):
     assert list(map(str, found.problems)) == ['line 5: "shop.test/c" is not an http(s) URL; put https:// in front']
 
 
+def test_unknown_headings_are_not_guessed_at(read):
+    found = read(f"リンク,数量\n{A},2\n")
+    assert ([(row.url, row.target_price) for row in found.rows], found.problems) == ([(A, None)], [])
+    assert found.notes[-1] == 'not read: column "数量"'
+
+
 def test_an_analysts_sheet_with_a_column_for_each_competitor(read):
     found = read(
         "SKU;Product;Price;Tags;Photo;Alpha;Beta;Margin\n"
@@ -67,8 +76,13 @@ def test_an_analysts_sheet_with_a_column_for_each_competitor(read):
     )
     assert [row.url for row in found.rows] == [A, B]
     assert found.rows[1].model_dump(mode="json", exclude_defaults=True) == {
-        "line": 2, "url": B, "name": "Café kettle", "tags": ["home", "sale"],
-        "own_sku": "007", "own_price": "24.50", "own_currency": "GBP",
+        "line": 2,
+        "url": B,
+        "name": "Café kettle",
+        "tags": ["home", "sale"],
+        "own_sku": "007",
+        "own_price": "24.50",
+        "own_currency": "GBP",
     }
     assert found.notes == ['column "Price" was read as the own price', 'not read: column "Photo", column "Margin"']
 
