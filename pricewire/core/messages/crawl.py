@@ -1,6 +1,28 @@
 """What a crawl asks of a fetch, and what the fetch finds for it."""
 
+from enum import StrEnum
+
 from pricewire.core.messages.base import Frozen
+
+NO_CRAWL = 0
+"""The `crawl_id` of a single page that another service wants: redirects are followed, and links come with anchors."""
+
+
+class Wants(Frozen):
+    """How an order differs from the usual."""
+
+    sitemap: bool = False
+    """The URL is expected to be a sitemap, and anything else there is of no interest."""
+    anchors: bool = False
+    digest: bool = False
+    content_only: bool = False
+    """Leave out the links of the site's header, footer and menus."""
+    render: bool | None = None
+    """Always or never use the browser; by default it is used where it makes a difference."""
+    # Word lists, an entry to a line: they travel with every page, and one string is the cheapest to carry.
+    block_words: str = ""
+    flag_words: str = ""
+    keywords: str = ""
 
 
 class CrawlOrder(Frozen):
@@ -9,7 +31,41 @@ class CrawlOrder(Frozen):
     """Track the offer, if the page turns out to be a product's."""
     demand: float = 0.0
     """The first demand of that offer, in views."""
+    page_id: int | None = None
+    wants: Wants | None = None
+
+
+class Outcome(StrEnum):
+    PAGE = "page"
+    """HTML that answered 200."""
+    FILE = "file"
+    SITEMAP = "sitemap"
+    REDIRECT = "redirect"
+    BLOCKED = "blocked"
+    """By the crawl's word list."""
+    DISALLOWED = "disallowed"
+    FAILED = "failed"
 
 
 class CrawlFindings(Frozen):
+    outcome: Outcome = Outcome.PAGE
+    http_status: int | None = None
     links: tuple[str, ...] = ()
+    """Canonical URLs that may be followed, each once and in the page's order. Of a sitemap, the pages it lists."""
+    anchors: tuple[str, ...] = ()
+    """The text of each link, if it was asked for."""
+    priced: tuple[int, ...] = ()
+    """With anchors: the positions of the links that have a price beside them."""
+    next_pages: tuple[str, ...] = ()
+    """With anchors: the links that lead on through the same list."""
+    sitemaps: tuple[str, ...] = ()
+    """Those of a sitemap index, or for a page, of its shop's robots.txt."""
+    same_as: str | None = None
+    """Where a redirect leads, or the page that this one names as canonical."""
+    title: str | None = None
+    product: bool = False
+    digest: int | None = None
+    """Changes when the page's text or links do."""
+    words: tuple[str, ...] = ()
+    """The words found of the list that blocked or flagged the page."""
+    keywords: tuple[str, ...] = ()

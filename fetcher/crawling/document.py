@@ -1,0 +1,182 @@
+"""An HTML page as a crawl sees it: its links, its text, and what it tells robots."""
+
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import webencodings
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from pricewire.core.urls import shop_of
+from pricewire.extract import decode_page
+from pricewire.fetcher.crawling.addresses import Resolver, page_url
+
+MOST_LINKS = 5000
+_LONGEST_ANCHOR = 200
+_CHARSET = re.compile(r"""charset\s*=\s*["']?([\w:.-]+)""", re.IGNORECASE)
+_REFRESH = re.compile(r"""\s*[\d.]+\s*[;,]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.IGNORECASE)
+_FOR_ANOTHER_ROBOT = re.compile(r"\s*(?!pricewire|max-|unavailable_after)[\w-]+\s*:")
+_CANONICAL_HEADER = re.compile(r"""<([^<>]*)>[^<>]*rel\s*=\s*"?canonical""", re.IGNORECASE)
+_NEXT = re.compile(r"(?:next|older|more|weiter|nächste|suivant|siguiente|avanti|volgende|下一页|次へ|다음)\b|[›»>→]+$")
+_PRICE = re.compile(r"[$€£¥₹₩₽₺]\s?\d|\d\s?(?:[$€£₽₺元円원]|zł|kr\b|Kč|USD|EUR|GBP|CHF)|(?:USD|EUR|GBP|CHF)\s?\d")
+_PRICE_SIGNS = (*"$€£¥₹₩₽₺元円원", "zł", " kr", "Kč", "USD", "EUR", "GBP", "CHF")
+_PRODUCT_MARKUP = re.compile(r"""Product(?:Group)?["'\s>]|Offer["']|og:type["']?\s+content=["']?product""")
+_PRICE_ELEMENTS = "[class*=price i], [id*=price i], [itemprop=price], [data-price], meta[property*=price]"
+_FURNITURE = ":is(body > header, body > footer, aside, [role=banner], [role=contentinfo], nav) :is(a, area)"
+
+
+@dataclass(slots=True)
+class Link:
+    anchor: str = ""
+    priced: bool = False
+    leads_on: bool = False
+    """To the next page of the same list."""
+
+
+@dataclass
+class Document:
+    url: str
+    html: str
+    encoding: str | None = None
+    """Set if it is not UTF-8."""
+    robots_headers: list[str] = field(default_factory=list)
+    link_header: str = ""
+
+    def __post_init__(self) -> None:
+        self.tree = LexborHTMLParser(self.html)
+        # One walk of the tree for everything but anchors: each query costs as much as a tenth of the parse.
+        self._elements: dict[str | None, list[LexborNode]] = {}
+        for node in self.tree.css("base, meta, link, title, script, frame, iframe"):
+            self._elements.setdefault(node.tag, []).append(node)
+        base = next((node.attributes["href"] for node in self.elements("base") if "href" in node.attributes), None)
+        self.resolve = Resolver(self.url, base, self.encoding)
+
+    @classmethod
+    def decode(cls, url: str, body: bytes, content_type: str, robots_headers: list[str], link: str) -> "Document":
+        html = decode_page(body, content_type)
+        declared = None if html.isascii() and "&" not in html else _CHARSET.search(f"{content_type} {html[:1024]}")
+        encoding = webencodings.lookup(declared[1]) if declared else None
+        legacy = encoding and not encoding.name.startswith(("utf", "replacement", "x-user"))
+        return cls(url, html, encoding.codec_info.name if legacy else None, robots_headers, link)
+
+    def elements(self, tag: str) -> list[LexborNode]:
+        return self._elements.get(tag, [])
+
+    @property
+    def title(self) -> str | None:
+        return next((_tidy(node.text()) for node in self.elements("title")), None) or None
+
+    @cached_property
+    def text(self) -> str:
+        """What a reader sees, with a space between blocks and none within a word that markup splits."""
+        tree = self.tree.clone()
+        tree.strip_tags(["script", "style", "template", "noscript"])
+        tree.unwrap_tags(["b", "i", "em", "strong", "u", "mark", "wbr"], delete_empty=True)
+        tree.merge_text_nodes()
+        return " ".join(tree.root.text(separator=" ").split()) if tree.root else ""
+
+    @property
+    def canonical(self) -> str | None:
+        """Another page of the same shop that this one says it is a copy of."""
+        hrefs = [node.attributes.get("href") for node in self.elements("link") if "canonical" in _relations(node)]
+        named = [self.resolve(href) for href in hrefs if href]
+        named += [page_url(self.url, href) for href in _CANONICAL_HEADER.findall(self.link_header)]
+        url = next(filter(None, named), self.url)
+        # A route within an app is a page of its own, though the shell that all routes share names one URL.
+        return url if url != self.url and shop_of(url) == shop_of(self.url) and "#" not in self.url else None
+
+    @property
+    def nofollow(self) -> bool:
+        directives = [header for header in self.robots_headers if not _FOR_ANOTHER_ROBOT.match(header.lower())]
+        for node in self.elements("meta"):
+            attributes = node.attributes
+            if (attributes.get("name") or "").lower() in ("robots", "pricewire"):
+                directives.append(attributes.get("content") or "")
+        words = re.split(r"[\s,]+|pricewire:", ",".join(directives).lower())
+        return "nofollow" in words or "none" in words
+
+    @property
+    def may_be_product(self) -> bool:
+        """A quick and generous test, which spares most pages the extractor."""
+        html = self.html
+        if ("Product" in html or "Offer" in html or "og:type" in html) and _PRODUCT_MARKUP.search(html):
+            return True
+        if ("rice" in html or "RICE" in html) and self.tree.css_first(_PRICE_ELEMENTS):
+            return True
+        written_out = "&euro;" in html or "&pound;" in html or "&yen;" in html or "&#" in html
+        return (written_out or any(sign in html for sign in _PRICE_SIGNS)) and _PRICE.search(self.text) is not None
+
+    def links(self, *, described: bool = False, content_only: bool = False) -> dict[str, Link]:
+        """The URLs that may be followed, in the page's order. Describing them takes several times as long."""
+        if self.nofollow:
+            return {}
+        furniture = {node.mem_id for node in self.tree.css(_FURNITURE)} if content_only else ()
+        found: dict[str, Link] = {}
+        undescribed = Link()
+        for node in self.tree.css("a[href], area[href]")[: 4 * MOST_LINKS]:
+            attributes = node.attributes
+            if "rel" in attributes and "nofollow" in _relations(node):
+                continue
+            if attributes.get("data-method") not in (None, "get") or not (
+                url := self.resolve(attributes.get("href") or "")
+            ):
+                continue
+            if not described:
+                found[url] = undescribed
+            elif (link := _describe(node, found.get(url))).leads_on or node.mem_id not in furniture:
+                found[url] = link
+        for href, leads_on in self._other_references():
+            if url := self.resolve(href):
+                known = found.get(url, undescribed)
+                found[url] = Link(known.anchor, known.priced, known.leads_on or leads_on)
+        return found
+
+    def _other_references(self) -> list[tuple[str, bool]]:
+        references = [(node.attributes.get("src"), False) for node in self.elements("frame") + self.elements("iframe")]
+        references += [
+            (node.attributes.get("href"), True) for node in self.elements("link") if "next" in _relations(node)
+        ]
+        for node in self.elements("meta"):
+            attributes = node.attributes
+            refreshes = (attributes.get("http-equiv") or "").lower() == "refresh"
+            if refreshes and (target := _REFRESH.match(attributes.get("content") or "")):
+                references.append((target[1], False))
+        return [(href, leads_on) for href, leads_on in references if href]
+
+
+def _relations(node: LexborNode) -> list[str]:
+    return (node.attributes.get("rel") or "").lower().replace(",", " ").split()
+
+
+def _tidy(text: str) -> str:
+    return " ".join(text.replace("\0", "").split())[:_LONGEST_ANCHOR]
+
+
+def _describe(node: LexborNode, earlier: Link | None) -> Link:
+    """A card often links to its product twice, by picture and by name: keep the best of both."""
+    earlier = earlier or Link()
+    anchor = _tidy(node.text(separator=" "))
+    if not anchor:
+        attributes, image = node.attributes, node.css_first("img[alt]")
+        label = attributes.get("aria-label") or attributes.get("title") or attributes.get("alt")
+        anchor = _tidy(label or (image and image.attributes["alt"]) or "")
+    leads_on = "next" in _relations(node) or (len(anchor) < 16 and _NEXT.match(anchor.lower()) is not None)
+    return Link(
+        max(earlier.anchor, anchor, key=len), earlier.priced or _beside_price(node), earlier.leads_on or leads_on
+    )
+
+
+def _beside_price(node: LexborNode) -> bool:
+    """Whether the link or its card, a small element around it, shows a price."""
+    card: LexborNode | None = node
+    for _ in range(3):
+        if card is None or card.tag == "body" or _is_crowded(card):
+            return False
+        if len(text := card.text(separator=" ")) < 1000 and _PRICE.search(text):
+            return True
+        card = card.parent
+    return False
+
+
+def _is_crowded(node: LexborNode) -> bool:
+    return any(position > 5 for position, _ in zip(range(7), node.iter(), strict=False))

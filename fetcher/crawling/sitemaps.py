@@ -1,0 +1,74 @@
+"""Sitemaps as sitemaps.org defines them: lists and indexes, in XML or plain text, gzipped or not."""
+
+import zlib
+from contextlib import suppress
+from dataclasses import dataclass, field
+from xml.parsers import expat
+
+from pricewire.fetcher.crawling.addresses import Resolver
+
+MOST_BYTES = 50 * 2**20
+MOST_URLS = 50_000
+
+
+@dataclass
+class Sitemap:
+    pages: list[str] = field(default_factory=list)
+    sitemaps: list[str] = field(default_factory=list)
+
+
+class _Enough(Exception):
+    """The rest of the file is not to be read."""
+
+
+def read_sitemap(body: bytes, url: str, *, expected: bool) -> Sitemap | None:
+    """None if it is no sitemap. Plain text counts as one only where one is expected. A broken one gives its start."""
+    if body.startswith(b"\x1f\x8b"):
+        try:
+            body = zlib.decompressobj(wbits=31).decompress(body, MOST_BYTES)
+        except zlib.error:
+            return None
+    body = body.removeprefix(b"\xef\xbb\xbf").lstrip()
+    if expected and body.startswith((b"http://", b"https://")):
+        written: Sitemap | None = Sitemap(body.decode(errors="replace").split(None, MOST_URLS)[:MOST_URLS])
+    else:
+        written = _read_xml(body)
+    if written is None:
+        return None
+    resolve = Resolver(url)
+    pages, sitemaps = (dict.fromkeys(filter(None, map(resolve, urls))) for urls in (written.pages, written.sitemaps))
+    return Sitemap(list(pages), list(sitemaps))
+
+
+def _read_xml(body: bytes) -> Sitemap | None:
+    found: Sitemap | None = None
+    path: list[str] = []
+    text: list[str] = []
+
+    def start(name: str, _attributes: object) -> None:
+        nonlocal found
+        path.append(name.rpartition(":")[2])
+        text.clear()
+        if len(path) == 1:
+            if path[0] not in ("urlset", "sitemapindex"):
+                raise _Enough
+            found = Sitemap()
+
+    def end(_name: str) -> None:
+        # Images and videos have a `loc` too, one level further in.
+        if found and len(path) == 3 and path[2] == "loc":
+            urls = found.sitemaps if path[1] == "sitemap" else found.pages
+            urls.append("".join(text))
+            if len(urls) == MOST_URLS:
+                raise _Enough
+        path.pop()
+
+    def refuse_entities(*_declaration: object) -> None:
+        raise _Enough
+
+    parser = expat.ParserCreate()
+    parser.StartElementHandler, parser.EndElementHandler = start, end
+    parser.CharacterDataHandler, parser.EntityDeclHandler = text.append, refuse_entities
+    with suppress(expat.ExpatError, _Enough, ValueError, LookupError):
+        parser.Parse(body, True)
+    return found
