@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from pricewire.core.textfile import trim
-from pricewire.transfer.cells import Number, Row, filled_rows
+from pricewire.core.textfile import BadFile, trim
+from pricewire.transfer.cells import MAX_CELLS, Number, Row, filled_rows
 
 _MOST_COLUMNS = 256
 _DECIMAL = re.compile(r"\d+\.\d+")
@@ -18,6 +18,8 @@ def is_json(text: str) -> bool:
 
 def json_rows(text: str, name: str) -> list[Row]:
     """A header of every key that occurs, then a row for each line."""
+    if text.count(",") > MAX_CELLS:  # checked first, since parsed values take many times their size in the file
+        raise BadFile(f"{name}: more than {MAX_CELLS:,} values; split it into smaller files")
     columns: dict[str, int] = {}
     rows = filled_rows(_rows(text, columns), name)
     for row in rows:
