@@ -1,82 +1,68 @@
-"""From a page to a reading."""
+"""From a page to a reading, with or without the reasons."""
 
-import json
-import re
-
-from selectolax.lexbor import LexborHTMLParser, SelectolaxError
-
-from pricewire.core.money import parse_amount
-from pricewire.core.reading import Availability, Reading, Status
+from pricewire.core.money import with_minor_digits
+from pricewire.core.reading import Reading
 from pricewire.core.rules import Rule
+from pricewire.extract.amounts import Shown
+from pricewire.extract.analysis import Analysis
+from pricewire.extract.decision import currency_of, decide
 from pricewire.extract.decoding import decode_page
-from pricewire.extract.explanation import Candidate, Explanation, Source
+from pricewire.extract.explanation import Candidate, Explanation
+from pricewire.extract.page import Page
+from pricewire.extract.places import box_of, candidate_ids, exact_selector
+from pricewire.extract.ranking import Contender, chances
+from pricewire.extract.signals import PRICE_SIGNALS
+from pricewire.extract.weights import weights
 
-_SIGNS = {"$": "USD", "€": "EUR", "£": "GBP"}
-_PRICE = re.compile(r"([$€£]) ?\d[\d.,]*|\d[\d.,]*\s?([$€£])")
-
-
-def check_rule(rule: Rule) -> None:
-    """Raise ValueError if a selector of the rule cannot be parsed."""
-    for css in (pin.css for pin in (rule.price, rule.availability) if pin and pin.css):
-        try:
-            LexborHTMLParser("").css(css)
-        except SelectolaxError as error:
-            raise ValueError(f"{css!r} is not a CSS selector") from error
+_NO_RULE = Rule()
 
 
 def read_page(
     html: bytes | str, url: str | None = None, *, content_type: str | None = None, rule: Rule | None = None
 ) -> Reading:
-    return explain_page(html, url, content_type=content_type, rule=rule).reading
+    """What a page says of its product. `content_type` is the HTTP header, which may name the encoding."""
+    rule = rule or _NO_RULE
+    return decide(Analysis(Page(decode_page(html, content_type), url, rule.locale)), url, rule)[0]
 
 
 def explain_page(
     html: bytes | str, url: str | None = None, *, content_type: str | None = None, rule: Rule | None = None
 ) -> Explanation:
-    tree = LexborHTMLParser(decode_page(html, content_type))
-    found = []
-    for script in tree.css('script[type="application/ld+json"]'):
-        try:
-            offer = json.loads(script.text())["offers"]
-            found.append(
-                (parse_amount(str(offer["price"])), offer.get("priceCurrency"), Source.JSON_LD, "$.offers.price")
+    """The reading that `read_page` gives, with every candidate and why it won or lost."""
+    rule = rule or _NO_RULE
+    page = Page(decode_page(html, content_type), url, rule.locale)
+    analysis = Analysis(page)
+    reading, found = decide(analysis, url, rule)
+    analysis.read_state()
+    ids, likely = candidate_ids(page, analysis.contenders), chances(analysis.contenders)
+    candidates = []
+    for contender in analysis.contenders:
+        origin, box = contender.origin, box_of(page, contender)
+        currency = rule.currency or currency_of(analysis, contender.amount, origin)
+        chosen = found is not None and origin is found.origin
+        if chosen:
+            verdict = ["pinned by a rule"] if rule.price else []
+        else:
+            verdict = ["the same amount as the chosen one"] if contender.amount == reading.price else []
+        candidates.append(
+            Candidate(
+                id=ids[contender],
+                amount=with_minor_digits(contender.amount, currency),
+                currency=currency,
+                source=contender.source,
+                where=exact_selector(page, box) if box else "" if isinstance(origin, Shown) else origin.where,
+                score=round(likely[contender.amount], 3),
+                chosen=chosen,
+                reasons=(*verdict, *_reasons(contender)),
             )
-        except (ValueError, KeyError, TypeError):
-            continue
-    pinned = rule.price.css if rule and rule.price else None
-    for node in tree.css(pinned or "[class*=price], [id*=price]"):
-        if match := _PRICE.search(node.text()):
-            found.insert(
-                0 if pinned else len(found),
-                (parse_amount(match[0]), _SIGNS[match[1] or match[2]], Source.TEXT, pinned or ".price"),
-            )
-    candidates = tuple(
-        Candidate(
-            id=f"{source}:{where}",
-            amount=amount,
-            currency=currency,
-            source=source,
-            where=where,
-            score=1 / (rank + 1),
-            chosen=not rank,
-            reasons=("in page order",),
         )
-        for rank, (amount, currency, source, where) in enumerate(entry for entry in found if entry[0])
-    )
-    heading = tree.css_first("h1")
-    title = heading.text(strip=True) if heading else None
-    if not candidates:
-        return Explanation(reading=Reading(url=url, status=Status.NO_PRICE, title=title, detail="no price is shown"))
-    best = candidates[0]
-    sold_out = re.search("(?i)out ?of ?stock|sold out", tree.html or "")
-    stock = Availability.OUT_OF_STOCK if sold_out else Availability.IN_STOCK
-    reading = Reading(
-        url=url,
-        status=Status.OK,
-        price=best.amount,
-        currency=best.currency,
-        availability=stock,
-        title=title,
-        evidence=best.id,
-    )
-    return Explanation(reading=reading, candidates=candidates)
+    return Explanation(reading=reading, candidates=tuple(sorted(candidates, key=lambda other: not other.chosen)))
+
+
+def _reasons(contender: Contender) -> list[str]:
+    """The signals that count, weightiest first, each with its weight."""
+    shares = [(weights("price")[name] * strength, name) for name, strength in contender.signals.items()]
+    shares.sort(key=lambda share: -abs(share[0]))
+    return [
+        f"{PRICE_SIGNALS[name].reason} ({share:+.1f})" for share, name in shares if abs(share) >= 0.3 and name != "text"
+    ]

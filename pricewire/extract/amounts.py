@@ -1,0 +1,193 @@
+"""Finds the amounts of money in a page's text, however the markup splits them."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from decimal import Decimal
+from functools import cache
+
+from pricewire.core.money import AMOUNT, decimal_mark, minor_digits, parse_number
+from pricewire.extract.boxes import Box
+from pricewire.extract.currencies import resolve_currency, signs
+from pricewire.extract.page import Page
+from pricewire.extract.vocabulary import vocabulary
+
+_NUMBER = re.compile(rf"(?=\d){AMOUNT}")
+_SPLIT_GROUP = re.compile(r"(?:\n[.,]?\n?|[.,]\n)(\d{3}(?:[.,]\d\d)?)(?!\d)")
+_SPLIT_CENTS = re.compile(r"(?:\n([.,])[\n ]?|([.,])[\n ]|\n|[\n ]?([€$£])\n?)(\d\d)(?![\d%]|[.,]\d| %)")
+_NO_CENTS = re.compile(r"\n?[.,]\n?[-–—=]{1,2}")
+_RAISED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹", "0123456789")
+_RAISED_CENTS = re.compile("[.,]?([⁰¹²³⁴⁵⁶⁷⁸⁹]{2})")
+_HAS_CENTS = re.compile(r"[.,]\d\d?$")
+_ONLY_BEFORE = frozenset({"R", "RM", "Rp", "Rp.", "S/", "S/.", "NT."})
+_ONLY_AFTER = frozenset({"Ft", "KM", "р", "р.", "đ", "Đ", "din", "kn", ":-", "元", "円", "원", "圓", "euro", "euros"})
+
+
+@dataclass(slots=True, eq=False)
+class Shown:
+    """An amount in the text. `start` and `end` are offsets in `Page.text`, and take in the sign."""
+
+    amount: Decimal
+    sign: str | None
+    start: int
+    end: int
+    run: int
+    box: Box
+    """The smallest element that holds all its digits."""
+    labels: set[str] = field(default_factory=set)
+
+
+class _Signs:
+    def __init__(self) -> None:
+        def any_of(spellings: Collection[str]) -> str:
+            return "|".join(map(re.escape, sorted(spellings, key=len, reverse=True)))
+
+        letter = "A-Za-zÀ-ɏЀ-ӿ"
+        before = any_of([sign[::-1] for sign in signs().keys() - _ONLY_AFTER])
+        # Matched against the reversed text, since a pattern can only be anchored at its start.
+        self.before = re.compile(rf":?[\n ]?({before})(?:(?<![{letter}])|(?![{letter}]))")
+        self.after = re.compile(rf"[\n ]?({any_of(signs().keys() - _ONLY_BEFORE)})(?:(?<![{letter}])|(?![{letter}]))")
+
+
+_signs = cache(_Signs)
+
+
+def find_amounts(page: Page, declared: Collection[Decimal]) -> list[Shown]:
+    """Every number with a currency sign, and those without one that are named, labelled or `declared` as prices."""
+    found: list[Shown] = []
+    position = 0
+    for match in _NUMBER.finditer(page.text):
+        if match.start() >= position and (shown := _read(page, match, position, declared)):
+            found.append(shown)
+            position = shown.end
+    return found
+
+
+def _read(page: Page, match: re.Match[str], taken: int, declared: Collection[Decimal]) -> Shown | None:
+    text, patterns = page.text, _signs()
+    start, end = match.span()
+    before = patterns.before.match(text[max(taken, start - 10) : start][::-1])
+    opens_run = start == 0 or text[start - 1] == "\n"
+    following = text[end : end + 2]
+    if not (before or opens_run or text[start - 2 : start] == ": " or "\n" in following or following[:1] == ","):
+        if not patterns.after.match(text, end):
+            return None
+    if "%" in following or (not before and start and text[start - 1].isascii() and text[start - 1].isalnum()):
+        return None
+    run = page.run_at(start)
+    digits, end, sign = _with_split_parts(page, match[0], run, end)
+    last = page.run_at(end - 1)
+    if dash := _NO_CENTS.match(text, end):
+        end = dash.end()
+    if before and _adjoins(page, run, page.run_at(start - before.end())):
+        sign, start = before[1][::-1], start - before.end()
+        sign = _code_before(page, start, sign)
+    if (after := patterns.after.match(text, end)) and _closes(page, last, after, sign):
+        sign, end = after[1], after.end()
+    if sign is None and end - start + 24 < len(page.runs[run]):
+        return None
+    amount = parse_number(digits, _point(page, digits, sign))
+    if amount is None or (sign is None and not _is_price(page, run, start, end, amount in declared, bool(dash))):
+        return None
+    return Shown(amount, sign, start, end, run, page.box(run).meet(page.box(last)))
+
+
+def _with_split_parts(page: Page, digits: str, run: int, end: int) -> tuple[str, int, str | None]:
+    """Join on the thousands and cents that stand in elements of their own, and a sign that serves as the point."""
+    text = page.text
+    while not _HAS_CENTS.search(digits) and len(digits) < 12 and (group := _SPLIT_GROUP.match(text, end)):
+        other = page.run_at(group.start(1))
+        marked = "." in group[0][:3] or "," in group[0][:3]
+        if not (_adjoins(page, run, other) if marked else len(digits) < 4 and _is_one_price(page, run, other)):
+            break
+        digits, end = f"{digits} {group[1]}", group.end()
+    if _HAS_CENTS.search(digits):
+        return digits, end, None
+    if raised := _RAISED_CENTS.match(text, end):
+        return _with_cents(digits, raised[1].translate(_RAISED)), raised.end(), None
+    if cents := _SPLIT_CENTS.match(text, end):
+        other = page.run_at(cents.start(4))
+        rest = text[cents.end() : page.starts[other + 1] - 1].strip(" *")
+        ends = not rest or rest in signs()
+        if other == run:
+            joined = bool(cents[3]) or (ends and bool(rest))
+        elif cents[1] or cents[2]:
+            joined = _adjoins(page, run, other)
+        else:
+            raised_up = not page.box(other).marks.isdisjoint(("cents", "small"))
+            joined = ends and _adjoins(page, run, other) and (raised_up or _is_one_price(page, run, other))
+        if joined:
+            return _with_cents(digits, cents[4]), cents.end(), cents[3]
+    return digits, end, None
+
+
+def _with_cents(whole: str, cents: str) -> str:
+    return f"{re.sub('[.,]', '', whole)}.{cents}"
+
+
+def _adjoins(page: Page, run: int, other: int) -> bool:
+    if run == other:
+        return True
+    one, two = page.box(run), page.box(other)
+    common = one.meet(two)
+    if max(one.depth, two.depth) - common.depth > 3 or ("struck" in one.marks) > ("struck" in two.marks) > 0:
+        return False
+    return one.block is two.block or page.length(page.extent(common, run)) < 40
+
+
+def _is_one_price(page: Page, run: int, other: int) -> bool:
+    """Whether two runs of digits are all that a small element holds, apart from a sign."""
+    one, two = page.box(run), page.box(other)
+    if ("struck" in one.marks) != ("struck" in two.marks):
+        return False
+    runs = page.extent(one.meet(two), run)
+    return page.length(runs) <= len(page.runs[run]) + len(page.runs[other]) + 9
+
+
+def _code_before(page: Page, start: int, sign: str) -> str:
+    """In "CAD $20" the code says more than the sign."""
+    code = page.text[max(0, start - 4) : start].strip()
+    return code if len(code) == 3 and code in signs()[sign] else sign
+
+
+def _closes(page: Page, run: int, after: re.Match[str], sign: str | None) -> bool:
+    """Whether a sign that follows a number is that number's, and not the next one's."""
+    if sign and not (len(signs()[after[1]]) == 1 and signs()[after[1]][0] in signs()[sign]):
+        return False
+    other = page.run_at(after.start(1))
+    following = page.text[after.end() : after.end() + 2]
+    if other == run:
+        return not following[:1].isdigit()
+    if following.lstrip(" ")[:1].isdigit() or not _adjoins(page, run, other):
+        return False
+    if following[1:].isdigit() and following[0] == "\n" and after[1] not in _ONLY_AFTER:
+        box = page.box(other)
+        return box.meet(page.box(run)).depth > box.meet(page.box(other + 1)).depth or after[1] not in "$£¥₹"
+    return True
+
+
+def _point(page: Page, digits: str, sign: str | None) -> str | None:
+    """The decimal mark, if it matters and can be known: "1.250" is one dinar and a quarter, but 1250 euros."""
+    if digits[-4:-3] not in (".", ","):
+        return None
+    if page.locale:
+        return decimal_mark(page.locale)
+    possible = signs().get(sign or "", ())
+    if not any(minor_digits(code) == 3 for code in possible):
+        return None
+    return digits[-4] if minor_digits(resolve_currency(page, sign, [])) == 3 else None
+
+
+def _is_price(page: Page, run: int, start: int, end: int, declared: bool, dashed: bool) -> bool:
+    """Whether a number without a sign is a price all the same."""
+    lead = page.words[page.starts[run] : start]
+    alone = not lead and end >= page.starts[page.run_at(end - 1) + 1] - 3
+    if dashed or (alone and declared):
+        return True
+    if not (alone or lead.endswith(": ")):
+        return False
+    label = (lead or page.words[max(0, start - 20) : start]).rstrip(": ")
+    phrases = vocabulary("labels").find_all(label)
+    if any(phrase.end == len(label) and phrase.kind == "price" for phrase in phrases):
+        return True
+    return alone and "price" in page.box(run).marks_nearby(2) and end - start > 1

@@ -1,0 +1,135 @@
+"""Elements, and what their tags, names and styles say of them."""
+
+import re
+from functools import lru_cache
+
+from selectolax.lexbor import LexborNode
+
+from pricewire.extract.vocabulary import table, vocabulary
+
+Marks = frozenset[str]
+"""Kinds from data/names.toml, and "hidden", "bold", "heading", "known_price" and "known_title"."""
+
+NO_MARKS: Marks = frozenset()
+INLINE = frozenset(
+    "a abbr b bdi bdo big cite code data del em font i ins label mark nobr output s small span strike strong sub sup "
+    "time u var".split()
+)
+_TAG_MARKS = {
+    tag: frozenset(marks.split())
+    for marks, tags in {
+        "struck": "del s strike",
+        "current": "ins big",
+        "bold": "b strong",
+        "bold heading": "h1 h2 h3 h4 h5 h6",
+        "small": "small sub",
+        "cents": "sup",
+        "chrome": "header footer nav",
+        "aside": "aside",
+        "overlay": "dialog",
+        "hidden": "noscript",
+        "option": "option select",
+        "button": "button",
+    }.items()
+    for tag in tags.split()
+}
+_FLAG_MARKS = {
+    "hidden": "hidden",
+    "data-pw-hidden": "hidden",
+    "data-pw-struck": "struck",
+    "disabled": "disabled",
+    "selected": "selected",
+}
+_NAMING = frozenset(
+    "class id itemprop data-testid data-test data-test-id data-qa data-automation-id data-price-type data-hook".split()
+)
+_HIDING = frozenset("hidden hide d-none is-hidden u-hidden ng-hide aok-hidden a-hidden display-none invisible".split())
+_SHOWN_ON_WIDE_SCREENS = re.compile(r"\b(?:sm|md|lg|xl)[:-](?:block|flex|inline|grid|table)")
+_WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|[\W_]+")
+_HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.I)
+_FONT_SIZE = re.compile(r"font-size\s*:\s*(\d{1,3}(?:\.\d+)?)(px|pt|r?em)")
+
+
+class Box:
+    """An element. Boxes are made on demand, so most of a page's elements never get one."""
+
+    __slots__ = ("attributes", "block", "context", "depth", "extent", "link", "marks", "node", "parent", "tag")
+
+    def __init__(self, node: LexborNode, parent: "Box | None") -> None:
+        self.node = node
+        self.parent = parent
+        self.tag = tag = node.tag or ""
+        self.attributes = attributes = node.attributes
+        self.depth: int = parent.depth + 1 if parent else 0
+        self.block: Box = parent.block if parent and tag in INLINE else self
+        """The nearest element that starts a new line."""
+        self.link: str | None = attributes.get("href") if tag == "a" else parent and parent.link
+        self.extent: range | None = None
+        self.context: Marks | None = None
+        marks = _TAG_MARKS.get(tag) or (name_marks(tag) if "-" in tag else NO_MARKS)
+        for name, value in attributes.items():
+            if name in _NAMING:
+                if value and (named := name_marks(value)):
+                    marks = marks | named if marks else named
+            elif name in _FLAG_MARKS:
+                marks |= {_FLAG_MARKS[name]}
+            elif name == "style" and value:
+                marks |= _style_marks(value)
+            elif name == "aria-disabled" and value == "true":
+                marks |= {"disabled"}
+        self.marks = marks
+
+    def within(self, other: "Box") -> bool:
+        box = self
+        while box.depth > other.depth and box.parent:
+            box = box.parent
+        return box is other
+
+    def meet(self, other: "Box") -> "Box":
+        """The smallest element that holds both."""
+        one = self
+        while one is not other:
+            if one.depth < other.depth:
+                one, other = other, one
+            if one.parent is None:
+                break
+            one = one.parent
+        return one
+
+    def lineage(self, most: int) -> list["Box"]:
+        """This box and its ancestors, innermost first."""
+        boxes = [self]
+        while len(boxes) < most and (parent := boxes[-1].parent):
+            boxes.append(parent)
+        return boxes
+
+    def marks_nearby(self, levels: int) -> Marks:
+        return NO_MARKS.union(*(box.marks for box in self.lineage(levels)))
+
+
+@lru_cache(maxsize=20_000)
+def _short_name_marks(names: str) -> Marks:
+    words = _WORD_BREAK.sub(" ", names).lower()
+    marks = {phrase.kind for phrase in vocabulary("names").find_all(words)}
+    exact = set(names.split())
+    if not exact.isdisjoint(_HIDING) and not _SHOWN_ON_WIDE_SCREENS.search(names):
+        marks.add("hidden")
+    if ":disabled" in names or "disabled:" in names:
+        marks.discard("disabled")  # Utility classes that only style the state.
+    marks.update(f"known_{role}" for role in ("price", "title") if not exact.isdisjoint(table("platforms")[role]))
+    return frozenset(marks)
+
+
+def name_marks(names: str) -> Marks:
+    return _short_name_marks(names[:300])
+
+
+def _style_marks(style: str) -> Marks:
+    marks = set()
+    if _HIDING_STYLE.search(style):
+        marks.add("hidden")
+    if "line-through" in style:
+        marks.add("struck")
+    if (size := _FONT_SIZE.search(style)) and float(size[1]) >= {"px": 18, "pt": 14}.get(size[2], 1.2):
+        marks.add("current")
+    return frozenset(marks)

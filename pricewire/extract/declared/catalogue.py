@@ -1,0 +1,153 @@
+"""Sorts the declared products into the page's own and the rest, and finds the variant that is selected."""
+
+import re
+from collections.abc import Collection
+from decimal import Decimal
+from urllib.parse import parse_qsl, unquote
+
+from pricewire.extract.declared.microdata import marked_up_things, meta_product
+from pricewire.extract.declared.products import Offer, Product
+from pricewire.extract.declared.schema import SchemaReader
+from pricewire.extract.declared.scripts import embedded_state, json_ld
+from pricewire.extract.declared.state import state_products
+from pricewire.extract.explanation import Source
+from pricewire.extract.layout import Layout
+from pricewire.extract.page import Page, split_url, squeeze
+from pricewire.extract.title import likeness
+
+_TRACKING = re.compile(r"utm_|gclid|fbclid|srsltid|ref$|_pos|_sid|_ss|qty|quantity|page$|lang")
+_CHOSEN = 'option[selected],[aria-checked="true"],[aria-pressed="true"],[aria-selected="true"]'
+
+
+class Catalogue:
+    def __init__(self, page: Page) -> None:
+        self.page = page
+        readers = [SchemaReader(Source.JSON_LD, json_ld(page))]
+        for source, sign in ((Source.MICRODATA, "itemprop"), (Source.RDFA, " typeof=")):
+            if sign in page.html or (source == Source.MICRODATA and "itemProp" in page.html):
+                readers.append(SchemaReader(source, marked_up_things(page, source)))
+        self.types = set[str]().union(*(reader.types for reader in readers))
+        self.meta = meta_product(page)
+        self.products = [product for reader in readers for product in reader.products]
+        self.own: list[Product] = []
+        self.offers: list[Offer] = []
+        """The offers of the page's own product."""
+        self.selected: list[Offer] = []
+        self.selected_by_url = False
+        self.has_state = False
+
+    def names(self) -> list[str]:
+        """What the markup calls the product, where it leaves no choice."""
+        names = {product.name for product in self.products if product.name and not product.listed}
+        return sorted(names) if len(names) <= 2 else []
+
+    def amounts(self) -> set[Decimal]:
+        return {
+            amount for product in (*self.products, self.meta) for offer in product.offers for amount in offer.amounts
+        }
+
+    def add_state(self) -> None:
+        self.products += state_products(embedded_state(self.page))
+        self.has_state = True
+
+    def settle(self, layout: Layout, shown: Collection[Decimal]) -> None:
+        """Decide whose each offer is, and what its figure means, now that the title and the amounts shown are known."""
+        self.own = []
+        for source in (Source.JSON_LD, Source.MICRODATA, Source.RDFA, Source.STATE):
+            self.own += self._own([product for product in self.products if product.source == source], layout)
+        self.own.append(self.meta)
+        self.offers = [offer for product in self.own for offer in product.offers]
+        for product in self.own:
+            _settle_amounts(product, shown)
+            for offer in product.offers if product.source != Source.META and len(product.offers) == 1 else ():
+                offer.url, offer.sku = offer.url or product.url, offer.sku or product.sku
+                offer.name, offer.gtin = offer.name or product.name, offer.gtin or product.gtin
+        self._select()
+
+    def _own(self, products: list[Product], layout: Layout) -> list[Product]:
+        fits = {product: self._fit(product, layout, len(products)) for product in products}
+        best = max((fit for product, fit in fits.items() if product.offers), default=0)
+        return [product for product, fit in fits.items() if fit >= max(0.5, best - 0.15)]
+
+    def _fit(self, product: Product, layout: Layout, rivals: int) -> float:
+        """How well a product matches the page: 0.5 is enough."""
+        page = self.page
+        named = max((likeness(product.name, name) for name in layout.names), default=0.5) if product.name else 0.5
+        fit = named - 0.6 * product.listed
+        url = product.url or next((offer.url for offer in product.offers if offer.url), None)
+        paths = {_last_segment(address) for address in (page.url, page.meta.get("canonical")) if address}
+        if url and paths and _last_segment(url):
+            fit += 0.5 if _last_segment(url) in paths else -0.25
+        if product.node is not None and layout.title_box:
+            box = page.box_of(product.node)
+            fit += 0.5 if layout.title_box.within(box) else -0.6 * layout.is_elsewhere(box, page.run_of(product.node))
+        if product.source == Source.STATE:
+            return fit - 0.15 + 0.2 * (rivals == 1 or (not product.name and len(product.offers) > 1))
+        return fit + 0.4 * (rivals == 1)
+
+    def _select(self) -> None:
+        self.selected, self.selected_by_url = [], False
+        by_source = [[offer for offer in self.offers if offer.source == source] for source in Source]
+        choices = [offers for offers in by_source if len(offers) > 1]
+        if not choices:
+            return
+        address = self.page.address
+        asked = {pair for pair in parse_qsl(f"{address.query}&{address.fragment}") if not _TRACKING.match(pair[0])}
+        for offers in choices:
+            self.selected += _best(offers, [_url_fit(offer, asked, address.path) for offer in offers])
+        self.selected_by_url = bool(self.selected)
+        if not self.selected:
+            chosen = self._chosen_in_forms()
+            for offers in choices:
+                self.selected += _best(offers, [len(_handles(offer) & chosen) for offer in offers])
+
+    def _chosen_in_forms(self) -> set[str]:
+        chosen: list[str | None] = []
+        for node in self.page.tree.css(_CHOSEN)[:100]:
+            chosen += [node.attrs.get("value"), node.attrs.get("data-value"), squeeze(node.text()[:200])]
+        for node in self.page.inputs:
+            attributes = node.attrs
+            if "checked" in attributes or attributes.get("name") in ("id", "variant", "variant_id", "variation_id"):
+                if attributes.get("type") != "radio" or "checked" in attributes:
+                    chosen.append(attributes.get("value"))
+        return {value.lower() for value in chosen if value and value not in ("0", "1")}
+
+
+def _settle_amounts(product: Product, shown: Collection[Decimal]) -> None:
+    """Where a figure can be read two ways, the page shows which is meant, and its siblings are written alike."""
+    offers = [offer for offer in product.offers if len(offer.amounts) > 1]
+    readings = [index for offer in offers for index, amount in enumerate(offer.amounts) if amount in shown]
+    for offer in offers if readings else ():
+        meant = offer.amounts[min(min(readings), len(offer.amounts) - 1)]
+        if offer.list_price:
+            offer.list_price *= meant / offer.amounts[0]
+        offer.amounts = (meant,)
+        offer.labels.discard("unit_unknown")
+
+
+def _last_segment(url: str) -> str:
+    return unquote(split_url(url).path).rstrip("/").rpartition("/")[2].lower()
+
+
+def _handles(offer: Offer) -> set[str]:
+    """The ids and option names by which a URL or a form may refer to a variant."""
+    address = split_url(offer.url or "")
+    handles = [offer.key, offer.sku, offer.gtin, offer.name, address.fragment, (offer.key or "").rpartition("/")[2]]
+    handles += [value for _, value in parse_qsl(address.query)]
+    handles += re.split(r" [/|–-] |, ", offer.name or "")
+    return {handle.strip().lower() for handle in handles if handle}
+
+
+def _url_fit(offer: Offer, asked: set[tuple[str, str]], path: str) -> int:
+    address = split_url(offer.url or "")
+    handles = _handles(offer) if asked else set()
+    fit = 2 * len(asked.intersection(parse_qsl(address.query))) + sum(value.lower() in handles for _, value in asked)
+    last = _last_segment(path)
+    is_own_page = bool(last) and not address.query and last in (_last_segment(address.path), (offer.sku or "").lower())
+    return 2 * fit + is_own_page
+
+
+def _best(offers: list[Offer], fits: list[int]) -> list[Offer]:
+    """The offers that fit best, if that tells them from the others."""
+    best = max(fits)
+    return [offer for offer, fit in zip(offers, fits, strict=True) if fit == best] if best > min(fits) else []

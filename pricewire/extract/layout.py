@@ -1,0 +1,190 @@
+"""Tells the product's own part of a page from menus, carousels and lists."""
+
+from bisect import bisect_right
+from functools import cached_property
+from typing import NamedTuple
+
+from pricewire.extract.boxes import NO_MARKS, Box, Marks, name_marks
+from pricewire.extract.page import Page
+from pricewire.extract.title import find_titles, head_names
+from pricewire.extract.vocabulary import vocabulary
+
+_LONGEST_CARD = 450
+_FAR_FROM_PRODUCT = frozenset({"related", "chrome", "aside"})
+
+
+class Button(NamedTuple):
+    box: Box
+    run: int
+    disabled: bool
+
+
+class Layout:
+    def __init__(self, page: Page, declared_names: list[str], priced: list[int]) -> None:
+        self.page = page
+        self.priced = priced
+        """The runs that have amounts."""
+        self.names = head_names(page)
+        self.titles = find_titles(page, self.names + declared_names, priced)
+        self.title_box, self.title_runs = self.titles[0] if self.titles else (None, range(0))
+        self.title = " ".join(page.runs[run] for run in self.title_runs[:12] if not self._is_aside(run)) or None
+        self.names += filter(None, [self.title])
+        self._spine = set(self.title_box.lineage(10**6)) if self.title_box else set()
+        self._cards: dict[Box, bool] = {}
+
+    def _is_aside(self, run: int) -> bool:
+        box = self.page.box(run)
+        return box is not self.title_box and run != self.title_runs[-1] and "hidden" in box.marks
+
+    def context(self, box: Box) -> Marks:
+        """The marks of an element and its ancestors, short of those that hold the title too and so tell nothing."""
+        chain = []
+        outer: Box | None = box
+        while outer and outer.context is None and outer.depth > 1 and outer not in self._spine:
+            chain.append(outer)
+            outer = outer.parent
+        marks = (outer and outer.context) or NO_MARKS
+        for inner in reversed(chain):
+            marks = inner.context = marks | inner.marks if inner.marks else marks
+        return marks
+
+    def distance(self, run: int) -> int:
+        """Runs from the nearest showing of the title; negative before it."""
+        gaps = [run - runs[-1] if run > runs[-1] else min(0, run - runs[0]) for _, runs in self.titles[:3]]
+        return min(gaps, key=lambda gap: gap if gap >= 0 else -3 * gap, default=run)
+
+    def is_elsewhere(self, box: Box, run: int) -> bool:
+        """Whether something belongs to another product, or to the shop at large."""
+        return (
+            not self.context(box).isdisjoint(_FAR_FROM_PRODUCT)
+            or self.in_card(box, run)
+            or self.under_related(box, run)
+        )
+
+    def in_card(self, box: Box, run: int) -> bool:
+        """Whether an element is in a small block that is headed by a link to another page."""
+        if self.page.leads_away(box.link):
+            return True
+        passed, found = [], False
+        outer: Box | None = box
+        while outer and outer.depth > 1 and outer not in self._spine and len(passed) < 9:
+            if outer in self._cards:
+                found = self._cards[outer]
+                break
+            passed.append(outer)
+            if self.page.runs and self.page.box(run).within(outer):
+                runs = self.page.extent(outer, run)
+                if (
+                    len(runs) > 40
+                    or self.page.length(runs) > _LONGEST_CARD
+                    or any(title.start in runs for _, title in self.titles)
+                ):
+                    break
+                if found := len(runs) > 1 and self._is_card(outer, runs):
+                    break
+            outer = outer.parent
+        self._cards.update(dict.fromkeys(passed, found))
+        return found
+
+    def _is_card(self, box: Box, runs: range) -> bool:
+        page = self.page
+        index = bisect_right(self.priced, runs.start - 1)
+        first_price = self.priced[index] if index < len(self.priced) else runs.stop
+        for run in runs[:12]:
+            inner = page.box(run)
+            if inner.link and len(page.runs[run]) > 5 and page.leads_away(inner.link):
+                is_named = not inner.marks_nearby(2).isdisjoint(("heading", "title"))
+                if is_named or (run == runs.start and run < first_price) or self._is_pictured(box, inner.link):
+                    return True
+        return "list" in self.context(box) and self._is_pictured(box, None)
+
+    def _is_pictured(self, box: Box, link: str | None) -> bool:
+        links = (self.page.box_of(image).link for image in box.node.css("a img")[:3])
+        return any(other == link if link else self.page.leads_away(other) for other in links)
+
+    @cached_property
+    def _related_headings(self) -> list[int]:
+        page = self.page
+        runs = dict.fromkeys(page.run_at(phrase.start) for phrase in page.phrases.get("related", []))
+        return [
+            run for run in runs if len(page.runs[run]) < 70 and run not in self.title_runs and self._is_heading(run)
+        ]
+
+    def _is_heading(self, run: int) -> bool:
+        box = self.page.box(run)
+        names = (box.attributes.get("class") or "").lower()
+        is_styled = "heading" in box.marks_nearby(2) or "title" in names or "head" in names
+        return is_styled and not box.link
+
+    def under_related(self, box: Box, run: int) -> bool:
+        """Whether an element is in the section that a heading such as "You may also like" opens."""
+        index = bisect_right(self._related_headings, run)
+        if not index:
+            return False
+        heading = self._related_headings[index - 1]
+        common = self.page.box(heading).meet(box)
+        if self.title_box and common not in self._spine:
+            return True
+        heading_box = self.page.box(heading)
+        return self.title_runs.start < heading and heading_box.depth - common.depth <= 1 and run - heading < 60
+
+    def is_own(self, box: Box, run: int) -> bool:
+        return "hidden" not in self.context(box) and not self.is_elsewhere(box, run)
+
+    @cached_property
+    def buttons(self) -> list[Button]:
+        """Every buy button, of whichever product, nearest to the title first."""
+        page = self.page
+        found: dict[Box, int] = {}
+        for phrase in (*page.phrases.get("buy", []), *page.phrases.get("preorder", [])):
+            run = page.run_at(phrase.start)
+            spare = len(page.runs[run]) - (phrase.end - phrase.start)
+            if spare <= 24 and run not in self.title_runs:
+                control = next((box for box in page.box(run).lineage(4) if _is_control(box)), None)
+                is_brief = " " not in page.words[phrase.start : phrase.end] and page.words[phrase.start] < "\u0e00"
+                if control and not (is_brief and control.tag == "a" and "button" not in control.marks and spare):
+                    found.setdefault(control, run)
+                elif not is_brief and spare < 4:
+                    found.setdefault(page.box(run), run)
+        for node in page.inputs:
+            attributes = node.attrs
+            if (attributes.get("type") or "").lower() in ("submit", "image", "button"):
+                label = " ".join(attributes.get(name) or "" for name in ("value", "alt", "title", "name"))
+                if "buy" in vocabulary("phrases").kinds(label) or "buy" in name_marks(label) | page.box_of(node).marks:
+                    found.setdefault(page.box_of(node), page.run_of(node))
+        buttons = [Button(box, run, "disabled" in box.marks) for box, run in found.items()]
+        return sorted(buttons, key=lambda button: self.remoteness(button.run))
+
+    @cached_property
+    def tick_boxes(self) -> dict[Box, dict[str, str | None]]:
+        """The attributes of each tick box and radio button, by the elements that hold it."""
+        holders = {}
+        for node in self.page.inputs[:300]:
+            if node.attrs.get("type") in ("checkbox", "radio"):
+                box = self.page.box_of(node)
+                for outer in box.lineage(3)[1:]:
+                    holders[outer] = box.attributes
+                    if outer.tag == "label":
+                        break
+        return holders
+
+    def remoteness(self, run: int) -> int:
+        distance = self.distance(run)
+        return distance if distance >= 0 else -2 * distance
+
+    @cached_property
+    def own_buttons(self) -> list[Button]:
+        """The buttons that buy the page's product."""
+        return [button for button in self.buttons[:12] if self._buys_this(button)][:3]
+
+    def _buys_this(self, button: Button) -> bool:
+        # A buy button may well be a link, so only what is around it can make it another product's.
+        outer = next((box.parent for box in button.box.lineage(4) if box.tag == "a"), None) or button.box
+        context = self.context(button.box)
+        if "hidden" in context or "related" in context or self.under_related(button.box, button.run):
+            return False
+        return not self.in_card(outer, button.run)
+
+
+def _is_control(box: Box) -> bool:
+    return box.tag == "a" or not box.marks.isdisjoint(("button", "buy")) or box.attributes.get("role") == "button"

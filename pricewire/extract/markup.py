@@ -1,0 +1,65 @@
+"""Parses HTML in time that is linear in its size, and reads what a page's own style sheets hide or strike out."""
+
+import re
+from collections.abc import Iterator
+
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
+
+_DEEPEST = 400
+_FEW_TAGS = 8_000
+_TAG = re.compile(r"<(/?)([a-zA-Z][^\s/<>]*)[^<>]*>")
+# These are empty, or closed by their next sibling, so they alone never nest deeply.
+_SHALLOW = frozenset(
+    "area base br col embed hr img input link meta param source track wbr p li dd dt td th tr option path circle rect "
+    "use line polygon stop script style title".split()
+)
+_SIMPLE_SELECTOR = re.compile(r"[\w .#>-]{1,200}")
+_SMALL_SHEET = 4_000
+_CONDITIONAL_BLOCK = re.compile(r"@[^{};]{0,200}\{(?:[^{}]*+\{[^{}]*+\})*+[^{}]*+\}")
+_HIDING = re.compile(r"display\s*:\s*none")
+_STRIKING = re.compile("line-through")
+
+
+def parse_html(html: str) -> LexborHTMLParser:
+    if html.count("<") > _FEW_TAGS:
+        html = _without_deep_tags(html)
+    return LexborHTMLParser(html.encode("utf-8", "replace"), options=LexborDocumentOptions.WO_EVENTS)
+
+
+def _without_deep_tags(html: str) -> str:
+    """HTML's parsing algorithm is quadratic in the depth, so, like browsers, we flatten what is absurdly deep."""
+    open_tags: list[str] = []
+    counts: dict[str, int] = {}
+    kept, position = [], 0
+    for tag in _TAG.finditer(html):
+        name = tag[2].lower()
+        if name in _SHALLOW:
+            continue
+        if not tag[1]:
+            open_tags.append(name)
+            counts[name] = counts.get(name, 0) + 1
+        too_deep = len(open_tags) > _DEEPEST
+        if tag[1] and counts.get(name):
+            while (closed := open_tags.pop()) != name:
+                counts[closed] -= 1
+            counts[name] -= 1
+            too_deep = len(open_tags) >= _DEEPEST
+        if too_deep:
+            kept.append(html[position : tag.start()])
+            position = tag.end()
+    return "<br>".join([*filter(None, kept), html[position:]]) if kept else html
+
+
+def styled(sheet: str) -> Iterator[tuple[str, str]]:
+    """Each simple selector that a sheet strikes out or hides, with the mark that its elements get."""
+    yield from ((selector, "struck") for selector in _selectors(sheet, _STRIKING))
+    # In a large sheet, what one rule hides another often shows again.
+    if len(sheet) < _SMALL_SHEET:
+        yield from ((selector, "hidden") for selector in _selectors(_CONDITIONAL_BLOCK.sub("", sheet), _HIDING))
+
+
+def _selectors(sheet: str, declaration: re.Pattern[str]) -> Iterator[str]:
+    for match in declaration.finditer(sheet):
+        rule = sheet[max(0, match.start() - 1000) : match.start()].rpartition("}")[2]
+        selectors = rule.rpartition("{")[0].rpartition("{")[2].rpartition("*/")[2]
+        yield from filter(_SIMPLE_SELECTOR.fullmatch, map(str.strip, selectors.split(",")))

@@ -1,0 +1,102 @@
+"""Tells a product's page from challenges, error pages and listings."""
+
+import re
+from math import log2
+
+from pricewire.extract.declared.catalogue import Catalogue
+from pricewire.extract.explanation import Source
+from pricewire.extract.layout import Layout
+from pricewire.extract.page import Page, squeeze
+from pricewire.extract.ranking import Contender
+from pricewire.extract.vocabulary import table, vocabulary
+from pricewire.extract.weights import Signals
+
+_PRODUCT_PATH = re.compile(
+    r"/(?:products?|produ[ck]t[eoy]?s?|produits?|prodotto|p|dp|ip|pd|itm|items?|goods|listing)/[^/]|[-/_]p?\d{5,}(?:\.html?|\.p|/)?$"
+)
+_LISTING_PATH = re.compile(
+    r"/(?:collections?|(?:product-)?[ck]ategor\w+|c|cp|b|browse|search|s|tags?|topics?|departments?|brands?|blogs?|news|guides?)(?:/|$)|/(?:shop|store|sale|products|catalog)/?$"
+)
+_OWN_PATH = re.compile(r"/products?/[^/]")
+_HOME_PATH = re.compile(r"/?(?:[a-z]{2}(?:[-_][a-z]{2})?/?)?(?:(?:index|home|default)(?:\.\w+)?)?")
+_SEARCH_QUERY = re.compile(r"(?:^|&)(?:q|s|query|search|keywords?)=")
+_SHORT_TEXT = 2500
+
+
+def _headline_kinds(page: Page) -> set[str]:
+    headings = [squeeze(node.text(separator=" ")[:300]) for node in page.headings[:3] or page.tree.css("h2")[:1]]
+    return vocabulary("phrases").kinds(" | ".join([page.title, *headings]))
+
+
+def is_challenge(page: Page) -> bool:
+    """Whether a page that sells nothing is a bot check or a refusal."""
+    if len(page.text) > 3 * _SHORT_TEXT:
+        return False
+    in_headline = "challenge" in _headline_kinds(page)
+    said = {page.words[phrase.start : phrase.end] for phrase in page.phrases.get("challenge", [])} - {"recaptcha"}
+    if len(page.text) > _SHORT_TEXT:
+        return in_headline and len(said) > 1
+    source = page.html[:200_000].lower()
+    marked = [marker for marker in table("platforms")["challenge"] if marker in source]
+    if marked and len(page.text) < 400 and len(page.html) < 30_000:
+        return bool(said) or not page.headings or len(marked) > 1 or page.tree.css_first("form, iframe") is not None
+    return in_headline + bool(marked) + len(said) >= 2 or (in_headline and len(page.text) < 400)
+
+
+def is_missing(page: Page) -> bool:
+    """Whether a page that sells nothing says that it was not found."""
+    if re.search(r"/(?:404|not-?found)(?:\.\w+|/)?$", page.meta.get("canonical", "")):
+        return True
+    return "missing" in _headline_kinds(page) or (len(page.text) < 400 and "missing" in page.phrases)
+
+
+def page_signals(layout: Layout, catalogue: Catalogue, contenders: list[Contender], lines: list[str]) -> Signals:
+    page = layout.page
+    schema = [product for product in catalogue.own if product.source not in (Source.META, Source.STATE)]
+    declared = {product.name for product in catalogue.products if product.source != Source.STATE}
+    classes = set(((page.tree.body and page.tree.body.attrs.get("class")) or "").split())
+    path, query = page.address.path.lower(), page.address.query
+    shown = sorted((c for c in contenders if c.source == Source.TEXT), key=lambda c: c.origin.run)
+    cards = [c for c in shown if "in_card" in c.signals or c.signals.get("like_others") == 1]
+    first = next(
+        (
+            c
+            for c in shown
+            if c.origin.run >= layout.title_runs.start and "hidden" not in c.signals and c.signals.get("wordy", 0) < 0.8
+        ),
+        None,
+    )
+    is_listing_path = bool(_LISTING_PATH.search(path) and not _OWN_PATH.search(path)) or bool(
+        _SEARCH_QUERY.search(query)
+    )
+    signals = {
+        "page": True,
+        "declares_product": bool(schema),
+        "declares_offer": any(offer.amounts and "from" not in offer.labels for offer in catalogue.offers),
+        "og_product": page.meta.get("og:type", "").lower().removeprefix("og:") in ("product", "product.item"),
+        "declares_list": not catalogue.types.isdisjoint(("collectionpage", "searchresultspage", "itemlist")),
+        "many_products": len(declared) > 3,
+        "product_template": not classes.isdisjoint(table("platforms")["product_page"]),
+        "listing_template": not classes.isdisjoint(table("platforms")["listing_page"]),
+        "product_address": bool(_PRODUCT_PATH.search(path)) and not is_listing_path,
+        "listing_address": is_listing_path,
+        "home_address": bool(page.url and _HOME_PATH.fullmatch(path) and "id=" not in query),
+        "own_button": any(layout.remoteness(button.run) < 150 for button in layout.own_buttons),
+        "many_buttons": len(layout.buttons) > 5,
+        "stock_line": bool(lines) or "on_request" in page.phrases,
+        "best_price": min(1.0, max(0.0, contenders[0].score / 6)) if contenders else 0.0,
+        "cards": min(1.0, log2(1 + len(cards)) / 5),
+        "cards_first": first in cards and len(cards) > 1 and "in_related" not in first.signals,
+        "listing_words": min(1.0, _variety(page, "listing") / 4),
+        "product_words": min(1.0, _variety(page, "product") / 4),
+        "no_heading": layout.title_box is None,
+    }
+    return {name: float(strength) for name, strength in signals.items()}
+
+
+def _variety(page: Page, kind: str) -> int:
+    """How many different phrases of a kind stand as labels, and not within sentences."""
+    phrases = page.phrases.get(kind, [])
+    return len(
+        {page.words[start:end] for start, end, _, _ in phrases if len(page.runs[page.run_at(start)]) < end - start + 20}
+    )

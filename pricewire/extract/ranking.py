@@ -1,0 +1,118 @@
+"""Sets what a page shows against what it declares, and ranks the amounts."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+from math import exp
+
+from pricewire.extract.amounts import Shown
+from pricewire.extract.declared.catalogue import Catalogue
+from pricewire.extract.declared.products import Offer
+from pricewire.extract.evidence import ELSEWHERE, is_plain
+from pricewire.extract.explanation import Source
+from pricewire.extract.weights import Signals, weigh
+
+_AGREEMENT = {Source.META: "agrees_meta", Source.STATE: "agrees_state"}
+_CONDITIONS = frozenset({"used", "member", "unit", "bulk", "net", "instalment"})
+_MOST_OTHERS = 60
+
+
+@dataclass(slots=True, eq=False)
+class Contender:
+    amount: Decimal
+    origin: Shown | Offer
+    signals: Signals
+    score: float
+    order: int
+    """Its position in the page, among those of its source."""
+
+    @property
+    def source(self) -> Source:
+        return self.origin.source if isinstance(self.origin, Offer) else Source.TEXT
+
+
+def rank(evidence: dict[Shown, Signals], catalogue: Catalogue) -> list[Contender]:
+    """Every amount, best first."""
+    offers = [offer for offer in catalogue.offers if offer.amounts]
+    own = set(offers)
+    others = [offer for product in catalogue.products for offer in product.offers if offer.amounts and offer not in own]
+    plain = {shown.amount for shown, signals in evidence.items() if is_plain(signals)}
+    agreement = _agreement(offers, catalogue)
+    confirmed = any(offer.amount in plain for offer in offers if offer.source != Source.STATE)
+    foreign = {offer.amount for offer in others}
+    entries: list[tuple[Decimal, Shown | Offer, Signals]] = []
+    for shown, signals in evidence.items():
+        extra = agreement.get(shown.amount, {})
+        if not extra:
+            extra = {"differs": float(confirmed), "other_product": float(shown.amount in foreign)}
+        elif shown.amount not in plain:
+            # Stale data agrees with a struck-out price, and that does not bring the price back.
+            extra = {name: strength for name, strength in extra.items() if not name.startswith("agrees")}
+        entries.append((shown.amount, shown, signals | extra))
+    visible = {shown.amount for shown, signals in evidence.items() if ELSEWHERE.isdisjoint(signals)}
+    rival = max((weigh("price", signals) for signals in evidence.values() if is_plain(signals)), default=0)
+    for source in Source:
+        siblings = [offer for offer in offers if offer.source == source]
+        for offer, signals in _among_siblings(siblings):
+            amount = offer.amounts[0]
+            signals |= agreement[amount]
+            del signals[_AGREEMENT.get(source, "agrees_schema")]
+            if amount in plain:
+                signals["shown_plainly"] = 1.0
+            elif amount in visible:
+                signals["shown_otherwise"] = 1.0 if rival > 0 else 0.4
+            else:
+                signals["not_shown"] = min(1.0, max(0.0, rival / 4))
+            entries.append((amount, offer, signals))
+    entries += [(offer.amounts[0], offer, {offer.source: 1.0, "not_own": 1.0}) for offer in others[:_MOST_OTHERS]]
+    contenders = [Contender(*entry, weigh("price", entry[2]), order) for order, entry in enumerate(entries)]
+    return sorted(contenders, key=lambda contender: -contender.score)
+
+
+def _agreement(offers: list[Offer], catalogue: Catalogue) -> dict[Decimal, Signals]:
+    """What the product's declared offers say of each amount."""
+    selected = {offer.amount for offer in catalogue.selected}
+    unconditional = {offer.amount for offer in offers if _CONDITIONS.isdisjoint(offer.labels)}
+    conditional = {offer.amount for offer in offers if not _CONDITIONS.isdisjoint(offer.labels)}
+    has_choice = len({offer.amount for offer in offers}) > 1
+    agreement: dict[Decimal, Signals] = {}
+    for offer in offers:
+        signals = agreement.setdefault(offer.amounts[0], {})
+        signals[_AGREEMENT.get(offer.source, "agrees_schema")] = 1.0
+        if offer.amount in conditional - unconditional and unconditional:
+            signals["declared_condition"] = 1.0
+        elif offer.amount in selected:
+            signals["selected_by_url" if catalogue.selected_by_url else "selected_by_page"] = float(has_choice)
+        elif selected and offer.source != Source.META:
+            signals["other_variant"] = 1.0 if catalogue.selected_by_url else 0.5
+    return agreement
+
+
+def _among_siblings(offers: list[Offer]) -> list[tuple[Offer, Signals]]:
+    usual = [offer for offer in offers if _CONDITIONS.isdisjoint(offer.labels)] or offers
+    several = len({offer.amount for offer in usual}) > 1
+    on_sale = [offer for offer in usual if not (offer.availability and offer.availability.sold_out)]
+    return [
+        (
+            offer,
+            {
+                offer.source: 1.0,
+                "one_of_many": float(several),
+                "first_offer": float(several and offer is (on_sale or usual)[0]),
+                "offer_sold_out": float(
+                    several and bool(on_sale and offer.availability and offer.availability.sold_out)
+                ),
+                "lowest_of_range": float("from" in offer.labels),
+                "unit_unknown": float("unit_unknown" in offer.labels),
+            },
+        )
+        for offer in offers
+    ]
+
+
+def chances(contenders: list[Contender]) -> dict[Decimal, float]:
+    """How likely each amount is to be the price. What is left of 1 is the chance that none is."""
+    odds: dict[Decimal, float] = {}
+    for contender in contenders:
+        odds.setdefault(contender.amount, exp(contender.score))
+    total = 1 + sum(odds.values())
+    return {amount: share / total for amount, share in odds.items()}

@@ -1,0 +1,84 @@
+"""Finds the product's name in the text. It is the landmark from which everything else is measured."""
+
+import re
+from bisect import bisect_left
+from functools import lru_cache
+
+from pricewire.extract.boxes import NO_MARKS, Box
+from pricewire.extract.page import Page
+from pricewire.extract.vocabulary import fold
+
+_TOKEN = re.compile(r"[\u0e00-\ud7ff]|[^\W_\u0e00-\ud7ff]+")
+_SEPARATOR = re.compile(r" [|–—·•»:-]+ |[|｜_]|: ")
+
+
+@lru_cache(maxsize=256)
+def _tokens(text: str) -> frozenset[str]:
+    return frozenset(_TOKEN.findall(fold(text[:300])))
+
+
+def likeness(one: str, other: str) -> float:
+    """From 0 to 1. A name that is wholly within the other scores at least a half."""
+    left, right = _tokens(one), _tokens(other)
+    shared = len(left & right)
+    return (shared / min(len(left), len(right)) + shared / max(len(left), len(right))) / 2 if shared else 0.0
+
+
+def head_names(page: Page) -> list[str]:
+    """The names in the page's head, each whole and without the shop's name."""
+    titles = [title[:300] for title in (page.meta.get("og:title"), page.title) if title]
+    shop = {page.meta.get("og:site_name", "").lower(), page.address.netloc.removeprefix("www.")}
+    names = []
+    for title in titles:
+        parts = [part for part in _SEPARATOR.split(title) if part.strip().lower() not in shop] or [title]
+        names += [title, parts[0] if 2 * len(parts[0]) >= max(map(len, parts)) else max(parts, key=len)]
+    return list(dict.fromkeys(names))
+
+
+def find_titles(page: Page, names: list[str], priced: list[int]) -> list[tuple[Box, range]]:
+    """The elements that show the product's name, best first. `priced` are the runs that have amounts."""
+    known = fold("\n".join(names))
+    runs = [run for run, text in enumerate(page.runs) if 3 < len(text) <= len(known) and text.lower() in known]
+    runs.sort(key=lambda run: -len(page.runs[run]))
+    for name in names:
+        if len(name) > 11 and (offset := page.words.find(fold(name))) >= 0:
+            runs.insert(0, page.run_at(offset))
+    places = {_heading_of(page.box(run)): run for run in reversed(runs[:12])}
+    for node in page.headings[:12] if page.runs else ():
+        box, run = page.box_of(node), page.run_of(node)
+        if page.box(run).within(box):
+            places[box] = run
+    scored = []
+    for box, run in places.items():
+        extent = page.extent(box, run) if "heading" in box.marks else range(run, run + 1)
+        text = " ".join(page.runs[extent.start : extent.stop][:8])
+        alike = max((likeness(text, name) for name in names), default=0.0)
+        scored.append((_score(page, box, run, alike, priced), alike, box, extent))
+    scored.sort(key=lambda entry: (-entry[0], entry[3].start))
+    return [
+        (box, extent)
+        for rank, (score, alike, box, extent) in enumerate(scored)
+        if score > (2.6 if rank else 1.2) and (not rank or alike > 0.7)
+    ]
+
+
+def _heading_of(box: Box) -> Box:
+    return next((outer for outer in box.lineage(3) if "heading" in outer.marks), box)
+
+
+def _score(page: Page, box: Box, run: int, alike: float, priced: list[int]) -> float:
+    near = box.marks_nearby(2)
+    around = NO_MARKS.union(*(outer.marks for outer in box.lineage(6) if outer.depth > 1 and outer.tag != "header"))
+    following = bisect_left(priced, run)
+    gap = min((abs(other - run) for other in priced[max(0, following - 1) : following + 1]), default=1000)
+    return (
+        3 * alike
+        + (1.6 if box.tag == "h1" else 0.7 if "heading" in box.marks else 0)
+        + 0.5 * ("title" in near)
+        + 2 * ("known_title" in near or "known_title" in page.box(run).marks)
+        + (0.7 if gap <= 12 else 0.4 if gap <= 40 else 0)
+        - 1.5 * ("trail" in around)
+        - 1.2 * ("hidden" in around)
+        - 0.7 * (not around.isdisjoint(("chrome", "overlay", "related", "prose")))
+        - 0.8 * page.leads_away(page.box(run).link)
+    )
