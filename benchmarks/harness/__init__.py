@@ -2,6 +2,7 @@
 
 from benchmarks.harness.machine import describe_machine
 from benchmarks.harness.processes import BenchmarkError, Child, free_port, running
+from benchmarks.harness.profile import profiling
 from benchmarks.harness.report import Scorecard, percentile, print_table, progress
 from benchmarks.harness.server import Server, serving
 from benchmarks.harness.usage import Meter
@@ -16,6 +17,7 @@ __all__ = [
     "free_port",
     "percentile",
     "print_table",
+    "profiling",
     "progress",
     "running",
     "serving",

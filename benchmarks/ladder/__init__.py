@@ -1,0 +1,1 @@
+"""Pricewire beside scrapy-playwright, Crawlee and Scrapy, on one loopback shop."""

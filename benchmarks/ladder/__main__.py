@@ -1,0 +1,73 @@
+"""Pricewire beside scrapy-playwright, Crawlee and Scrapy, on one loopback shop with one browser and no pacing.
+
+Every price is checked, and a wrong one voids the run. Each contestant is timed after it has started and warmed up.
+"""
+
+import argparse
+import subprocess
+import sys
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+
+from benchmarks.harness import BenchmarkError, describe_machine, progress
+from benchmarks.ladder.plan import QUICK, Plan
+from benchmarks.ladder.scenarios import SCENARIOS, Scenarios
+from pricewire.core.settings import load_settings
+from pricewire.fetcher.chromium import find_chromium, install_hint
+
+PEER_PACKAGES = ("scrapy", "scrapy-playwright", "crawlee")
+
+
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise ValueError(text)
+    return int(text)
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="python -m benchmarks.ladder", description=__doc__, argument_default=argparse.SUPPRESS
+    )
+    add = parser.add_argument
+    add("--only", nargs="+", choices=SCENARIOS, default=SCENARIOS, help="the scenarios to run (default: all)")
+    add("--quick", action="store_true", default=False, help="small sizes and no sweep, for rough figures")
+    add("--no-peers", dest="peers", action="store_false", help="run Pricewire alone")
+    add("--seconds", type=positive, help=f"to time Pricewire at each piece of work (default: {Plan.seconds})")
+    add("--peer-seconds", type=positive, help=f"to time a peer at each concurrency (default: {Plan.peer_seconds})")
+    add("--concurrency", type=positive, help=f"PRICEWIRE_SHOP_CONCURRENCY (default: {Plan.concurrency})")
+    add("--queued", type=positive, help=f"offers waiting while latency is measured (default: {Plan.queued:,})")
+    add("--views", type=positive, help=f"latency samples for each way of fetching (default: {Plan.views})")
+    add("--renders", type=positive, help=f"pages over which memory is watched (default: {Plan.renders:,})")
+    add("--profile", type=Path, metavar="FOLDER", help="write where each server spent its CPU time")
+    return parser.parse_args()
+
+
+def describe_contestants(plan: Plan) -> str:
+    try:
+        packages = [f"{name} {version(name)}" for name in ("pricewire", *(PEER_PACKAGES if plan.peers else ()))]
+    except PackageNotFoundError as error:
+        raise BenchmarkError(f"{error.name} is not installed: run `make bench`, or pass --no-peers") from None
+    browser = subprocess.run([plan.browser, "--version"], capture_output=True, text=True, check=False).stdout.strip()
+    return ", ".join([*packages, f"{plan.browser.name} ({browser})"])
+
+
+def main() -> None:
+    options = vars(parse_arguments())
+    chosen, sizes = options.pop("only"), QUICK if options.pop("quick") else {}
+    browser = find_chromium(load_settings().browser)
+    if browser is None:
+        raise BenchmarkError(f"there is no Chromium; install one with: {install_hint()}")
+    plan = Plan(browser, **sizes | options)
+    print(describe_machine(), describe_contestants(plan), sep="\n", flush=True)
+    scenarios = Scenarios(plan)
+    for name in chosen:
+        progress(f"\nRunning {name}")
+        getattr(scenarios, name)()
+    scenarios.scorecard.print()
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except BenchmarkError as error:
+        sys.exit(f"The run is void: {error}")

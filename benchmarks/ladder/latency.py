@@ -1,0 +1,156 @@
+"""From a view to its fresh price, and from a fetched change to its webhook, on a busy server.
+
+Revisits arrive at half the rate that the server has just shown it can take, while a backlog waits at another,
+slowly paced shop. Views come at random moments that are fixed beforehand, and each is timed from its moment, so a
+stall delays every view that falls in it. Each view finds a price that has dropped below an alert.
+"""
+
+import asyncio
+import math
+import random
+import time
+from dataclasses import dataclass, field
+from datetime import datetime
+from itertools import accumulate, cycle, islice
+from typing import Any
+
+import aiohttp
+from aiohttp import web
+
+from benchmarks.harness import BenchmarkError, free_port, progress
+from benchmarks.ladder.ours import Stored, Visitor, browse_events, post_events, wait_until_idle
+from benchmarks.ladder.shop.catalog import FIRST_SALE_PRODUCT
+
+VIEWS_A_SECOND = 50
+LOAD_INTERVAL = 0.02
+LEAD_IN = 1.0
+LONGEST_WAIT = 20
+FIRST_QUEUED_PRODUCT = 5_000_000
+BACKLOG_DELAY = 1.0
+
+
+@dataclass
+class Latencies:
+    """Milliseconds over the shop's own time; infinite for what never came."""
+
+    peak: float
+    load: float = 0
+    queued: int = 0
+    views: list[float] = field(default_factory=list)
+    webhooks: list[float] = field(default_factory=list)
+
+
+def queue_backlog(visitor: Visitor, size: int) -> None:
+    """Leave `size` offers due at a shop that has been learned, with enough over to last through the run."""
+    visitor.server.call("PATCH", f"/v1/shops/{visitor.shop.name}", {"delay": BACKLOG_DELAY})
+    post_events(visitor.server, [visitor.shop.url(FIRST_QUEUED_PRODUCT + index) for index in range(size + 1000)])
+    wait_until_idle(visitor.server)
+
+
+def measure_latency(visitor: Visitor, peak: float, views: int) -> Latencies:
+    urls = [visitor.shop.url(FIRST_SALE_PRODUCT + index) for index in range(views)]
+    began, port = time.time(), free_port()
+    if visitor.visit("offers to alert on", urls).failures:
+        raise BenchmarkError("Pricewire could not read some of the offers that were to be viewed")
+    prices = {reading.url: reading.price for reading in visitor.stored_since(began)}
+    for url in urls:
+        alert = {"url": url, "below": prices[url], "notify": [f"http://127.0.0.1:{port}/"]}
+        visitor.server.call("POST", "/v1/alerts", alert)
+    wait_until_idle(visitor.server)
+    progress(f"  {views} views among {peak / 2:.0f} fetches a second")
+    with visitor.profiling("latency"):
+        return asyncio.run(_Trial(visitor, peak).run(urls, port))
+
+
+class _Trial:
+    def __init__(self, visitor: Visitor, peak: float) -> None:
+        self._visitor = visitor
+        self._latencies = Latencies(peak)
+        self._views_a_second = min(VIEWS_A_SECOND, peak / 4)
+        self._fetched_at: dict[str, float] = {}
+        self._webhooks: dict[str, tuple[float, Any]] = {}
+
+    async def run(self, urls: list[str], port: int) -> Latencies:
+        server = self._visitor.server
+        receiver = web.ServerRunner(web.Server(self._receive_webhook))
+        await receiver.setup()
+        await web.TCPSite(receiver, "127.0.0.1", port).start()
+        self._visitor.shop.start_sale()
+        began = time.time()
+        unlimited = aiohttp.TCPConnector(limit=0)
+        try:
+            async with aiohttp.ClientSession(server.url, headers=server.headers, connector=unlimited) as self._session:
+                await self._send_all(urls, began)
+            deadline = time.time() + LONGEST_WAIT
+            while self._fetched_at.keys() - self._webhooks.keys() and time.time() < deadline:
+                await asyncio.sleep(0.1)
+        except* (aiohttp.ClientError, BenchmarkError) as errors:
+            raise server.child.failure(f"failed under load ({errors.exceptions[0]})") from None
+        finally:
+            await receiver.cleanup()
+        self._latencies.webhooks = [self._webhook_latency(url) for url in urls]
+        for reading in self._visitor.stored_since(began):
+            self._visitor.check(reading, time.time())
+        return self._latencies
+
+    async def _send_all(self, urls: list[str], began: float) -> None:
+        gaps = random.Random(0)
+        moments = list(accumulate((gaps.expovariate(self._views_a_second) for _ in urls), initial=began + LEAD_IN))
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self._send_load(tasks, began, moments[-1]))
+            tasks.create_task(self._observe_load(moments[0], moments[-1]))
+            for url, moment in zip(urls, moments, strict=False):
+                await _sleep_until(moment)
+                tasks.create_task(self._view(url, moment))
+
+    async def _send_load(self, tasks: asyncio.TaskGroup, began: float, until: float) -> None:
+        rate = self._latencies.peak / 2 - self._views_a_second
+        in_turn, sent = cycle(self._visitor.known), 0
+        while (now := time.time()) < until:
+            if urls := list(islice(in_turn, min(int((now - began) * rate) - sent, 1000))):
+                tasks.create_task(self._call("POST", "/v1/events", json=browse_events(urls)))
+                sent += len(urls)
+            await asyncio.sleep(LOAD_INTERVAL)
+
+    async def _observe_load(self, since: float, until: float) -> None:
+        await _sleep_until(since)
+        before = await self._call("GET", "/v1/status")
+        await _sleep_until(until)
+        after = await self._call("GET", "/v1/status")
+        self._latencies.load = (after["fetches"] - before["fetches"]) / (until - since)
+        self._latencies.queued = min(before["queued"], after["queued"])
+
+    async def _view(self, url: str, moment: float) -> None:
+        answer = await self._call("GET", "/v1/price", params={"url": url, "max_age": 0, "wait": LONGEST_WAIT})
+        answered = time.time()
+        if answer.get("stale", True) or answer["status"] != "ok":
+            self._latencies.views.append(math.inf)
+            return
+        # Checked from the view's moment and not from the time that the server gives, so that an old price is wrong.
+        self._visitor.check(Stored(url, moment, "ok", answer["price"], answer["currency"], answer["via"]), answered)
+        self._fetched_at[url] = datetime.fromisoformat(answer["checked_at"]).timestamp()
+        self._latencies.views.append(self._over_shop_time(answered - moment))
+
+    async def _call(self, method: str, path: str, **request: Any) -> Any:
+        async with self._session.request(method, path, raise_for_status=True, **request) as response:
+            return await response.json(content_type=None)
+
+    async def _receive_webhook(self, request: web.BaseRequest) -> web.Response:
+        alert = (await request.json())["data"]
+        self._webhooks.setdefault(alert["url"], (time.time(), alert))
+        return web.Response(status=204)
+
+    def _webhook_latency(self, url: str) -> float:
+        """From the start of the fetch that saw the change."""
+        if url not in self._webhooks or url not in self._fetched_at:
+            return math.inf
+        arrived, alert = self._webhooks[url]
+        self._visitor.check(Stored(url, arrived, "ok", alert["price"], alert["currency"], "webhook"), arrived)
+        return self._over_shop_time(arrived - self._fetched_at[url])
+
+    def _over_shop_time(self, seconds: float) -> float:
+        return 1000 * (seconds - self._visitor.shop.own_seconds)
+
+
+async def _sleep_until(moment: float) -> None:
+    await asyncio.sleep(moment - time.time())

@@ -1,0 +1,1 @@
+"""The other crawlers, each in a process of its own."""

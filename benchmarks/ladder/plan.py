@@ -1,0 +1,33 @@
+"""How long and how large a run is."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Plan:
+    browser: Path
+    seconds: float = 8
+    """For which Pricewire is timed at each piece of work."""
+    peer_seconds: float = 6
+    """For which a peer is timed at each concurrency."""
+    warm_up: float = 1
+    concurrency: int = 128
+    """Pricewire's most requests at once to a shop."""
+    queued: int = 100_000
+    views: int = 500
+    renders: int = 2000
+    peers: bool = True
+    sweep: bool = True
+    profile: Path | None = None
+
+
+QUICK = {
+    "seconds": 1.5,
+    "peer_seconds": 1.5,
+    "warm_up": 0.3,
+    "queued": 5000,
+    "views": 50,
+    "renders": 40,
+    "sweep": False,
+}

@@ -1,0 +1,122 @@
+"""One method for each kind of work: it runs the contestants, prints their figures and scores Pricewire's."""
+
+from benchmarks.harness import BenchmarkError, Scorecard, percentile, print_table, progress
+from benchmarks.ladder.latency import Latencies, measure_latency, queue_backlog
+from benchmarks.ladder.ours import Visitor, serving_unpaced
+from benchmarks.ladder.peers.runner import BROWSER_PEERS, SCRAPY, Peer, run_at_best, run_peer
+from benchmarks.ladder.plan import Plan
+from benchmarks.ladder.result import Result, print_results
+from benchmarks.ladder.shop import Kind, Shop, open_shop
+from benchmarks.ladder.shop.catalog import FIRST_PRODUCT
+
+SCENARIOS = ("learned", "rendered", "static", "latency", "memory")
+FLAT_GROWTH = 1.1
+
+
+class Scenarios:
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._best_concurrency: dict[Peer, int] = {}
+        self.scorecard = Scorecard("Targets")
+
+    def learned(self) -> None:
+        with open_shop(Kind.AJAX) as shop:
+            cold, first, again = self._three_visits(shop)
+            peers = self._run_peers(shop, *BROWSER_PEERS)
+        print_results("Ajax pages, learned", [cold, first, again, *peers.values()])
+        if peers:
+            for visits, ours in (("revisits", again), ("first visits", first)):
+                name = f"Learned Ajax, {visits}, over the best peer"
+                self.scorecard.at_least(f"{name} as it ships", ours.rate / _best(peers, blocked=False), 100, "x")
+                self.scorecard.note(f"{name} with resources blocked", ours.rate / _best(peers, blocked=True), "x")
+
+    def rendered(self) -> None:
+        with open_shop(Kind.SIGNED) as shop:
+            with serving_unpaced(self._plan) as server:
+                visitor = Visitor(server, shop, self._plan)
+                cold, ours = visitor.warm_up(), _all_rendered(visitor.first_visits())
+            peers = self._run_peers(shop, *BROWSER_PEERS)
+        print_results("Ajax pages that must be rendered", [cold, ours, *peers.values()])
+        if peers:
+            for manner, blocked in (("as it ships", False), ("with resources blocked", True)):
+                ratio = ours.rate / _best(peers, blocked=blocked)
+                self.scorecard.at_least(f"Rendered Ajax, over the best peer {manner}", ratio, 2, "x")
+
+    def static(self) -> None:
+        with open_shop(Kind.STATIC) as shop:
+            cold, first, again = self._three_visits(shop)
+            peers = self._run_peers(shop, SCRAPY)
+        print_results("Static pages", [cold, first, again, *peers.values()])
+        if peers:
+            self.scorecard.at_least("Static pages, revisits, over Scrapy", again.rate / peers[SCRAPY].rate, 2, "x")
+            self.scorecard.at_least("Static pages, first visits, over Scrapy", first.rate / peers[SCRAPY].rate, 1, "x")
+
+    def latency(self) -> None:
+        plan = self._plan
+        with (
+            open_shop(Kind.AJAX) as ajax,
+            open_shop(Kind.STATIC) as static,
+            open_shop(Kind.STATIC) as slow,
+            serving_unpaced(plan) as server,
+        ):
+            visitors = {"replay": Visitor(server, ajax, plan), "HTTP": Visitor(server, static, plan)}
+            backlog = Visitor(server, slow, plan)
+            for visitor in (*visitors.values(), backlog):
+                visitor.warm_up()
+            peaks = {via: visitor.revisits().rate for via, visitor in visitors.items()}
+            progress(f"  queueing {plan.queued:,} offers")
+            queue_backlog(backlog, plan.queued)
+            trials = {via: measure_latency(visitor, peaks[via], plan.views) for via, visitor in visitors.items()}
+        self._score_latency(trials)
+
+    def memory(self) -> None:
+        renders = self._plan.renders
+        with open_shop(Kind.SIGNED) as shop, serving_unpaced(self._plan) as server:
+            urls = [shop.url(FIRST_PRODUCT + index) for index in range(renders)]
+            ours = _all_rendered(Visitor(server, shop, self._plan).visit("renders", urls))
+        print_results(f"{renders:,} renders", [ours])
+        # Recycling makes a saw-tooth, so growth is judged between peaks.
+        third = max(len(ours.memory_mb) // 3, 1)
+        growth = max(ours.memory_mb[-third:]) / max(ours.memory_mb[:third])
+        self.scorecard.at_most(f"{renders:,} renders, peak memory", max(ours.memory_mb), 1500, "MB")
+        self.scorecard.at_most(f"{renders:,} renders, peak of the last third over the first", growth, FLAT_GROWTH, "x")
+
+    def _three_visits(self, shop: Shop) -> tuple[Result, Result, Result]:
+        with serving_unpaced(self._plan) as server:
+            visitor = Visitor(server, shop, self._plan)
+            return visitor.warm_up(), visitor.first_visits(), visitor.revisits()
+
+    def _run_peers(self, shop: Shop, *peers: Peer) -> dict[Peer, Result]:
+        """A peer keeps nothing between visits, so one figure stands for first visits and revisits."""
+        return {peer: self._run_peer(peer, shop) for peer in peers if self._plan.peers}
+
+    def _run_peer(self, peer: Peer, shop: Shop) -> Result:
+        # To a browser the two Ajax shops are the same work, so one sweep serves both.
+        if peer in self._best_concurrency:
+            return run_peer(peer, shop, self._plan, self._best_concurrency[peer])
+        best = run_at_best(peer, shop, self._plan)
+        self._best_concurrency[peer] = best.concurrency
+        return best
+
+    def _score_latency(self, trials: dict[str, Latencies]) -> None:
+        rows = []
+        for via, trial in trials.items():
+            for path, samples in (("View to fresh price", trial.views), ("Fetched change to webhook", trial.webhooks)):
+                name = f"{path}, by {via}"
+                figures = (trial.queued, trial.peak, trial.load, *(percentile(samples, rank) for rank in (50, 99, 100)))
+                rows.append((name, f"{len(samples):,}", *(f"{figure:,.0f}" for figure in figures)))
+                self.scorecard.at_most(f"{name}, p99 over the shop's time", percentile(samples, 99), 100, "ms")
+        header = ("", "samples", "queued", "peak/s", "load/s", "p50", "p99", "worst")
+        print_table("Latency, in ms over the shop's own time", header, rows)
+        if any(trial.queued < self._plan.queued for trial in trials.values()):
+            raise BenchmarkError(f"fewer than {self._plan.queued:,} offers stayed queued while latency was measured")
+
+
+def _best(peers: dict[Peer, Result], *, blocked: bool) -> float:
+    return max(result.rate for peer, result in peers.items() if peer.blocks_resources == blocked)
+
+
+def _all_rendered(result: Result) -> Result:
+    if set(result.via) != {"browser"}:
+        raise BenchmarkError(f"the signed shop can only be rendered, but its prices came by {dict(result.via)}")
+    return result
