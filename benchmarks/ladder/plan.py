@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Plan:
     profile: Path | None = None
 
 
-QUICK = {
+QUICK: dict[str, Any] = {
     "seconds": 1.5,
     "peer_seconds": 1.5,
     "warm_up": 0.3,

@@ -20,12 +20,15 @@ class PriceSpider(scrapy.Spider):
         for url in self.job.urls():
             if self.crawler.engine.needs_backout():
                 await self.crawler.signals.wait_for(scrapy.signals.scheduler_empty)
-            yield scrapy.Request(url, meta=self._meta(), errback=lambda failure: report(failure.request.url, None))
+            yield scrapy.Request(url, meta=self._meta(), errback=self._report_failure)
 
     def parse(self, response: Response) -> Iterator[dict[str, str | None]]:
         price = response.css(f"{PRICE_SELECTOR}::text").get()
         report(response.url, price)
         yield {"url": response.url, "price": price}
+
+    def _report_failure(self, failure: Any) -> None:
+        report(failure.request.url, None)
 
     def _meta(self) -> dict[str, Any]:
         if self.job.browser is None:

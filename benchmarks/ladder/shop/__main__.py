@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import sys
 import time
 from typing import cast
 
@@ -10,10 +11,10 @@ import httptools
 from benchmarks.ladder.shop.catalog import FIRST_PRODUCT, product_path
 from benchmarks.ladder.shop.routes import Answer, Kind, Routes
 
-try:
-    from uvloop import run
-except ImportError:
+if sys.platform == "win32":
     from asyncio import run
+else:
+    from uvloop import run
 
 
 class Connection(asyncio.Protocol):
