@@ -1,0 +1,247 @@
+"""Lends warm pages, and replaces pages and browsers that are worn, hung or dead."""
+
+import asyncio
+from collections import deque
+from collections.abc import AsyncIterator, Coroutine
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import structlog
+
+from pricewire.core.errors import SettingsError
+from pricewire.core.guard import AddressGuard
+from pricewire.core.guard_proxy import guard_proxy
+from pricewire.core.messages.leases import Failure
+from pricewire.core.reading import Status
+from pricewire.core.rules import Rule
+from pricewire.core.settings import Settings
+from pricewire.fetcher.browser import chrome
+from pricewire.fetcher.browser.tab import Tab
+from pricewire.fetcher.chromium import find_chromium, install_hint
+from pricewire.fetcher.failures import FetchFailed
+from pricewire.fetcher.http import user_agent
+
+if TYPE_CHECKING:
+    from playwright.async_api import Browser, Playwright
+
+log = structlog.get_logger()
+
+RENDERS_PER_PAGE = 60
+RENDERS_PER_BROWSER = 1000
+_PARK_AFTER = 0.25
+_CLOSE_TIMEOUT = 5.0
+_OPEN_TIMEOUT = 60.0
+
+
+@dataclass(eq=False)
+class _Slot:
+    tab: Tab
+    browser: "Browser"
+    owner: tuple[str, Rule]
+    parking: asyncio.Task[None] | None = None
+    leaving: bool = False
+
+
+class _Turns:
+    """A semaphore at which the urgent go first."""
+
+    def __init__(self, count: int) -> None:
+        self._free = count
+        self._waiting: tuple[deque[asyncio.Future[None]], ...] = (deque(), deque())
+
+    async def take(self, urgent: bool) -> None:
+        if self._free:
+            self._free -= 1
+            return
+        turn = asyncio.get_running_loop().create_future()
+        self._waiting[not urgent].append(turn)
+        try:
+            await turn
+        except asyncio.CancelledError:
+            if not turn.cancelled():
+                self.give()
+            raise
+
+    def give(self) -> None:
+        for queue in self._waiting:
+            while queue:
+                if not (turn := queue.popleft()).done():
+                    turn.set_result(None)
+                    return
+        self._free += 1
+
+
+class BrowserPool:
+    """Starts nothing until the first page is asked for."""
+
+    def __init__(self, settings: Settings, guard: AddressGuard) -> None:
+        try:
+            self._program = find_chromium(settings.browser) if settings.browser_pages else None
+        except ValueError as error:
+            raise SettingsError(str(error)) from None
+        self._settings = settings
+        self._guard = guard
+        self._turns = _Turns(settings.browser_pages)
+        self._idle: list[_Slot] = []
+        self._lent = 0
+        self._chores: set[asyncio.Task[None]] = set()
+        self._starting = asyncio.Lock()
+        self._resources = AsyncExitStack()
+        self._proxy: str | None = None
+        self._playwright: Playwright | None = None
+        self._browser: Browser | None = None
+        self._renders = 0
+
+    @property
+    def available(self) -> bool:
+        return self._program is not None
+
+    @property
+    def remedy(self) -> str:
+        """What to do about having no browser."""
+        if not self._settings.browser_pages:
+            return "set PRICEWIRE_BROWSER_PAGES above 0"
+        return f"install a Chromium with: {install_hint()}"
+
+    @asynccontextmanager
+    async def tab(self, shop: str, rule: Rule, *, urgent: bool = False) -> AsyncIterator[Tab]:
+        from playwright.async_api import Error
+        from playwright.async_api import TimeoutError as PageTimeout
+
+        await self._turns.take(urgent)
+        self._lent += 1
+        slot, sound = None, False
+        try:
+            slot = await self._reuse((shop, rule)) or await self._open(shop, rule)
+            self._renders += 1
+            yield slot.tab
+            sound = True
+        except PageTimeout:
+            raise FetchFailed(Status.ERROR, "the page timed out in the browser", Failure.TIMEOUT) from None
+        except Error as error:
+            cause = error.message.partition("\n")[0]
+            raise FetchFailed(Status.ERROR, f"the browser failed: {cause}", Failure.BROWSER) from None
+        finally:
+            if slot:
+                self._take_back(slot, sound)
+            self._lent -= 1
+            self._turns.give()
+
+    async def close(self) -> None:
+        for chore in self._chores:
+            chore.cancel()
+        await asyncio.gather(*self._chores, return_exceptions=True)
+        async with self._starting:
+            await self._stop_playwright()
+        await self._resources.aclose()
+
+    async def _reuse(self, owner: tuple[str, Rule]) -> _Slot | None:
+        while slot := next((slot for slot in reversed(self._idle) if slot.owner == owner), None):
+            self._idle.remove(slot)
+            if slot.parking and not slot.leaving:
+                slot.parking.cancel()
+            elif slot.parking:
+                await asyncio.wait([slot.parking])
+            if self._is_fit(slot):
+                return slot
+            self._start_chore(self._discard(slot))
+        while self._idle and len(self._idle) + self._lent > self._settings.browser_pages:
+            self._start_chore(self._discard(self._idle.pop(0)))
+        return None
+
+    def _is_fit(self, slot: _Slot) -> bool:
+        worn = slot.tab.renders >= RENDERS_PER_PAGE or self._renders >= RENDERS_PER_BROWSER
+        return not worn and slot.browser is self._browser and not slot.tab.page.is_closed()
+
+    async def _open(self, shop: str, rule: Rule) -> _Slot:
+        # A start that is cut short would leave a process which nothing knows of.
+        browser = await asyncio.shield(self._running_browser())
+        try:
+            async with asyncio.timeout(_OPEN_TIMEOUT):
+                context = await chrome.new_context(browser, user_agent(self._settings), rule)
+                page = await context.new_page()
+                tab = Tab(page, await context.new_cdp_session(page), shop, rule, self._settings)
+                await tab.navigation.start()
+        except Exception as error:
+            self._retire(browser)
+            raise FetchFailed(Status.ERROR, "the browser did not open a page", Failure.BROWSER) from error
+        context.on("page", lambda popup: self._start_chore(popup.close()))
+        page.on("crash", lambda _: self._start_chore(context.close()))
+        return _Slot(tab, browser, (shop, rule))
+
+    async def _running_browser(self) -> "Browser":
+        from playwright.async_api import async_playwright
+
+        async with self._starting:
+            if self._browser and (self._renders >= RENDERS_PER_BROWSER or not self._browser.is_connected()):
+                self._retire(self._browser)
+            if self._browser is None:
+                assert self._program
+                self._proxy = self._proxy or await self._resources.enter_async_context(guard_proxy(self._guard))
+                try:
+                    self._playwright = self._playwright or await async_playwright().start()
+                    self._browser = await chrome.launch(self._playwright, self._program, self._proxy)
+                except Exception as error:
+                    await self._stop_playwright()
+                    detail = f"the browser {self._program} did not start: {str(error).partition(chr(10))[0]}"
+                    raise FetchFailed(Status.ERROR, detail, Failure.BROWSER) from None
+                self._renders = 0
+            return self._browser
+
+    def _retire(self, browser: "Browser") -> None:
+        """Open no more pages in it. It is closed with its last one."""
+        if browser is self._browser:
+            self._browser = None
+        for slot in [slot for slot in self._idle if slot.browser is browser]:
+            self._idle.remove(slot)
+            self._start_chore(self._discard(slot))
+        if not browser.contexts:
+            self._start_chore(browser.close())
+
+    def _take_back(self, slot: _Slot, sound: bool) -> None:
+        slot.tab.finish()
+        if sound and self._is_fit(slot):
+            slot.leaving = slot.tab.restless
+            slot.parking = self._start_chore(self._park(slot))
+            self._idle.append(slot)
+        else:
+            self._start_chore(self._discard(slot))
+
+    async def _park(self, slot: _Slot) -> None:
+        # Under load the next render comes at once, and replaces the page anyway.
+        if not slot.leaving:
+            await asyncio.sleep(_PARK_AFTER)
+        slot.leaving = True
+        try:
+            await slot.tab.park()
+        except Exception:
+            slot.tab.renders = RENDERS_PER_PAGE
+            await self._discard(slot)
+
+    async def _discard(self, slot: _Slot) -> None:
+        try:
+            await asyncio.wait_for(slot.tab.page.context.close(), _CLOSE_TIMEOUT)
+        except TimeoutError:
+            self._retire(slot.browser)
+            await slot.browser.close()
+        if slot.browser is not self._browser and not slot.browser.contexts:
+            await slot.browser.close()
+
+    def _start_chore(self, work: Coroutine[Any, Any, object]) -> asyncio.Task[None]:
+        def done(chore: asyncio.Task[Any]) -> None:
+            self._chores.discard(chore)
+            if not chore.cancelled() and (error := chore.exception()):
+                log.debug("a page or browser was gone before it was closed", cause=str(error))
+
+        chore: asyncio.Task[Any] = asyncio.create_task(work)
+        self._chores.add(chore)
+        chore.add_done_callback(done)
+        return chore
+
+    async def _stop_playwright(self) -> None:
+        """Its driver takes every browser with it, as it does when this process dies."""
+        playwright, self._playwright, self._browser = self._playwright, None, None
+        if playwright:
+            with suppress(Exception):
+                await asyncio.wait_for(playwright.stop(), 2 * _CLOSE_TIMEOUT)

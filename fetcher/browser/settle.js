@@ -1,0 +1,198 @@
+// Runs before a page's own scripts. It follows the requests and timers that may yet change the price, so that a
+// quiet page is read at once, a late price is waited for, and a page that polls for ever is not.
+(() => {
+  if (window !== top) return;
+  const { setTimeout: later, clearTimeout: cancel, requestAnimationFrame: nextFrame } = window;
+  const now = performance.now.bind(performance);
+  const pause = (ms) => new Promise((resolve) => later(resolve, ms));
+
+  const TIMER_PATIENCE = 6000; // For timers, once a price shows. Without one they get the whole time.
+  const FOREIGN_PATIENCE = 4000; // For other sites' requests, once a price shows.
+  const RESTLESS_CALM = 1000; // How long the prices of a page that never rests must stay the same.
+  const RESTLESS_PATIENCE = 6000; // How long such a page may take to show any.
+  const MONEY = /[\p{Sc}元円원]\s*\d|\d\s*(?:[\p{Sc}元円원]|zł|kr\b|Kč|Ft\b|lei\b)|\d[.,]\d\d(?!\d)|\b[A-Z]{3}\s?\d|\d\s?[A-Z]{3}\b/u;
+
+  const requests = new Set();
+  const timers = new Map();
+  const repeats = new Map();
+  const state = { restless: false, listens: false, lazy: new Set(), written: new Set(), changedAt: 0 };
+  let wake = () => {};
+
+  const countRepeat = (key) => repeats.set(key, (repeats.get(key) ?? 0) + 1);
+  const site = (host) => host.split(".").slice(-2).join(".");
+
+  function wrap(owner, name, around) {
+    if (owner?.[name]) owner[name] = new Proxy(owner[name], around);
+  }
+
+  // Returns what to call when the request ends. The third of a kind is a poll, and is not waited for.
+  function begin(address, body) {
+    const url = URL.parse?.(address, location.href) ?? location;
+    const key = (url.href + (typeof body === "string" ? body.slice(0, 300) : "")).replace(/[\d.]+/g, "");
+    const request = { foreign: site(url.hostname) !== site(location.hostname) };
+    if (repeats.get(key) >= 2) state.restless = true;
+    else requests.add(request);
+    return () => {
+      countRepeat(key);
+      requests.delete(request);
+      wake();
+    };
+  }
+
+  function follow(promise, end) {
+    promise.then(end, end);
+    return promise;
+  }
+
+  wrap(window, "fetch", {
+    apply: (fetch, self, [input, options]) =>
+      follow(fetch.call(self, input, options), begin(input?.url ?? String(input), options?.body)),
+  });
+  for (const name of ["json", "text", "arrayBuffer", "blob"]) {
+    wrap(Response.prototype, name, { apply: (read, self) => follow(read.call(self), begin(self.url, `${name} ${bodies(self)}`)) });
+  }
+  // One endpoint may answer several different requests, so a body is waited for until the page is known to poll.
+  const bodies = () => (state.restless ? "" : Math.random().toString(36).replace(/\d/g, ""));
+  const opened = new WeakMap();
+  wrap(XMLHttpRequest.prototype, "open", {
+    apply: (open, self, args) => (opened.set(self, String(args[1])), open.apply(self, args)),
+  });
+  wrap(XMLHttpRequest.prototype, "send", {
+    apply(send, self, args) {
+      self.addEventListener("loadend", begin(opened.get(self), args[0]), { once: true });
+      return send.apply(self, args);
+    },
+  });
+  for (const name of ["WebSocket", "EventSource", "Worker"]) {
+    wrap(window, name, {
+      construct(Channel, args, target) {
+        const channel = Reflect.construct(Channel, args, target);
+        state.restless = state.listens = true;
+        const end = begin("about:" + name);
+        for (const event of ["message", "error", "close"]) channel.addEventListener(event, end, { once: true });
+        return channel;
+      },
+    });
+  }
+
+  for (const name of ["setTimeout", "setInterval"]) {
+    wrap(window, name, {
+      apply(schedule, self, [callback, delay, ...args]) {
+        if (typeof callback !== "function") {
+          const code = String(callback);
+          callback = () => (0, eval)(code);
+        }
+        const source = Function.prototype.toString.call(callback).slice(0, 200);
+        const key = `${source} ${delay}`;
+        const id = schedule.call(window, function () {
+          countRepeat(key);
+          timers.delete(id);
+          wake();
+          return callback.apply(this, args);
+        }, delay);
+        // Every `await sleep()` has the same native callback, so it takes more of those to make a loop.
+        const loops = repeats.get(key) >= (source.includes("[native code]") || !(delay > 100) ? 3 : 1);
+        if (loops || name === "setInterval") state.restless = true;
+        if (!loops) timers.set(id, now() + (Number(delay) || 0));
+        return id;
+      },
+    });
+  }
+  for (const name of ["clearTimeout", "clearInterval"]) {
+    wrap(window, name, { apply: (clear, self, [id]) => (timers.delete(id), wake(), clear.call(window, id)) });
+  }
+  for (const name of ["requestAnimationFrame", "requestIdleCallback"]) {
+    wrap(window, name, {
+      apply(schedule, self, args) {
+        const end = begin("about:" + name + String(args[0]).slice(0, 100));
+        const id = schedule.apply(window, args);
+        schedule.call(window, end, args[1]);
+        return id;
+      },
+    });
+  }
+  wrap(IntersectionObserver.prototype, "observe", {
+    apply: (observe, self, [target]) => (state.lazy.add(target), observe.call(self, target)),
+  });
+
+  function noteWriting(node) {
+    const element = node.nodeType === Node.ELEMENT_NODE ? node : node.parentElement;
+    if (!element) return;
+    state.written.add(element);
+    if (MONEY.test(node.textContent)) state.changedAt = now();
+  }
+
+  function noteScript(script) {
+    if (!script.src || script.noModule || !/^$|script|module/.test(script.type)) return;
+    const end = begin(script.src);
+    for (const event of ["load", "error"]) script.addEventListener(event, end, { once: true });
+  }
+
+  // While the document is being parsed an observer cannot tell a script's work from the parser's. Setters can.
+  for (const [owner, name] of [[Node, "textContent"], [Element, "innerHTML"], [HTMLElement, "innerText"]]) {
+    const { set } = Object.getOwnPropertyDescriptor(owner.prototype, name);
+    Object.defineProperty(owner.prototype, name, {
+      set(value) {
+        set.call(this, value);
+        if (document.readyState === "loading") noteWriting(this);
+      },
+    });
+  }
+  const observer = new MutationObserver((records) => {
+    for (const record of records) {
+      for (const node of record.type === "characterData" ? [record.target] : record.addedNodes) {
+        if (node.localName === "script") noteScript(node);
+        else noteWriting(node);
+      }
+    }
+  });
+  const observe = (root) => observer.observe(root, { subtree: true, childList: true, characterData: true });
+  document.addEventListener("readystatechange", () => (observe(document), wake()));
+  addEventListener("load", () => wake());
+  wrap(Element.prototype, "attachShadow", {
+    apply(attach, self, args) {
+      const root = attach.apply(self, args);
+      observe(root);
+      return root;
+    },
+  });
+
+  const showsPrice = () => state.changedAt > 0 || MONEY.test(document.body?.innerText ?? "");
+
+  function busy(began, deadline) {
+    const time = now();
+    if (document.readyState === "loading" || [...requests].some((request) => !request.foreign)) return true;
+    const loading = document.readyState !== "complete" || requests.size > 0;
+    if (loading && (time < began + FOREIGN_PATIENCE || !showsPrice())) return true;
+    const due = Math.min(...timers.values());
+    if (due < began + TIMER_PATIENCE || (due < deadline && !showsPrice())) return true;
+    if (!state.restless) return false;
+    if (time > began + RESTLESS_PATIENCE) return false;
+    return time < Math.max(state.changedAt, began) + RESTLESS_CALM || !showsPrice();
+  }
+
+  // Resolves to whether the page came to rest in time.
+  state.settle = async (milliseconds) => {
+    const began = now();
+    const deadline = began + milliseconds;
+    while (now() < deadline) {
+      if (busy(began, deadline)) {
+        await new Promise((resolve) => {
+          const poll = later(resolve, 100);
+          wake = () => (cancel(poll), resolve());
+        });
+        await pause(0);
+      } else {
+        // What the last answer set off, such as a framework's update, runs in the next tasks.
+        await pause(0);
+        await pause(4);
+        if (!busy(began, deadline)) return true;
+      }
+    }
+    return false;
+  };
+  state.frames = async () => {
+    for (let count = 0; count < 2; count++) await Promise.race([new Promise((done) => nextFrame(done)), pause(250)]);
+  };
+  Object.defineProperty(window, Symbol.for("pricewire"), { value: state });
+})();

@@ -1,0 +1,130 @@
+// Coaxes a price out of a page, and writes the page down with what only a browser knows of it.
+(() => {
+  const state = window[Symbol.for("pricewire")];
+  if (!state) return;
+
+  const CONSENT = /cookie|consent|gdpr|privacy|onetrust|didomi|usercentrics|\bcmp/i;
+  const DECLINE = new RegExp(
+    "reject|decline|refuse|deny|disagree|(necessary|essential|required)( cookies)? only|only (necessary|essential)|" +
+      "without accepting|ablehnen|nur (notwendige|essenzielle|erforderliche)|sans accepter|rechazar|rifiuta|" +
+      "recusar|rejeitar|weigeren|afwijzen|odrzuć|odmítnout|avvisa|afvis|отклонить|拒绝|拒絕|拒否|거부",
+    "i",
+  );
+  const PRICE_HOLDER = "[class*=price i], [id*=price i], [data-price], [itemprop=price]";
+  const UNSEEN = new Set(["script", "style", "template", "noscript", "meta", "link", "option", "optgroup", "svg", "br"]);
+  const MOST_SCREENS = 12;
+  const tried = new WeakSet();
+
+  function inConsentDialog(button) {
+    for (let box = button, depth = 0; box && box !== document.body && depth < 8; box = box.parentElement, depth++) {
+      const text = box.textContent;
+      if (CONSENT.test(`${box.id} ${box.getAttribute("class")}`) || (text.length < 2000 && CONSENT.test(text))) return true;
+    }
+    return false;
+  }
+
+  function declineConsent() {
+    const button = [...document.querySelectorAll("button, [role=button], a[href='#'], a:not([href])")].find(
+      (button) =>
+        !tried.has(button) && button.textContent.length < 80 && DECLINE.test(button.textContent) &&
+        !(button.form && button.type === "submit") && button.checkVisibility() && inConsentDialog(button),
+    );
+    if (!button) return false;
+    tried.add(button);
+    button.click();
+    return true;
+  }
+
+  // Brings into view the places that wait to be seen before they get their price.
+  async function visitLazyPrices() {
+    const watched = [...state.lazy].filter((place) => place.matches(PRICE_HOLDER) || place.querySelector(PRICE_HOLDER));
+    const first = document.querySelector(PRICE_HOLDER);
+    const empty = first && !/\d/.test(first.textContent) && first.checkVisibility() ? [first] : [];
+    const places = [...watched.slice(0, 3), ...empty].filter((place) => !tried.has(place));
+    for (const place of places) {
+      tried.add(place);
+      place.scrollIntoView({ block: "center", behavior: "instant" });
+      await state.frames();
+    }
+    return places.length > 0;
+  }
+
+  async function scrollThrough() {
+    const page = document.scrollingElement ?? document.documentElement;
+    const step = Math.max(innerHeight, page.scrollHeight / MOST_SCREENS);
+    for (let screen = 0; screen <= MOST_SCREENS && screen * step < page.scrollHeight; screen++) {
+      scrollTo({ top: screen * step, behavior: "instant" });
+      await state.frames();
+    }
+    for (const place of [...state.lazy].filter((place) => place.localName !== "img").slice(0, MOST_SCREENS)) {
+      place.scrollIntoView({ behavior: "instant" });
+      await state.frames();
+    }
+  }
+
+  function isHidden(element) {
+    if (element.checkVisibility({ visibilityProperty: true })) return false;
+    return getComputedStyle(element).display !== "contents";
+  }
+
+  function isStruck(element) {
+    return getComputedStyle(element).textDecorationLine.includes("line-through");
+  }
+
+  // Marks hidden and struck-out elements, and collects the numbers that scripts wrote.
+  function annotate(parent, written, findings) {
+    for (let element = parent.firstElementChild; element; element = element.nextElementSibling) {
+      if (element.localName === "option") element.toggleAttribute("selected", element.selected);
+      if (element.type === "radio") element.toggleAttribute("checked", element.checked);
+      if (UNSEEN.has(element.localName)) continue;
+      // A page that hides all of itself behind a dialog is read beneath it.
+      const hidden = isHidden(element) && !(findings.heading && element.contains(findings.heading));
+      element.toggleAttribute("data-pw-hidden", hidden && !findings.beneath);
+      if (hidden && !findings.beneath) continue;
+      const text = element.childElementCount < 6 ? element.textContent : "";
+      const numeric = text.length < 80 && /\p{Nd}/u.test(text);
+      const scripted = written || state.written.has(element);
+      if (numeric) element.toggleAttribute("data-pw-struck", isStruck(element));
+      if (numeric && (scripted || [...element.children].some((child) => state.written.has(child)))) {
+        element.toggleAttribute("data-pw-written", true);
+        if (findings.written.length < 500) findings.written.push(text);
+      }
+      if (element.shadowRoot) {
+        findings.shadows = true;
+        annotate(element.shadowRoot, true, findings);
+      }
+      annotate(element, scripted, findings);
+    }
+  }
+
+  // A copy in which each open shadow tree stands in its host, with its slots filled.
+  function flattened(node, inert) {
+    const copy = inert.importNode(node, false);
+    const assigned = node.localName === "slot" ? node.assignedNodes() : [];
+    for (const child of assigned.length ? assigned : (node.shadowRoot ?? node).childNodes) {
+      copy.appendChild(flattened(child, inert));
+    }
+    return copy;
+  }
+
+  state.rest = async (milliseconds, scroll) => {
+    const deadline = performance.now() + milliseconds;
+    const settle = () => state.settle(deadline - performance.now());
+    if (scroll) await scrollThrough();
+    await settle();
+    if (declineConsent()) await settle();
+    if (await visitLazyPrices()) await settle();
+  };
+
+  state.snapshot = (limit) => {
+    const headings = [...document.querySelectorAll("h1")];
+    const heading = headings.some((heading) => !isHidden(heading)) ? null : headings[0];
+    const findings = { written: [], shadows: false, heading, beneath: !!heading && isHidden(heading.parentElement) };
+    if (document.body) annotate(document.body, false, findings);
+    const root = document.documentElement;
+    const html = (findings.shadows ? flattened(root, document.implementation.createHTMLDocument()) : root).outerHTML;
+    // One string crosses to Python much faster than an object does.
+    const notes = JSON.stringify({ written: findings.written, restless: state.restless, listens: state.listens });
+    return html.length > limit ? "" : `${notes}\n<!doctype html>${html}`.toWellFormed();
+  };
+})();

@@ -1,0 +1,33 @@
+"""The cookies of one visit. None outlives it, so every fetcher sees a shop as a new visitor does."""
+
+from collections.abc import Mapping
+
+import aiohttp
+from yarl import URL
+
+from pricewire.fetcher.http import Response
+
+
+class Cookies:
+    def __init__(self) -> None:
+        self._received: list[Response] = []
+
+    def keep(self, response: Response) -> None:
+        if "Set-Cookie" in response.headers:
+            self._received.append(response)
+
+    def for_url(self, url: str) -> dict[str, str]:
+        # Most visits send nothing after their first answer, so the parsing is put off until now.
+        if not self._received:
+            return {}
+        jar = aiohttp.CookieJar(unsafe=True, quote_cookie=False)
+        for response in self._received:
+            jar.update_cookies_from_headers(response.headers.getall("Set-Cookie"), URL(response.url))
+        return {name: cookie.coded_value for name, cookie in jar.filter_cookies(URL(url)).items()}
+
+
+def cookie_header(base: str | None, cookies: Mapping[str, str]) -> str:
+    """A Cookie header with `cookies` added to it, or put in place of those of the same names."""
+    pairs = (pair.strip().partition("=") for pair in (base or "").split(";") if pair.strip())
+    merged = {name: value for name, _, value in pairs} | dict(cookies)
+    return "; ".join(f"{name}={value}" for name, value in merged.items())

@@ -1,0 +1,68 @@
+"""The ways in which a fetch ends without a page, and which of them are worth another try."""
+
+import math
+from collections.abc import Mapping
+from datetime import UTC
+from email.utils import parsedate_to_datetime
+
+from pricewire.core.clock import DAY, now
+from pricewire.core.messages.leases import Failure
+from pricewire.core.reading import Status
+
+
+class FetchFailed(Exception):
+    """Ends a visit with this status. One with a `failure` may pass, so the scheduler tries again."""
+
+    def __init__(
+        self, status: Status, detail: str, failure: Failure | None = None, retry_after: float | None = None
+    ) -> None:
+        super().__init__(detail)
+        self.status = status
+        self.detail = detail
+        self.failure = failure
+        self.retry_after = retry_after
+
+
+def too_large(limit: int) -> FetchFailed:
+    return FetchFailed(Status.ERROR, f"the reply is too large: the limit is {limit:,} bytes after decompression")
+
+
+def failure_of(status: int, headers: Mapping[str, str]) -> FetchFailed | None:
+    """What an HTTP status means for a check; None if the body is the page."""
+    if 200 <= status < 300:
+        return None
+    answered = f"the shop answered HTTP {status}"
+    wait = seconds_to_wait(headers.get("Retry-After"), now())
+    if status in (404, 410):
+        return FetchFailed(Status.GONE, answered)
+    if status == 429:
+        return FetchFailed(Status.BLOCKED, f"{answered}: too many requests", Failure.THROTTLED, wait)
+    if status in (401, 403, 451, 999) or headers.get("cf-mitigated") == "challenge":
+        return FetchFailed(Status.BLOCKED, answered)
+    if status == 408:
+        return FetchFailed(Status.ERROR, answered, Failure.TIMEOUT)
+    if status >= 500:
+        return FetchFailed(Status.ERROR, answered, Failure.SERVER, wait)
+    return FetchFailed(Status.ERROR, answered)
+
+
+def require_html(content_type: str, body: bytes) -> None:
+    kind = content_type.partition(";")[0].strip().lower()
+    unlabelled = kind in ("", "text/plain", "application/octet-stream")
+    if kind not in ("text/html", "application/xhtml+xml") and not (unlabelled and b"<html" in body[:1024].lower()):
+        raise FetchFailed(Status.ERROR, f"the reply is {kind[:80] or 'of no stated type'}, not an HTML page")
+
+
+def seconds_to_wait(retry_after: str | None, time: float) -> float | None:
+    """What a Retry-After header asks for, as seconds or as a date, up to a day."""
+    if not retry_after:
+        return None
+    try:
+        seconds = float(retry_after)
+    except ValueError:
+        try:
+            date = parsedate_to_datetime(retry_after)
+        except (ValueError, OverflowError):
+            return None
+        seconds = date.replace(tzinfo=date.tzinfo or UTC).timestamp() - time
+    return None if math.isnan(seconds) else min(max(seconds, 0.0), DAY)

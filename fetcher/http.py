@@ -1,0 +1,181 @@
+"""One guarded HTTP exchange, within the limits on time and size. Redirects and pacing are the visit's concern."""
+
+import os
+import socket
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from importlib.metadata import version
+from types import SimpleNamespace
+
+import aiohttp
+from multidict import CIMultiDict, CIMultiDictProxy
+from yarl import URL
+
+from pricewire.core.guard import AddressGuard, Refused
+from pricewire.core.messages.leases import Failure
+from pricewire.core.reading import Status
+from pricewire.core.settings import Settings
+from pricewire.core.urls import shop_of
+from pricewire.extract import decode_page
+from pricewire.fetcher.failures import FetchFailed, failure_of, require_html, too_large
+from pricewire.fetcher.robots import PRODUCT_TOKEN
+
+_ACCEPT = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
+_LONGEST_HEADER = 2**16
+
+
+@dataclass
+class Request:
+    url: str
+    method: str = "GET"
+    headers: Mapping[str, str] = field(default_factory=dict)
+    body: bytes | None = None
+
+
+@dataclass
+class Response:
+    url: str
+    """Where the redirects ended, as it was asked for: not canonical."""
+    status: int
+    headers: CIMultiDictProxy[str]
+    body: bytes
+    latency: float = 0.0
+    redirects: tuple[int, ...] = ()
+    """The status of each redirect that led here."""
+
+    @property
+    def content_type(self) -> str:
+        return self.headers.get("Content-Type", "")
+
+    @cached_property
+    def text(self) -> str:
+        return decode_page(self.body, self.content_type)
+
+    def require_success(self) -> None:
+        if failure := failure_of(self.status, self.headers):
+            raise failure
+
+    def require_page(self) -> None:
+        """Raise `FetchFailed` unless this is an HTML page."""
+        self.require_success()
+        require_html(self.content_type, self.body)
+
+
+def user_agent(settings: Settings) -> str:
+    contact = f"; +{settings.contact}" if settings.contact else ""
+    return f"Mozilla/5.0 (compatible; {PRODUCT_TOKEN}/{version('pricewire')}{contact})"
+
+
+class HttpClient:
+    """Keeps connections and DNS answers, and no cookies."""
+
+    def __init__(self, settings: Settings, guard: AddressGuard) -> None:
+        self._guard = guard
+        self._timeout = settings.fetch_timeout
+        self._connector = guard.connector(limit=0, ttl_dns_cache=300, keepalive_timeout=30)
+        tracing = aiohttp.TraceConfig()
+        tracing.on_request_headers_sent.append(_report_sent)
+        # Tracing has a cost, which requests that nobody waits behind need not pay.
+        self._plain, self._traced = (
+            aiohttp.ClientSession(
+                connector=self._connector,
+                connector_owner=False,
+                cookie_jar=aiohttp.DummyCookieJar(),
+                headers={"User-Agent": user_agent(settings), "Accept": _ACCEPT},
+                timeout=aiohttp.ClientTimeout(total=settings.fetch_timeout),
+                max_field_size=_LONGEST_HEADER,
+                max_line_size=_LONGEST_HEADER,
+                trace_configs=traces,
+            )
+            for traces in ([], [tracing])
+        )
+
+    async def close(self) -> None:
+        await self._plain.close()
+        await self._traced.close()
+        await self._connector.close()
+
+    async def send(
+        self,
+        request: Request,
+        limit: int,
+        *,
+        truncate: bool = False,
+        proxy: str | None = None,
+        on_sent: Callable[[], None] | None = None,
+    ) -> Response:
+        """Any status is an answer; all else raises `FetchFailed`. With `truncate`, reading stops past the limit."""
+        shop = shop_of(request.url)
+        began = time.monotonic()
+        try:
+            url = URL(request.url.partition("#")[0], encoded=True)
+            if proxy:
+                await self._check_proxied(url)
+            async with (self._traced if on_sent else self._plain).request(
+                request.method,
+                url,
+                headers=request.headers,
+                data=request.body,
+                proxy=proxy,
+                allow_redirects=False,
+                trace_request_ctx={"on_sent": on_sent},
+            ) as reply:
+                latency = time.monotonic() - began
+                body = await _read(reply, limit, truncate or reply.status >= 300)
+                return Response(request.url, reply.status, reply.headers, body, latency)
+        except Refused as refusal:
+            raise FetchFailed(Status.REFUSED, str(refusal)) from None
+        except TimeoutError:
+            detail = f"{shop} timed out: no whole answer within {self._timeout:g} seconds"
+            raise FetchFailed(Status.ERROR, detail, Failure.TIMEOUT) from None
+        except (aiohttp.ClientError, OSError) as error:
+            raise FetchFailed(Status.ERROR, f"{shop} is unreachable: {_cause(error)}", Failure.UNREACHABLE) from None
+        except ValueError as error:
+            raise FetchFailed(Status.ERROR, f"the request to {shop} cannot be sent: {error}") from None
+
+    async def _check_proxied(self, url: URL) -> None:
+        try:
+            await self._guard.resolve(url.raw_host or "", url.port or 80)
+        except socket.gaierror:
+            return  # Behind a proxy, names may be the proxy's alone to resolve.
+
+
+def no_headers() -> CIMultiDictProxy[str]:
+    return CIMultiDictProxy(CIMultiDict())
+
+
+async def _read(reply: aiohttp.ClientResponse, limit: int, truncate: bool) -> bytes:
+    if not truncate and (reply.content_length or 0) > limit:
+        raise too_large(limit)
+    chunks, size = [], 0
+    while size <= limit and (chunk := await reply.content.readany()):
+        chunks.append(chunk)
+        size += len(chunk)
+    if size > limit and not truncate:
+        raise too_large(limit)
+    return b"".join(chunks)
+
+
+async def _report_sent(_session: aiohttp.ClientSession, context: SimpleNamespace, _event: object) -> None:
+    context.trace_request_ctx["on_sent"]()
+
+
+def _cause(error: Exception) -> str:
+    # The library's own messages may quote a proxy's URL, password and all.
+    if isinstance(error, aiohttp.ClientConnectorDNSError):
+        return "its name was not found in DNS"
+    if isinstance(error, aiohttp.ClientConnectorCertificateError):
+        return f"its TLS certificate is not valid ({getattr(error.certificate_error, 'verify_message', 'unverified')})"
+    if isinstance(error, aiohttp.ClientSSLError):
+        return "the TLS handshake failed"
+    if isinstance(error, aiohttp.ClientProxyConnectionError | aiohttp.ClientHttpProxyError):
+        return "the rule's proxy did not connect to it"
+    if isinstance(error, aiohttp.ClientPayloadError):
+        return "the reply was cut short or damaged"
+    if isinstance(error, aiohttp.ClientResponseError):
+        return "the reply is not valid HTTP"
+    if isinstance(error, OSError) and error.errno:
+        return os.strerror(error.errno).lower()
+    return "the connection failed or was closed"

@@ -1,0 +1,167 @@
+"""The fetcher: pulls leases, works on many at once, and publishes their results."""
+
+import asyncio
+import os
+import re
+import socket
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+
+import structlog
+
+from pricewire.core import metrics
+from pricewire.core.control import Control, Directive, Heartbeat, LeaseLost
+from pricewire.core.errors import Unavailable
+from pricewire.core.guard import AddressGuard
+from pricewire.core.messages.leases import Lease, Purpose, Result
+from pricewire.core.reading import Status
+from pricewire.core.settings import Settings
+from pricewire.core.tasks import Batcher, running
+from pricewire.fetcher.browser import BrowserPool
+from pricewire.fetcher.failures import FetchFailed
+from pricewire.fetcher.http import HttpClient
+from pricewire.fetcher.ladder import Ladder
+from pricewire.fetcher.visit import Equipment, Visit
+
+log = structlog.get_logger()
+
+_LONG_POLL = 20.0
+_RETRY_DELAY = 1.0
+_FAREWELL_TIMEOUT = 3.0
+
+
+class Fetcher:
+    def __init__(
+        self,
+        settings: Settings,
+        control: Control,
+        publish: Callable[[Sequence[Result]], Awaitable[None]],
+        name: str | None = None,
+    ) -> None:
+        self.name = name or re.sub(r"[^\w.:@-]", "-", f"{socket.gethostname()}:{os.getpid()}")
+        self._settings = settings
+        self._control = control
+        self._publish = publish
+        self._guard = AddressGuard(settings.allow_networks)
+        self._browser = BrowserPool(settings, self._guard)
+        self._ladder = Ladder()
+        self._outbox: Batcher[Result, None] = Batcher(self._publish_all)
+        self._working: dict[str, asyncio.Task[None]] = {}
+        self._finished = 0
+        self._directive: Directive | None = None
+        self._changed = asyncio.Event()
+        """The directive is new, or a lease has ended."""
+        self._closed = False
+
+    async def run(self) -> None:
+        """Work until told to stop or cancelled. Leases that are unfinished by then are given back."""
+        if not self._browser.available:
+            log.warning("there is no browser, so only static pages can be read", remedy=self._browser.remedy)
+        http = HttpClient(self._settings, self._guard)
+        try:
+            async with running(self._beat()):
+                await self._pull(Equipment(self._settings, self._control, http, self._browser))
+        finally:
+            self._closed = True
+            await self._give_back()
+            await http.close()
+            await self._browser.close()
+
+    async def _pull(self, equipment: Equipment) -> None:
+        while self._directive is not Directive.STOP or self._working:
+            room = self._settings.fetcher_capacity - len(self._working)
+            if self._directive is not Directive.RUN or not room:
+                self._changed.clear()
+                await self._changed.wait()
+                continue
+            try:
+                leases = await self._control.lease(self.name, room, _LONG_POLL)
+            except Unavailable:
+                await asyncio.sleep(_RETRY_DELAY)
+                continue
+            received = time.monotonic()
+            for lease in leases:
+                self._working[lease.token] = asyncio.create_task(self._work(lease, equipment, received))
+
+    async def _beat(self) -> None:
+        reachable = True
+        while True:
+            beat = Heartbeat(
+                fetcher=self.name,
+                tokens=tuple(self._working),
+                capacity=self._settings.fetcher_capacity,
+                has_browser=self._browser.available,
+                finished=self._finished,
+            )
+            try:
+                orders = await self._control.heartbeat(beat)
+            except Unavailable as error:
+                if reachable:
+                    log.warning("the scheduler cannot be reached; trying again", cause=str(error))
+                reachable, pause = False, _RETRY_DELAY
+            else:
+                reachable, pause = True, orders.next_beat
+                if self._directive is not Directive.STOP:
+                    self._directive = orders.directive
+                self._changed.set()
+            await asyncio.sleep(pause)
+
+    async def _work(self, lease: Lease, equipment: Equipment, received: float) -> None:
+        try:
+            result = await self._visit(Visit(lease, equipment, received))
+            reading = result.reading
+            metrics.FETCHES.labels(reading.status, reading.via).inc()
+            metrics.FETCH_SECONDS.labels(reading.via).observe(time.monotonic() - received)
+            log.debug("fetched", url=lease.url, status=reading.status, via=reading.via, trace=lease.trace)
+            await self._outbox.submit(result)
+            self._finished += 1
+        except LeaseLost:
+            log.info("lease lost", url=lease.url, trace=lease.trace)
+        except Unavailable:
+            await self._release([lease.token])
+        except Exception:
+            log.exception("a result could not be published", url=lease.url, trace=lease.trace)
+        finally:
+            del self._working[lease.token]
+            self._changed.set()
+
+    async def _visit(self, visit: Visit) -> Result:
+        try:
+            if visit.lease.purpose is Purpose.CRAWL:
+                from pricewire.fetcher.crawling import crawl_page
+
+                result = await crawl_page(visit, self._ladder)
+            else:
+                result = visit.answer(await self._ladder.read(visit))
+        except FetchFailed as failed:
+            result = visit.fail(failed)
+        except (LeaseLost, Unavailable):
+            raise
+        except Exception as error:
+            log.exception("fetch failed unexpectedly", url=visit.lease.url, trace=visit.lease.trace)
+            result = visit.fail(FetchFailed(Status.ERROR, f"the fetch failed unexpectedly: {type(error).__name__}"))
+        await visit.reported()
+        return result
+
+    async def _publish_all(self, results: list[Result]) -> list[None]:
+        while not self._closed:
+            try:
+                await self._publish(results)
+                break
+            except Unavailable as error:
+                log.warning("results cannot be published; trying again", cause=str(error))
+                await asyncio.sleep(_RETRY_DELAY)
+        return [None] * len(results)
+
+    async def _give_back(self) -> None:
+        unfinished = dict(self._working)
+        for work in unfinished.values():
+            work.cancel()
+        await asyncio.gather(*unfinished.values(), return_exceptions=True)
+        if unfinished:
+            await self._release(list(unfinished))
+
+    async def _release(self, tokens: list[str]) -> None:
+        with suppress(Unavailable, TimeoutError):  # They will expire instead.
+            await asyncio.wait_for(self._control.release(tokens), _FAREWELL_TIMEOUT)

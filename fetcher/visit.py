@@ -1,0 +1,207 @@
+"""A visit is the work on one lease. Every request of it passes here, for its permit, robots.txt and limits."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ada_url import URL, join_url
+from multidict import CIMultiDict
+
+from pricewire.core.clock import to_datetime
+from pricewire.core.control import Control, LeaseLost, ShopOnHold
+from pricewire.core.errors import BadInput, Unavailable
+from pricewire.core.messages.leases import Failure, Lease, Permit, Result, Robots
+from pricewire.core.reading import Reading, Status, Via
+from pricewire.core.rules import Rule
+from pricewire.core.settings import Settings
+from pricewire.core.urls import canonical_url, shop_of
+from pricewire.fetcher import robots
+from pricewire.fetcher.browser import BrowserPool, Tab
+from pricewire.fetcher.cookies import Cookies, cookie_header
+from pricewire.fetcher.failures import FetchFailed, failure_of
+from pricewire.fetcher.http import HttpClient, Request, Response
+
+MOST_REDIRECTS = 10
+_REDIRECTS = frozenset((301, 302, 303, 307, 308))
+_NO_RULE = Rule()
+
+
+@dataclass(frozen=True)
+class Equipment:
+    """What all of a fetcher's visits share."""
+
+    settings: Settings
+    control: Control
+    http: HttpClient
+    browser: BrowserPool
+
+
+class Visit:
+    """Its requests go one at a time. Each raises `FetchFailed` if it may not be sent or gets no answer."""
+
+    def __init__(self, lease: Lease, equipment: Equipment, received: float) -> None:
+        self.lease = lease
+        self.rule = lease.rule or _NO_RULE
+        self.settings = equipment.settings
+        self.browser = equipment.browser
+        self.started_at = lease.lent_at + time.monotonic() - received
+        self.via = Via.HTTP
+        """The rung that was tried last."""
+        self.robots: Robots | None = lease.permit.robots
+        """Of the lease's shop; known after the first request."""
+        self.notes: dict[str, Any] = {}
+        """Fields of the result that were found on the way."""
+        self._http = equipment.http
+        self._control = equipment.control
+        self._unspent: Permit | None = lease.permit
+        self._reporting: asyncio.Task[None] | None = None
+        self._cookies = Cookies()
+
+    async def get(self, url: str, *, limit: int | None = None, headers: Mapping[str, str] | None = None) -> Response:
+        """GET anything, through its redirects, whatever the status. `limit` is in bytes after decompression."""
+        request = Request(url, headers=headers or {})
+        return await self._follow(request, limit or self.settings.page_size_limit)
+
+    async def send(self, request: Request, *, limit: int | None = None) -> Response:
+        """Send one request, and follow no redirect."""
+        return await self._exchange(request, await self._admit(request.url), limit or self.settings.page_size_limit)
+
+    @asynccontextmanager
+    async def render(self, document: Response | None = None, *, record: bool = False) -> AsyncIterator[Tab]:
+        """The lease's page in a browser, settled, after its rule's steps. Needs `browser.available`.
+
+        The browser is handed a `document` that has been fetched already, and so does not ask the shop for it again.
+        """
+        self.via = Via.BROWSER
+        async with self.browser.tab(self.lease.shop, self.rule, urgent=self.lease.urgent) as tab:
+            url = document.url if document else self.lease.url
+            cookies = self._cookies.for_url(url) if document and document.redirects else {}
+            await tab.open(url, document, cookies, self._admit_navigation, record=record)
+            yield tab
+
+    def require_allowed(self, url: str, rules: Robots | None) -> None:
+        if rules and not robots.allows(rules, url):
+            raise FetchFailed(Status.DISALLOWED, f"the robots.txt of {shop_of(url)} disallows {URL(url).pathname}")
+
+    def answer(self, reading: Reading, **findings: Any) -> Result:
+        """The lease's result: the reading with its URL, time and rung, and the notes."""
+        stamp = {"url": self.lease.url, "checked_at": to_datetime(self.started_at), "via": reading.via or self.via}
+        return self.lease.answer(reading.model_copy(update=stamp), **self.notes | findings)
+
+    def fail(self, failed: FetchFailed, **findings: Any) -> Result:
+        reading = Reading(status=failed.status, detail=failed.detail)
+        return self.answer(reading, failure=failed.failure, retry_after=failed.retry_after, **findings)
+
+    async def reported(self) -> None:
+        """Wait until the scheduler has heard of the last request."""
+        if self._reporting:
+            await self._reporting
+
+    async def _follow(self, request: Request, limit: int, *, for_robots: Permit | None = None) -> Response:
+        redirects: list[int] = []
+        while len(redirects) <= MOST_REDIRECTS:
+            if for_robots is None:
+                permit = await self._admit(request.url)
+            else:
+                permit = await self._permit(request.url) if redirects else for_robots
+            response = await self._exchange(request, permit, limit, truncate=for_robots is not None)
+            if response.status not in _REDIRECTS or "Location" not in response.headers:
+                response.redirects = tuple(redirects)
+                return response
+            redirects.append(response.status)
+            request = Request(_redirect_target(request.url, response.headers["Location"]))
+        raise FetchFailed(Status.ERROR, f"too many redirects: more than {MOST_REDIRECTS}")
+
+    async def _admit(self, url: str) -> Permit:
+        """A permit for a request that its shop's robots.txt allows."""
+        own = shop_of(url) == self.lease.shop
+        if own:
+            self.require_allowed(url, self.robots)
+        permit = await self._permit(url)
+        rules = permit.robots or await self._read_robots(url, permit)
+        if own:
+            self.robots = rules
+        self.require_allowed(url, rules)
+        return permit if permit.robots else await self._permit(url)
+
+    async def _admit_navigation(self, url: str) -> Callable[[], None] | None:
+        permit = await self._admit(url)
+        return self._report_sent if permit.paced else None
+
+    async def _permit(self, url: str) -> Permit:
+        permit, self._unspent = self._unspent, None
+        if permit and shop_of(url) == self.lease.shop:
+            return permit
+        await self.reported()
+        try:
+            return await self._control.permit(self.lease.token, canonical_url(url))
+        except ShopOnHold as hold:
+            raise FetchFailed(Status.ERROR, str(hold), Failure.THROTTLED) from None
+        except BadInput as error:
+            raise FetchFailed(Status.ERROR, str(error)) from None
+
+    async def _read_robots(self, url: str, permit: Permit) -> Robots:
+        request = Request(join_url(url, "/robots.txt"), headers={"Accept": "text/plain,*/*"})
+        try:
+            response = await self._follow(request, robots.SIZE_LIMIT, for_robots=permit)
+        except FetchFailed as failed:
+            if failed.failure or failed.status is Status.REFUSED:
+                raise
+            rules = Robots()  # Redirects that lead nowhere mean that there is none.
+        else:
+            refusal = failure_of(response.status, response.headers)
+            if refusal and response.status == 429:
+                raise refusal
+            if refusal and 500 <= response.status < 600:
+                detail = f"robots.txt cannot be read (HTTP {response.status}), which disallows everything for now"
+                raise FetchFailed(Status.DISALLOWED, detail, Failure.SERVER, refusal.retry_after)
+            rules = Robots() if refusal else await asyncio.to_thread(robots.parse_robots, response.body)
+        await self._control.learn_robots(self.lease.token, shop_of(canonical_url(url)), rules)
+        return rules
+
+    async def _exchange(self, request: Request, permit: Permit, limit: int, *, truncate: bool = False) -> Response:
+        own = shop_of(request.url) == self.lease.shop
+        cookies = self._cookies.for_url(request.url)
+        if cookies or self.rule is not _NO_RULE:
+            request = replace(request, headers=_with_rule(request.headers, cookies, self.rule, own))
+        on_sent = self._report_sent if permit.paced else None
+        response = await self._http.send(request, limit, truncate=truncate, proxy=self.rule.proxy, on_sent=on_sent)
+        if not truncate:
+            self._cookies.keep(response)
+        if own:
+            self.notes["latency"] = response.latency
+        return response
+
+    def _report_sent(self) -> None:
+        async def report() -> None:
+            with suppress(LeaseLost, Unavailable):
+                await self._control.sent(self.lease.token)
+
+        self._reporting = asyncio.create_task(report())
+
+
+def _with_rule(given: Mapping[str, str], cookies: dict[str, str], rule: Rule, own: bool) -> CIMultiDict[str]:
+    headers = CIMultiDict(given)
+    if rule.locale:
+        headers["Accept-Language"] = rule.locale.replace("_", "-")
+    # A rule's headers and cookies may be secrets, so they go to its shop alone.
+    if own:
+        headers.update(rule.headers)
+        cookies = cookies | rule.cookies
+    if cookies:
+        headers["Cookie"] = cookie_header(headers.get("Cookie"), cookies)
+    return headers
+
+
+def _redirect_target(url: str, location: str) -> str:
+    try:
+        target = URL(location.encode("utf-8", "surrogateescape").decode("utf-8", "replace"), base=url)
+        canonical_url(target.href)
+    except ValueError:
+        raise FetchFailed(Status.ERROR, f"the shop redirects to {location[:200]!r}, which is no web page") from None
+    target.username = target.password = ""
+    _, mark, fragment = url.partition("#")
+    return target.href if target.hash else target.href + mark + fragment

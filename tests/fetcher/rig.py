@@ -1,0 +1,89 @@
+"""A real fetcher with the least of a scheduler: it lends what a test asks for, and keeps what the results say."""
+
+import asyncio
+import itertools
+import time
+from contextlib import asynccontextmanager
+
+from pricewire.core.control import Directive, Orders
+from pricewire.core.messages.leases import LastReading, Lease, Permit, Purpose
+from pricewire.core.settings import Settings
+from pricewire.core.tasks import running
+from pricewire.core.urls import canonical_url, shop_of
+from pricewire.fetcher import Fetcher
+
+
+class Rig:
+    def __init__(self):
+        self.directive = Directive.RUN
+        self.paced = False
+        self.robots = {}
+        self.memos = {}
+        self.last = {}
+        self.calls = []
+        self.released = []
+        self._queue = asyncio.Queue()
+        self._results = {}
+        self._numbers = itertools.count(1)
+
+    async def fetch(self, url, **fields):
+        url, number = canonical_url(url), next(self._numbers)
+        known = {"purpose": Purpose.PRICE, "memo": self.memos.get(url), "last": self.last.get(url)}
+        lease = Lease(
+            token=str(number),
+            sequence=number,
+            url=url,
+            shop=shop_of(url),
+            lent_at=time.time(),
+            permit=self._permit(url),
+            **known | fields,
+        )
+        result = self._results[lease.token] = asyncio.get_running_loop().create_future()
+        self._queue.put_nowait(lease)
+        return await result
+
+    async def read(self, url, **fields):
+        return (await self.fetch(url, **fields)).reading
+
+    async def publish(self, results):
+        for result in results:
+            result = type(result).model_validate_json(result.model_dump_json())
+            if result.memo is not None:
+                self.memos[result.url] = result.memo
+            if result.reading.status.succeeded:
+                self.last[result.url] = LastReading(**result.reading.model_dump())
+            self._results.pop(result.token).set_result(result)
+
+    async def lease(self, fetcher, most, wait):
+        return [await self._queue.get()]
+
+    async def heartbeat(self, beat):
+        return Orders(directive=self.directive, next_beat=0.2)
+
+    async def permit(self, token, url):
+        self.calls.append(("permit", url))
+        return self._permit(url)
+
+    async def sent(self, token):
+        self.calls.append(("sent", token))
+
+    async def learn_robots(self, token, shop, robots):
+        self.calls.append(("robots", shop))
+        self.robots[shop] = robots
+
+    async def release(self, tokens):
+        self.released += tokens
+
+    def _permit(self, url):
+        return Permit(robots=self.robots.get(shop_of(url)), paced=self.paced)
+
+
+def loopback_settings(**settings):
+    return Settings(**{"allow_networks": "127.0.0.1/32"} | settings)
+
+
+@asynccontextmanager
+async def open_rig(rig=None, **settings):
+    rig = rig or Rig()
+    async with running(Fetcher(loopback_settings(**settings), rig, rig.publish).run()):
+        yield rig
