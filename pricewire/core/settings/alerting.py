@@ -1,5 +1,17 @@
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, field_validator
+
+from pricewire.core.clock import DAY
 
 
 class AlertingSettings(BaseModel):
     public_url: str | None = Field(None, description="The server's address as subscribers reach it, for links.")
+    unreadable_after: float = Field(DAY, gt=0, description="Seconds of failed checks before subscribers are told.")
+    notification_days: float = Field(90, ge=2, description="Days to keep notifications and their delivery log.")
+    feed_hours: float = Field(24, gt=0, description="Hours for which the live feed can be resumed.")
+
+    @field_validator("public_url")
+    @classmethod
+    def _require_web_address(cls, url: str | None) -> str | None:
+        if url is not None and not url.lower().startswith(("http://", "https://")):
+            raise ValueError("must start with http:// or https://")
+        return url

@@ -1,0 +1,128 @@
+"""What time alone does to alerts: held firings, surveys of tags and shops, digests, and word of unreadable offers."""
+
+from collections import defaultdict
+from decimal import Decimal
+
+from sqlalchemy import Connection, bindparam, func, select, update
+
+from pricewire.core import clock
+from pricewire.core.alerts import OfferNews, Scope
+from pricewire.core.bus import Bus
+from pricewire.core.offers import OFFER_READINGS
+from pricewire.core.tables.alerts import alerts, watches
+from pricewire.core.tables.ingest import readings
+from pricewire.core.tables.scheduler import offer_tags, offers
+from pricewire.observers.alerts import sights, store
+from pricewire.observers.alerts.decide import Memory
+from pricewire.observers.alerts.notifications import notify
+from pricewire.observers.alerts.round import CHORE_PLANNED, Round, alert_round
+from pricewire.observers.alerts.store import ACTIVE, StoredAlert
+from pricewire.observers.turns import Turn, take_turn
+
+_AT_ONCE = 500
+_LISTED_OFFERS = 100
+_ACTIVE_WATCHES = watches.join(alerts, (alerts.c.id == watches.c.alert_id) & ACTIVE)
+_SURVEYED = alerts.c.surveyed_to.is_(None)
+
+
+def do_due_chores(connection: Connection, bus: Bus, now: float) -> float | None:
+    """Do some of what is due, and say when more will be."""
+    with alert_round(connection, bus, now) as current:
+        due = select(watches).select_from(_ACTIVE_WATCHES).where(watches.c.review_at <= now).limit(_AT_ONCE)
+        current.review(store.with_alerts(connection, connection.execute(due).all()))
+    with alert_round(connection, bus, now) as current:
+        unsurveyed = store.load_alerts(connection, ACTIVE, ~_SURVEYED, limit=1)
+        for alert in unsurveyed:
+            survey(current, alert)
+    for alert in store.load_alerts(connection, ACTIVE, _SURVEYED, alerts.c.digest_at <= now, limit=20):
+        _send_digest(connection, bus, alert, now)
+    next_review = select(watches.c.review_at).select_from(_ACTIVE_WATCHES).where(watches.c.review_at.is_not(None))
+    times = [
+        now if unsurveyed else None,
+        connection.scalar(next_review.order_by(watches.c.review_at).limit(1)),
+        connection.scalar(select(func.min(alerts.c.digest_at)).where(ACTIVE, alerts.c.digest_at.is_not(None))),
+    ]
+    return min(filter(None, times), default=None)
+
+
+def survey(current: Round, alert: StoredAlert) -> None:
+    """Look at the next few offers of an alert's tag or shop."""
+    offer_id, group = (
+        (offer_tags.c.offer_id, offer_tags.c.tag) if alert.scope is Scope.TAG else (offers.c.id, offers.c.shop)
+    )
+    query = select(offer_id).where(group == alert.group_name, offer_id > alert.surveyed_to).order_by(offer_id)
+    offer_ids = current.connection.scalars(query.limit(_AT_ONCE)).all()
+    current.review(store.watches_of(current.connection, alert, offer_ids), together=True)
+    current.demand_changed(alert, offer_ids)
+    surveyed_to = offer_ids[-1] if len(offer_ids) == _AT_ONCE else None
+    current.connection.execute(update(alerts).where(alerts.c.id == alert.id).values(surveyed_to=surveyed_to))
+    current.bus.signal_on_commit(current.connection, CHORE_PLANNED, None)
+
+
+def outdated_products(connection: Connection) -> list[int]:
+    """The product alerts whose product has gained or lost an offer. Only a new cheapest one makes an event."""
+    query = select(alerts.c.id, alerts.c.offer_id, watches.c.offer_id.label("watched")).select_from(_ACTIVE_WATCHES)
+    watched: defaultdict[tuple[int, int], set[int]] = defaultdict(set)
+    for row in connection.execute(query.where(alerts.c.scope == Scope.PRODUCT.value)):
+        watched[row.id, row.offer_id].add(row.watched)
+    members = sights.product_members(connection, {offer_id for _, offer_id in watched})
+    return [alert_id for (alert_id, offer_id), covered in watched.items() if covered != members[offer_id]]
+
+
+def review_products(connection: Connection, bus: Bus, alert_ids: list[int], now: float) -> None:
+    with alert_round(connection, bus, now) as current:
+        for alert in store.active_alerts(connection, alert_ids).values():
+            current.review_product(alert)
+
+
+def tell_of_unreadable(connection: Connection, bus: Bus, now: float, after: float) -> None:
+    """Tell each alert's subscriber, once for each spell, of the offers that have been failing for `after` seconds."""
+    take_turn(connection, Turn.ALERTS)
+    query = (
+        OFFER_READINGS.add_columns(watches.c.alert_id)
+        .join(_ACTIVE_WATCHES, watches.c.offer_id == offers.c.id)
+        .where(readings.c.failing_since <= now - after)
+        .where(watches.c.told_failing_since.is_distinct_from(readings.c.failing_since))
+    )
+    failing = defaultdict(list)
+    for row in connection.execute(query.order_by(watches.c.alert_id, offers.c.id).limit(20 * _AT_ONCE)):
+        failing[row.alert_id].append(row)
+    for alert in store.active_alerts(connection, failing).values():
+        rows = failing[alert.id]
+        news = [
+            sights.offer_news(row).model_dump(mode="json")
+            | {"status": row.status, "failing_since": clock.to_datetime(row.failing_since).isoformat()}
+            for row in rows[:_LISTED_OFFERS]
+        ]
+        notify(connection, bus, alert, "alert.unreadable", {"count": len(rows), "offers": news}, now)
+        its = (watches.c.alert_id == alert.id) & (watches.c.offer_id == bindparam("failing_id"))
+        told = [{"failing_id": row.id, "told_failing_since": row.failing_since} for row in rows]
+        connection.execute(update(watches).where(its), told)
+
+
+def _send_digest(connection: Connection, bus: Bus, alert: StoredAlert, now: float) -> None:
+    gathered = (watches.c.alert_id == alert.id) & watches.c.for_digest.is_not(None)
+    rows = connection.execute(select(watches.c.for_digest, watches.c.memory).where(gathered)).all()
+    entries = [(OfferNews.model_validate(row.for_digest), Memory.model_validate(row.memory)) for row in rows]
+    latest = sights.seen_lately(connection, [news.offer_id for news, _ in entries])
+    standing = []
+    for news, memory in entries:
+        if (seen := latest.get(news.offer_id)) and _is_still_news(alert, news, memory, seen):
+            standing.append(news.model_copy(update={"price": seen.news.price, "at": seen.news.at}))
+    if standing:
+        listed = [news.model_dump(mode="json") for news in sorted(standing, key=_deepest_first)[:_LISTED_OFFERS]]
+        notify(connection, bus, alert, "alert.digest", {"count": len(standing), "offers": listed}, now)
+    connection.execute(update(watches).where(gathered).values(for_digest=None))
+    connection.execute(update(alerts).where(alerts.c.id == alert.id).values(digest_at=None))
+
+
+def _is_still_news(alert: StoredAlert, news: OfferNews, memory: Memory, seen: sights.Seen) -> bool:
+    """A bargain that is over by the time of the digest is left out of it."""
+    if alert.condition.back_in_stock:
+        return memory.told_in_stock
+    price = seen.sight.asking_price
+    return memory.told is not None and seen.news.currency == news.currency and price not in (None, news.reference_price)
+
+
+def _deepest_first(news: OfferNews) -> tuple[Decimal, int]:
+    return news.price / news.old_price if news.price and news.old_price else Decimal(1), news.offer_id

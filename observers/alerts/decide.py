@@ -1,0 +1,127 @@
+"""When an alert fires, waits and re-arms. Pure."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+
+from pricewire.core import clock
+from pricewire.core.alerts import Condition
+from pricewire.core.messages.base import Frozen
+from pricewire.core.reading import Amount, Availability
+
+_LONGEST_WAIT_FOR_A_CHECK = 15 * clock.MINUTE
+
+
+@dataclass(frozen=True)
+class Sight:
+    """An offer, or a product's cheapest offer, as a successful check saw it."""
+
+    price: Decimal | None
+    currency: str | None
+    availability: Availability | None = None
+    earlier_low: Decimal | None = None
+    """The lowest price in the condition's `lowest_in_days`, before this one."""
+    doubtful: bool = False
+    """That check is old, or later ones have failed."""
+
+    @property
+    def asking_price(self) -> Decimal | None:
+        """The price, if one can buy at it."""
+        sold_out = self.availability is not None and self.availability.sold_out
+        return None if sold_out or self.price is None or self.price <= 0 else self.price
+
+
+class Memory(Frozen):
+    """What an alert knows of one offer or product. All its prices are in `currency`."""
+
+    currency: str | None = None
+    price: Amount | None = None
+    previous_price: Amount | None = None
+    start: Amount | None = None
+    """The price when subscribing; for a rise, the lowest since the last firing."""
+    told: Amount | None = None
+    """The price at the last firing; None while the alert is armed."""
+    told_in_stock: bool = False
+    fired_at: float | None = None
+    doubted_since: float | None = None
+
+    @property
+    def reference(self) -> Decimal | None:
+        return self.start if self.told is None else self.told
+
+    def but(self, **changes: object) -> "Memory":
+        return self.model_copy(update=changes)
+
+
+@dataclass(frozen=True)
+class Decision:
+    memory: Memory
+    fires: bool = False
+    review_at: float | None = None
+    """The firing is held back: look again then."""
+
+
+def decide(condition: Condition, memory: Memory, sight: Sight, now: float, cooldown: float) -> Decision:
+    doubted_since, memory = memory.doubted_since, memory.but(doubted_since=None)
+    memory, has_news = (_see_stock if condition.back_in_stock else _see_price)(condition, memory, sight)
+    if not has_news:
+        return Decision(memory)
+    if memory.fired_at is not None and now < memory.fired_at + cooldown:
+        return Decision(memory, review_at=memory.fired_at + cooldown)
+    if sight.doubtful:
+        # A check that finds nothing new makes no event, so keep looking, less and less often.
+        since = now if doubted_since is None else doubted_since
+        wait = min(max(now - since, 1), _LONGEST_WAIT_FOR_A_CHECK)
+        return Decision(memory.but(doubted_since=since), review_at=now + wait)
+    told = {"told_in_stock": True} if condition.back_in_stock else {"told": sight.price}
+    return Decision(memory.but(fired_at=now, **told), fires=True)
+
+
+def threshold(condition: Condition, memory: Memory) -> Decimal | None:
+    """The price at which a fall would next fire the alert, where there is one."""
+    if condition.below:
+        return condition.below if memory.told is None else memory.told
+    if memory.reference is None:
+        return None
+    if condition.drop_by:
+        return memory.reference - condition.drop_by if memory.reference > condition.drop_by else None
+    return memory.reference * (100 - condition.drop_percent) / 100 if condition.drop_percent else None
+
+
+def _see_stock(_condition: Condition, memory: Memory, sight: Sight) -> tuple[Memory, bool]:
+    if sight.availability is Availability.IN_STOCK:
+        return memory, not memory.told_in_stock
+    return memory if sight.availability is None else memory.but(told_in_stock=False), False
+
+
+def _see_price(condition: Condition, memory: Memory, sight: Sight) -> tuple[Memory, bool]:
+    price = sight.asking_price
+    if price is None or condition.currency not in (None, sight.currency):
+        return memory, False
+    if memory.price is None:
+        memory = memory.but(currency=sight.currency, price=price, start=price)
+    elif sight.currency != memory.currency:
+        # An amount keeps the currency that it was meant in. The other conditions start afresh in the new one.
+        if (condition.below or condition.drop_by) and memory.currency is not None:
+            return memory, False
+        return Memory(currency=sight.currency, price=price, start=price, fired_at=memory.fired_at), False
+    elif price != memory.price:
+        memory = memory.but(price=price, previous_price=memory.price)
+    return _judge(condition, memory, price, sight.earlier_low)
+
+
+def _judge(condition: Condition, memory: Memory, price: Decimal, earlier_low: Decimal | None) -> tuple[Memory, bool]:
+    assert memory.start is not None
+    assert memory.reference is not None
+    if condition.any_change:
+        return memory, price != memory.reference
+    if condition.rise:
+        return memory.but(start=price, told=None) if price < memory.reference else memory, price > memory.reference
+    if condition.drop_by or condition.drop_percent:
+        if price >= memory.start:
+            return memory.but(told=None), False
+        limit = threshold(condition, memory)
+        return memory, limit is not None and price <= limit
+    bar = condition.below or earlier_low
+    if bar is not None and price < bar:
+        return memory, memory.told is None or price < memory.told
+    return memory.but(told=None), False

@@ -1,0 +1,92 @@
+"""Sends what is due. Each target has a task of its own, so that a dead one delays no other."""
+
+import asyncio
+from contextlib import suppress
+from functools import partial
+
+import aiohttp
+import structlog
+
+from pricewire.core import clock, metrics
+from pricewire.core.bus import Bus
+from pricewire.core.bus.delivery import persist
+from pricewire.core.database import Database
+from pricewire.core.errors import Unavailable
+from pricewire.core.guard import AddressGuard
+from pricewire.core.settings import Settings
+from pricewire.observers.alerts import queue
+from pricewire.observers.alerts.apprise_sender import AppriseSender
+from pricewire.observers.alerts.notifications import NOTIFIED
+from pricewire.observers.alerts.queue import Outcome, Parcel
+from pricewire.observers.alerts.targets import is_webhook, shown
+from pricewire.observers.alerts.webhook import open_session, send_webhook
+from pricewire.observers.alerts.wording import compose
+from pricewire.observers.waking import wait_until
+
+log = structlog.get_logger()
+_MOST_TARGETS_AT_ONCE = 500
+
+
+class Dispatcher:
+    def __init__(self, settings: Settings, database: Database, bus: Bus) -> None:
+        self._database = database
+        self._bus = bus
+        self._public_url = (settings.public_url or settings.server).rstrip("/")
+        self._guard = AddressGuard(settings.allow_networks)
+        self._apprise = AppriseSender(self._guard)
+        self._claims: set[str] = set()
+        self._wake = asyncio.Event()
+
+    async def run(self) -> None:
+        try:
+            with self._bus.listening(NOTIFIED, lambda _: self._wake.set()):
+                async with open_session(self._guard) as session, self._apprise, asyncio.TaskGroup() as tasks:
+                    tasks.create_task(self._renew_claims())
+                    while True:
+                        self._wake.clear()
+                        parcels, next_at = await persist(self._claim)
+                        for parcel in parcels:
+                            self._claims.add(parcel.claim)
+                            tasks.create_task(self._serve_target(session, parcel))
+                        await wait_until(next_at, self._wake)
+        finally:
+            await self._hold_claims(None)
+
+    async def _claim(self) -> tuple[list[Parcel], float | None]:
+        room = max(_MOST_TARGETS_AT_ONCE - len(self._claims), 0)
+        return await self._database.write(lambda connection: queue.claim_due(connection, clock.now(), room))
+
+    async def _renew_claims(self) -> None:
+        while True:
+            await asyncio.sleep(queue.CLAIM_SECONDS / 3)
+            await self._hold_claims(clock.now() + queue.CLAIM_SECONDS)
+
+    async def _hold_claims(self, until: float | None) -> None:
+        if self._claims:
+            with suppress(Unavailable):
+                await self._database.write(queue.hold_claims, list(self._claims), until)
+
+    async def _serve_target(self, session: aiohttp.ClientSession, parcel: Parcel | None) -> None:
+        while parcel is not None:
+            self._claims.add(claim := parcel.claim)
+            outcome = await self._attempt(session, parcel)
+            metrics.DELIVERIES.labels(outcome.status).inc()
+            report = log.info if outcome.status == "delivered" else log.warning
+            about = {"alert": parcel.alert_id, "target": shown(parcel.target), "trace": parcel.trace}
+            report("delivery attempted", outcome=outcome.status, detail=outcome.detail, **about)
+            parcel = await persist(partial(self._finish, parcel, outcome))
+            self._claims.remove(claim)
+        self._wake.set()
+
+    async def _finish(self, parcel: Parcel, outcome: Outcome) -> Parcel | None:
+        return await self._database.write(lambda connection: queue.finish(connection, parcel, outcome, clock.now()))
+
+    async def _attempt(self, session: aiohttp.ClientSession, parcel: Parcel) -> Outcome:
+        unsubscribe_url = f"{self._public_url}/unsubscribe/{parcel.unsubscribe_token}"
+        try:
+            if is_webhook(parcel.target):
+                return await send_webhook(session, parcel, unsubscribe_url)
+            title, text = compose(parcel.type, parcel.data)
+            return await self._apprise.send(parcel.target, title, f"{text}\nUnsubscribe: {unsubscribe_url}")
+        except Exception as error:  # one odd target must not stop the others; the message may quote it
+            return Outcome("failed", f"sending failed ({type(error).__name__})")

@@ -1,0 +1,102 @@
+"""What price events and notices do to alerts. Each function is a `Database.write` job, and bears repeats."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+
+from sqlalchemy import Connection, delete, select, update
+
+from pricewire.core.alerts import Scope
+from pricewire.core.bus import Bus
+from pricewire.core.messages.prices import CHEAPEST_CHANGED, READING_EVENTS, PriceEvent
+from pricewire.core.offers import surviving_ids
+from pricewire.core.sql import AMONG, select_among
+from pricewire.core.tables.alerts import alerts, watches
+from pricewire.core.tables.scheduler import offer_tags
+from pricewire.observers.alerts import sights, store
+from pricewire.observers.alerts.round import Round, alert_round
+from pricewire.observers.alerts.store import StoredAlert, Watch
+
+_GROUP_ALERTS = select(alerts).where(alerts.c.group_name.in_(AMONG), store.ACTIVE)
+_SHOP_ALERTS = _GROUP_ALERTS.where(alerts.c.scope == Scope.SHOP.value, alerts.c.surveyed_to.is_(None))
+_TAG_ALERTS = _GROUP_ALERTS.where(alerts.c.scope == Scope.TAG.value)
+_TAGS = select(offer_tags).where(offer_tags.c.offer_id.in_(AMONG))
+
+
+def apply_events(connection: Connection, bus: Bus, events: Sequence[PriceEvent], now: float) -> None:
+    with alert_round(connection, bus, now) as current:
+        readings = [event for event in events if event.type in READING_EVENTS]
+        # An offer that has just joined a product has no watch yet; the other members do.
+        joined = {event.offer_id: event.trace for event in events if event.type == CHEAPEST_CHANGED}
+        members = sights.product_members(connection, joined)
+        on_offer: defaultdict[int, list[Watch]] = defaultdict(list)
+        for watch in store.watches_on(connection, {event.offer_id for event in readings}.union(*members.values())):
+            on_offer[watch.offer_id].append(watch)
+        _watch_newcomers(connection, readings, on_offer)
+
+        products: dict[int, tuple[StoredAlert, str | None]] = {}
+        for event in events:
+            for offer_id in members[event.offer_id] if event.type == CHEAPEST_CHANGED else [event.offer_id]:
+                for watch in on_offer.get(offer_id, ()):
+                    if watch.alert.scope is Scope.PRODUCT:
+                        products[watch.alert.id] = (watch.alert, event.trace)
+                    elif event.type in READING_EVENTS and event.sequence > watch.sequence:
+                        current.look(watch, sights.seen_in_event(event), event.trace)
+        for alert, trace in products.values():
+            current.review_product(alert, trace)
+
+
+def apply_merge(connection: Connection, bus: Bus, merged_id: int, now: float) -> None:
+    """Move the alerts of an offer that turned out to be another."""
+    with alert_round(connection, bus, now) as current:
+        offer_id = surviving_ids(connection, [merged_id])[merged_id]
+        if offer_id == merged_id:
+            return
+        moving = select(alerts.c.id).where(alerts.c.offer_id == merged_id)
+        connection.execute(delete(watches).where(watches.c.offer_id == offer_id, watches.c.alert_id.in_(moving)))
+        moved = update(watches).where(watches.c.offer_id == merged_id, watches.c.alert_id.in_(moving))
+        connection.execute(moved.values(offer_id=offer_id, sequence=-1))
+        connection.execute(delete(watches).where(watches.c.offer_id == merged_id))
+        connection.execute(update(alerts).where(alerts.c.offer_id == merged_id).values(offer_id=offer_id))
+        for watch in store.watches_on(connection, [offer_id]):
+            if watch.sequence < 0:
+                current.demand_changed(watch.alert, [offer_id])
+                current.review([watch])
+    apply_tags(connection, bus, [offer_id], now)
+
+
+def apply_tags(connection: Connection, bus: Bus, offer_ids: Collection[int], now: float) -> None:
+    """Have the alerts of tags cover those of these offers that carry them now, and no others."""
+    with alert_round(connection, bus, now) as current:
+        tagged: defaultdict[str | None, set[int]] = defaultdict(set)
+        for row in select_among(connection, _TAGS, offer_ids):
+            tagged[row.tag].add(row.offer_id)
+        concerned = {row.id: store.stored_alert(row) for row in select_among(connection, _TAG_ALERTS, list(tagged))}
+        watched: defaultdict[int, set[int]] = defaultdict(set)
+        for watch in store.watches_on(connection, offer_ids):
+            if watch.alert.scope is Scope.TAG:
+                concerned[watch.alert.id] = watch.alert
+                watched[watch.alert.id].add(watch.offer_id)
+        for alert in concerned.values():
+            _cover(current, alert, watched[alert.id], tagged[alert.group_name])
+
+
+def _cover(current: Round, alert: StoredAlert, watched: set[int], wanted: set[int]) -> None:
+    store.drop_watches(current.connection, alert.id, watched - wanted)
+    current.review([store.new_watch(alert, offer_id) for offer_id in sorted(wanted - watched)], together=True)
+    current.demand_changed(alert, watched ^ wanted)
+
+
+def _watch_newcomers(connection: Connection, events: list[PriceEvent], on_offer: dict[int, list[Watch]]) -> None:
+    """A shop's alert also covers the offers that became known after it was made."""
+    for row in select_among(connection, _SHOP_ALERTS, {event.shop for event in events}):
+        alert = store.stored_alert(row)
+        newcomers = {
+            event.offer_id
+            for event in events
+            if event.shop == alert.group_name
+            and event.at.timestamp() >= alert.created_at
+            and all(watch.alert.id != alert.id for watch in on_offer[event.offer_id])
+        }
+        for offer_id, survivor in surviving_ids(connection, newcomers).items():
+            if offer_id == survivor:
+                on_offer[offer_id].append(store.new_watch(alert, offer_id))

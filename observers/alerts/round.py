@@ -1,0 +1,150 @@
+"""One transaction's look at offers: each decision's new memory, notification and deliveries are written together."""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+
+from sqlalchemy import Connection, update
+
+from pricewire.core import clock
+from pricewire.core.alerts import OfferNews, Scope
+from pricewire.core.bus import Bus
+from pricewire.core.bus.topics import COMMANDS, Signal
+from pricewire.core.messages.commands import Recheck
+from pricewire.core.tables.alerts import alerts
+from pricewire.observers.alerts import sights, store
+from pricewire.observers.alerts.decide import decide, threshold
+from pricewire.observers.alerts.notifications import notify
+from pricewire.observers.alerts.sights import Seen
+from pricewire.observers.alerts.store import StoredAlert, Watch
+from pricewire.observers.turns import Turn, take_turn
+
+CHORE_PLANNED: Signal[None] = Signal("alert-chore-planned")
+"""A review, survey or digest may be due sooner than was thought."""
+_HISTORY_DAYS = 90
+# A stored price that is older is checked again before anyone is told. Tracked offers are checked at least daily.
+_TRUSTED_AGE = clock.HOUR
+_TRUSTED_AGE_IN_A_GROUP = 2 * clock.DAY
+
+
+@contextmanager
+def alert_round(connection: Connection, bus: Bus, now: float) -> Iterator["Round"]:
+    """Rounds take turns, so a new alert either sees a reading or is seen by that reading's event."""
+    take_turn(connection, Turn.ALERTS)
+    opened = Round(connection, bus, now)
+    yield opened
+    opened.save()
+
+
+class Round:
+    def __init__(self, connection: Connection, bus: Bus, now: float) -> None:
+        self.connection = connection
+        self.bus = bus
+        self.now = now
+        self._changed: dict[tuple[int, int], Watch] = {}
+        self._demand_changed: set[int] = set()
+        self._digests: dict[int, float] = {}
+
+    def look(self, watch: Watch, seen: Seen, trace: str | None = None) -> None:
+        """Judge what an event has just told."""
+        watch.sequence = seen.sequence
+        self._judge(watch, seen, [watch.offer_id], trace=trace)
+
+    def review(self, watches: Sequence[Watch], *, together: bool = False) -> None:
+        """Judge what is stored. With `together`, the firings of each tag's or shop's alert make one message."""
+        latest = sights.seen_lately(self.connection, {watch.offer_id for watch in watches})
+        for watch in watches:
+            if watch.alert.scope is Scope.PRODUCT:
+                self.review_product(watch.alert)
+                continue
+            watch.review_at = None
+            self.keep(watch)
+            if seen := latest.get(watch.offer_id):
+                watch.sequence = max(watch.sequence, seen.sequence)
+                gather = together and watch.alert.scope.is_group
+                self._judge(watch, seen, [watch.offer_id], stored=True, gather=gather)
+
+    def review_product(self, alert: StoredAlert, trace: str | None = None) -> None:
+        """Follow the product's members, and judge the best of their latest readings."""
+        assert alert.offer_id is not None
+        members = sights.product_members(self.connection, [alert.offer_id])[alert.offer_id]
+        before = store.watched_offers(self.connection, alert.id)
+        store.drop_watches(self.connection, alert.id, before - members)
+        self.demand_changed(alert, before ^ members)
+        watches = {watch.offer_id: watch for watch in store.watches_of(self.connection, alert, members)}
+        own = watches[alert.offer_id] = self._changed.get((alert.id, alert.offer_id), watches[alert.offer_id])
+        own.review_at = None
+        latest = sights.seen_lately(self.connection, members)
+        # The product's currency is that of the offer which the person was looking at.
+        shown = [
+            seen.news.currency for seen in [latest.get(own.offer_id), *latest.values()] if seen and seen.news.price
+        ]
+        currency = alert.condition.currency or own.memory.currency or next(iter(shown), None)
+        for_stock = alert.condition.back_in_stock
+        if best := sights.best_offer(list(latest.values()), currency, self.now, for_stock=for_stock):
+            self._judge(own, best, members, stored=True, trace=trace)
+        for watch in watches.values():
+            watch.threshold = own.threshold
+            self.keep(watch)
+
+    def keep(self, watch: Watch) -> None:
+        self._changed[watch.alert.id, watch.offer_id] = watch
+
+    def demand_changed(self, alert: StoredAlert, offer_ids: Collection[int]) -> None:
+        if alert.scope is not Scope.SHOP:
+            self._demand_changed.update(offer_ids)
+
+    def save(self) -> None:
+        store.save_watches(self.connection, self._changed.values())
+        if self._demand_changed:
+            store.tell_scheduler(self.connection, self.bus, self._demand_changed)
+        for alert_id, at in self._digests.items():
+            later = alerts.c.digest_at.is_(None) | (alerts.c.digest_at > at)
+            self.connection.execute(update(alerts).where(alerts.c.id == alert_id, later).values(digest_at=at))
+        if self._digests or any(watch.review_at for watch in self._changed.values()):
+            self.bus.signal_on_commit(self.connection, CHORE_PLANNED, None)
+
+    def _judge(
+        self,
+        watch: Watch,
+        seen: Seen,
+        offer_ids: Collection[int],
+        *,
+        stored: bool = False,
+        gather: bool = False,
+        trace: str | None = None,
+    ) -> None:
+        alert, before = watch.alert, watch.memory
+        days = alert.condition.lowest_in_days
+        history = sights.standing(self.connection, seen, offer_ids, days) if days else None
+        fresh_after = self.now - (_TRUSTED_AGE_IN_A_GROUP if alert.scope.is_group else _TRUSTED_AGE)
+        doubtful = stored and seen.is_doubtful(fresh_after)
+        sight = replace(seen.sight, earlier_low=history.lowest if history else None, doubtful=doubtful)
+        decision = decide(alert.condition, before, sight, self.now, 0 if alert.digest else alert.cooldown)
+
+        watch.memory, watch.review_at = decision.memory, decision.review_at
+        self.keep(watch)
+        if (limit := threshold(alert.condition, watch.memory)) != watch.threshold:
+            watch.threshold = limit
+            self.demand_changed(alert, offer_ids)
+        if watch.memory.doubted_since is not None and before.doubted_since is None:
+            self.bus.stage(self.connection, COMMANDS, [Recheck(offer_id=seen.news.offer_id, fresh_after=self.now)])
+        if decision.fires:
+            counted_from = None if days or (alert.condition.below and before.told is None) else before.reference
+            facts = {
+                "previous_price": watch.memory.previous_price or seen.news.previous_price,
+                "reference_price": counted_from,
+                "history": history or sights.standing(self.connection, seen, offer_ids, _HISTORY_DAYS),
+            }
+            self._fire(watch, seen.news.model_copy(update=facts), gather, trace)
+
+    def _fire(self, watch: Watch, news: OfferNews, gather: bool, trace: str | None) -> None:
+        alert, data = watch.alert, news.model_dump(mode="json")
+        if not (alert.digest or gather):
+            notify(self.connection, self.bus, alert, "alert.fired", data, self.now, trace)
+            return
+        # A digest tells the whole day's move.
+        earlier = {name: watch.for_digest[name] for name in ("previous_price", "reference_price") if watch.for_digest}
+        watch.for_digest = data | earlier
+        next_day = self.now + clock.DAY - (self.now - alert.created_at) % clock.DAY
+        self._digests[alert.id] = min(self._digests.get(alert.id, next_day), self.now if gather else next_day)

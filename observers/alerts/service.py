@@ -1,0 +1,70 @@
+"""The alert observer: events in, notifications out."""
+
+import asyncio
+
+from pricewire.core import clock
+from pricewire.core.bus import Bus
+from pricewire.core.bus.delivery import persist
+from pricewire.core.bus.topics import NOTICES, PRICE_EVENTS
+from pricewire.core.database import Database
+from pricewire.core.messages.notices import Notice, OffersMerged, OffersTagged
+from pricewire.core.messages.prices import PriceEvent
+from pricewire.core.settings import Settings
+from pricewire.core.sql import chunks
+from pricewire.core.tasks import run_periodically, run_together
+from pricewire.observers.alerts import chores, notifications, observer
+from pricewire.observers.alerts.dispatcher import Dispatcher
+from pricewire.observers.alerts.round import CHORE_PLANNED
+from pricewire.observers.waking import wait_until
+
+
+class Alerts:
+    def __init__(self, settings: Settings, database: Database, bus: Bus) -> None:
+        self._settings = settings
+        self._database = database
+        self._bus = bus
+
+    async def run(self) -> None:
+        periodic = {
+            self.follow_products: clock.MINUTE,
+            self.tell_of_unreadable: min(self._settings.unreadable_after / 4, 10 * clock.MINUTE),
+            self.prune: clock.HOUR,
+        }
+        await run_together(
+            self._bus.consume(PRICE_EVENTS, "observer.alerts", self._handle_events),
+            self._bus.consume(NOTICES, "observer.alerts.notices", self._handle_notices),
+            Dispatcher(self._settings, self._database, self._bus).run(),
+            self._do_chores(),
+            run_periodically(dict(periodic)),
+        )
+
+    async def follow_products(self) -> None:
+        for alert_ids in chunks(await self._database.read(chores.outdated_products), 100):
+            await self._database.write(chores.review_products, self._bus, alert_ids, clock.now())
+
+    async def tell_of_unreadable(self) -> None:
+        await self._database.write(chores.tell_of_unreadable, self._bus, clock.now(), self._settings.unreadable_after)
+
+    async def prune(self) -> None:
+        before = clock.now() - self._settings.notification_days * clock.DAY
+        while await self._database.write(notifications.prune_some, before):
+            pass
+
+    async def _handle_events(self, events: list[PriceEvent]) -> None:
+        await self._database.write(observer.apply_events, self._bus, events, clock.now())
+
+    async def _handle_notices(self, notices: list[Notice]) -> None:
+        tagged = {offer_id for notice in notices if isinstance(notice, OffersTagged) for offer_id in notice.offer_ids}
+        for offer_ids in chunks(tagged):
+            await self._database.write(observer.apply_tags, self._bus, offer_ids, clock.now())
+        for notice in notices:
+            if isinstance(notice, OffersMerged):
+                await self._database.write(observer.apply_merge, self._bus, notice.merged_id, clock.now())
+
+    async def _do_chores(self) -> None:
+        planned = asyncio.Event()
+        with self._bus.listening(CHORE_PLANNED, lambda _: planned.set()):
+            while True:
+                planned.clear()
+                next_at = await persist(lambda: self._database.write(chores.do_due_chores, self._bus, clock.now()))
+                await wait_until(next_at, planned)

@@ -1,0 +1,134 @@
+"""Alerts and their watches, as the observer holds them during a transaction."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Row, delete, select
+
+from pricewire.core.alerts import Condition, Scope
+from pricewire.core.bus import Bus
+from pricewire.core.bus.topics import COMMANDS
+from pricewire.core.messages.commands import Watch as WatchCommand
+from pricewire.core.sql import AMONG, chunks, select_among, upsert_rows
+from pricewire.core.tables.alerts import alerts, watches
+from pricewire.core.tables.keys import api_keys
+from pricewire.observers.alerts.decide import Memory
+
+ACTIVE = ~alerts.c.paused & alerts.c.owner.not_in(select(api_keys.c.id).where(api_keys.c.revoked_at.is_not(None)))
+_WATCHES = select(watches).where(watches.c.offer_id.in_(AMONG))
+# A shop's alert only listens: to track all that a shop sells is for the operator to decide.
+_DEMAND = (
+    select(watches.c.offer_id, watches.c.threshold)
+    .join(alerts, alerts.c.id == watches.c.alert_id)
+    .where(watches.c.offer_id.in_(AMONG), alerts.c.scope != Scope.SHOP.value, ACTIVE)
+)
+
+
+@dataclass(frozen=True)
+class StoredAlert:
+    id: int
+    owner: str
+    name: str | None
+    created_at: float
+    scope: Scope
+    offer_id: int | None
+    group_name: str | None
+    condition: Condition
+    cooldown: float
+    digest: bool
+    paused: bool
+    notify: list[str] = field(repr=False)
+    secret: str = field(repr=False)
+    unsubscribe_token: str = field(repr=False)
+    fired_at: float | None
+    digest_at: float | None
+    surveyed_to: int | None
+    """While its tag or shop is being gone through, the last offer that has a watch."""
+
+
+@dataclass
+class Watch:
+    """One alert on one offer. A product's alert has one on each member, and its memory in that of its own offer."""
+
+    alert: StoredAlert
+    offer_id: int
+    memory: Memory
+    sequence: int = -1
+    threshold: Decimal | None = None
+    review_at: float | None = None
+    for_digest: dict[str, Any] | None = None
+
+
+def new_watch(alert: StoredAlert, offer_id: int) -> Watch:
+    # Most of a tag or shop is in stock at any time, and that is no news.
+    return Watch(alert, offer_id, Memory(told_in_stock=alert.scope.is_group), threshold=alert.condition.below)
+
+
+def stored_alert(row: Row[*tuple[Any, ...]]) -> StoredAlert:
+    fields = {column.name: getattr(row, column.name) for column in alerts.c}
+    return StoredAlert(**fields | {"scope": Scope(row.scope), "condition": Condition.model_validate(row.condition)})
+
+
+def load_alerts(connection: Connection, *where: ColumnElement[bool], limit: int | None = None) -> list[StoredAlert]:
+    query = select(alerts).where(*where).order_by(alerts.c.id).limit(limit)
+    return [stored_alert(row) for row in connection.execute(query)]
+
+
+def active_alerts(connection: Connection, alert_ids: Collection[int]) -> dict[int, StoredAlert]:
+    query = select(alerts).where(alerts.c.id.in_(AMONG), ACTIVE)
+    return {row.id: stored_alert(row) for row in select_among(connection, query, alert_ids)}
+
+
+def watches_on(connection: Connection, offer_ids: Collection[int]) -> list[Watch]:
+    """The watches of active alerts on these offers."""
+    return with_alerts(connection, select_among(connection, _WATCHES, offer_ids))
+
+
+def watches_of(connection: Connection, alert: StoredAlert, offer_ids: Collection[int]) -> list[Watch]:
+    """An alert's watch on each of these offers: the stored one, or a new one."""
+    rows = select_among(connection, _WATCHES.where(watches.c.alert_id == alert.id), offer_ids)
+    stored = {row.offer_id: _watch(alert, row) for row in rows}
+    return [stored.get(offer_id) or new_watch(alert, offer_id) for offer_id in offer_ids]
+
+
+def with_alerts(connection: Connection, rows: Collection[Row[*tuple[Any, ...]]]) -> list[Watch]:
+    active = active_alerts(connection, {row.alert_id for row in rows})
+    return [_watch(active[row.alert_id], row) for row in rows if row.alert_id in active]
+
+
+def watched_offers(connection: Connection, alert_id: int) -> set[int]:
+    return set(connection.scalars(select(watches.c.offer_id).where(watches.c.alert_id == alert_id)))
+
+
+def save_watches(connection: Connection, changed: Collection[Watch]) -> None:
+    plain = ("offer_id", "sequence", "threshold", "review_at", "for_digest")
+    rows = [
+        {"alert_id": watch.alert.id, "memory": watch.memory.model_dump(mode="json", exclude_defaults=True)}
+        | {name: getattr(watch, name) for name in plain}
+        for watch in changed
+    ]
+    upsert_rows(connection, watches, rows)
+
+
+def drop_watches(connection: Connection, alert_id: int, offer_ids: Collection[int]) -> None:
+    for chunk in chunks(offer_ids):
+        connection.execute(delete(watches).where(watches.c.alert_id == alert_id, watches.c.offer_id.in_(chunk)))
+
+
+def tell_scheduler(connection: Connection, bus: Bus, offer_ids: Collection[int]) -> None:
+    """Say how many alerts stand on each offer, and the first threshold that a fall would reach."""
+    thresholds: dict[int, list[Decimal | None]] = {offer_id: [] for offer_id in offer_ids}
+    for row in select_among(connection, _DEMAND, offer_ids):
+        thresholds[row.offer_id].append(row.threshold)
+    commands = [
+        WatchCommand(offer_id=offer_id, alerts=len(found), threshold=max(filter(None, found), default=None))
+        for offer_id, found in thresholds.items()
+    ]
+    bus.stage(connection, COMMANDS, commands)
+
+
+def _watch(alert: StoredAlert, row: Row[*tuple[Any, ...]]) -> Watch:
+    memory = Memory.model_validate(row.memory)
+    return Watch(alert, row.offer_id, memory, row.sequence, row.threshold, row.review_at, row.for_digest)

@@ -1,0 +1,203 @@
+"""Making, changing and listing a key's alerts. Each function is a database job. Check targets with `check_targets`."""
+
+import base64
+import secrets
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import Connection, delete, insert, select, update
+
+from pricewire.core import clock
+from pricewire.core.alerts import (
+    Alert,
+    AlertChange,
+    Condition,
+    CreatedAlert,
+    NewAlert,
+    SavedDefaultTargets,
+    Scope,
+)
+from pricewire.core.bus import Bus
+from pricewire.core.errors import NotFound
+from pricewire.core.offers import load_readings, require_offer, surviving_ids
+from pricewire.core.sql import insert_missing
+from pricewire.core.tables.alerts import alerts, deliveries, notifications, subscribers, targets_off, watches
+from pricewire.observers.alerts import store
+from pricewire.observers.alerts.chores import survey
+from pricewire.observers.alerts.notifications import default_targets, notify, switched_off
+from pricewire.observers.alerts.round import Round, alert_round
+from pricewire.observers.alerts.store import StoredAlert
+from pricewire.observers.alerts.targets import shown, target_id
+from pricewire.observers.turns import Turn, take_turn
+
+
+def create_alert(connection: Connection, bus: Bus, owner: str, new: NewAlert) -> CreatedAlert:
+    """Make an alert, which fires at once if its condition holds. The offer at its URL must be known."""
+    with alert_round(connection, bus, clock.now()) as current:
+        row = new.model_dump(include={"name", "cooldown", "digest"}) | {
+            "owner": owner,
+            "created_at": current.now,
+            "scope": new.scope.value,
+            "offer_id": require_offer(connection, new.url) if new.url else None,
+            "group_name": new.tag or new.shop,
+            "condition": new.condition_fields(),
+            "paused": False,
+            "notify": _switch_on(connection, owner, new.notify),
+            "secret": _new_secret() if new.notify else _key_secret(connection, owner),
+            "unsubscribe_token": secrets.token_hex(16),
+            "surveyed_to": 0 if new.scope.is_group else None,
+        }
+        alert = store.stored_alert(connection.execute(insert(alerts).returning(alerts), row).one())
+        _start(current, alert)
+    return CreatedAlert(**dict(get_alert(connection, owner, alert.id)), secret=alert.secret)
+
+
+def ensure_alert(connection: Connection, bus: Bus, owner: str, new: NewAlert) -> bool:
+    """Make an alert unless the key has one on the same thing with the same condition. Says whether it did."""
+    take_turn(connection, Turn.ALERTS)
+    on = alerts.c.group_name == (new.tag or new.shop)
+    if new.url:
+        on = alerts.c.offer_id == require_offer(connection, new.url)
+    wanted = (owner, new.scope, Condition.model_validate(new.condition_fields()))
+    if any((alert.owner, alert.scope, alert.condition) == wanted for alert in store.load_alerts(connection, on)):
+        return False
+    create_alert(connection, bus, owner, new)
+    return True
+
+
+def get_alert(connection: Connection, owner: str, alert_id: int) -> Alert:
+    return _present(connection, owner, [_require(connection, owner, alert_id)])[0]
+
+
+def list_alerts(
+    connection: Connection, owner: str, *, offer_ids: Sequence[int] | None = None, after: int = 0, limit: int = 1000
+) -> list[Alert]:
+    """A key's alerts, oldest first; with `offer_ids`, those that cover one of these offers."""
+    where = [alerts.c.owner == owner, alerts.c.id > after]
+    if offer_ids is not None:
+        where.append(alerts.c.id.in_(select(watches.c.alert_id).where(watches.c.offer_id.in_(offer_ids))))
+    return _present(connection, owner, store.load_alerts(connection, *where, limit=limit))
+
+
+def change_alert(connection: Connection, bus: Bus, owner: str, alert_id: int, change: AlertChange) -> Alert:
+    with alert_round(connection, bus, clock.now()) as current:
+        old = _require(connection, owner, alert_id)
+        values = change.model_dump(include={"cooldown", "digest", "paused"}, exclude_none=True)
+        values |= change.model_dump(include={"name"}, exclude_unset=True)
+        values["condition"] = _changed_condition(old.condition, change)
+        values["surveyed_to"] = 0 if old.scope.is_group else None
+        if change.notify is not None:
+            values["notify"] = _switch_on(connection, owner, change.notify)
+        changing = update(alerts).where(alerts.c.id == alert_id).values(values)
+        alert = store.stored_alert(connection.execute(changing.returning(alerts)).one())
+
+        watched = store.watched_offers(connection, alert_id)
+        current.demand_changed(alert, watched)
+        # What it remembers is of no use for another condition, and a tag's offers may have changed during a pause.
+        if alert.condition != old.condition or (alert.scope.is_group and old.paused):
+            store.drop_watches(connection, alert_id, watched)
+        _cancel_deliveries(
+            connection, alert_id, [] if alert.paused else alert.notify or default_targets(connection, owner)
+        )
+        if not alert.paused:
+            _start(current, alert)
+    return get_alert(connection, owner, alert_id)
+
+
+def delete_alert(connection: Connection, bus: Bus, owner: str, alert_id: int) -> None:
+    with alert_round(connection, bus, clock.now()) as current:
+        current.demand_changed(_require(connection, owner, alert_id), store.watched_offers(connection, alert_id))
+        for table in (watches, deliveries, notifications):
+            connection.execute(delete(table).where(table.c.alert_id == alert_id))
+        connection.execute(delete(alerts).where(alerts.c.id == alert_id))
+
+
+def send_test(connection: Connection, bus: Bus, owner: str, alert_id: int) -> int:
+    """Queue a test message for an alert's targets, and give its notification's id."""
+    take_turn(connection, Turn.ALERTS)
+    return notify(connection, bus, _require(connection, owner, alert_id), "alert.test", {}, clock.now())
+
+
+def find_by_token(connection: Connection, token: str) -> tuple[str, Alert]:
+    """The owner and the alert that an unsubscribe link is for."""
+    for alert in store.load_alerts(connection, alerts.c.unsubscribe_token == token):
+        return alert.owner, _present(connection, alert.owner, [alert])[0]
+    raise NotFound("this alert no longer exists")
+
+
+def set_default_targets(connection: Connection, owner: str, targets: Sequence[str]) -> SavedDefaultTargets:
+    take_turn(connection, Turn.ALERTS)
+    secret, kept = _key_secret(connection, owner), _switch_on(connection, owner, targets)
+    connection.execute(update(subscribers).where(subscribers.c.owner == owner).values(notify=kept))
+    return SavedDefaultTargets(notify=tuple(map(shown, kept)), secret=secret)
+
+
+def _start(current: Round, alert: StoredAlert) -> None:
+    if alert.offer_id is None:
+        survey(current, alert)
+        return
+    (offer_id,) = surviving_ids(current.connection, [alert.offer_id]).values()
+    if offer_id == alert.offer_id:  # else the notice of the merge is on its way
+        current.review(store.watches_of(current.connection, alert, [offer_id]))
+        current.demand_changed(alert, [offer_id])
+
+
+def _require(connection: Connection, owner: str, alert_id: int) -> StoredAlert:
+    for alert in store.load_alerts(connection, alerts.c.id == alert_id, alerts.c.owner == owner):
+        return alert
+    raise NotFound(f"this key has no alert {alert_id}")
+
+
+def _changed_condition(old: Condition, change: AlertChange) -> dict[str, Any]:
+    currency = change.currency if "currency" in change.model_fields_set else old.currency
+    return (change if change.kinds else old).model_copy(update={"currency": currency}).condition_fields()
+
+
+def _cancel_deliveries(connection: Connection, alert_id: int, kept_targets: Sequence[str]) -> None:
+    waiting = (deliveries.c.alert_id == alert_id) & deliveries.c.due_at.is_not(None)
+    unwanted = update(deliveries).where(waiting, deliveries.c.target.not_in(kept_targets))
+    connection.execute(unwanted.values(status="cancelled", due_at=None))
+
+
+def _switch_on(connection: Connection, owner: str, targets: Sequence[str]) -> list[str]:
+    """Naming a target again takes back its 410."""
+    if targets:
+        named = [target_id(owner, target) for target in targets]
+        connection.execute(delete(targets_off).where(targets_off.c.target_id.in_(named)))
+    return list(dict.fromkeys(targets))
+
+
+def _new_secret() -> str:
+    return f"whsec_{base64.b64encode(secrets.token_bytes(24)).decode()}"
+
+
+def _key_secret(connection: Connection, owner: str) -> str:
+    """Alerts that use the default targets share a secret, so that one receiver can verify them all."""
+    insert_missing(connection, subscribers, [{"owner": owner, "notify": [], "secret": _new_secret()}])
+    secret: str = connection.execute(select(subscribers.c.secret).where(subscribers.c.owner == owner)).scalar_one()
+    return secret
+
+
+def _present(connection: Connection, owner: str, stored: Sequence[StoredAlert]) -> list[Alert]:
+    survivors = surviving_ids(connection, {alert.offer_id for alert in stored if alert.offer_id})
+    offers = load_readings(connection, set(survivors.values()), 0)
+    defaults = default_targets(connection, owner)
+    off = switched_off(connection, owner, {target for alert in stored for target in alert.notify or defaults})
+    found = []
+    for alert in stored:
+        offer = offers.get(survivors[alert.offer_id]) if alert.offer_id else None
+        found.append(
+            Alert(
+                **dict(alert.condition),
+                **{name: getattr(alert, name) for name in ("id", "scope", "name", "cooldown", "digest", "paused")},
+                url=offer.url if offer else None,
+                title=offer.name or offer.title if offer else None,
+                tag=alert.group_name if alert.scope is Scope.TAG else None,
+                shop=alert.group_name if alert.scope is Scope.SHOP else None,
+                notify=tuple(map(shown, alert.notify)),
+                switched_off=tuple(shown(target) for target in alert.notify or defaults if target in off),
+                created_at=clock.to_datetime(alert.created_at),
+                fired_at=clock.to_datetime(alert.fired_at),
+            )
+        )
+    return found

@@ -1,0 +1,106 @@
+"""The live feed: price events, numbered in one order, so that a reader can resume where it stopped."""
+
+import asyncio
+from collections.abc import AsyncGenerator
+from contextlib import suppress
+from typing import NamedTuple
+
+from sqlalchemy import Connection, delete, func, select
+
+from pricewire.core import clock
+from pricewire.core.bus import Bus
+from pricewire.core.bus.topics import PRICE_EVENTS, Signal
+from pricewire.core.database import Database
+from pricewire.core.messages.prices import PriceEvent
+from pricewire.core.settings import Settings
+from pricewire.core.sql import AMONG, insert_rows, select_among
+from pricewire.core.tables.alerts import feed
+from pricewire.core.tasks import run_periodically, run_together
+from pricewire.observers.turns import Turn, take_turn
+
+FEED_GREW: Signal[None] = Signal("feed-grew")
+_QUIET_SECONDS = 10
+_AT_ONCE = 1000
+_KNOWN = select(feed.c.event_id).where(feed.c.event_id.in_(AMONG))
+
+
+class FeedEntry(NamedTuple):
+    position: int
+    type: str
+    shop: str
+    body: str
+
+
+class Feed:
+    """The observer that writes the feed."""
+
+    def __init__(self, settings: Settings, database: Database, bus: Bus) -> None:
+        self._retention = settings.feed_hours * clock.HOUR
+        self._database = database
+        self._bus = bus
+
+    async def run(self) -> None:
+        await run_together(
+            self._bus.consume(PRICE_EVENTS, "observer.feed", self._handle), run_periodically({self.prune: clock.MINUTE})
+        )
+
+    async def prune(self) -> None:
+        while await self._database.write(_prune_some, clock.now() - self._retention):
+            pass
+
+    async def _handle(self, events: list[PriceEvent]) -> None:
+        # An older event may have been pruned, and then its repeat could not be told from news.
+        oldest = clock.now() - self._retention
+        if recent := {event.id: event for event in events if event.at.timestamp() >= oldest}:
+            await self._database.write(self._append, recent)
+
+    def _append(self, connection: Connection, events: dict[str, PriceEvent]) -> None:
+        take_turn(connection, Turn.FEED)
+        known = {row.event_id for row in select_among(connection, _KNOWN, events)}
+        news = (event for event in events.values() if event.id not in known)
+        rows = [
+            {
+                "position": position,
+                "event_id": event.id,
+                "at": event.at.timestamp(),
+                "type": event.type,
+                "shop": event.shop,
+                "body": PRICE_EVENTS.encode(event).decode(),
+            }
+            for position, event in enumerate(news, last_position(connection) + 1)
+        ]
+        insert_rows(connection, feed, rows)
+        self._bus.signal_on_commit(connection, FEED_GREW, None)
+
+
+def last_position(connection: Connection) -> int:
+    return connection.scalar(select(func.max(feed.c.position))) or 0
+
+
+async def follow(database: Database, bus: Bus, after: int) -> AsyncGenerator[list[FeedEntry]]:
+    """The entries past a position as they come, and an empty list after each quiet spell."""
+    grew = asyncio.Event()
+    with bus.listening(FEED_GREW, lambda _: grew.set()):
+        while True:
+            grew.clear()
+            entries = await database.read(_entries_after, after)
+            yield entries
+            after = entries[-1].position if entries else after
+            if len(entries) < _AT_ONCE:
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(_QUIET_SECONDS):
+                        await grew.wait()
+
+
+def _entries_after(connection: Connection, position: int) -> list[FeedEntry]:
+    query = select(feed.c.position, feed.c.type, feed.c.shop, feed.c.body).where(feed.c.position > position)
+    return [FeedEntry(*row) for row in connection.execute(query.order_by(feed.c.position).limit(_AT_ONCE))]
+
+
+def _prune_some(connection: Connection, before: float) -> bool:
+    """Drop from the start only, so that no hole opens, and never the last entry, which carries the numbering."""
+    oldest = connection.execute(select(feed.c.position, feed.c.at).order_by(feed.c.position).limit(_AT_ONCE)).all()
+    if not oldest:
+        return False
+    kept = next((row for row in oldest if row.at >= before), oldest[-1])
+    return connection.execute(delete(feed).where(feed.c.position < kept.position)).rowcount == _AT_ONCE - 1

@@ -1,0 +1,33 @@
+"""The observers' role: each observer is a consumer of its own, so none waits for another."""
+
+import structlog
+
+from pricewire.core.bus import Bus
+from pricewire.core.bus.topics import PRICE_EVENTS
+from pricewire.core.database import Database
+from pricewire.core.settings import Settings
+from pricewire.core.tasks import run_together
+from pricewire.observers.alerts.service import Alerts
+from pricewire.observers.comparison import Comparison
+from pricewire.observers.feed import Feed
+from pricewire.observers.plugins import OneByOne, load_observers
+
+log = structlog.get_logger()
+_BUILT_IN = ("alerts", "comparison", "feed")
+
+
+class ObserverRunner:
+    def __init__(self, settings: Settings, database: Database, bus: Bus) -> None:
+        self._settings = settings
+        self._database = database
+        self._bus = bus
+
+    async def run(self) -> None:
+        installed = load_observers(taken=_BUILT_IN)
+        log.debug("observers starting", names=[*_BUILT_IN, *installed])
+        await run_together(
+            Alerts(self._settings, self._database, self._bus).run(),
+            Comparison(self._settings, self._database, self._bus).run(),
+            Feed(self._settings, self._database, self._bus).run(),
+            *(self._bus.consume(PRICE_EVENTS, f"observer.{name}", OneByOne(own)) for name, own in installed.items()),
+        )

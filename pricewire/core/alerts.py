@@ -1,0 +1,206 @@
+"""Alerts and their notifications, in the shapes that the API takes and gives."""
+
+from decimal import Decimal
+from enum import StrEnum
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, AwareDatetime, ConfigDict, Field, StringConstraints, model_validator
+
+from pricewire.core import clock
+from pricewire.core.messages.base import CanonicalUrl, Frozen
+from pricewire.core.money import is_currency
+from pricewire.core.reading import Amount, Availability, Status
+from pricewire.core.urls import shop_name
+
+
+def _currency_code(text: str) -> str:
+    if not is_currency(code := text.strip().upper()):
+        raise ValueError("not an ISO 4217 currency code, such as EUR")
+    return code
+
+
+Price = Annotated[Amount, Field(gt=0, max_digits=20, decimal_places=6)]
+Cooldown = Annotated[float, Field(ge=0, le=366 * clock.DAY, description="Least seconds between two firings.")]
+Label = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200, pattern=r"^\P{Cc}*$")]
+Target = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=4000, pattern=r"^\P{Cc}*$")]
+Targets = Annotated[tuple[Target, ...], Field(max_length=20, description="Webhooks (http, https) and Apprise URLs.")]
+CONDITION_KINDS = ("below", "drop_by", "drop_percent", "lowest_in_days", "back_in_stock", "any_change", "rise")
+
+
+class Scope(StrEnum):
+    OFFER = "offer"
+    PRODUCT = "product"
+    TAG = "tag"
+    SHOP = "shop"
+
+    @property
+    def is_group(self) -> bool:
+        return self in (Scope.TAG, Scope.SHOP)
+
+
+class Condition(Frozen):
+    """What an alert waits for: exactly one of these, with or without a currency."""
+
+    below: Price | None = Field(None, description="The price is strictly below this.")
+    drop_by: Price | None = Field(None, description="Down by this amount since subscribing or the last firing.")
+    drop_percent: Annotated[Price, Field(lt=100)] | None = Field(None, description="The same, by this percentage.")
+    lowest_in_days: int | None = Field(None, ge=1, le=3660, description="Lower than at any time in so many days.")
+    back_in_stock: bool = False
+    any_change: bool = False
+    rise: bool = False
+    currency: Annotated[str, AfterValidator(_currency_code)] | None = Field(None, description="The offer's if null.")
+
+    @property
+    def kinds(self) -> list[str]:
+        return [kind for kind in CONDITION_KINDS if getattr(self, kind)]
+
+    def condition_fields(self) -> dict[str, Any]:
+        """The condition alone, as JSON data."""
+        return self.model_dump(mode="json", include=set(Condition.model_fields), exclude_defaults=True)
+
+    def describe(self) -> str:
+        unit = f" {self.currency}" if self.currency else ""
+        if self.below:
+            return f"below {self.below:f}{unit}"
+        if self.drop_by:
+            return f"down by {self.drop_by:f}{unit}"
+        if self.drop_percent:
+            return f"down by {self.drop_percent:f}%"
+        if self.lowest_in_days:
+            return f"lowest in {self.lowest_in_days} days"
+        return self.kinds[0].replace("_", " ")
+
+
+class NewAlert(Condition):
+    model_config = ConfigDict(extra="forbid", json_schema_extra={"examples": [{"url": "https://…", "below": "90.00"}]})
+
+    url: CanonicalUrl | None = None
+    any_shop: bool = Field(False, description="Watch the product at `url` at whichever shop is cheapest.")
+    tag: Label | None = Field(None, description="Watch every offer with this tag.")
+    shop: Annotated[str, AfterValidator(shop_name)] | None = Field(None, description="Watch every offer of this shop.")
+    name: Label | None = None
+    notify: Targets = Field((), description="Webhooks and Apprise URLs. If none, the key's default targets.")
+    cooldown: Cooldown = clock.HOUR
+    digest: bool = Field(False, description="Gather the firings into one message a day.")
+
+    @model_validator(mode="after")
+    def _require_one_of_each(self) -> Self:
+        if [self.url, self.tag, self.shop].count(None) != 2:
+            raise ValueError("give exactly one of url, tag and shop")
+        if self.any_shop and self.url is None:
+            raise ValueError("any_shop needs a url")
+        if len(self.kinds) != 1:
+            raise ValueError(f"give exactly one of {', '.join(CONDITION_KINDS)}")
+        return self
+
+    @property
+    def scope(self) -> Scope:
+        if self.url is None:
+            return Scope.TAG if self.tag else Scope.SHOP
+        return Scope.PRODUCT if self.any_shop else Scope.OFFER
+
+
+class AlertChange(Condition):
+    """What is left out stays as it is. A new condition takes the place of the old one."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    name: Label | None = None
+    notify: Targets | None = None
+    cooldown: Cooldown | None = None
+    digest: bool | None = None
+    paused: bool | None = None
+
+    @model_validator(mode="after")
+    def _allow_one_condition(self) -> Self:
+        if len(self.kinds) > 1:
+            raise ValueError(f"give at most one of {', '.join(CONDITION_KINDS)}")
+        return self
+
+
+class Alert(Condition):
+    id: int
+    scope: Scope
+    url: str | None
+    title: str | None = Field(description="Of the offer at `url`.")
+    tag: str | None
+    shop: str | None
+    name: str | None
+    notify: tuple[str, ...] = Field(description="The targets, without their secret parts.")
+    switched_off: tuple[str, ...] = Field(description="Those of its targets that have answered 410 Gone.")
+    cooldown: float
+    digest: bool
+    paused: bool
+    created_at: AwareDatetime
+    fired_at: AwareDatetime | None
+
+
+class CreatedAlert(Alert):
+    secret: str = Field(repr=False, description="Verifies its webhooks. It is shown this once.")
+
+
+class DefaultTargets(Frozen):
+    notify: Targets
+
+
+class SavedDefaultTargets(DefaultTargets):
+    secret: str = Field(repr=False, description="Verifies the webhooks of alerts that were made without `notify`.")
+
+
+class Standing(Frozen):
+    """What the offer or product cost in the days before its present price."""
+
+    days: int
+    lowest: Amount
+    highest: Amount
+
+
+class OfferNews(Frozen):
+    """What a notification says of one offer."""
+
+    offer_id: int
+    url: str
+    shop: str
+    title: str | None = None
+    price: Amount | None = None
+    previous_price: Amount | None = None
+    reference_price: Amount | None = Field(None, description="The price that a drop or change is counted from.")
+    currency: str | None = None
+    availability: Availability | None = None
+    at: AwareDatetime | None = Field(None, description="When the check that saw this price started.")
+    history: Standing | None = None
+    status: Status | None = Field(None, description="In `alert.unreadable`, how the last check ended.")
+    failing_since: AwareDatetime | None = None
+
+    @property
+    def old_price(self) -> Decimal | None:
+        """The price worth comparing with, if it differs."""
+        olds = (self.reference_price, self.previous_price)
+        return next((old for old in olds if old is not None and old != self.price), None)
+
+
+NotificationType = Literal["alert.fired", "alert.digest", "alert.unreadable", "alert.test"]
+
+
+class Notification(Frozen):
+    id: int
+    alert_id: int
+    type: NotificationType
+    timestamp: AwareDatetime
+    title: str
+    text: str
+    data: dict[str, Any] = Field(description="As in the webhook's body.")
+
+
+class Delivery(Frozen):
+    id: int
+    notification_id: int
+    type: NotificationType
+    created_at: AwareDatetime
+    webhook_id: str
+    target: str = Field(description="Without its secret parts.")
+    status: Literal["pending", "delivered", "failed", "gone", "cancelled"]
+    attempts: int
+    tried_at: AwareDatetime | None
+    next_try_at: AwareDatetime | None
+    detail: str | None = Field(description="How the last attempt ended.")

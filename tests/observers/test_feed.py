@@ -1,0 +1,41 @@
+from contextlib import aclosing
+
+from sqlalchemy import select, update
+
+from pricewire.core.bus.topics import PRICE_EVENTS
+from pricewire.core.clock import DAY
+from pricewire.core.tables.alerts import feed
+from pricewire.observers.feed import Feed, follow
+from tests.observers.rig import open_rig
+
+
+async def test_each_event_has_one_place_whatever_is_repeated(tmp_path):
+    async with open_rig(tmp_path) as rig, rig.observing(Feed):
+        await rig.read("99", ago=2 * DAY)
+        events = [await rig.read(price) for price in ("3", "2")]
+        await rig.bus.publish(PRICE_EVENTS, events * 2)
+        await rig.settle(consumers=1)
+        await rig.bus.rewind("observer.feed", 0)
+        events.append(await rig.read("1"))
+        entries = []
+        async with aclosing(follow(rig.database, rig.bus, after=1)) as batches:
+            while len(entries) < 2:
+                entries += await anext(batches)
+    assert [(entry.position, PRICE_EVENTS.decode(entry.body)) for entry in entries] == [(2, events[1]), (3, events[2])]
+
+
+async def test_pruning_opens_no_hole_and_keeps_the_numbering(tmp_path):
+    async with open_rig(tmp_path) as rig, rig.observing(Feed):
+
+        async def left_after_ageing(*positions):
+            await rig.settle(consumers=1)
+            await rig.execute(update(feed).where(feed.c.position.in_(positions)).values(at=0))
+            await Feed(rig.settings, rig.database, rig.bus).prune()
+            return [row.position for row in await rig.rows(select(feed.c.position).order_by(feed.c.position))]
+
+        for price in "4321":
+            await rig.read(price)
+        assert await left_after_ageing(1, 3) == [2, 3, 4]
+        assert await left_after_ageing(2, 4) == [4]
+        await rig.read("5")
+        assert await left_after_ageing() == [5]
