@@ -31,7 +31,8 @@ FOLDS = 4
 TREES = 250
 DEPTH = 6
 FEWEST_LISTINGS = 4
-CERTAIN_PRECISION = 0.98  # The promise is 0.97; the rest is room for goods unlike the data's.
+F1_NOISE = 0.004
+CERTAIN_PRECISION = 0.99  # The promise is 0.97; the rest is room for goods unlike the data's.
 
 
 @dataclass(frozen=True)
@@ -175,9 +176,11 @@ def train(examples: Sequence[Example]) -> Model:
     def f1_by_set(cutoff: float) -> dict[str, float]:
         return {str(s): f1(scores[sources == s] >= cutoff, labels[sources == s]) for s in np.unique(sources)}
 
-    same_from = max((n / 100 for n in range(20, 61, 2)), key=lambda cutoff: sum(f1_by_set(cutoff).values()))
+    # Unfamiliar goods draw more false matches, so take the highest cut-off that is as good as the best.
+    mean_f1 = {n / 100: np.mean(list(f1_by_set(n / 100).values())) for n in range(20, 61, 2)}
+    same_from = max(cutoff for cutoff, figure in mean_f1.items() if figure >= max(mean_f1.values()) - F1_NOISE)
     safe = (
-        n / 1000 for n in range(800, 1000, 5) if labels[undoubted & (scores >= n / 1000)].mean() >= CERTAIN_PRECISION
+        n / 1000 for n in range(900, 1000, 5) if labels[undoubted & (scores >= n / 1000)].mean() >= CERTAIN_PRECISION
     )
     certain_from = next(safe, 0.99)
     print(f"same from {same_from}, certain from {certain_from}; cross-validated F1:")

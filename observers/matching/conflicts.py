@@ -48,14 +48,16 @@ def conflict_between(a: Profile, b: Profile) -> str | None:
 
 
 def count_of(profile: Profile) -> float:
-    return prod({measure.number for measure in profile.measures if measure.dimension in _COUNTS})
+    return prod({measure.value for measure in profile.measures if measure.dimension in _COUNTS})
 
 
 def _counts_differ(a: Profile, b: Profile) -> bool:
     counted_a, counted_b = ([m for m in side.measures if m.dimension in _COUNTS] for side in (a, b))
     if counted_a and counted_b:
         return True
-    # "330 ml" is one can, where "6 x 330 ml" is six.
+    # "330 ml" is one can, where "6 x 330 ml" is six. But "50 bags, 125 g" is the same box as "125 g".
+    if all(measure.dimension == "piece" for measure in counted_a + counted_b):
+        return False
     amounts = [[m for m in side.measures if m.dimension in ("weight", "volume")] for side in (a, b)]
     return any(x.agrees_with(y) for x in amounts[0] for y in amounts[1])
 
@@ -73,8 +75,8 @@ def _differing_dimension(a: list[Measure], b: list[Measure]) -> str | None:
     for x in only_a:
         for y in only_b:
             if x.dimension == y.dimension and x.dimension not in (*_COUNTS, "speed"):
-                ratio = max(x.value, y.value) / min(x.value, y.value)
-                if ratio <= _WIDEST_RATIO.get(x.dimension, 1e4):
+                low, high = sorted((x.value, y.value))
+                if high <= low * _WIDEST_RATIO.get(x.dimension, 1e4):
                     return x.dimension
     return None
 
@@ -98,7 +100,7 @@ def _is_accessory(part: Profile, whole: Profile) -> bool:
         return True
     if "for" in words:
         thing, target = words[: words.index("for")], words[words.index("for") + 1 :]
-    elif "suits" in words:
+    elif "suits" in words and words[words.index("suits") - 1] in wanted:  # Chinese and Japanese put it after.
         target, thing = words[: words.index("suits")], words[words.index("suits") + 1 :]
     else:
         return False

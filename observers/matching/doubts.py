@@ -7,6 +7,7 @@ from pricewire.observers.matching.profile import Profile, shared_code
 from pricewire.observers.matching.vocabulary import MEANINGS, VARIANT_WORDS
 
 _WIDEST_PRICE_RATIO = 2
+_TELLING_LENGTH = 10
 _LINKS = MEANINGS["link"]
 
 
@@ -17,7 +18,7 @@ def say_the_same(a: Profile, b: Profile) -> bool:
         return False
     only_a, only_b = a.name_terms - shared, b.name_terms - shared
     optional = _LINKS | ({a.brand, b.brand} & a.context & b.context)  # A brand may stand in its own field.
-    if sum(map(len, shared)) >= 10 and not (only_a - optional and only_b - optional):
+    if sum(map(len, shared)) >= _TELLING_LENGTH and not (only_a - optional and only_b - optional):
         optional |= _goes_without_saying(a, shared) | _goes_without_saying(b, shared)
     codes_differ = all(any(code not in y.squashed for code in x.codes) for x, y in ((a, b), (b, a)))
     return _all_in(b, only_a - optional) and _all_in(a, only_b - optional) and not codes_differ

@@ -1,9 +1,9 @@
 """Describe a pair by numbers that mean the same for any kind of goods, whichever side comes first."""
 
 from math import log
-from os.path import commonprefix
 
 from rapidfuzz import fuzz
+from rapidfuzz.distance import Prefix
 
 from pricewire.observers.matching.identifiers import brands_agree
 from pricewire.observers.matching.lexicon import Lexicon
@@ -108,7 +108,7 @@ def _codes(a: Profile, b: Profile) -> list[float]:
     longest_lost = sorted(max(map(len, lost), default=0) for lost in (lost_a, lost_b))
     # A code that is one character off names a sibling; one that only gains a suffix often names the same thing.
     likeness, code_a, code_b = max(((fuzz.ratio(x, y), x, y) for x in lost_a for y in lost_b), default=(0, "", ""))
-    prefix = len(commonprefix((code_a, code_b)))
+    prefix = Prefix.similarity(code_a, code_b)
     nearly = [
         fuzz.partial_ratio(code, other.squashed) / 100
         for lost, other in ((lost_a, b), (lost_b, a))

@@ -7,10 +7,8 @@ from pricewire.observers.matching.listing import Listing
 from pricewire.observers.matching.text import fold, squash
 from pricewire.observers.matching.vocabulary import words_of
 
-_PLACEHOLDERS = frozenset(
-    ["na", "none", "null", "unknown", "generic", "unbranded", "noname", "nobrand", "doesnotapply", "notapplicable", "nichtzutreffend", "default"]
-)
-_COMPANY_WORDS = frozenset(["inc", "corp", "corporation", "co", "ltd", "llc", "gmbh", "ag", "sa", "company", "electronics", "software", "brand"])
+_PLACEHOLDER = re.compile("0*|na|none|null|unknown|generic|unbranded|no(name|brand)|doesnotapply|notapplicable|default")
+_COMPANY_WORD = re.compile("inc|corp(oration)?|co(mpany)?|ltd|llc|gmbh|ag|sa|electronics|software|brand")
 _GTIN = re.compile(r"0*([0-9]{7,14})")
 
 
@@ -19,10 +17,12 @@ def gtin_key(text: str | None) -> str | None:
     if not text:
         return None
     digits = squash(fold(text))
+    if len(set(digits)) == 1:
+        return None
     if re.fullmatch("[0-9]{9}[0-9x]", digits) and _is_isbn10(digits):
         return _with_check_digit(f"0978{digits[:9]}")
     match = _GTIN.fullmatch(digits.zfill(8))
-    if not match or len(set(match[1])) == 1 or int(match[1]) < 10_000:
+    if not match or int(match[1]) < 10_000:
         return None
     padded = match[1].zfill(14)
     return padded if padded == _with_check_digit(padded[:-1]) else None
@@ -30,15 +30,15 @@ def gtin_key(text: str | None) -> str | None:
 
 def mpn_key(text: str | None) -> str | None:
     key = squash(fold(text or "").replace("+", "plus"))
-    return key if len(key) >= 3 and key not in _PLACEHOLDERS and key.strip("0") else None
+    return key if len(key) >= 3 and not _PLACEHOLDER.fullmatch(key) else None
 
 
 @lru_cache(maxsize=4096)
 def brand_key(text: str | None) -> str | None:
     folded = fold(text or "")
-    if squash(folded) in _PLACEHOLDERS:
+    if _PLACEHOLDER.fullmatch(squash(folded)):
         return None
-    return "".join(word for word in words_of(folded) if word not in _COMPANY_WORDS) or None
+    return "".join(word for word in words_of(folded) if not _COMPANY_WORD.fullmatch(word)) or None
 
 
 def brands_agree(a: str, b: str) -> bool:

@@ -40,12 +40,15 @@ _UNIT_TABLE: dict[str, dict[float, str]] = {
     "resolution": {1: "mp megapixel megapixels"},
     "percentage": {1: "%"},
     # A pack may hold pieces, as in "3 packs of 80 wipes", so the two multiply.
-    "pack": {1: "pack packs pk pck erpack erset pak packungen paquetes 包 箱 盒 袋 提 パック 팩"},
+    "pack": {
+        1: "pack packs pk pck erpack erset pak packungen paquetes cans dosen bottles flaschen bouteilles botellas bars "
+        "包 箱 盒 袋 提 瓶 罐 缶 パック 팩"
+    },
     "piece": {
-        1: "pcs piece pieces ct count stuck stk st stuks unidades uds unites pezzi pz szt шт "
-        "rolls rollen cans dosen bottles flaschen bouteilles botellas pairs pair paar tablets tabletten tabs "
-        "capsules kapseln capsulas softgels pods sheets wipes bags beutel sachets bars "
-        "个 個 件 只 支 瓶 罐 片 粒 卷 节 双 枚 本 缶 錠 ロール 개"
+        1: "pcs piece pieces ct count stuck stk st stuks unidades uds unites pezzi pz szt шт rolls rollen pairs pair "
+        "paar tablets tabletten tabs capsules kapseln capsulas softgels pods sheets wipes bags beutel sachets nappies "
+        "diapers windeln 个 個 件 只 支 片 粒 卷 节 双 枚 本 錠 ロール 개",
+        12: "dozen",
     },
 }
 _UNITS = {
@@ -55,10 +58,11 @@ _UNITS = {
     for spelling in spellings.split()
 }
 _CJK_UNITS = "|".join(sorted((unit for unit in _UNITS if re.match(f"[{CJK}]", unit)), key=len, reverse=True))
-_NUMBER = r"[0-9]{1,3}(?:,[0-9]{3})+|[0-9]/[0-9]|[0-9]{0,6}\.[0-9]{1,4}|[0-9]{1,6}(?:,[0-9]{1,2})?"
+_THOUSANDS = re.compile(r"[1-9][0-9]{0,2}(?:(?:,[0-9]{3}){1,3}|\.[0-9]{3}|\ 000)")
+_NUMBER = rf"{_THOUSANDS.pattern}|(?:[0-9][ -])?[1-7]/[2348]|[0-9]{{0,6}}\.[0-9]{{1,4}}|[0-9]{{1,6}}(?:,[0-9]{{1,3}})?"
 _MEASURE = re.compile(
     rf"""(?<![a-z0-9.])(?=[0-9.])
-    (?:(?P<before>[0-9]{{1,3}}) \ ?[x*]\ ?)?
+    (?:(?:(?P<outer>[0-9]{{1,3}}) \ ?[x*]\ ?)? (?P<before>[0-9]{{1,3}}) \ ?[x*]\ ?)?
     (?P<number>{_NUMBER}) \ ?-?\ ?
     (?P<unit>fl\.?\ ?oz|fluid\ ounces?|er[ -]?(?:pack|set)|[a-zа-я]+?|%|"|''|{_CJK_UNITS})
     (?:\ ?[x*]\ ?(?P<after>[0-9]{{1,3}})(?![0-9.,]|\ ?(?:[cm]?m|in|ft)\b)(?:{_CJK_UNITS})?
@@ -72,7 +76,8 @@ _PACK_OF = re.compile(
 _PAIR_PACK = re.compile(r"\b(?:twin|double|doppel|duo)[ -]?pack\b")
 _SIZE = re.compile(
     r"(?:\b(?:size|sz|gr|grosse|groesse|taille|pointure|talla|taglia|tamanho|maat|rozmiar|размер)|尺码|サイズ)[.: ]*"
-    r"(?:(?P<system>eu|us|uk)r? ?)?(?P<value>[0-9]{1,3}(?:[.,]5)?|[sml])(?![a-z0-9])(?: (?P<late>eu|us|uk)\b(?! ?[0-9]))?"
+    r"(?:(?P<system>eu|us|uk)r? ?)?(?P<value>[0-9]{1,3}(?:[.,]5)?|[sml])(?![a-z0-9])"
+    r"(?: (?P<late>eu|us|uk)\b(?! ?[0-9]))?"
     r"|\b(?P<bare>eu|us|uk)r? ?(?P<number>[0-9]{1,2}(?:[.,]5)?)(?![a-z0-9])"
     r"|(?<![a-z0-9.])(?P<first>[0-9]{2}(?:[.,]5)?|[sml]) ?(?:码|碼|サイズ|eu\b)"
 )
@@ -160,8 +165,8 @@ def _read(match: re.Match[str]) -> list[Measure]:
         spelling = re.sub(r"[-. ]|uid", "", spelling).replace("ounces", "oz").replace("ounce", "oz")
     if spelling not in _UNITS:
         return []
-    number = _number(match["number"])
     dimension, unit = _UNITS[spelling]
+    number = _number(match["number"], unit)
     if not number or _is_a_name(match, number):
         return []
     if spelling == "g" and number in _GIGABYTES and _CHINESE.search(match.string) and _is_a_device(match.string):
@@ -170,13 +175,14 @@ def _read(match: re.Match[str]) -> list[Measure]:
         dimension = "speed"
     measure = Measure(dimension, number, unit)
     times = float(match["before"] or match["after"] or 0)
-    if not times:
+    outer = float(match["outer"] or 1)
+    if not times * outer:
         return [measure]
-    if dimension == "length" and (unit not in (1, _UNITS["ft"][1]) or number < 5 or times > 12):
-        return [Measure("side", times, unit), Measure("side", number, unit)]
+    if dimension == "length" and (match["outer"] or unit not in (1, _UNITS["ft"][1]) or number < 5 or times > 12):
+        return [Measure("side", float(side), unit) for side in (match["outer"], times, number) if side]
     if dimension == "capacity":
         return [Measure(dimension, number * times, unit), Measure("module", number, unit)]
-    return [measure, Measure("pack", times, 1)]
+    return [measure, Measure("pack", times * outer, 1)]
 
 
 def _is_a_name(match: re.Match[str], number: float) -> bool:
@@ -205,10 +211,11 @@ def _chinese_number(text: str) -> int:
     return 10 * int(unicodedata.numeric(tens or "一")) * bool(ten) + int(unicodedata.numeric(ones or "零"))
 
 
-def _number(text: str) -> float:
+def _number(text: str, unit: float = 1) -> float:
     if "/" in text:
-        return int(text[0]) / int(text[2]) if text[2] != "0" else 0
-    if "," in text:
-        thousands = len(text.rpartition(",")[2]) == 3 and text[0] != "0"
-        text = text.replace(",", "" if thousands else ".", 1).replace(",", "")
-    return float(text)
+        return float(text[:-3].strip(" -") or 0) + int(text[-3]) / int(text[-1])
+    # "1.250" and "1,250" are read by what is likely: over a thousand grams, but little more than a kilogram.
+    is_fraction = unit > 1e-3 and ("." in text or (unit == 1 and re.fullmatch(r"[0-9]+,(?!000)[0-9]+", text)))
+    if _THOUSANDS.fullmatch(text) and not is_fraction:
+        return float(re.sub("[., ]", "", text))
+    return float(text.replace(",", "."))

@@ -16,7 +16,7 @@ LONGEST_TITLE = 400
 _LONGEST_DESCRIPTION = 300
 
 _LANGUAGE_TAG = re.compile(r'"@[a-z]{2}(?:-[a-z]{2})?\b')
-_END_OF_QUOTED_NAME = re.compile(r'"(?:,? +"|@| *$)')
+_END_OF_QUOTED_NAME = re.compile(r'"(?:,? +"|@| *$)|(?<![0-9])" ')
 _EMPTY_LITERAL = re.compile(r'^"null",? +')
 _PLUS = re.compile(r"(?<=[a-z0-9])\+(?![a-z0-9])")
 _CODE = re.compile(r"(?<![a-z0-9])(?=[-./a-z]*[0-9])[a-z0-9]+(?:[-./][a-z0-9]+)*")
