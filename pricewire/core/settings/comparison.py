@@ -1,7 +1,7 @@
-from pathlib import Path
-
 from pydantic import BaseModel, Field
 
 
 class ComparisonSettings(BaseModel):
-    rates_file: Path | None = Field(None, description="A table of exchange rates; without one, currencies stay apart.")
+    lookups_per_day: int = Field(
+        500, ge=0, description="The most search pages a day to ask of one shop whose look-ups are switched on."
+    )

@@ -1,0 +1,88 @@
+"""Keeping track of each product's cheapest offer, and saying when another shop takes its place."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from decimal import Decimal
+from itertools import groupby
+from operator import attrgetter
+from typing import Any
+
+from sqlalchemy import Connection, Row, select
+
+from pricewire.core import metrics
+from pricewire.core.bus import Bus
+from pricewire.core.bus.topics import PRICE_EVENTS
+from pricewire.core.clock import to_datetime
+from pricewire.core.database import after_commit
+from pricewire.core.messages.prices import CHEAPEST_CHANGED, PriceEvent
+from pricewire.core.reading import Availability, Status
+from pricewire.core.sql import AMONG, select_among, update_rows
+from pricewire.core.tables.ingest import readings
+from pricewire.core.tables.products import product_offers
+from pricewire.core.tables.scheduler import offers
+from pricewire.observers.comparison.rates import Rates, load_rates
+
+Member = Row[*tuple[Any, ...]]
+
+_READ = readings.c["sequence", "status", "priced_at", "price", "currency", "availability", "title", "via"]
+_MEMBERS = (
+    select(product_offers, offers.c["url", "shop"], _READ)
+    .join(offers, offers.c.id == product_offers.c.offer_id)
+    .join(readings, readings.c.offer_id == product_offers.c.offer_id)
+    .where(product_offers.c.product_id.in_(AMONG))
+    .order_by(product_offers.c.product_id, product_offers.c.offer_id)
+)
+
+
+def can_be_bought(price: Decimal | None, availability: str | None, status: str | None) -> bool:
+    sold_out = availability is not None and Availability(availability).sold_out
+    return bool(price) and not sold_out and status != Status.GONE
+
+
+def announce_cheapest(
+    connection: Connection, bus: Bus, product_ids: Collection[int], formed: Collection[int] = ()
+) -> None:
+    """Look at these products again, of which `formed` have just been made from lone offers. Hold the products' lock."""
+    if not product_ids:
+        return
+    rates, marks, events = load_rates(connection), {}, []
+    for product_id, rows in groupby(select_among(connection, _MEMBERS, product_ids), attrgetter("product_id")):
+        members = list(rows)
+        for rivals, leaders in _contests(members, rates):
+            best = min(rivals, key=lambda row: (rates.comparable(row.price, row.currency)[1], row not in leaders))
+            marks |= {row.offer_id: (None, None) for row in leaders if row is not best}
+            if (best.leading_price, best.leading_currency) != (best.price, best.currency):
+                marks[best.offer_id] = (best.price, best.currency)
+            # Before a product was formed, its oldest offer was the only one, and so the cheapest.
+            before = leaders or (rivals[:1] if product_id in formed else [])
+            if before and all(row.shop != best.shop for row in before):
+                events.append(_event(best, before[0], max(row.priced_at or 0 for row in members)))
+    changes = [
+        {"offer_id": one, "leading_price": price, "leading_currency": code} for one, (price, code) in marks.items()
+    ]
+    update_rows(connection, product_offers, changes)
+    bus.stage(connection, PRICE_EVENTS, events)
+    after_commit(connection, lambda: metrics.PRICE_EVENTS.labels(CHEAPEST_CHANGED).inc(len(events)))
+
+
+def _contests(members: Sequence[Member], rates: Rates) -> list[tuple[list[Member], list[Member]]]:
+    """The offers that can be bought and those that led so far, for each set of currencies that can be compared."""
+    rivals, leaders = defaultdict(list), defaultdict(list)
+    for row in members:
+        if can_be_bought(row.price, row.availability, row.status):
+            rivals[rates.comparable(row.price, row.currency)[0]].append(row)
+        if row.leading_price is not None:
+            leaders[rates.comparable(row.leading_price, row.leading_currency)[0]].append(row)
+    return [(rivals[currency], leaders[currency]) for currency in rivals]
+
+
+def _event(best: Member, previous: Member, at: float) -> PriceEvent:
+    led = previous.leading_price is not None
+    return PriceEvent(
+        **best._asdict(),
+        type=CHEAPEST_CHANGED,
+        at=to_datetime(at),
+        previous_url=previous.url,
+        previous_price=previous.leading_price if led else previous.price,
+        previous_currency=previous.leading_currency if led else previous.currency,
+    )

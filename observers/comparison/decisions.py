@@ -1,0 +1,86 @@
+"""What a person decides: merges, splits, and the answers to suggestions. The matcher never overrules these."""
+
+from collections.abc import Sequence
+from itertools import count
+
+from sqlalchemy import Connection, or_, select
+
+from pricewire.core.bus import Bus
+from pricewire.core.database import Database
+from pricewire.core.errors import BadInput
+from pricewire.core.messages.base import Frozen
+from pricewire.core.offers import OfferReading, load_readings, require_offer
+from pricewire.core.tables.products import offer_links
+from pricewire.observers.comparison import edits
+from pricewire.observers.comparison.links import Kind, Link, load_links
+from pricewire.observers.comparison.products import product_members, product_of, revise
+
+_PAGE = 1000
+
+
+class Suggestion(Frozen):
+    """Two offers that may be the same product."""
+
+    offer: OfferReading
+    other: OfferReading
+    score: float
+    reason: str | None
+
+
+async def merge_offers(database: Database, bus: Bus, urls: Sequence[str]) -> None:
+    """Make one product of the products at these canonical URLs."""
+    await revise(database, bus, lambda connection: edits.merged(connection, _distinct_offers(connection, urls)))
+
+
+async def split_offer(database: Database, bus: Bus, url: str) -> None:
+    """Take an offer out of its product, and keep it out."""
+    await revise(database, bus, lambda connection: edits.split(connection, require_offer(connection, url)))
+
+
+async def keep_apart(database: Database, bus: Bus, url: str, other_url: str) -> None:
+    """Never join or suggest these two offers' products."""
+    await revise(
+        database, bus, lambda connection: edits.rejected(connection, *_distinct_offers(connection, [url, other_url]))
+    )
+
+
+def list_suggestions(connection: Connection, url: str | None, limit: int, fresh_after: float) -> list[Suggestion]:
+    """The likeliest first, one for each pair of products. With a URL, only its product's, which is then `offer`."""
+    query = select(offer_links).where(offer_links.c.kind == Kind.SUGGESTED)
+    own = product_of(connection, require_offer(connection, url)) if url else set()
+    if own:
+        query = query.where(or_(offer_links.c.low_id.in_(own), offer_links.c.high_id.in_(own)))
+    query = query.order_by(offer_links.c.score.desc(), *offer_links.c["low_id", "high_id"]).limit(_PAGE)
+    best: dict[frozenset[int], Link] = {}
+    for offset in count(0, _PAGE):
+        page = [Link(*row) for row in connection.execute(query.offset(offset))]
+        best = _undecided(connection, page) | best
+        if len(best) >= limit or len(page) < _PAGE:
+            break
+    chosen = sorted(best.values(), key=lambda link: (-link.score, link))[:limit]
+    found = load_readings(connection, {end for link in chosen for end in link.ends}, fresh_after)
+    suggestions = []
+    for link in chosen:
+        one, other = reversed(link.ends) if link.high_id in own else link.ends
+        if one in found and other in found:
+            suggestions.append(Suggestion(offer=found[one], other=found[other], score=link.score, reason=link.reason))
+    return suggestions
+
+
+def _undecided(connection: Connection, suggested: Sequence[Link]) -> dict[frozenset[int], Link]:
+    """The first link for each pair of products that is neither joined nor kept apart."""
+    ends = {end for link in suggested for end in link.ends}
+    products = product_members(connection, ends)
+
+    def pair(link: Link) -> frozenset[int]:
+        return frozenset(products.get(end, end) for end in link.ends)
+
+    apart = {pair(link) for link in load_links(connection, ends | products.keys()) if link.kind is Kind.APART}
+    return {pair(link): link for link in reversed(suggested) if len(pair(link)) == 2 and pair(link) not in apart}
+
+
+def _distinct_offers(connection: Connection, urls: Sequence[str]) -> list[int]:
+    offer_ids = list(dict.fromkeys(require_offer(connection, url) for url in urls))
+    if len(offer_ids) < 2:
+        raise BadInput("these URLs are all the same offer")
+    return offer_ids

@@ -1,0 +1,42 @@
+"""Offers as the matcher sees them."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+from decimal import Decimal
+
+from sqlalchemy import Connection, select
+
+from pricewire.core.sql import AMONG, select_among
+from pricewire.core.tables.ingest import readings
+from pricewire.core.tables.scheduler import offers
+from pricewire.observers.matching import Listing
+
+_DESCRIPTIONS = (
+    select(offers.c["id", "shop", "own_sku"], readings.c["title", "brand", "mpn", "gtin", "price", "currency"])
+    .outerjoin(readings, readings.c.offer_id == offers.c.id)
+    .where(offers.c.id.in_(AMONG))
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Described:
+    shop: str
+    listing: Listing
+    """Empty until the offer has been read."""
+    own_sku: str | None = None
+    price: Decimal | None = field(default=None, compare=False)
+    currency: str | None = field(default=None, compare=False)
+
+    def beside(self, other: "Described") -> Listing:
+        """The listing, with its price if that can be compared with the other's."""
+        comparable = self.currency is not None and self.currency == other.currency
+        return replace(self.listing, price=self.price) if comparable else self.listing
+
+
+def load_described(connection: Connection, offer_ids: Collection[int]) -> dict[int, Described]:
+    """An offer that has been merged into another is left out."""
+    rows = select_among(connection, _DESCRIPTIONS, offer_ids)
+    return {
+        offer_id: Described(shop, Listing(title=title, brand=brand, mpn=mpn, gtin=gtin), own_sku, price, currency)
+        for offer_id, shop, own_sku, title, brand, mpn, gtin, price, currency in rows
+    }

@@ -1,0 +1,81 @@
+"""What each piece of news does to the links. These only read; `products.revise` applies their answers."""
+
+from collections.abc import Collection, Mapping, Sequence
+from itertools import combinations, pairwise
+
+from sqlalchemy import Connection
+
+from pricewire.core.messages.notices import OffersLinked
+from pricewire.core.offers import surviving_ids
+from pricewire.observers.comparison.described import Described, load_described
+from pricewire.observers.comparison.links import Kind, Link, link, load_links
+from pricewire.observers.comparison.products import Edit, product_of
+
+
+def matched(
+    connection: Connection, offer_ids: Collection[int], found: set[Link], scored: Mapping[int, Described]
+) -> Edit:
+    """The matcher's new links for these offers take the place of its old ones."""
+    current = load_described(connection, {end for new in found for end in new.ends})
+    # An offer that changed while it was scored is matched again anyway, and what was found for it is void.
+    valid = {new for new in found if all(current.get(end) == scored[end] for end in new.ends)}
+    old = load_links(connection, offer_ids)
+    outdated = {known for known in old if known.kind.is_matchers} - valid
+    return Edit(valid - old, outdated, {end for known in old if known.kind.joins for end in known.ends})
+
+
+def linked(connection: Connection, notices: Sequence[OffersLinked]) -> Edit:
+    surviving = surviving_ids(connection, {offer_id for notice in notices for offer_id in notice.offer_ids})
+    said, renamed = set(), set()
+    for notice in notices:
+        kind = Kind.OWN_SKU if notice.by == "own_sku" else Kind.ALSO
+        offer_ids = list(dict.fromkeys(surviving[offer_id] for offer_id in notice.offer_ids))
+        # Two links for each offer, so that the rest stay together when any one has to leave.
+        pairs = [*((offer_ids[0], other) for other in offer_ids[1:]), *pairwise(offer_ids[1:])]
+        said |= {link(one, other, kind) for one, other in pairs}
+        renamed.update(offer_ids if kind is Kind.OWN_SKU else ())
+    return Edit(added=said - load_links(connection, set(surviving.values())), changed=renamed)
+
+
+def absorbed(connection: Connection, merged_ids: Collection[int]) -> Edit:
+    """What people said of an offer now holds for the one that it turned out to be."""
+    old = load_links(connection, merged_ids)
+    surviving = surviving_ids(connection, {end for known in old for end in known.ends})
+    moved = {link(surviving[known.low_id], surviving[known.high_id], known.kind) for known in old}
+    kept = {new for new in moved if new.low_id != new.high_id and not new.kind.is_matchers}
+    return Edit(kept, old - kept, set(merged_ids))
+
+
+def merged(connection: Connection, offer_ids: Sequence[int]) -> Edit:
+    """A person joins these offers' products, whatever was said against that before."""
+    members = set().union(*(product_of(connection, offer_id) for offer_id in offer_ids))
+    objections = {known for known in _links_within(connection, members) if not known.kind.joins}
+    return Edit({link(one, other, Kind.MERGED) for one, other in combinations(offer_ids, 2)}, objections)
+
+
+def split(connection: Connection, offer_id: int) -> Edit:
+    """A person takes an offer out of its product."""
+    members = product_of(connection, offer_id)
+    rest = members - {offer_id}
+    ties = {known for known in _links_within(connection, members) if offer_id in known.ends}
+    return Edit({link(offer_id, other, Kind.APART) for other in rest} | _bridges(offer_id, ties), ties)
+
+
+def rejected(connection: Connection, one: int, other: int) -> Edit:
+    """A person says that two offers are different products."""
+    return Edit(
+        {link(one, other, Kind.APART)},
+        {tie for tie in _links_within(connection, {one, other}) if tie.kind is not Kind.APART},
+    )
+
+
+def _links_within(connection: Connection, members: set[int]) -> set[Link]:
+    return {known for known in load_links(connection, members) if members.issuperset(known.ends)}
+
+
+def _bridges(leaving: int, ties: set[Link]) -> set[Link]:
+    """Links that keep together the offers which were joined through the one that leaves."""
+    strength = list(Kind).index
+    ordered = sorted((tie for tie in ties if tie.kind.joins), key=lambda tie: (strength(tie.kind), tie))
+    ends = [(sum(tie.ends) - leaving, tie.kind) for tie in ordered]
+    return {link(ends[0][0], other, kind) for other, kind in ends[1:] if other != ends[0][0]}

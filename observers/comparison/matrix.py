@@ -1,0 +1,61 @@
+"""The product-by-shop price matrix, as a stream of rows."""
+
+from collections.abc import Iterator, Sequence
+from decimal import Decimal
+from itertools import groupby
+from typing import Any
+
+from sqlalchemy import Connection, Row, func, select
+
+from pricewire.core.tables.ingest import readings
+from pricewire.core.tables.products import product_offers
+from pricewire.core.tables.scheduler import offers
+from pricewire.observers.comparison.cheapest import can_be_bought
+
+Cell = str | int | Decimal | None
+
+_LEADING_COLUMNS = ["product_id", "title", "gtin", "own_sku", "own_price", "currency", "lowest", "cheapest_shop"]
+_PRODUCT_ID = func.coalesce(product_offers.c.product_id, offers.c.id)
+_PRICED = (
+    select(
+        _PRODUCT_ID.label("product_id"),
+        offers.c["shop", "name", "own_sku", "own_price"],
+        readings.c["title", "gtin", "price", "currency", "availability", "status"],
+    )
+    .join(readings, readings.c.offer_id == offers.c.id)
+    .outerjoin(product_offers, product_offers.c.offer_id == offers.c.id)
+    .where(readings.c.price.is_not(None))
+)
+
+
+def price_matrix(connection: Connection) -> tuple[list[str], Iterator[list[Cell]]]:
+    """The column names, and a row for each product and currency.
+
+    A shop's cell has its lowest price among the offers that can be bought, and is empty if it has none.
+    """
+    shops = sorted(connection.scalars(_PRICED.with_only_columns(offers.c.shop).distinct()))
+    return [*_LEADING_COLUMNS, *shops], _rows(connection, shops)
+
+
+def _rows(connection: Connection, shops: Sequence[str]) -> Iterator[list[Cell]]:
+    query = _PRICED.order_by(_PRODUCT_ID, readings.c.currency, offers.c.id)
+    with connection.engine.connect() as streaming:
+        if streaming.dialect.name == "postgresql":
+            # A cursor on the server lives only inside a transaction.
+            streaming.execution_options(isolation_level="READ COMMITTED")
+        rows = streaming.execute(query.execution_options(yield_per=2000))
+        for _, group in groupby(rows, lambda row: (row.product_id, row.currency)):
+            yield _row(list(group), shops)
+
+
+def _row(members: Sequence[Row[*tuple[Any, ...]]], shops: Sequence[str]) -> list[Cell]:
+    def first(*names: str) -> Cell:
+        return next((value for name in names for row in members if (value := getattr(row, name)) is not None), None)
+
+    prices: dict[str, Decimal] = {}
+    for row in sorted(members, key=lambda row: row.price):
+        if can_be_bought(row.price, row.availability, row.status):
+            prices.setdefault(row.shop, row.price)
+    cheapest_shop, lowest = next(iter(prices.items()), (None, None))
+    about = [first("product_id"), first("name", "title"), first("gtin"), first("own_sku"), first("own_price")]
+    return [*about, first("currency"), lowest, cheapest_shop, *map(prices.get, shops)]

@@ -1,0 +1,99 @@
+"""Changing links, and with them the products that they make."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+
+from sqlalchemy import Connection, delete, func, select
+
+from pricewire.core.bus import Bus
+from pricewire.core.database import Database
+from pricewire.core.sql import AMONG, chunks, select_among, upsert_rows
+from pricewire.core.tables.products import product_offers
+from pricewire.observers.comparison.cheapest import announce_cheapest
+from pricewire.observers.comparison.described import Described, load_described
+from pricewire.observers.comparison.grouping import group_offers
+from pricewire.observers.comparison.links import Link, load_links, store_links
+
+_PRODUCTS_LOCK = 0x7077_0701
+
+_peers = product_offers.alias()
+_MEMBERS = select(product_offers.c["offer_id", "product_id"]).where(
+    product_offers.c.product_id.in_(select(_peers.c.product_id).where(_peers.c.offer_id.in_(AMONG)))
+)
+_LEAVE = delete(product_offers).where(product_offers.c.offer_id.in_(AMONG))
+
+
+@dataclass(frozen=True)
+class Edit:
+    added: set[Link] = field(default_factory=set)
+    removed: set[Link] = field(default_factory=set)
+    changed: set[int] = field(default_factory=set)
+    """Offers whose links must be weighed again, although none was added or removed."""
+
+
+@dataclass(frozen=True)
+class _Surroundings:
+    """The products that an edit can affect, with their links as they will be after it."""
+
+    edit: Edit
+    offers: dict[int, Described]
+    links: set[Link]
+    products: dict[int, int]
+
+
+def product_members(connection: Connection, offer_ids: Collection[int]) -> dict[int, int]:
+    """The product id of every offer that shares a product with one of these. Lone offers are left out."""
+    return {row.offer_id: row.product_id for row in select_among(connection, _MEMBERS, offer_ids)}
+
+
+def product_of(connection: Connection, offer_id: int) -> set[int]:
+    return {offer_id, *product_members(connection, [offer_id])}
+
+
+def lock_products(connection: Connection) -> None:
+    """Have processes change products one at a time. SQLite has a single writer anyway."""
+    if connection.dialect.name == "postgresql":
+        connection.execute(select(func.pg_advisory_xact_lock(_PRODUCTS_LOCK)))
+
+
+async def revise(database: Database, bus: Bus, decide: Callable[[Connection], Edit]) -> None:
+    """Make the edit that `decide` reads from the database, and regroup the offers around it."""
+
+    def plan(connection: Connection) -> tuple[_Surroundings, dict[int, int]]:
+        seen = _survey(connection, decide(connection))
+        return seen, group_offers(seen.offers, seen.links)
+
+    def apply(connection: Connection) -> None:
+        lock_products(connection)
+        # The plan was made outside the writer, and is made again only if its grounds have changed since.
+        now = _survey(connection, decide(connection))
+        store_links(connection, added=now.edit.added, removed=now.edit.removed)
+        _move(connection, bus, now.products, planned if now == seen else group_offers(now.offers, now.links))
+
+    seen, planned = await database.read(plan)
+    if seen.edit.added or seen.edit.removed or planned != seen.products:
+        await database.write(apply)
+
+
+def _survey(connection: Connection, edit: Edit) -> _Surroundings:
+    def linked(offer_ids: set[int]) -> set[Link]:
+        return (load_links(connection, offer_ids) - edit.removed) | edit.added
+
+    touched = edit.changed | {end for link in edit.added | edit.removed for end in link.ends}
+    touched |= product_members(connection, touched).keys()
+    links = linked(touched)
+    neighbours = {end for link in links if link.kind.joins for end in link.ends}
+    products = product_members(connection, touched | neighbours)
+    everyone = touched | neighbours | products.keys()
+    return _Surroundings(edit, load_described(connection, everyone), links | linked(everyone - touched), products)
+
+
+def _move(connection: Connection, bus: Bus, before: dict[int, int], after: dict[int, int]) -> None:
+    left = before.keys() - after.keys()
+    moved = {offer_id: product_id for offer_id, product_id in after.items() if before.get(offer_id) != product_id}
+    for chunk in chunks(left):
+        connection.execute(_LEAVE, {"among": chunk})
+    upsert_rows(connection, product_offers, [{"offer_id": one, "product_id": of} for one, of in moved.items()])
+    affected = {*moved.values(), *(before[offer_id] for offer_id in left | moved.keys() if offer_id in before)}
+    continued = {after[offer_id] for offer_id in before.keys() & after.keys()}
+    announce_cheapest(connection, bus, affected, formed=set(moved.values()) - continued)

@@ -1,0 +1,119 @@
+"""One product's offers side by side."""
+
+from collections import Counter
+from collections.abc import Sequence
+from decimal import Decimal
+
+from pydantic import Field
+from sqlalchemy import Connection
+
+from pricewire.core.clock import DAY
+from pricewire.core.errors import NotFound
+from pricewire.core.messages.base import Frozen
+from pricewire.core.money import minor_digits, with_minor_digits
+from pricewire.core.offers import OfferReading, load_readings, require_offer
+from pricewire.core.reading import Amount, Availability
+from pricewire.observers.comparison.cheapest import can_be_bought
+from pricewire.observers.comparison.products import product_of
+from pricewire.observers.comparison.rates import Rates, load_rates, rounded
+from pricewire.observers.comparison.usual import Point, load_points, lowest_and_usual
+from pricewire.observers.matching import quantity_of
+
+
+class ComparedOffer(OfferReading):
+    age: float | None = Field(description="Seconds since the price was read.")
+    comparable_price: Amount | None = Field(description="In the comparison's currency; null without a rate.")
+    quantity: Amount | None = Field(description="How many of `unit` the title says that it holds.")
+    unit: str | None = Field(examples=["kg", "l", "m", "piece"])
+    unit_price: Amount | None
+    lowest_30d: Amount | None
+    usual_30d: Amount | None = Field(description="The median, weighted by how long each price held.")
+    lowest_90d: Amount | None
+    usual_90d: Amount | None
+
+
+class ProductComparison(Frozen):
+    url: str = Field(description="The offer that was asked about.")
+    product_id: int
+    currency: str | None = Field(description="That offer's currency, in which `spread` and `saving` are given.")
+    cheapest: ComparedOffer | None = Field(description="Of the offers that can be bought and compared.")
+    spread: Amount | None = Field(description="From the cheapest of those to the dearest.")
+    saving: Amount | None = Field(description="How much less than the offer asked about the cheapest costs.")
+    offers: list[ComparedOffer]
+
+
+def compare_offers(connection: Connection, url: str, now: float, max_age: float) -> ProductComparison:
+    """Compare the product at a canonical URL across its shops."""
+    offer_id = require_offer(connection, url)
+    found = load_readings(connection, product_of(connection, offer_id), now - max_age)
+    if offer_id not in found:
+        raise NotFound(f"the offer at {url} has just moved; ask again")
+    currency = _currency_of(found[offer_id], list(found.values()))
+    rates, points = load_rates(connection), load_points(connection, found, now - 90 * DAY)
+    compared = {one: _compared(reading, points[one], rates, currency, now) for one, reading in found.items()}
+    offers = sorted(compared.values(), key=_place)
+    prices = [
+        (offer.comparable_price, offer)
+        for offer in offers
+        if offer.comparable_price is not None and can_be_bought(offer.price, offer.availability, offer.status)
+    ]
+    lowest, cheapest = min(prices, key=lambda priced: priced[0], default=(None, None))
+    own_price = compared[offer_id].comparable_price
+    return ProductComparison(
+        url=found[offer_id].url,
+        product_id=min(found),
+        currency=currency,
+        cheapest=cheapest,
+        spread=None if lowest is None else max(price for price, _ in prices) - lowest,
+        saving=None if lowest is None or own_price is None else own_price - min(lowest, own_price),
+        offers=offers,
+    )
+
+
+def _currency_of(own: OfferReading, offers: Sequence[OfferReading]) -> str | None:
+    if own.price is not None or own.currency:
+        return own.currency
+    used = Counter(offer.currency for offer in offers if offer.price is not None)
+    return used.most_common(1)[0][0] if used else None
+
+
+def _compared(
+    offer: OfferReading, points: Sequence[Point], rates: Rates, currency: str | None, now: float
+) -> ComparedOffer:
+    price, quantity = offer.price, quantity_of(offer.title)
+    priced_at = offer.priced_at.timestamp() if offer.priced_at else None
+    # Nothing is known of the time since the last successful check.
+    lowest_30d, usual_30d = lowest_and_usual(points, offer.currency, now - 30 * DAY, priced_at or now)
+    lowest_90d, usual_90d = lowest_and_usual(points, offer.currency, now - 90 * DAY, priced_at or now)
+    return ComparedOffer(
+        **dict(offer),
+        age=None if priced_at is None else round(max(0.0, now - priced_at), 3),
+        comparable_price=None if price is None else rates.convert(price, offer.currency, currency),
+        quantity=quantity.amount if quantity else None,
+        unit=quantity.unit if quantity else None,
+        unit_price=_unit_price(price / quantity.amount, offer.currency)
+        if price and quantity and quantity.amount
+        else None,
+        lowest_30d=lowest_30d,
+        usual_30d=usual_30d,
+        lowest_90d=lowest_90d,
+        usual_90d=usual_90d,
+    )
+
+
+def _unit_price(exact: Decimal, currency: str | None) -> Decimal:
+    # A sheet of paper costs a fraction of a cent, so small amounts keep three significant digits.
+    return with_minor_digits(rounded(exact, max(minor_digits(currency), 2 - exact.adjusted())), currency)
+
+
+def _place(offer: ComparedOffer) -> tuple[int, int, str, Decimal, int]:
+    """By stock; then the prices that can be compared, each other currency's, and last the offers without one."""
+    if offer.availability is Availability.IN_STOCK:
+        stock = 0
+    else:
+        stock = 2 if offer.availability and offer.availability.sold_out else 1
+    if offer.comparable_price is not None:
+        return stock, 0, "", offer.comparable_price, offer.offer_id
+    if offer.price is not None:
+        return stock, 1, offer.currency or "~", offer.price, offer.offer_id
+    return stock, 2, "", Decimal(0), offer.offer_id

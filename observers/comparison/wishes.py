@@ -1,0 +1,86 @@
+"""What to ask a shop's search, and which of its results are worth reading. Pure."""
+
+from urllib.parse import unquote, unquote_plus, urlsplit
+
+from pricewire.core.messages.base import Frozen
+from pricewire.core.messages.crawl import CrawlFindings
+from pricewire.core.urls import shop_of
+from pricewire.observers.comparison.terms import query_terms, title_terms, words_of
+from pricewire.observers.matching import Listing
+from pricewire.observers.matching.identifiers import gtin_key
+
+_READ_FOR_A_PRODUCT = 3
+_READ_FOR_A_SEARCH = 5
+# Most shops want every word of a query, and no two write a long title alike.
+_TITLE_LENGTHS = (6, 3)
+
+
+class Wish(Frozen):
+    queries: tuple[str, ...]
+    """Each is tried only if those before it found nothing."""
+    words: str
+    """What a promising result says."""
+    least_share: float
+    """Of those words."""
+    most_results: int
+
+
+def product_wish(listing: Listing) -> Wish | None:
+    title = (listing.title or "").partition(" | ")[0]
+    queries = []
+    if gtin := gtin_key(listing.gtin):
+        queries.append(_as_printed(gtin))
+    if listing.mpn:
+        queries.append(f"{listing.brand or ''} {listing.mpn}")
+    words = [word for word in title.split() if words_of(word)]
+    queries += [" ".join(words[:length]) for length in _TITLE_LENGTHS]
+    distinct = tuple(dict.fromkeys(filter(None, map(_plain, queries))))
+    wanted = " ".join(words[: 2 * _TITLE_LENGTHS[0]])
+    return Wish(queries=distinct, words=wanted, least_share=0.4, most_results=_READ_FOR_A_PRODUCT) if distinct else None
+
+
+def search_wish(query: str) -> Wish | None:
+    if not words_of(query):
+        return None
+    return Wish(queries=(_plain(query),), words=query, least_share=0.75, most_results=_READ_FOR_A_SEARCH)
+
+
+def promising_links(wish: Wish, shop: str, search_url: str, findings: CrawlFindings) -> list[str]:
+    """The shop's own pages that say most of what is wished for; between equals, in the shop's order."""
+    if findings.product:
+        # Many shops answer a search that has one result with that product's page.
+        return [findings.same_as] if findings.same_as and same_site(shop, shop_of(findings.same_as)) else []
+    needs, query = query_terms(wish.words), wish.queries[0]
+    shares, priced = {}, []
+    for place, (link, anchor) in enumerate(zip(findings.links, findings.anchors, strict=False)):
+        if same_site(shop, shop_of(link)) and not _is_more_results(link, search_url, query):
+            said = title_terms(f"{anchor} {unquote(urlsplit(link).path)}")
+            shares[link] = sum(not said.isdisjoint(terms) for terms in needs) / (len(needs) or 1)
+            priced += [link] if place in findings.priced else []
+    best = sorted((link for link in shares if shares[link] >= wish.least_share), key=lambda link: -shares[link])
+    if not best and gtin_key(query) and len(priced) <= wish.most_results:
+        # A short answer to a GTIN is right even if its titles are in another language.
+        return priced
+    return best[: wish.most_results]
+
+
+def same_site(shop: str, other: str) -> bool:
+    """Whether `other` is the shop or lies under it, as `search.example.com` does for `www.example.com`."""
+    return f".{other}".endswith(f".{shop.removeprefix('www.')}")
+
+
+def _is_more_results(link: str, search_url: str, query: str) -> bool:
+    path, search = urlsplit(link).path, urlsplit(search_url)
+    if not search.query:
+        return path.startswith(search.path)
+    return path == search.path and query in unquote_plus(link).lower()
+
+
+def _plain(query: str) -> str:
+    return " ".join(query.lower().split())[:150]
+
+
+def _as_printed(gtin: str) -> str:
+    """Eight, twelve, thirteen or fourteen digits, as under the bar code."""
+    digits = gtin.lstrip("0")
+    return digits.zfill(8 if len(digits) <= 8 else 12)
