@@ -1,7 +1,7 @@
 """An HTML page as a crawl sees it: its links, its text, and what it tells robots."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import webencodings
@@ -58,6 +58,10 @@ class Document:
         encoding = webencodings.lookup(declared[1]) if declared else None
         legacy = encoding and not encoding.name.startswith(("utf", "replacement", "x-user"))
         return cls(url, html, encoding.codec_info.name if legacy else None, robots_headers, link)
+
+    def in_state(self, url: str, html: str) -> "Document":
+        """The same page after scripts have changed it, and perhaps its address."""
+        return replace(self, url=page_url(self.url, url) or self.url, html=html)
 
     def elements(self, tag: str) -> list[LexborNode]:
         return self._elements.get(tag, [])

@@ -13,6 +13,8 @@ class Wants(Frozen):
 
     sitemap: bool = False
     """The URL is expected to be a sitemap, and anything else there is of no interest."""
+    find_sitemaps: bool = False
+    """Say where the shop keeps its sitemaps."""
     anchors: bool = False
     digest: bool = False
     content_only: bool = False

@@ -1,0 +1,140 @@
+"""From what a batch of pages found to new entries in the frontier: in scope, unseen, no trap, and in their place."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import Connection, update
+
+from pricewire.core.messages.crawl import CrawlFindings, Outcome
+from pricewire.core.tables.crawler import crawl_pages as pages
+from pricewire.core.urls import shop_of
+from pricewire.crawler import traps
+from pricewire.crawler.focus import Focus, blend, shape_of
+from pricewire.crawler.frontier import Entry, Page, Stage, enqueue
+from pricewire.crawler.seen import Seen
+from pricewire.crawler.state import Crawl
+from pricewire.crawler.tallies import Tallies
+
+MOST_HOPS = 10
+_MOST_SITEMAP_HOPS = 3
+
+Visited = Sequence[tuple[Page, CrawlFindings]]
+
+
+class Discovery:
+    def __init__(self, connection: Connection, crawl: Crawl, seen: Seen) -> None:
+        self._connection = connection
+        self._crawl = crawl
+        self._seen = seen
+        self._tallies = Tallies(connection, crawl.id)
+        self._entries: dict[str, Entry] = {}
+        self._new: set[str] = set()
+        self.stored: set[str] = set()
+        """The URLs that are now known to be in the store."""
+        self.shops: set[str] = set()
+        """Those whose queues have changed."""
+
+    def take_in(self, visited: Visited) -> None:
+        candidates = self._candidates(visited)
+        self.stored = self._seen.stored(self._connection, candidates)
+        self._new = candidates - self.stored
+        # Steps that add no depth go first, so that nothing claims their URLs for the next level.
+        for page, found in visited:
+            self._follow_sideways(page, found)
+            if self._crawl.rules.focus and page.shape and page.outcome is None:
+                self._learn(self._crawl.rules.focus, page.shape, found)
+        for page, found in sorted(visited, key=lambda visit: visit[0].depth):
+            if self._goes_deeper(page):
+                self._follow_links(page, found)
+        self.shops |= enqueue(self._connection, self._crawl, self._entries.values())
+        self.stored |= self._entries.keys()
+        self._tallies.save()
+
+    def _candidates(self, visited: Visited) -> set[str]:
+        """The URLs to look for in the store. Only ordinary links are left to the Bloom filter."""
+        scope = self._crawl.rules.scope
+        linked: set[str] = set()
+        named: set[str] = set()
+        sitemaps: set[str] = set()
+        for page, found in visited:
+            if self._goes_deeper(page):
+                (named if found.outcome == Outcome.SITEMAP else linked).update(found.links)
+            if found.same_as:
+                named.add(found.same_as)
+            sitemaps.update(found.sitemaps)
+        in_scope = {url for url in self._seen.unsure(list(linked)) | named if url in scope}
+        return in_scope | set(filter(scope.has_host_of, sitemaps))
+
+    def _goes_deeper(self, page: Page) -> bool:
+        deepest = self._crawl.plan.deepest
+        return deepest is None or page.depth < deepest
+
+    def _follow_sideways(self, page: Page, found: CrawlFindings) -> None:
+        if found.same_as and page.hops < MOST_HOPS:
+            if found.same_as in self._new:
+                self._add(found.same_as, page.depth, page.score, hops=page.hops + 1, drift=page.drift)
+            elif found.same_as in self.stored and not self._crawl.rules.focus:
+                self._raise_to(found.same_as, page.depth)
+        hops = page.hops + 1 if page.is_sitemap else 0
+        for url in found.sitemaps if hops <= _MOST_SITEMAP_HOPS else ():
+            if url in self._new:
+                self._new.remove(url)
+                priority = -1 if self._crawl.rules.focus else page.depth
+                self._entries[url] = Entry(url, page.depth, priority, is_sitemap=True, hops=hops)
+
+    def _follow_links(self, page: Page, found: CrawlFindings) -> None:
+        fresh = [(position, url) for position, url in enumerate(found.links) if url in self._new]
+        if not fresh:
+            return
+        plan, focus = self._crawl.plan, self._crawl.rules.focus
+        guarded = plan.trap_limit > 0 and found.outcome != Outcome.SITEMAP
+        suspicions = [traps.suspect(page.url, url) if guarded else None for _, url in fresh]
+        steps = [traps.drift_step(page.url, url) if guarded else 0 for _, url in fresh]
+        fruitful = found.product or any(not step and not doubt for step, doubt in zip(steps, suspicions, strict=True))
+        # A page that is no find itself passes on some of the promise that led to it.
+        parent = max(focus.relevance(found), (page.score or 0) / 2) if focus else 0.0
+        for (position, url), suspicion, step in zip(fresh, suspicions, steps, strict=True):
+            drift = 0 if fruitful else page.drift + step
+            if drift > traps.MOST_DRIFT or (suspicion and not self._afford(suspicion)):
+                self._crawl.counts["trapped"] += 1
+                continue
+            leads_on = url in found.next_pages
+            anchor = found.anchors[position] if found.anchors else ""
+            score = focus.score(url, anchor, parent, priced=position in found.priced, leads_on=leads_on) if focus else 0
+            same_list = plan.listing and leads_on and shop_of(url) == page.shop
+            self._add(url, page.depth + (not same_list), score, drift=drift)
+
+    def _afford(self, suspicion: traps.Suspicion) -> bool:
+        tally = self._tallies[suspicion.family]
+        if tally.pages >= (self._crawl.plan.trap_limit if suspicion.most is None else suspicion.most):
+            return False
+        tally.pages += 1
+        return True
+
+    def _add(self, url: str, depth: int, score: float | None, *, hops: int = 0, drift: int = 0) -> None:
+        self._new.remove(url)
+        entry = self._entries[url] = Entry(url, depth, depth, hops=hops, drift=drift)
+        if self._crawl.rules.focus:
+            entry.score, entry.shape = 1.0 if score is None else score, shape_of(url)
+            tally = self._tallies[entry.shape]
+            factor, term = blend(tally.pages, tally.reward)
+            entry.priority = -min(1.0, factor * entry.score + term)
+
+    def _raise_to(self, url: str, depth: int) -> None:
+        """A redirect has shown a shorter path to a page that is waiting."""
+        deeper = (pages.c.depth > depth) & (pages.c.stage == Stage.QUEUED.value) & pages.c.outcome.is_(None)
+        found = update(pages).where(pages.c.crawl_id == self._crawl.id, pages.c.url == url, deeper)
+        self._connection.execute(found.values(depth=depth, priority=depth))
+        self.shops.add(shop_of(url))
+
+    def _learn(self, focus: Focus, shape: str, found: CrawlFindings) -> None:
+        """Credit a page's shape with what it held, and now and then reorder the waiting pages of that shape."""
+        if found.outcome == Outcome.REDIRECT:
+            return
+        tally = self._tallies[shape]
+        tally.pages += 1
+        tally.reward += focus.relevance(found)
+        if tally.pages.bit_count() == 1:
+            factor, term = blend(tally.pages, tally.reward)
+            waiting = (pages.c.crawl_id == self._crawl.id) & (pages.c.stage == Stage.QUEUED.value)
+            alike = update(pages).where(waiting, pages.c.shop == shape.partition("/")[0], pages.c.shape == shape)
+            self._connection.execute(alike.values(priority=-(factor * pages.c.score + term)))

@@ -1,0 +1,123 @@
+"""Starting, steering and ending crawls. Each function is one `Database.write` job, for any process."""
+
+from sqlalchemy import Connection, delete, insert, select
+
+from pricewire.core.bus import Bus
+from pricewire.core.bus.topics import Signal
+from pricewire.core.errors import BadInput
+from pricewire.core.messages.base import new_id
+from pricewire.core.tables.crawler import crawl_changes, crawl_links, crawl_pages, crawl_queues, crawl_tallies, crawls
+from pricewire.crawler import frontier
+from pricewire.crawler.plan import Mode, Plan
+from pricewire.crawler.state import Crawl, State
+
+CRAWL_CHANGED: Signal[int] = Signal("crawl-changed")
+"""A crawl has started, or wants its ranks."""
+UNFINISHED = (State.RUNNING.value, State.PAUSED.value, State.RANKING.value)
+
+
+def start(connection: Connection, bus: Bus, plan: Plan, now: float) -> int:
+    """Start a crawl and return its id. An unfinished crawl with the very same plan is taken up instead."""
+    stored_plan = plan.model_dump_json(exclude_defaults=True)
+    earlier = connection.scalar(select(crawls.c.id).where(crawls.c.state.in_(UNFINISHED), crawls.c.plan == stored_plan))
+    if earlier is not None:
+        resume(connection, bus, earlier, now)
+        return int(earlier)
+    row = {"token": new_id(), "plan": stored_plan, "state": State.RUNNING.value, "counts": {}, "rounds": 0}
+    times = {"seconds": 0, "created_at": now, "started_at": now, "updated_at": now}
+    created = insert(crawls).values(**row, **times, rank_wanted=False, graph_changed=False).returning(crawls.c.id)
+    crawl = Crawl.lock(connection, connection.execute(created).scalar_one(), now)
+    priority = -1 if crawl.rules.focus else 0
+    seeds = [frontier.Entry(url, 0, priority) for url in dict.fromkeys(plan.seeds)]
+    frontier.refresh_queues(connection, crawl, frontier.enqueue(connection, crawl, seeds))
+    advance(connection, bus, crawl, now)
+    bus.signal_on_commit(connection, CRAWL_CHANGED, crawl.id)
+    return crawl.id
+
+
+def pause(connection: Connection, bus: Bus, crawl_id: int, now: float) -> None:
+    crawl = _unfinished(connection, crawl_id, now)
+    if crawl.state == State.RUNNING:
+        frontier.take_back(connection, bus, crawl)
+        crawl.state = State.PAUSED.value
+        crawl.save(connection)
+
+
+def resume(connection: Connection, bus: Bus, crawl_id: int, now: float) -> None:
+    crawl = _unfinished(connection, crawl_id, now)
+    crawl.started_at = now
+    if crawl.state == State.PAUSED:
+        crawl.state = State.RUNNING.value
+    advance(connection, bus, crawl, now)
+    bus.signal_on_commit(connection, CRAWL_CHANGED, crawl.id)
+
+
+def stop(connection: Connection, bus: Bus, crawl_id: int, now: float) -> None:
+    """End a crawl for good. What it has found is kept, and ranked."""
+    crawl = Crawl.lock(connection, crawl_id, now)
+    if crawl.state in (State.RUNNING, State.PAUSED):
+        _end(connection, bus, crawl, "stop")
+        crawl.state = State.STOPPED.value
+        crawl.save(connection)
+
+
+def remove(connection: Connection, bus: Bus, crawl_id: int, now: float) -> None:
+    """Forget a crawl, with its pages and links. The offers that it found stay."""
+    frontier.take_back(connection, bus, Crawl.lock(connection, crawl_id, now))
+    its_pages = select(crawl_pages.c.id).where(crawl_pages.c.crawl_id == crawl_id)
+    connection.execute(delete(crawl_links).where(crawl_links.c.page_id.in_(its_pages)))
+    for table in (crawl_pages, crawl_queues, crawl_tallies, crawl_changes):
+        connection.execute(delete(table).where(table.c.crawl_id == crawl_id))
+    connection.execute(delete(crawls).where(crawls.c.id == crawl_id))
+    bus.signal_on_commit(connection, CRAWL_CHANGED, crawl_id)
+
+
+def tick(connection: Connection, bus: Bus, crawl_id: int, now: float) -> None:
+    """Do what the passing of time calls for: the time limit, revisits and reminders."""
+    crawl = Crawl.lock(connection, crawl_id, now)
+    frontier.remind(connection, bus, crawl, now)
+    advance(connection, bus, crawl, now)
+
+
+def advance(connection: Connection, bus: Bus, crawl: Crawl, now: float) -> None:
+    """Lend what may be lent, end the crawl or its round if nothing is left, and save it."""
+    plan = crawl.plan
+    if crawl.state != State.RUNNING:
+        pass
+    elif plan.max_seconds is not None and crawl.seconds >= plan.max_seconds:
+        _end(connection, bus, crawl, "max_seconds")
+    elif not frontier.lend(connection, bus, crawl, now):
+        if plan.mode == Mode.INCREMENTAL:
+            _next_round(connection, bus, crawl, now)
+        else:
+            _end(connection, bus, crawl, "max_pages" if crawl.counts["queued"] else None)
+    crawl.save(connection)
+
+
+def _next_round(connection: Connection, bus: Bus, crawl: Crawl, now: float) -> None:
+    crawl.rounds = max(1, crawl.rounds)
+    if crawl.graph_changed and now - (crawl.ranked_at or 0) >= crawl.plan.revisit_seconds:
+        _want_ranks(connection, bus, crawl)
+    # Ranks order the revisits, so those wait for them.
+    if not crawl.rank_wanted and frontier.queue_revisits(connection, crawl, now):
+        crawl.rounds += 1
+        frontier.lend(connection, bus, crawl, now)
+
+
+def _end(connection: Connection, bus: Bus, crawl: Crawl, cause: str | None) -> None:
+    frontier.take_back(connection, bus, crawl)
+    crawl.state, crawl.ended_by = State.RANKING.value, cause
+    _want_ranks(connection, bus, crawl)
+
+
+def _want_ranks(connection: Connection, bus: Bus, crawl: Crawl) -> None:
+    if not crawl.rank_wanted:
+        crawl.rank_wanted = True
+        bus.signal_on_commit(connection, CRAWL_CHANGED, crawl.id)
+
+
+def _unfinished(connection: Connection, crawl_id: int, now: float) -> Crawl:
+    crawl = Crawl.lock(connection, crawl_id, now)
+    if crawl.state not in UNFINISHED:
+        raise BadInput(f"crawl {crawl_id} is {crawl.state} already; start a new one")
+    return crawl

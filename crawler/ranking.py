@@ -1,0 +1,76 @@
+"""Ranking a crawl's pages, and passing the ranks on to the offers that it found."""
+
+import numpy as np
+from sqlalchemy import Connection, select, update
+
+from pricewire.core import clock
+from pricewire.core.bus import Bus
+from pricewire.core.bus.topics import COMMANDS
+from pricewire.core.database import Database
+from pricewire.core.messages.commands import Discover, Promote
+from pricewire.core.messages.crawl import Outcome
+from pricewire.core.sql import chunks, update_rows
+from pricewire.core.tables.crawler import crawl_pages as pages
+from pricewire.crawler.graph import load_graph
+from pricewire.crawler.lifecycle import advance
+from pricewire.crawler.state import Crawl, State
+
+_URLS_IN_A_COMMAND = 300
+
+
+async def store_ranks(database: Database, bus: Bus, crawl_id: int) -> None:
+    ranks = await database.read(_ranks, crawl_id)
+    # In parts, so that a large crawl does not hold up the prices that are waiting to be written.
+    for part in chunks(ranks):
+        await database.write(_store_part, crawl_id, part)
+    await database.write(_conclude, bus, crawl_id, clock.now())
+
+
+def _ranks(connection: Connection, crawl_id: int) -> list[tuple[int, float]]:
+    from pricewire.crawler.pagerank import pagerank
+
+    graph = load_graph(connection, crawl_id)
+    ranks = pagerank(np.arange(len(graph.urls)), graph.sources, graph.targets)
+    return sorted(zip(graph.page_ids, ranks.tolist(), strict=True))
+
+
+def _store_part(connection: Connection, crawl_id: int, ranks: list[tuple[int, float]]) -> None:
+    Crawl.lock(connection, crawl_id, clock.now())
+    update_rows(connection, pages, [{"id": page_id, "rank": rank} for page_id, rank in ranks])
+
+
+def _conclude(connection: Connection, bus: Bus, crawl_id: int, now: float) -> None:
+    crawl = Crawl.lock(connection, crawl_id, now)
+    if not crawl.rank_wanted:
+        return  # another crawler was quicker
+    if crawl.ranked_at is not None:
+        gone = (pages.c.crawl_id == crawl_id) & (pages.c.outcome != Outcome.PAGE.value) & pages.c.rank.is_not(None)
+        connection.execute(update(pages).where(gone).values(rank=None))
+    if crawl.counts["products"]:
+        _promote(connection, bus, crawl)
+        _rescue_copies(connection, bus, crawl)
+    crawl.rank_wanted = crawl.graph_changed = False
+    crawl.ranked_at = now
+    if crawl.state == State.RANKING:
+        crawl.state = State.DONE.value
+    advance(connection, bus, crawl, now)
+
+
+def _promote(connection: Connection, bus: Bus, crawl: Crawl) -> None:
+    """The best-ranked product starts with the demand of one view, and the others with their share of that."""
+    ranked = (pages.c.crawl_id == crawl.id) & pages.c.product & pages.c.rank.is_not(None)
+    products = connection.execute(select(pages.c.url, pages.c.rank, pages.c.watched).where(ranked)).all()
+    best = max((product.rank for product in products), default=1.0)
+    newly_found = [product for product in products if not product.watched]
+    for part in chunks(newly_found, _URLS_IN_A_COMMAND):
+        bus.stage(connection, COMMANDS, [Promote(demand={product.url: product.rank / best for product in part})])
+
+
+def _rescue_copies(connection: Connection, bus: Bus, crawl: Crawl) -> None:
+    """A product page that names another as canonical makes no offer, which is wrong if the other is no product."""
+    named = pages.alias()
+    same = (named.c.crawl_id == pages.c.crawl_id) & (named.c.url == pages.c.same_as)
+    wrong = named.c.outcome.is_not(None) & ~named.c.product
+    query = select(pages.c.url).join(named, same).where(pages.c.crawl_id == crawl.id, pages.c.product, wrong)
+    for part in chunks(connection.scalars(query).all(), _URLS_IN_A_COMMAND):
+        bus.stage(connection, COMMANDS, [Discover(urls=tuple(part), track=crawl.plan.track)])

@@ -1,0 +1,112 @@
+"""Storing what fetchers found. A result that arrives twice changes nothing the second time."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import Connection, select
+
+from pricewire.core.bus import Bus
+from pricewire.core.messages.crawl import CrawlFindings, Outcome
+from pricewire.core.messages.leases import Result
+from pricewire.core.reading import Status
+from pricewire.core.sql import AMONG, insert_rows, select_among, update_rows, upsert_rows
+from pricewire.core.tables.crawler import crawl_changes, crawl_links
+from pricewire.core.tables.crawler import crawl_pages as pages
+from pricewire.crawler.discovery import MOST_HOPS, Discovery
+from pricewire.crawler.frontier import Page, Stage, refresh_queues
+from pricewire.crawler.graph import pack_links
+from pricewire.crawler.lifecycle import advance
+from pricewire.crawler.plan import Mode
+from pricewire.crawler.revisits import Habit, change_between
+from pricewire.crawler.seen import Seen
+from pricewire.crawler.state import Crawl
+
+_AWAITED = select(pages).where(pages.c.id.in_(AMONG))
+
+
+def record(
+    connection: Connection, bus: Bus, crawl_id: int, results: Sequence[Result], seen: Seen, now: float
+) -> set[str]:
+    """Apply one crawl's results and lend more pages. Return the URLs that `seen` may remember after the commit."""
+    crawl = Crawl.lock(connection, crawl_id, now)
+    by_page = {result.order.page_id: result for result in results if result.order}
+    awaited = {page.id: page for page in select_among(connection, _AWAITED, by_page)}
+    visited, rows, links, changes = [], [], [], []
+    for page_id, result in by_page.items():
+        page = awaited.get(page_id)
+        if not page or page.crawl_id != crawl_id or not page.stage or result.sequence <= (page.sequence or -1):
+            continue
+        found = result.findings or _without_findings(result)
+        row = {"id": page.id, "stage": Stage.RESTING.value, "sequence": result.sequence, "fetched_at": now}
+        crawl.counts["queued"] -= 1
+        if page.outcome and found.outcome == Outcome.FAILED and result.reading.status != Status.GONE:
+            # A revisit that failed says nothing of the page, so what was known of it stays.
+            update_rows(connection, pages, [row | {"due_at": now + _habit(page).wait(crawl.plan.revisit_seconds)}])
+            visited.append((page, CrawlFindings(outcome=Outcome.FAILED)))
+            continue
+        row |= _findings_row(crawl, page, result, found)
+        _count(crawl, page.outcome, page.product, page.words, -1)
+        _count(crawl, found.outcome.value, found.product, found.words, +1)
+        if crawl.plan.mode == Mode.INCREMENTAL:
+            change = change_between(page.digest, found.digest)
+            row |= _revisit_row(crawl, page, found, now)
+            if change and crawl.rounds:
+                changes.append({"crawl_id": crawl_id, "at": now, "change": change.value, "url": page.url})
+        if found.outcome == Outcome.PAGE:
+            links.append({"page_id": page.id, "targets": pack_links(found.links)})
+        crawl.graph_changed |= page.outcome != found.outcome or page.digest != found.digest
+        rows.append(row)
+        visited.append((page, found))
+    update_rows(connection, pages, rows)
+    upsert_rows(connection, crawl_links, links)
+    insert_rows(connection, crawl_changes, changes)
+    discovery = Discovery(connection, crawl, seen)
+    discovery.take_in(visited)
+    refresh_queues(connection, crawl, discovery.shops | {page.shop for page, _ in visited})
+    advance(connection, bus, crawl, now)
+    return discovery.stored
+
+
+def _without_findings(result: Result) -> CrawlFindings:
+    return CrawlFindings(outcome=Outcome.DISALLOWED if result.reading.status == Status.DISALLOWED else Outcome.FAILED)
+
+
+def _findings_row(crawl: Crawl, page: Page, result: Result, found: CrawlFindings) -> dict[str, Any]:
+    detail = None
+    if found.outcome in (Outcome.FAILED, Outcome.DISALLOWED):
+        detail = result.reading.detail or result.reading.status.value
+    elif found.outcome == Outcome.REDIRECT:
+        if found.same_as is None or found.same_as not in crawl.rules.scope:
+            detail = f"it redirects out of the crawl's scope, to {found.same_as or 'something that is no page'}"
+        elif page.hops >= MOST_HOPS:
+            detail = f"it is the last of {MOST_HOPS} redirects in a row"
+    return {
+        "outcome": found.outcome.value,
+        "http_status": found.http_status,
+        "detail": detail and detail.replace("\0", ""),
+        "title": found.title,
+        "product": found.product,
+        "words": list(found.words) or None,
+        "same_as": found.same_as,
+    }
+
+
+def _count(crawl: Crawl, outcome: str | None, product: bool, words: Sequence[str] | None, step: int) -> None:
+    if outcome:
+        crawl.counts[outcome] += step
+        crawl.counts["products"] += step * product
+        crawl.counts["flagged"] += step * bool(words and outcome == Outcome.PAGE)
+
+
+def _habit(page: Page) -> Habit:
+    return Habit(page.changes or 0.0, page.watched or 0.0)
+
+
+def _revisit_row(crawl: Crawl, page: Page, found: CrawlFindings, now: float) -> dict[str, Any]:
+    habit = _habit(page)
+    if page.fetched_at is not None:
+        # A sitemap is where new pages show first, so it is read again as often as is allowed.
+        changed = page.digest != found.digest or (found.outcome == Outcome.SITEMAP and found.http_status == 200)
+        habit = habit.after(now - page.fetched_at, changed=changed)
+    due_at = now + habit.wait(crawl.plan.revisit_seconds)
+    return {"digest": found.digest, "changes": habit.changes, "watched": habit.watched, "due_at": due_at}

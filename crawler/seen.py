@@ -1,0 +1,71 @@
+"""Telling new URLs from those that a crawl has, mostly without asking the store.
+
+The Bloom filter only ever holds URLs that are on disk, and its misses are confirmed. So a filter that is out of date,
+after a crash or beside other crawlers, costs look-ups and loses nothing.
+"""
+
+from collections.abc import Collection
+from contextlib import suppress
+from pathlib import Path
+from typing import Self
+
+from sqlalchemy import Connection, bindparam, select
+
+from pricewire.core.errors import NotFound
+from pricewire.core.sql import AMONG, chunks
+from pricewire.core.tables.crawler import crawl_pages as pages
+from pricewire.core.tables.crawler import crawls
+from pricewire.core.tables.scheduler import offers
+from pricewire.core.textfile import BadFile
+from pricewire.crawler.bloom import BloomFilter
+from pricewire.crawler.state import rules_of
+
+_STORED = select(pages.c.url).where(pages.c.crawl_id == bindparam("crawl"), pages.c.url.in_(AMONG))
+
+
+class Seen:
+    def __init__(self, crawl_id: int, bloom: BloomFilter, path: Path, allowed: set[str], *, exact: bool) -> None:
+        self._crawl_id = crawl_id
+        self._bloom = bloom
+        self._path = path
+        self._allowed = allowed
+        self._exact = exact
+
+    @classmethod
+    def open(cls, connection: Connection, crawl_id: int, folder: Path) -> Self:
+        crawl = connection.execute(select(crawls.c.token, crawls.c.plan).where(crawls.c.id == crawl_id)).one_or_none()
+        if crawl is None:
+            raise NotFound(f"there is no crawl {crawl_id}")
+        rules, path = rules_of(crawl.plan), filter_path(folder, crawl.token)
+        try:
+            bloom = BloomFilter.load(path)
+        except BadFile:
+            bloom = BloomFilter(rules.plan.expected_urls, rules.plan.error_rate)
+        tracked = connection.scalars(select(offers.c.url).where(offers.c.tracked))
+        return cls(crawl_id, bloom, path, {url for url in tracked if url in rules.scope}, exact=rules.plan.exact)
+
+    def unsure(self, urls: list[str]) -> set[str]:
+        """Those that may be new. The filter's word is never taken for a tracked offer."""
+        if self._exact:
+            return set(urls)
+        hits = self._bloom.contains_many(urls)
+        return {url for url, hit in zip(urls, hits, strict=True) if not hit or url in self._allowed}
+
+    def stored(self, connection: Connection, urls: Collection[str]) -> set[str]:
+        found = (connection.scalars(_STORED, {"crawl": self._crawl_id, "among": part}).all() for part in chunks(urls))
+        return set().union(*found)
+
+    def remember(self, urls: Collection[str]) -> None:
+        """Only once they are committed."""
+        self._bloom.add_many(urls)
+
+    def save(self) -> None:
+        # Crawlers that share a folder may write at once; a file that comes out damaged is not loaded.
+        with suppress(OSError):
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            self._bloom.save(self._path)
+
+
+def filter_path(folder: Path, token: str) -> Path:
+    """Named by a random token, since a new database would use the same crawl ids again."""
+    return folder / f"{token}.bloom"

@@ -1,0 +1,97 @@
+"""The crawler role. All that matters is in the database, so any number may run."""
+
+import asyncio
+import time
+from collections import defaultdict
+from contextlib import suppress
+
+from sqlalchemy import Connection, select
+
+from pricewire.core import clock
+from pricewire.core.bus import Bus
+from pricewire.core.bus.delivery import persist
+from pricewire.core.bus.topics import RESULTS
+from pricewire.core.database import Database
+from pricewire.core.errors import NotFound
+from pricewire.core.messages.leases import Result
+from pricewire.core.settings import Settings
+from pricewire.core.tables.crawler import crawls
+from pricewire.core.tasks import run_together
+from pricewire.crawler import lifecycle
+from pricewire.crawler.frontier import Page
+from pricewire.crawler.ranking import store_ranks
+from pricewire.crawler.recording import record
+from pricewire.crawler.seen import Seen, filter_path
+from pricewire.crawler.state import State
+
+_TICK = 1.0
+_IDLE_TICK = 15.0
+_SAVE_EVERY = 5 * clock.MINUTE
+
+
+class Crawler:
+    def __init__(self, settings: Settings, database: Database, bus: Bus) -> None:
+        self._database = database
+        self._bus = bus
+        self._folder = settings.home / "crawls"
+        self._seen: dict[int, Seen] = {}
+        self._saved_at = time.monotonic()
+
+    async def run(self) -> None:
+        try:
+            await run_together(self._bus.consume(RESULTS, "crawler", self._take_results), self._tend())
+        finally:
+            for seen in self._seen.values():
+                seen.save()
+
+    async def _take_results(self, results: list[Result]) -> None:
+        by_crawl: defaultdict[int, list[Result]] = defaultdict(list)
+        for result in results:
+            if result.order and result.order.crawl_id and not result.will_retry:
+                by_crawl[result.order.crawl_id].append(result)
+        for crawl_id, its_results in by_crawl.items():
+            with suppress(NotFound):
+                await self._record(crawl_id, its_results)
+        if by_crawl and time.monotonic() - self._saved_at > _SAVE_EVERY:
+            self._saved_at = time.monotonic()
+            for seen in list(self._seen.values()):
+                await asyncio.to_thread(seen.save)
+
+    async def _record(self, crawl_id: int, results: list[Result]) -> None:
+        if (seen := self._seen.get(crawl_id)) is None:
+            seen = self._seen[crawl_id] = await self._database.read(Seen.open, crawl_id, self._folder)
+        seen.remember(await self._database.write(record, self._bus, crawl_id, results, seen, clock.now()))
+
+    async def _tend(self) -> None:
+        changed = asyncio.Event()
+        with self._bus.listening(lifecycle.CRAWL_CHANGED, lambda _: changed.set()):
+            while True:
+                changed.clear()
+                busy = await persist(self._tend_once)
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(_TICK if busy else _IDLE_TICK):
+                        await changed.wait()
+
+    async def _tend_once(self) -> bool:
+        active = await self._database.read(_active_crawls)
+        self._forget_all_but(active)
+        for crawl in active:
+            with suppress(NotFound):
+                if crawl.rank_wanted:
+                    await store_ranks(self._database, self._bus, crawl.id)
+                elif crawl.state == State.RUNNING:
+                    await self._database.write(lifecycle.tick, self._bus, crawl.id, clock.now())
+        return any(crawl.state != State.PAUSED for crawl in active)
+
+    def _forget_all_but(self, active: list[Page]) -> None:
+        continuing = [crawl for crawl in active if crawl.state in (State.RUNNING, State.PAUSED)]
+        self._seen = {crawl.id: self._seen[crawl.id] for crawl in continuing if crawl.id in self._seen}
+        with suppress(OSError):
+            wanted = {filter_path(self._folder, crawl.token) for crawl in continuing}
+            for path in set(self._folder.glob("*.bloom")) - wanted:
+                path.unlink()
+
+
+def _active_crawls(connection: Connection) -> list[Page]:
+    query = select(crawls.c.id, crawls.c.token, crawls.c.state, crawls.c.rank_wanted)
+    return list(connection.execute(query.where(crawls.c.state.in_(lifecycle.UNFINISHED) | crawls.c.rank_wanted)))

@@ -1,0 +1,100 @@
+"""A crawl's row, held under lock for one transaction."""
+
+from collections import Counter
+from dataclasses import dataclass, fields
+from enum import StrEnum
+from functools import lru_cache
+from typing import Self
+
+from sqlalchemy import Connection, bindparam, select
+
+from pricewire.core.errors import NotFound
+from pricewire.core.messages.crawl import Outcome, Wants
+from pricewire.core.sql import update_rows
+from pricewire.core.tables.crawler import crawls
+from pricewire.crawler.focus import Focus, KeywordFocus, ProductFocus
+from pricewire.crawler.plan import Mode, Plan
+from pricewire.crawler.scope import Scope
+
+COUNTED = (Outcome.PAGE, Outcome.FILE, Outcome.BLOCKED, Outcome.FAILED)
+"""The outcomes that count towards `max_pages`."""
+# A running crawl is written every second, so a longer silence was no running time.
+_LONGEST_TICK = 3.0
+_LOCKED = select(crawls).where(crawls.c.id == bindparam("id")).with_for_update()
+
+
+class State(StrEnum):
+    RUNNING = "running"
+    PAUSED = "paused"
+    RANKING = "ranking"
+    DONE = "done"
+    STOPPED = "stopped"
+
+
+class Rules:
+    """A plan, and what is worked out from it once."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self.scope = Scope(plan)
+        self.focus: Focus | None = None
+        if plan.mode == Mode.FOCUSED:
+            self.focus = KeywordFocus(plan.keywords) if plan.keywords else ProductFocus()
+        self.wants = Wants(
+            anchors=plan.listing or self.focus is not None,
+            digest=plan.mode == Mode.INCREMENTAL,
+            content_only=plan.listing,
+            render=plan.render,
+            block_words="\n".join(plan.block_words),
+            flag_words="\n".join(plan.flag_words),
+            keywords="\n".join(plan.keywords),
+        )
+
+
+@lru_cache(maxsize=32)
+def rules_of(stored_plan: str) -> Rules:
+    return Rules(Plan.model_validate_json(stored_plan))
+
+
+@dataclass
+class Crawl:
+    id: int
+    rules: Rules
+    state: str
+    ended_by: str | None
+    counts: Counter[str]
+    """Pages by outcome, and those `queued`, `products`, `flagged` and `trapped`."""
+    rounds: int
+    """Of an incremental crawl: 0 during its first pass, and from then on one more for each set of revisits."""
+    seconds: float
+    rank_wanted: bool
+    graph_changed: bool
+    started_at: float
+    updated_at: float
+    ranked_at: float | None
+
+    @classmethod
+    def lock(cls, connection: Connection, crawl_id: int, now: float) -> Self:
+        row = connection.execute(_LOCKED, {"id": crawl_id}).one_or_none()
+        if row is None:
+            raise NotFound(f"there is no crawl {crawl_id}")
+        stored = {name: getattr(row, name) for name in _COLUMNS}
+        crawl = cls(rules=rules_of(row.plan), **stored | {"counts": Counter(row.counts)})
+        if crawl.state == State.RUNNING:
+            crawl.seconds += min(_LONGEST_TICK, max(0.0, now - crawl.updated_at))
+        crawl.updated_at = max(now, crawl.updated_at)
+        return crawl
+
+    def save(self, connection: Connection) -> None:
+        update_rows(connection, crawls, [{name: getattr(self, name) for name in _COLUMNS}])
+
+    @property
+    def plan(self) -> Plan:
+        return self.rules.plan
+
+    @property
+    def fetched(self) -> int:
+        return sum(self.counts[outcome.value] for outcome in COUNTED)
+
+
+_COLUMNS = [field.name for field in fields(Crawl) if field.name != "rules"]

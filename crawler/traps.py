@@ -1,0 +1,119 @@
+"""Recognising the links by which a site makes up pages without end.
+
+A trap feeds itself: a month links to the next month, a filtered list to a list filtered further. So a link is judged
+beside the page that it is on, and whatever an ordinary page or a sitemap lists is free.
+"""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+MOST_DRIFT = 250
+"""How far a run of look-alike pages may go while it yields nothing else. A step is 1, or 10 in the query."""
+
+_QUERY_STEP = 10
+_MOST_SEGMENTS = 40
+_MOST_REPEATS = 4
+_DEEP = 6
+_COPIES = 2
+
+_NUMBER = re.compile(r"-?\d+")
+_YEAR = r"(?<!\d)(?:19|20|21)\d\d"
+_DATED = re.compile(
+    rf"""{_YEAR}[-/_.](?:w?\d\d?(?:[-/_.]\d\d?)?)(?:/|\.\w+)?(?:[?&]|$)
+    |[?&][\w-]{{0,20}}(?:year|month|week|day|date)=-?\d
+    |/(?:calendar|kalender|calendrier|calendario|agenda|cal)(?![a-z]).*\d""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_TOKEN = r"(?=[a-zA-Z]*\d)(?=\d*[a-zA-Z])[a-zA-Z0-9]{16,}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+_TOKEN_FOLDER = re.compile(rf"/(?:{_TOKEN})(?=/.)")
+_TOKEN_VALUE = re.compile(rf"{_TOKEN}|\d{{8,}}")
+_PAGING = re.compile(r"p|pg|page|paged|page_?(?:no|num|number|index)|start|offset|from|skip|cursor|after|seite")
+_NAMING = re.compile(
+    r"(?:.*[_-])?id|[a-z]{1,8}id|sku|asin|product|item|article|post|slug|name|title|route|path|controller"
+    r"|c|cat|category|cpath|q|query|search|page|p"
+)
+_FILTERING = re.compile(r"f\d*|.*(?:filter|facet|sort|order|colou?r|size|price|brand|tag|min|max).*")
+
+
+@dataclass(frozen=True, slots=True)
+class Suspicion:
+    """A link draws on the budget of its family of URLs."""
+
+    family: str
+    most: int | None = None
+    """The family's budget, if it is less than the crawl's limit for traps."""
+
+
+def suspect(page: str, link: str) -> Suspicion | None:
+    shop, path, query = _parts(link)
+    page_shop, page_path, page_query = _parts(page)
+    if shop != page_shop:
+        return None
+    segments = path.strip("/").split("/")
+    section = f"{shop}/{_NUMBER.sub('0', segments[0])}"
+    if _DATED.search(f"{path}?{query}") and _DATED.search(f"{page_path}?{page_query}"):
+        return Suspicion(f"dates {section}")
+    if len(segments) > _MOST_REPEATS and (len(segments) > _MOST_SEGMENTS or _repeats(segments) > _MOST_REPEATS):
+        return Suspicion(f"loop {shop}", most=0)
+    folder = page_path.rpartition("/")[0]
+    if path.startswith(f"{folder}/") and len(segments) > page_path.strip("/").count("/") + 1:
+        # A relative link that the server answers at any depth, or a filter that is added to the path.
+        if len(segments) > _DEEP or _repeats(segments) > 1:
+            return Suspicion(f"growth {section}")
+    if len(path) > 16 and (bare := _TOKEN_FOLDER.sub("/*", path)) != path and _TOKEN_FOLDER.search(page_path):
+        return Suspicion(f"session {shop}{bare}")
+    return _suspect_query(shop + path, query, page_shop + page_path, page_query) if query and page_query else None
+
+
+def drift_step(page: str, link: str) -> int:
+    """What a link adds to a run of look-alike pages; 0 if it leaves the run."""
+    if _NUMBER.sub("0", page) != _NUMBER.sub("0", link):
+        return 0
+    changed = set(_parameters(_parts(link)[2])) - set(_parameters(_parts(page)[2]))
+    return _QUERY_STEP if any(_PAGING.fullmatch(name) or not _NAMING.fullmatch(name) for name, _ in changed) else 1
+
+
+def _suspect_query(place: str, query: str, page_place: str, page_query: str) -> Suspicion | None:
+    names, choices = _naming_and_choices(query)
+    page_names, page_choices = _naming_and_choices(page_query)
+    if not choices or not page_choices or (choices == page_choices and place == page_place):
+        return None
+    family = f"{place}?{'&'.join(names)}"
+    if (place, names) != (page_place, page_names):
+        shared = {name for name, _ in page_choices}
+        if any(name in shared and _TOKEN_VALUE.fullmatch(value) for name, value in choices):
+            return Suspicion(f"session {family}", most=_COPIES)
+    elif len(choices) == 1 and choices[0][1].isdigit() and len(choices[0][1]) < 8:
+        if not _FILTERING.fullmatch(choices[0][0]):
+            return None  # one number under a name that we do not know: most likely an id
+    return Suspicion(f"filters {family}")
+
+
+def _naming_and_choices(query: str) -> tuple[list[str], list[tuple[str, str]]]:
+    """The parameters that say which page it is, and those that are neither that nor its place in a list."""
+    names, choices = [], []
+    for name, value in _parameters(query):
+        if _PAGING.fullmatch(name) and (value.isdigit() or not _NAMING.fullmatch(name)):
+            continue
+        if _NAMING.fullmatch(name) and not _FILTERING.fullmatch(name):
+            names.append(f"{name}={value}")
+        else:
+            choices.append((name, value))
+    return names, choices
+
+
+def _parameters(query: str) -> list[tuple[str, str]]:
+    pairs = (parameter.partition("=") for parameter in query.split("&") if parameter)
+    return [(name.lower(), value) for name, _, value in pairs]
+
+
+def _parts(url: str) -> tuple[str, str, str]:
+    _, _, shop, rest = url.split("/", 3)
+    path, _, query = rest.partition("?")
+    return shop, f"/{path}", query
+
+
+def _repeats(segments: list[str]) -> int:
+    """How often the commonest segment occurs. Numbers repeat in real trees too, so they do not count."""
+    return max(Counter(segment for segment in segments if not segment.isdigit()).values(), default=0)

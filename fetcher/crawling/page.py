@@ -1,0 +1,186 @@
+"""The work on one crawl lease."""
+
+import asyncio
+from functools import lru_cache
+from typing import Any
+
+import mmh3
+from ada_url import join_url
+
+from pricewire.core.messages.crawl import NO_CRAWL, CrawlFindings, Outcome, Wants
+from pricewire.core.messages.leases import Result
+from pricewire.core.reading import Reading, Status
+from pricewire.core.words import WordList
+from pricewire.fetcher.crawling import sitemaps
+from pricewire.fetcher.crawling.addresses import Resolver, page_url
+from pricewire.fetcher.crawling.document import MOST_LINKS
+from pricewire.fetcher.crawling.search import opensearch_template, search_template
+from pricewire.fetcher.crawling.views import View, complete
+from pricewire.fetcher.failures import FetchFailed, failure_of, require_html
+from pricewire.fetcher.http import Request, Response
+from pricewire.fetcher.ladder import Ladder
+from pricewire.fetcher.pages import read_html
+from pricewire.fetcher.visit import Visit
+
+_REDIRECTS = frozenset((301, 302, 303, 307, 308))
+# Below this size, handing a page to a thread costs more than parsing it.
+_LARGE_PAGE = 200_000
+_MOST_WORDS_REPORTED = 20
+_USUAL = Wants()
+_SINGLE_PAGE = Wants(anchors=True)
+_NO_PRODUCT = Reading(status=Status.NOT_PRODUCT)
+
+
+async def crawl_page(visit: Visit, ladder: Ladder) -> Result:
+    order = visit.lease.crawl
+    assert order is not None
+    single = order.crawl_id == NO_CRAWL
+    wants = order.wants or (_SINGLE_PAGE if single else _USUAL)
+    if wants.sitemap:
+        return await _crawl_sitemap(visit)
+    # The frontier follows redirects itself, so that they obey its scope and fetch no page a second time.
+    response = await (visit.get(visit.lease.url) if single else _get_unless_moved(visit))
+    found: dict[str, Any] = {
+        "http_status": response.status,
+        "sitemaps": _sitemaps(visit) if wants.find_sitemaps else (),
+    }
+    if not single and (target := _redirect_target(visit, response)) is not None:
+        return _answer(visit, outcome=Outcome.REDIRECT, same_as=Resolver(response.url)(target), **found)
+    if failed := failure_of(response.status, response.headers):
+        return visit.fail(failed, findings=CrawlFindings(outcome=Outcome.FAILED, **found))
+    if not _is_page(response):
+        return await _crawl_file(visit, response, found)
+    return await _crawl_html(visit, ladder, response, wants, order.crawl_id, found)
+
+
+async def _crawl_html(
+    visit: Visit, ladder: Ladder, response: Response, wants: Wants, crawl_id: int, found: dict[str, Any]
+) -> Result:
+    url = (response.redirects and page_url(response.url, response.url)) or visit.lease.url
+    arguments = (response, url, wants, crawl_id)
+    view = await asyncio.to_thread(View.of, *arguments) if len(response.body) > _LARGE_PAGE else View.of(*arguments)
+    await complete(view, visit, response, wants, crawl_id)
+    found["title"] = view.main.title
+    if words := _find(wants.block_words, view):
+        return _answer(visit, outcome=Outcome.BLOCKED, words=words, **found)
+    found |= _links(view, wants) | {"words": _find(wants.flag_words, view), "keywords": _find(wants.keywords, view)}
+    if crawl_id == NO_CRAWL:
+        return _answer(visit, same_as=url if url != visit.lease.url else None, **found)
+    if wants.find_sitemaps:
+        visit.notes["search_template"] = search_template(view.sent.html, url)
+    found["same_as"] = view.main.canonical
+    try:
+        reading = await _read(visit, ladder, response, view, wants)
+    except FetchFailed as failed:
+        return visit.fail(failed, findings=CrawlFindings(digest=_digest(view, _NO_PRODUCT, wants), **found))
+    findings = CrawlFindings(product=reading.status.succeeded, digest=_digest(view, reading, wants), **found)
+    # The offer is the canonical page's to make.
+    return visit.answer(_NO_PRODUCT if findings.same_as else reading, findings=findings)
+
+
+async def _read(visit: Visit, ladder: Ladder, response: Response, view: View, wants: Wants) -> Reading:
+    kind, shown = view.kind, view.rendered or view.sent
+    if kind and kind.hides_product and not view.rendered:
+        return await ladder.read(visit, response)
+    if not shown.may_be_product and not visit.rule.price:
+        return _NO_PRODUCT
+    reading = await read_html(visit, shown.html, shown.url)
+    if not reading.status.succeeded:
+        return reading
+    if kind and view.rendered and not kind.needs_browser and not kind.hides_product:
+        static = view.sent.may_be_product and await read_html(visit, view.sent.html, view.sent.url)
+        kind.hides_product = not (static and static.status.succeeded)
+    # Where scripts have yet to run, the price may be a placeholder: the ladder knows which shops can be trusted.
+    settled = view.rendered is not None and reading.status == Status.OK
+    plain = kind is None and not visit.rule.browser and not visit.rule.steps
+    return reading if settled or plain else await ladder.read(visit, response)
+
+
+async def _crawl_sitemap(visit: Visit) -> Result:
+    response = await visit.get(visit.lease.url, limit=sitemaps.MOST_BYTES)
+    failed = failure_of(response.status, response.headers)
+    if failed and failed.failure:
+        raise failed
+    # Most are only guessed at, so one that is not there is no failure.
+    sitemap = (
+        None if failed else await asyncio.to_thread(sitemaps.read_sitemap, response.body, response.url, expected=True)
+    )
+    if sitemap is None:
+        return _answer(visit, outcome=Outcome.SITEMAP)
+    return _answer(visit, outcome=Outcome.SITEMAP, http_status=200, links=sitemap.pages, sitemaps=sitemap.sitemaps)
+
+
+async def _crawl_file(visit: Visit, response: Response, found: dict[str, Any]) -> Result:
+    if b"OpenSearchDescription" in response.body[:2000]:
+        visit.notes["search_template"] = opensearch_template(response.body, response.url)
+    elif sitemap := await asyncio.to_thread(sitemaps.read_sitemap, response.body, response.url, expected=False):
+        return _answer(visit, outcome=Outcome.SITEMAP, http_status=200, links=sitemap.pages, sitemaps=sitemap.sitemaps)
+    return _answer(visit, outcome=Outcome.FILE, **found)
+
+
+async def _get_unless_moved(visit: Visit) -> Response:
+    url = visit.lease.url
+    response = await visit.send(Request(url))
+    if response.status in _REDIRECTS and (target := page_url(url, _location(response))):
+        # Some shops send a newcomer round to the same page, to hand out a cookie or a session id.
+        comes_back = "Set-Cookie" in response.headers and "?" in target and target.split("/")[2] == visit.lease.shop
+        if target == url.partition("#")[0] or (comes_back and "%2F" in target):
+            response = await visit.get(join_url(url, _location(response)))
+            response.redirects = (302, *response.redirects)
+    return response
+
+
+def _redirect_target(visit: Visit, response: Response) -> str | None:
+    if response.redirects and page_url(response.url, response.url) != visit.lease.url.partition("#")[0]:
+        return response.url
+    return _location(response) if response.status in _REDIRECTS and "Location" in response.headers else None
+
+
+def _location(response: Response) -> str:
+    return response.headers.get("Location", "").encode("utf-8", "surrogateescape").decode("utf-8", "replace")
+
+
+def _is_page(response: Response) -> bool:
+    try:
+        require_html(response.content_type, response.body)
+    except FetchFailed:
+        return False
+    return response.status == 200
+
+
+def _sitemaps(visit: Visit) -> list[str]:
+    named = visit.robots.sitemaps if visit.robots else ()
+    return list(filter(None, map(Resolver(visit.lease.url), named or ["/sitemap.xml"])))
+
+
+def _links(view: View, wants: Wants) -> dict[str, Any]:
+    urls = tuple(view.links)[:MOST_LINKS]
+    if not wants.anchors:
+        return {"links": urls}
+    links = [view.links[url] for url in urls]
+    return {
+        "links": urls,
+        "anchors": [link.anchor for link in links],
+        "priced": [position for position, link in enumerate(links) if link.priced],
+        "next_pages": [url for url in urls if view.links[url].leads_on],
+    }
+
+
+def _find(words: str, view: View) -> list[str]:
+    return _word_list(words).find((view.rendered or view.sent).text)[:_MOST_WORDS_REPORTED] if words else []
+
+
+@lru_cache(maxsize=16)
+def _word_list(words: str) -> WordList:
+    return WordList(words.split("\n"))
+
+
+def _digest(view: View, reading: Reading, wants: Wants) -> int | None:
+    if not wants.digest:
+        return None
+    parts = (view.main.text, *sorted(view.links), str(reading.price), str(reading.availability))
+    return mmh3.hash64("\n".join(parts).encode("utf-8", "replace"))[0]
+
+
+def _answer(visit: Visit, **found: Any) -> Result:
+    return visit.answer(_NO_PRODUCT, findings=CrawlFindings(**found))

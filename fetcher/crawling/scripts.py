@@ -1,0 +1,103 @@
+"""Learning where scripts make a difference, so that only those pages cost a browser.
+
+Pages of one kind (the same scripts, empty containers and buttons, in one part of a shop) behave alike. A sample of
+each kind is rendered, and compared with what the shop sent.
+"""
+
+import asyncio
+import re
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from pricewire.fetcher.crawling.document import Document, Link
+
+MORE_LABEL = (
+    r"(?:load|show|view|see|display|browse)(?: \d+)? (?:more|all|next|older)(?: \d+)?"
+    r"(?: (?:products|items|results|articles|posts|offers|deals))?|more(?: (?:products|items|results))?"
+    r"|(?:mehr|weitere)(?: (?:produkte|artikel|ergebnisse))?(?: (?:laden|anzeigen|zeigen))?"
+    r"|(?:voir|afficher|charger) plus(?: d\S* ?\S*)?|(?:ver|cargar|mostrar|carregar) (?:más|mais)(?: \S+)?"
+    r"|(?:carica|mostra) (?:altri|altro|di più)(?: prodotti)?|meer (?:laden|tonen)|(?:toon|laad) meer"
+    r"|(?:pokaż|załaduj) więcej|visa (?:fler|mer)|(?:показать|загрузить) ещ[её]"
+    r"|(?:加载|查看|显示|載入)更多|もっと見る|さらに表示|더 ?보기"
+)
+NEXT_LABEL = (
+    r"next(?: page)?|go to next page|nächste(?: seite)?|weiter|(?:page )?suivante?|(?:página )?siguiente|próxima"
+    r"|successiva|volgende|następna|nästa|следующая|下一[页頁]|次へ|次のページ|다음"
+)
+BUTTONS = "button, [role=button], [onclick], input[type=button], a:not([href]), a[href^='#'], a[href^='javascript:']"
+
+_PRESSABLE = re.compile(rf"\W*(?:{MORE_LABEL}|{NEXT_LABEL})[\W\d]*")
+_RUNNABLE = re.compile(r"|module|(?:text|application)/(?:x-)?(?:java|ecma)script.*", re.IGNORECASE)
+_TOUCHES_PAGE = re.compile(r"document|window\[|location|fetch|XMLHttp|import|eval|\$[(.]|jQuery|HTML|Element|append")
+_LITERALS = re.compile(r""""[^"\n]*"|'[^'\n]*'|\d+""")
+_NUMBER = re.compile(r"\d+")
+_SAMPLES_WITH_BUTTONS = 3  # the first lists that are met may have nothing more to show
+_AGREEING_SAMPLES = 3
+_FIRST_AUDIT = 50
+
+
+@dataclass
+class Kind:
+    """What the samples of one kind of page have shown."""
+
+    samples_wanted: int
+    common_links: dict[str, Link] = field(default_factory=dict)
+    """What scripts add to every such page, as a consent banner does."""
+    needs_browser: bool = False
+    hides_product: bool = False
+    """It is a product's page, though only a browser shows that."""
+    pages: int = 0
+    next_audit: int = _FIRST_AUDIT
+    sampling: asyncio.Lock = field(default_factory=asyncio.Lock)
+    _samples: int = 0
+
+    def wants_sample(self) -> bool:
+        return not self.needs_browser and (self._samples < self.samples_wanted or self.pages >= self.next_audit)
+
+    def learn(self, added_links: dict[str, Link], *, mostly_scripted: bool) -> None:
+        if mostly_scripted or (self._samples and added_links.keys() != self.common_links.keys()):
+            self.needs_browser = True
+        elif added_links:
+            self.common_links, self.samples_wanted = added_links, _AGREEING_SAMPLES
+        self._samples += 1
+        if self.pages >= self.next_audit:
+            self.next_audit = 4 * self.pages
+
+
+def kind_of(document: Document, crawl_id: int) -> Kind | None:
+    """None if the page has no script that could change it."""
+    scripts = _scripts(document)
+    if not scripts and "onclick" not in document.html and "onload" not in document.html:
+        return None
+    tree = document.tree
+    holes = tree.css(":is(div, ul, ol, nav, main, section, span, tbody):empty")
+    names = frozenset(_NUMBER.sub("", f"{node.id} {node.attributes.get('class')}") for node in holes)
+    labels = (
+        node.text(separator=" ").strip() or node.attributes.get("aria-label") or node.attributes.get("value") or ""
+        for node in tree.css(BUTTONS)[:500]
+    )
+    has_buttons = any(len(label) < 80 and _PRESSABLE.fullmatch(" ".join(label.lower().split())) for label in labels)
+    _, _, shop, rest = document.url.split("/", 3)
+    *folders, name = rest.partition("?")[0].rstrip("/").split("/")
+    place = (shop, _NUMBER.sub("", folders[0]) if folders else bool(name), len(folders))
+    return _kind((crawl_id, place, hash((scripts, names))), has_buttons)
+
+
+@lru_cache(maxsize=10_000)
+def _kind(_key: Hashable, has_buttons: bool) -> Kind:
+    return Kind(_SAMPLES_WITH_BUTTONS if has_buttons else 1)
+
+
+def _scripts(document: Document) -> frozenset[str]:
+    """The page's scripts, less what differs from page to page within one template."""
+    found = set()
+    for node in document.elements("script"):
+        attributes = node.attributes
+        if not _RUNNABLE.fullmatch((attributes.get("type") or "").strip()):
+            continue
+        if source := attributes.get("src"):
+            found.add(_NUMBER.sub("", source.partition("?")[0]))
+        elif _TOUCHES_PAGE.search(code := node.text()):
+            found.add(_LITERALS.sub("", code[:2000])[:500])
+    return frozenset(found)

@@ -1,0 +1,85 @@
+"""All that a crawled page shows, with a browser if its kind needs one."""
+
+import asyncio
+from dataclasses import dataclass
+
+from pricewire.core.messages.crawl import NO_CRAWL, Wants
+from pricewire.core.urls import shop_of
+from pricewire.fetcher.crawling.document import Document, Link
+from pricewire.fetcher.crawling.rendering import render
+from pricewire.fetcher.crawling.scripts import Kind, kind_of
+from pricewire.fetcher.failures import FetchFailed
+from pricewire.fetcher.http import Response
+from pricewire.fetcher.visit import Visit
+
+
+@dataclass
+class View:
+    sent: Document
+    links: dict[str, Link]
+    kind: Kind | None
+    """None if the page has no scripts."""
+    rendered: Document | None = None
+
+    @classmethod
+    def of(cls, response: Response, url: str, wants: Wants, crawl_id: int) -> "View":
+        headers = response.headers
+        robots, link = headers.getall("X-Robots-Tag", []), ", ".join(headers.getall("Link", []))
+        sent = Document.decode(url, response.body, response.content_type, robots, link)
+        return cls(sent, _links(sent, wants), kind_of(sent, crawl_id))
+
+    @property
+    def mostly_scripted(self) -> bool:
+        return self.rendered is not None and len(self.rendered.text) > 2 * len(self.sent.text)
+
+    @property
+    def main(self) -> Document:
+        """The one to take text and title from. It does not depend on whether the page happened to be a sample."""
+        return self.rendered if self.rendered and self.mostly_scripted else self.sent
+
+
+async def complete(view: View, visit: Visit, response: Response, wants: Wants, crawl_id: int) -> None:
+    """Add what scripts add."""
+    kind = view.kind
+    if kind is None or wants.render is False or not visit.browser.available:
+        return
+    if crawl_id == NO_CRAWL:
+        if not any(link.priced for link in view.links.values()):
+            await _add_rendering(view, visit, response, wants, explore=False)
+        return
+    kind.pages += 1
+    if kind.wants_sample() and not wants.render:
+        async with kind.sampling:
+            if kind.wants_sample():
+                added = await _add_rendering(view, visit, response, wants)
+                kind.learn(added, mostly_scripted=view.mostly_scripted or 2 * len(added) > len(view.links))
+                return
+    if kind.needs_browser or wants.render:
+        await _add_rendering(view, visit, response, wants)
+    elif not view.sent.nofollow:
+        view.links = view.links | kind.common_links
+
+
+async def _add_rendering(
+    view: View, visit: Visit, response: Response, wants: Wants, *, explore: bool = True
+) -> dict[str, Link]:
+    """Return the links within the shop that only the browser found."""
+    try:
+        rendered = await render(visit, response, view.sent, explore=explore)
+    except FetchFailed:
+        if not view.links or (view.kind and view.kind.needs_browser and not visit.lease.attempt):
+            raise
+        return {}  # The page as it was sent is better than none.
+    view.rendered = rendered.first
+    found = {url: Link(leads_on=True) for href in rendered.destinations if (url := view.sent.resolve(href))}
+    for document in filter(None, (rendered.first, *rendered.later)):
+        found |= await asyncio.to_thread(_links, document, wants)
+    if view.sent.nofollow:
+        return {}
+    added = {url: link for url, link in found.items() if url not in view.links and shop_of(url) == visit.lease.shop}
+    view.links = view.links | found
+    return added
+
+
+def _links(document: Document, wants: Wants) -> dict[str, Link]:
+    return document.links(described=wants.anchors, content_only=wants.content_only)
