@@ -1,1 +1,5 @@
 """Stores readings, and announces what changed."""
+
+from pricewire.ingest.service import Ingest
+
+__all__ = ["Ingest"]

@@ -1,1 +1,24 @@
-"""The command line."""
+"""The command line. Its modules import what is heavy inside their commands, so that `--help` is quick."""
+
+import io
+import os
+import sys
+
+from pricewire.core.errors import BadInput, PricewireError, SettingsError
+
+
+def main() -> None:
+    from pricewire.cli.app import app
+    from pricewire.cli.output import warn
+
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")  # shops' text, on a terminal that knows only ASCII
+    try:
+        app(prog_name="pricewire")
+    except PricewireError as error:
+        warn(f"pricewire: {error}")
+        sys.exit(2 if isinstance(error, SettingsError | BadInput) else 1)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)

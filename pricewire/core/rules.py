@@ -54,3 +54,8 @@ class Rule(_Strict):
         if general is None:
             return self
         return general.model_copy(update={name: getattr(self, name) for name in self.model_dump(exclude_defaults=True)})
+
+    def without_secrets(self) -> "Rule":
+        """For listings: headers, cookies and proxies often hold credentials."""
+        hidden = {name: dict.fromkeys(getattr(self, name), "***") for name in ("headers", "cookies")}
+        return self.model_copy(update=hidden | {"proxy": self.proxy and "***"})

@@ -116,6 +116,8 @@ class Result(Message, _Fetch):
     """The canonical URL that permanent redirects led to, if it shows the same product."""
     lesson: Lesson | None = None
     explanation: dict[str, Any] | None = None
+    set_aside: bool = False
+    """Made by the scheduler, for a page whose fetchers keep falling silent."""
     search_template: str | None = None
     """The shop's search URL, with `{query}` in it, if the page declared one."""
     order: CrawlOrder | None = None

@@ -44,6 +44,7 @@ offers = Table(
     # Its next check
     Column("lane", Integer),
     Column("due_at", Time),
+    Column("appetite", Double, nullable=False, server_default="0"),
     Column("asked_at", Time),
     Column("fresh_after", Time),
     Column("attempt", Integer, nullable=False, server_default="0"),

@@ -47,7 +47,7 @@ def upgrade() -> None:
         sa.Column("price", sa.Text(), nullable=True),
         sa.Column("currency", sa.Text(), nullable=True),
         sa.Column("availability", sa.Text(), nullable=True),
-        sa.Column("struck", sa.Boolean(), server_default=sa.text("0"), nullable=False),
+        sa.Column("struck", sa.Boolean(), server_default=sa.false(), nullable=False),
         sa.PrimaryKeyConstraint("id", name="pk_history"),
         sqlite_autoincrement=True,
     )

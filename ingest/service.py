@@ -1,0 +1,148 @@
+"""The ingest service: a batch of results becomes readings, history and events in one transaction."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+import structlog
+from sqlalchemy import Connection
+
+from pricewire.core import clock, metrics
+from pricewire.core.bus import Bus
+from pricewire.core.bus.topics import CHECKED, COMMANDS, NOTICES, PRICE_EVENTS, RESULTS
+from pricewire.core.database import Database
+from pricewire.core.messages.commands import Command, Recheck
+from pricewire.core.messages.leases import Purpose, Result
+from pricewire.core.messages.notices import Notice, OfferDescribed, OffersMerged
+from pricewire.core.messages.prices import PriceEvent
+from pricewire.core.reading import Via
+from pricewire.core.settings import Settings
+from pricewire.core.sql import insert_rows
+from pricewire.core.tables.ingest import history
+from pricewire.core.tasks import run_together
+from pricewire.core.urls import shop_of
+from pricewire.ingest import store
+from pricewire.ingest.corrections import merge_offers
+from pricewire.ingest.latest import Latest, Verdict, event_type
+
+log = structlog.get_logger()
+
+
+@dataclass
+class _Outcome:
+    """What a batch leads to, beside the readings themselves."""
+
+    changed: dict[int, Latest] = field(default_factory=dict)
+    checked: set[int] = field(default_factory=set)
+    statuses: Counter[str] = field(default_factory=Counter)
+    failed: list[Result] = field(default_factory=list)
+    newly_priced: int = 0
+    points: list[dict[str, Any]] = field(default_factory=list)
+    events: list[PriceEvent] = field(default_factory=list)
+    commands: list[Command] = field(default_factory=list)
+    notices: list[Notice] = field(default_factory=list)
+
+
+class Ingest:
+    def __init__(self, settings: Settings, database: Database, bus: Bus) -> None:
+        self._database = database
+        self._bus = bus
+
+    async def run(self) -> None:
+        await run_together(
+            self._bus.consume(RESULTS, "ingest", self.store),
+            self._bus.consume(NOTICES, "ingest.notices", self._apply_merges),
+        )
+
+    async def store(self, results: list[Result]) -> None:
+        if checks := [result for result in results if result.purpose is Purpose.PRICE and result.ends_check]:
+            _report(await self._database.write(self._write, checks))
+
+    def _write(self, connection: Connection, results: list[Result]) -> _Outcome:
+        known = store.lock_latest(connection, {result.offer_id or 0 for result in results})
+        outcome = _Outcome()
+        for result in results:
+            if (latest := known.get(result.offer_id or 0)) is None:
+                raise ValueError(f"the result is for offer {result.offer_id}, which does not exist")
+            # Sequence numbers make this idempotent: a repeat, like a late answer, is not newer.
+            if result.sequence > latest.sequence:
+                _take(latest, result, outcome)
+        store.save_latest(connection, outcome.changed.values())
+        insert_rows(connection, history, outcome.points)
+        self._bus.stage(connection, PRICE_EVENTS, outcome.events)
+        self._bus.stage(connection, COMMANDS, outcome.commands)
+        self._bus.stage(connection, NOTICES, outcome.notices)
+        store.add_to_totals(connection, fetches=outcome.statuses.total(), priced=outcome.newly_priced)
+        self._bus.signal_on_commit(connection, CHECKED, list(outcome.checked))
+        return outcome
+
+    async def _apply_merges(self, notices: list[Notice]) -> None:
+        for notice in notices:
+            if isinstance(notice, OffersMerged):
+                await self._database.write(merge_offers, self._bus, notice)
+
+
+def _take(latest: Latest, result: Result, outcome: _Outcome) -> None:
+    before = latest.offering if latest.priced_at is not None else None
+    identity, had_price = latest.identity, latest.price is not None
+    outcome.changed[latest.offer_id] = latest
+    if latest.take(result) is Verdict.HELD:
+        outcome.statuses["held"] += 1
+        outcome.commands.append(_second_reading(latest, result))
+        return
+    outcome.statuses[latest.status] += 1
+    outcome.checked |= {latest.offer_id, result.offer_id or 0}
+    if latest.failing_since is not None:
+        outcome.failed.append(result)
+        return
+    outcome.newly_priced += (latest.price is not None) - had_price
+    if before is not None and latest.identity != identity:
+        outcome.notices.append(OfferDescribed(offer_id=latest.offer_id))
+    if kind := event_type(before, latest.offering):
+        outcome.points.append(store.history_point(latest))
+        outcome.events.append(_price_event(kind, before or (None, None, None), latest, result))
+
+
+def _second_reading(latest: Latest, result: Result) -> Recheck:
+    return Recheck(
+        trace=result.trace,
+        offer_id=latest.offer_id,
+        fresh_after=result.started_at + 1e-6,
+        urgent=True,
+        render=result.reading.via is Via.REPLAY,
+    )
+
+
+def _price_event(kind: str, before: tuple[Any, ...], latest: Latest, result: Result) -> PriceEvent:
+    return PriceEvent(
+        id=f"{latest.offer_id}-{result.sequence}",
+        trace=result.trace,
+        type=kind,
+        offer_id=latest.offer_id,
+        sequence=result.sequence,
+        url=result.moved_to or result.url,
+        shop=shop_of(result.moved_to) if result.moved_to else result.shop,
+        at=clock.to_datetime(latest.checked_at),
+        price=latest.price,
+        previous_price=before[0],
+        currency=latest.currency,
+        previous_currency=before[1],
+        availability=result.reading.availability,
+        previous_availability=before[2],
+        title=latest.title,
+        via=result.reading.via,
+    )
+
+
+def _report(outcome: _Outcome) -> None:
+    for status, count in outcome.statuses.items():
+        metrics.CHECKS.labels(status).inc(count)
+    for kind, count in Counter(event.type for event in outcome.events).items():
+        metrics.PRICE_EVENTS.labels(kind).inc(count)
+    for event in outcome.events:
+        log.info(event.type, trace=event.trace, url=event.url, price=event.price, previous_price=event.previous_price)
+    for result in outcome.failed:
+        reading = result.reading
+        log.warning(
+            "check failed", trace=result.trace, url=result.url, status=reading.status.value, cause=reading.detail
+        )

@@ -1,0 +1,61 @@
+"""Ingest's SQL."""
+
+import dataclasses
+from collections.abc import Collection, Iterable
+from operator import attrgetter
+from typing import Any
+
+from sqlalchemy import Connection, select
+
+from pricewire.core.offers import surviving_ids
+from pricewire.core.sql import AMONG, dialect_insert, select_among, upsert_rows
+from pricewire.core.tables.ingest import readings, totals
+from pricewire.core.tables.scheduler import offers
+from pricewire.ingest.latest import Latest
+
+_COLUMNS = tuple(field.name for field in dataclasses.fields(Latest))
+_values = attrgetter(*_COLUMNS)
+# The offer's row is locked, since its reading's may not exist yet: in a rebalance two processes may hold one result.
+_OFFERS = select(offers.c.id).where(offers.c.id.in_(AMONG)).order_by(offers.c.id).with_for_update()
+_READINGS = select(*readings.c[_COLUMNS]).where(readings.c.offer_id.in_(AMONG))
+
+
+def lock_latest(connection: Connection, offer_ids: Collection[int]) -> dict[int, Latest]:
+    """The latest readings by the ids asked for, which may be those of merged offers. Unknown ids are left out."""
+    existing = {row.id for row in select_among(connection, _OFFERS, sorted(offer_ids))}
+    stored = load_latest(connection, existing)
+    known = {offer_id: stored.get(offer_id) or Latest(offer_id) for offer_id in existing}
+    missing = surviving_ids(connection, [offer_id for offer_id in offer_ids if offer_id not in existing])
+    if merged := {old: new for old, new in missing.items() if old != new}:
+        survivors = lock_latest(connection, set(merged.values())) | known
+        known |= {old: survivors[new] for old, new in merged.items() if new in survivors}
+    return known
+
+
+def load_latest(connection: Connection, offer_ids: Collection[int]) -> dict[int, Latest]:
+    return {row[0]: Latest(*row) for row in select_among(connection, _READINGS, offer_ids)}
+
+
+def save_latest(connection: Connection, changed: Iterable[Latest]) -> None:
+    upsert_rows(connection, readings, [dict(zip(_COLUMNS, _values(latest), strict=True)) for latest in changed])
+
+
+def history_point(latest: Latest) -> dict[str, Any]:
+    return {
+        "offer_id": latest.offer_id,
+        "at": latest.checked_at,
+        "price": latest.price,
+        "currency": latest.currency,
+        "availability": latest.availability,
+    }
+
+
+def add_to_totals(connection: Connection, **amounts: int) -> None:
+    if rows := [{"name": name, "value": amount} for name, amount in sorted(amounts.items()) if amount]:
+        insert = dialect_insert(connection.dialect.name, totals)
+        more = {"value": totals.c.value + insert.excluded.value}
+        connection.execute(insert.on_conflict_do_update(index_elements=[totals.c.name], set_=more), rows)
+
+
+def read_totals(connection: Connection) -> dict[str, int]:
+    return {"fetches": 0, "priced": 0} | {row.name: row.value for row in connection.execute(select(totals))}

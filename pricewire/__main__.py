@@ -1,0 +1,3 @@
+from pricewire.cli import main
+
+main()

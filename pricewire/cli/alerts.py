@@ -1,0 +1,5 @@
+"""alerts."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""comparison."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,120 @@
+"""How a command reaches its data: through the running server, through one of its own, or by reading the database."""
+
+import json
+import urllib.error
+import urllib.parse
+import urllib.request
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from pricewire.core.errors import BadInput, NotFound, PricewireError, SettingsError, Unavailable
+from pricewire.core.roles import Role
+
+if TYPE_CHECKING:
+    from sqlalchemy import Connection
+
+    from pricewire.core.settings import Settings
+
+_ERRORS = {401: SettingsError, 403: SettingsError, 404: NotFound, 413: BadInput, 422: BadInput, 503: Unavailable}
+
+
+@dataclass(frozen=True)
+class Api:
+    address: str
+    key: str
+
+    def call(self, method: str, path: str, body: object = None, *, timeout: float = 300, **query: object) -> Any:
+        """The answer's JSON. A problem is raised as the error that it stands for."""
+        given = urllib.parse.urlencode({name: value for name, value in query.items() if value is not None}, doseq=True)
+        headers = {"Authorization": f"Bearer {self.key}", "Content-Type": "application/json"}
+        data = None if body is None else json.dumps(body, default=str).encode()
+        try:
+            request = urllib.request.Request(f"{self.address}{path}?{given}", data, headers, method=method)
+            with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=timeout) as answer:
+                return json.loads(answer.read() or "null")
+        except urllib.error.HTTPError as error:
+            raise _ERRORS.get(error.code, PricewireError)(_detail(error)) from None
+        except (OSError, ValueError) as error:
+            cause = getattr(error, "reason", error)
+            raise Unavailable(f"no server answers at {self.address} ({cause}); start one: pricewire serve") from None
+
+    def get(self, path: str, **query: Any) -> Any:
+        return self.call("GET", path, **query)
+
+
+def segment(text: object) -> str:
+    """Text as one part of a route's path."""
+    return urllib.parse.quote(str(text), safe="")
+
+
+def _detail(error: urllib.error.HTTPError) -> str:
+    try:
+        return str(json.load(error)["detail"])
+    except (ValueError, KeyError, TypeError):
+        return f"the server answered {error.code} {error.reason}"
+
+
+def cli_settings() -> "Settings":
+    """The settings, with logs kept to errors unless more are asked for."""
+    from pricewire.core.logs import configure_logs
+    from pricewire.core.settings import load_settings
+
+    settings = load_settings()
+    quiet = "log_level" not in settings.model_fields_set
+    configure_logs(settings.model_copy(update={"log_level": "error"}) if quiet else settings)
+    return settings
+
+
+def connect(settings: "Settings | None" = None) -> Api:
+    """The server that `PRICEWIRE_SERVER` or the data folder names."""
+    from pricewire.core.home import server_address, stored_key
+    from pricewire.core.settings import load_settings
+
+    settings = settings or load_settings()
+    return Api(server_address(settings), stored_key(settings) or "")
+
+
+def running_server(settings: "Settings") -> Api | None:
+    """The server that was named or that holds this data folder, if it answers. Never another folder's by chance."""
+    if "server" not in settings.model_fields_set and not (settings.home / "server.address").exists():
+        return None
+    try:
+        connect(settings).get("/healthz", timeout=10)
+    except PricewireError:
+        return None
+    return connect(settings)
+
+
+@contextmanager
+def any_server(roles: Collection[Role] = tuple(Role)) -> Iterator[Api]:
+    """The running server or, for the length of the block, one in this process that plays `roles`."""
+    settings = cli_settings()
+    if api := running_server(settings):
+        yield api
+        return
+    from pricewire.server.background import server_in_background
+
+    with server_in_background(settings, roles) as server:
+        yield Api(server.address, server.admin_key)
+
+
+@contextmanager
+def stored_data(settings: "Settings") -> Iterator["Connection | None"]:
+    """A connection for reading, whether or not a server runs. None if nothing has been stored yet."""
+    from pathlib import Path
+
+    from pricewire.core.engines import database_url, migrate, open_engine
+
+    url = database_url(settings)
+    if url.get_backend_name() == "sqlite" and not Path(url.database or "").exists():
+        yield None
+        return
+    migrate(url)
+    engine = open_engine(url, writing=False)
+    try:
+        with engine.connect() as connection:
+            yield connection
+    finally:
+        engine.dispose()

@@ -1,0 +1,5 @@
+"""crawl."""
+
+import typer
+
+commands = typer.Typer()

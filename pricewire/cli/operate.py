@@ -1,0 +1,5 @@
+"""operate."""
+
+import typer
+
+commands = typer.Typer()

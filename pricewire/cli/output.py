@@ -1,0 +1,81 @@
+"""Printing: tables for people, JSON Lines for scripts. Nothing that a shop wrote reaches a terminal as it came."""
+
+import json
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from pricewire.core.terminal import plain
+
+if TYPE_CHECKING:
+    from rich.table import Table
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, a line per item.")]
+_UNITS = (("d", 86400), ("h", 3600), ("m", 60), ("s", 1))
+
+
+def print_json(*items: object) -> None:
+    for item in items:
+        print(json.dumps(item, default=str))  # ASCII only, so control characters are escaped too
+    sys.stdout.flush()
+
+
+def say(text: str) -> None:
+    print(plain(text), flush=True)
+
+
+def warn(text: str) -> None:
+    print("\n".join(map(plain, text.splitlines())), file=sys.stderr, flush=True)
+
+
+def table(columns: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> "Table":
+    from rich.table import Table
+    from rich.text import Text
+
+    drawn = Table(box=None, pad_edge=False, show_header=any(columns), title=title and Text(plain(title), "bold"))
+    drawn.title_justify = "left"
+    for column in columns:
+        drawn.add_column(column, overflow="fold")
+    for row in rows:
+        drawn.add_row(*(Text("" if cell is None else plain(str(cell))) for cell in row))
+    return drawn
+
+
+def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> None:
+    from rich.console import Console
+
+    # Folding a URL helps on a terminal, and only breaks it in a pipe.
+    Console(width=None if sys.stdout.isatty() else 10_000).print(table(columns, rows, title))
+
+
+def print_fields(fields: Mapping[str, object]) -> None:
+    print_table(("", ""), ((name, value) for name, value in fields.items() if value is not None))
+
+
+def price_text(reading: Mapping[str, Any], field: str = "price") -> str | None:
+    return reading.get(field) and f"{reading[field]} {reading.get('currency') or ''}".strip()
+
+
+def duration_text(seconds: float) -> str:
+    unit, size = next((unit for unit in _UNITS if abs(seconds) >= unit[1]), _UNITS[-1])
+    return f"{abs(seconds) / size:.0f}{unit}"
+
+
+def relative_time(moment: str | None) -> str | None:
+    """An RFC 3339 time as `5m ago` or `in 2h`."""
+    if moment is None:
+        return None
+    ahead = (datetime.fromisoformat(moment) - datetime.now(UTC)).total_seconds()
+    return "now" if abs(ahead) < 1 else f"in {duration_text(ahead)}" if ahead > 0 else f"{duration_text(ahead)} ago"
+
+
+def parse_duration(text: str) -> float:
+    """Seconds, from `90`, `15m`, `6h` or `2d`."""
+    size = dict(_UNITS).get(text[-1:].lower())
+    try:
+        return float(text[:-1]) * size if size else float(text)
+    except ValueError:
+        raise typer.BadParameter(f"{text!r} is not a duration such as 90, 15m, 6h or 2d") from None

@@ -1,0 +1,65 @@
+"""One process's share of Pricewire: the back ends, and the roles that it plays on them."""
+
+import asyncio
+from collections.abc import AsyncIterator, Collection
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass, field
+from functools import partial
+
+from pricewire.core.bus import Bus
+from pricewire.core.bus.topics import CHECKED, RESULTS
+from pricewire.core.database import Database
+from pricewire.core.guard import AddressGuard
+from pricewire.core.roles import Role
+from pricewire.core.settings import Settings
+from pricewire.core.tasks import running
+from pricewire.scheduler import Scheduler
+from pricewire.server.backends import open_backends
+from pricewire.server.waiting import Waiters
+
+
+@dataclass
+class Node:
+    settings: Settings
+    database: Database
+    bus: Bus
+    guard: AddressGuard
+    scheduler: Scheduler
+    """Takes events in any node; it lends leases only where the scheduler's role is played."""
+    waiters: Waiters
+    stopping: asyncio.Event = field(default_factory=asyncio.Event)
+    """Set when a stop begins, so that requests which wait can end."""
+
+
+@asynccontextmanager
+async def open_node(
+    settings: Settings, roles: Collection[Role] = tuple(Role), address: str | None = None
+) -> AsyncIterator[Node]:
+    """Start the roles, and stop them in reverse order on leaving. `address` is where other nodes reach this one."""
+    async with open_backends(settings) as (database, bus), AsyncExitStack() as stack:
+        scheduler = Scheduler(settings, database, bus, address)
+        node = Node(settings, database, bus, AddressGuard(settings.allow_networks), scheduler, Waiters(database))
+        stack.enter_context(bus.listening(CHECKED, node.waiters.wake))
+        await stack.enter_async_context(running(bus.run()))
+        # Each role is imported only where it is played: some bring heavy libraries.
+        if Role.OBSERVERS in roles:
+            from pricewire.observers import ObserverRunner
+
+            await stack.enter_async_context(running(ObserverRunner(settings, database, bus).run()))
+        if Role.INGEST in roles:
+            from pricewire.ingest import Ingest
+
+            await stack.enter_async_context(running(Ingest(settings, database, bus).run()))
+        if Role.SCHEDULER in roles:
+            await stack.enter_async_context(running(scheduler.run()))
+            await scheduler.ready.wait()
+        if Role.CRAWLER in roles and hasattr(__import__("pricewire.crawler").crawler, "Crawler"):
+            from pricewire.crawler import Crawler
+
+            await stack.enter_async_context(running(Crawler(settings, database, bus).run()))
+        if Role.FETCHER in roles:
+            from pricewire.fetcher import Fetcher
+
+            fetcher = Fetcher(settings, scheduler.control, partial(bus.publish, RESULTS))
+            await stack.enter_async_context(running(fetcher.run()))
+        yield node

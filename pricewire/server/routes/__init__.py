@@ -1,0 +1,23 @@
+"""The API's routes, a module per subject. They check the caller, and call the owner of the data."""
+
+from pricewire.server.routes import (
+    alerts,
+    comparison,
+    crawls,
+    events,
+    feed,
+    keys,
+    leases,
+    offers,
+    operations,
+    pages,
+    prices,
+    recipes,
+    shops,
+    transfer,
+    upkeep,
+)
+
+# Routes are tried in order, so the busiest come first.
+_SUBJECTS = (events, prices, leases, comparison, alerts, feed, offers, pages, shops, recipes, crawls, transfer)
+ROUTERS = tuple(subject.router for subject in (*_SUBJECTS, operations, upkeep, keys))

@@ -1,0 +1,5 @@
+"""Comparison."""
+
+from fastapi import APIRouter
+
+router = APIRouter(prefix="/v1", tags=["comparison"])

@@ -1,0 +1,5 @@
+"""Crawls."""
+
+from fastapi import APIRouter
+
+router = APIRouter(prefix="/v1", tags=["crawls"])

@@ -1,0 +1,5 @@
+"""Feed."""
+
+from fastapi import APIRouter
+
+router = APIRouter(prefix="/v1", tags=["feed"])

@@ -1,0 +1,35 @@
+"""API keys."""
+
+from fastapi import APIRouter, Request
+from pydantic import BaseModel
+
+from pricewire.server import keys
+from pricewire.server.access import Admin, AnyCaller, Caller, NodeDep
+
+router = APIRouter(prefix="/v1", tags=["keys"])
+
+
+class Keys(BaseModel):
+    keys: list[keys.KeyInfo]
+
+
+@router.get("/me")
+async def get_me(caller: AnyCaller) -> Caller:
+    """The calling key's name and scopes."""
+    return caller
+
+
+@router.post("/keys", status_code=201)
+async def post_key(node: NodeDep, _caller: Admin, wanted: keys.KeyRequest) -> keys.NewKey:
+    return await node.database.write(keys.create_key, wanted)
+
+
+@router.get("/keys")
+async def get_keys(node: NodeDep, _caller: Admin) -> Keys:
+    return Keys(keys=await node.database.read(keys.list_keys))
+
+
+@router.delete("/keys/{key_id}", status_code=204)
+async def revoke_key(request: Request, node: NodeDep, _caller: Admin, key_id: str) -> None:
+    await node.database.write(keys.revoke_key, key_id)
+    request.app.state.keyring.forget()

@@ -1,0 +1,5 @@
+"""Leases."""
+
+from fastapi import APIRouter
+
+router = APIRouter(prefix="/v1", tags=["leases"])

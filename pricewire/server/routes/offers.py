@@ -1,0 +1,81 @@
+"""Tracking, correcting and asking about offers."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Body
+from pydantic import BaseModel, Field
+from sqlalchemy import Connection
+
+from pricewire.core.errors import BadInput
+from pricewire.core.messages.base import CanonicalUrl
+from pricewire.core.offers import require_offer
+from pricewire.core.reading import Reading
+from pricewire.core.rules import Rule
+from pricewire.core.urls import shop_of
+from pricewire.extract import check_rule
+from pricewire.scheduler.inspection import Standing, standings
+from pricewire.scheduler.tracking import OfferEdit, edit_offers, pace_warnings, refresh_offers
+from pricewire.server.access import ADMIN_ONLY, NodeDep
+
+router = APIRouter(prefix="/v1", tags=["offers"], dependencies=[ADMIN_ONLY])
+
+
+class Edited(BaseModel):
+    offer_ids: dict[str, int] = Field(description="By canonical URL.")
+    warnings: list[str] = Field(description="Shops whose pace cannot meet the intervals asked for.")
+
+
+class Refreshed(BaseModel):
+    queued: int
+
+
+class Checked(BaseModel):
+    reading: Reading
+    explanation: dict[str, Any] | None = Field(description="Every candidate price, and why it won or lost.")
+
+
+def require_usable(rule: Rule | None) -> None:
+    try:
+        if rule:
+            check_rule(rule)
+    except ValueError as error:
+        raise BadInput(str(error)) from None
+
+
+@router.patch("/offers")
+async def patch_offers(node: NodeDep, edits: Annotated[list[OfferEdit], Body(max_length=1000)]) -> Edited:
+    """Track, pin, pause, name, tag or correct offers. Those that are new are made."""
+    for edit in edits:
+        require_usable(edit.rule)
+    offer_ids = await node.database.write(edit_offers, node.bus, node.scheduler.store, edits)
+    promised = {shop_of(edit.url) for edit in edits if {"tracked", "pinned_interval"} & edit.model_fields_set}
+    return Edited(offer_ids=offer_ids, warnings=await node.database.read(pace_warnings, node.settings, promised))
+
+
+@router.post("/offers/refresh", status_code=202)
+async def refresh(node: NodeDep, urls: Annotated[list[CanonicalUrl], Body(embed=True, max_length=1000)]) -> Refreshed:
+    """Check known offers again soon. This counts as no view."""
+
+    def write(connection: Connection) -> int:
+        return refresh_offers(connection, node.scheduler.store, {require_offer(connection, url) for url in urls})
+
+    return Refreshed(queued=await node.database.write(write))
+
+
+@router.get("/why")
+async def why(node: NodeDep, url: CanonicalUrl) -> Standing:
+    """An offer's demand, change rate, age and next check."""
+
+    def read(connection: Connection) -> Standing:
+        return standings(connection, node.scheduler.store, [require_offer(connection, url)])[0]
+
+    return await node.database.read(read)
+
+
+@router.post("/check")
+async def check(
+    node: NodeDep, url: Annotated[CanonicalUrl, Body()], explain: Annotated[bool, Body()] = False
+) -> Checked:
+    """Fetch a page now and read it, by the stored rules. No price is stored."""
+    result = await node.scheduler.control.check(url, explain=explain)
+    return Checked(reading=result.reading, explanation=result.explanation)

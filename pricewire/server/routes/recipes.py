@@ -1,0 +1,5 @@
+"""Recipes."""
+
+from fastapi import APIRouter
+
+router = APIRouter(prefix="/v1", tags=["recipes"])

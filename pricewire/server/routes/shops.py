@@ -1,0 +1,53 @@
+"""Shops: their pace, their pause and their rule."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+from pydantic import AfterValidator, BaseModel
+
+from pricewire.core.errors import NotFound
+from pricewire.core.urls import shop_name
+from pricewire.scheduler.shop_settings import ShopEdit, ShopInfo, edit_shop, forget_robots, list_shops
+from pricewire.scheduler.tracking import pace_warnings
+from pricewire.server.access import ADMIN_ONLY, NodeDep
+from pricewire.server.routes.offers import require_usable
+
+router = APIRouter(prefix="/v1", tags=["shops"], dependencies=[ADMIN_ONLY])
+ShopName = Annotated[str, AfterValidator(shop_name)]
+Limit = Annotated[int, Query(ge=1, le=10_000)]
+
+
+class Shops(BaseModel):
+    shops: list[ShopInfo]
+
+
+class EditedShop(ShopInfo):
+    warnings: list[str]
+
+
+@router.get("/shops")
+async def get_shops(node: NodeDep, limit: Limit = 100) -> Shops:
+    """Those with the longest queues first."""
+    return Shops(shops=await node.database.read(list_shops, node.settings, limit))
+
+
+@router.get("/shops/{shop}")
+async def get_shop(node: NodeDep, shop: ShopName) -> ShopInfo:
+    if found := await node.database.read(list_shops, node.settings, 1, shop):
+        return found[0]
+    raise NotFound(f"no shop is known as {shop}")
+
+
+@router.patch("/shops/{shop}")
+async def patch_shop(node: NodeDep, shop: ShopName, edit: ShopEdit) -> EditedShop:
+    """Set a shop's pace or rule, pause it, or override its robots.txt."""
+    require_usable(edit.rule)
+    await node.database.write(edit_shop, node.bus, shop, edit)
+    warnings = await node.database.read(pace_warnings, node.settings, [shop])
+    return EditedShop(**dict(await get_shop(node, shop)), warnings=warnings)
+
+
+@router.delete("/shops/{shop}/robots", status_code=204)
+async def delete_robots(node: NodeDep, shop: ShopName) -> None:
+    """Read the shop's robots.txt again before its next page."""
+    await node.database.write(forget_robots, node.bus, shop)

@@ -1,0 +1,5 @@
+"""Transfer."""
+
+from fastapi import APIRouter
+
+router = APIRouter(prefix="/v1", tags=["transfer"])

@@ -1,0 +1,5 @@
+"""Upkeep."""
+
+from fastapi import APIRouter
+
+router = APIRouter(prefix="/v1", tags=["upkeep"])

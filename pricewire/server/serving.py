@@ -1,0 +1,127 @@
+"""Serving a node over HTTP, and stopping cleanly."""
+
+import asyncio
+import errno
+import gc
+import signal
+import socket
+import sys
+from collections.abc import AsyncIterator, Collection, Coroutine, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import uvicorn
+from starlette.types import ASGIApp
+
+from pricewire.core.errors import PricewireError
+from pricewire.core.home import admin_key, published_address
+from pricewire.core.roles import Role
+from pricewire.core.settings import Settings
+from pricewire.core.tasks import running
+from pricewire.server.app import create_app
+from pricewire.server.node import Node, open_node
+
+Answer = TypeVar("Answer")
+_EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+
+
+@dataclass(frozen=True)
+class Server:
+    node: Node
+    address: str
+    admin_key: str
+
+
+@asynccontextmanager
+async def open_server(
+    settings: Settings, roles: Collection[Role] = tuple(Role), host: str = "127.0.0.1", port: int = 0
+) -> AsyncIterator[Server]:
+    """Play the roles and serve the API, for the length of the block. Port 0 takes a free one."""
+    with listen(host, port) as listener:
+        address = address_of(listener)
+        async with open_node(settings, roles, address) as node, serving_http(create_app(node), listener):
+            try:
+                with published_address(settings.home, address):
+                    yield Server(node, address, admin_key(settings))
+            finally:
+                node.stopping.set()
+                node.waiters.close()
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=2048
+        )
+    except (OSError, OverflowError) as error:
+        in_use = getattr(error, "errno", None) == errno.EADDRINUSE
+        cause = "the port is already in use; choose another with --port" if in_use else str(error)
+        raise PricewireError(f"cannot listen on {host}:{port}: {cause}") from None
+
+
+def address_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    host = _EVERY_ADDRESS.get(host, host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+class _Uvicorn(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """The process has more to stop than its web server, so `run_until_signalled` takes the signals."""
+        yield
+
+
+@asynccontextmanager
+async def serving_http(app: ASGIApp, listener: socket.socket) -> AsyncIterator[None]:
+    # No access log: addresses may hold secrets, such as the sign-in link's.
+    config = uvicorn.Config(
+        app, log_config=None, access_log=False, lifespan="off", timeout_keep_alive=75, timeout_graceful_shutdown=3
+    )
+    server = _Uvicorn(config)
+    stopped = asyncio.Event()
+
+    async def serve() -> None:
+        try:
+            await server.serve([listener])
+        finally:
+            stopped.set()
+
+    async with running(serve()):
+        try:
+            yield
+        finally:
+            server.should_exit = True
+            await stopped.wait()
+
+
+def run_until_signalled(main: Coroutine[Any, Any, Answer]) -> Answer | None:
+    """Run `main`, cancelling it once on Ctrl-C or SIGTERM so that it cleans up; then there is no answer."""
+
+    async def supervise() -> Answer | None:
+        loop, task = asyncio.get_running_loop(), asyncio.ensure_future(main)
+
+        def stop(_number: int, _frame: object) -> None:
+            signal.signal(signal.SIGINT, signal.SIG_DFL)  # a second Ctrl-C does not wait
+            signal.signal(signal.SIGTERM, signal.SIG_IGN)
+            loop.call_soon_threadsafe(task.cancel)
+
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, stop)
+        await asyncio.wait([task])
+        return None if task.cancelled() else task.result()
+
+    return run_loop(supervise())
+
+
+def run_loop(main: Coroutine[Any, Any, Answer]) -> Answer:
+    # The database's threads give up the interpreter for every row, and by default wait 5 ms to get it back.
+    sys.setswitchinterval(0.001)
+    # Batches make many short-lived objects; at the default threshold the collector takes a fifth of the time.
+    gc.set_threshold(20_000, 20, 20)
+    if sys.platform == "win32":
+        return asyncio.run(main)
+    import uvloop
+
+    return uvloop.run(main)

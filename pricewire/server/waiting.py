@@ -1,0 +1,68 @@
+"""Waiting for an offer's next check."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+
+from sqlalchemy import Connection, bindparam
+
+from pricewire.core.database import Database
+from pricewire.core.offers import OFFER_READINGS, OfferReading, offer_reading, require_offer
+from pricewire.core.tables.scheduler import offers
+
+# Signals may be lost.
+_LOOK_ANYWAY_EVERY = 2.0
+_WITH_PAUSE = OFFER_READINGS.add_columns(offers.c.paused)
+_BY_URL = _WITH_PAUSE.where(offers.c.url == bindparam("url"))
+
+
+class Waiters:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._waiting: defaultdict[int, set[asyncio.Event]] = defaultdict(set)
+        self._closed = False
+
+    def wake(self, offer_ids: Iterable[int]) -> None:
+        for offer_id in offer_ids:
+            for checked in self._waiting.get(offer_id, ()):
+                checked.set()
+
+    def close(self) -> None:
+        """Let everyone go with what there is."""
+        self._closed = True
+        self.wake(list(self._waiting))
+
+    async def reading(self, url: str, fresh_after: float, wait: float) -> OfferReading:
+        """The offer's reading once it has a check from `fresh_after` or later, or as it is after `wait` seconds."""
+        loop = asyncio.get_running_loop()
+        deadline = loop.time() + wait
+        reading, final = await self._database.read(_look, url, fresh_after)
+        while not final and not self._closed and loop.time() < deadline:
+            # Register, read, then wait: a check that is stored in between is seen by one or the other.
+            with self._registered(reading.offer_id) as checked:
+                reading, final = await self._database.read(_look, url, fresh_after)
+                if not final:
+                    with suppress(TimeoutError):
+                        async with asyncio.timeout_at(min(deadline, loop.time() + _LOOK_ANYWAY_EVERY)):
+                            await checked.wait()
+        return reading
+
+    @contextmanager
+    def _registered(self, offer_id: int) -> Iterator[asyncio.Event]:
+        checked = asyncio.Event()
+        self._waiting[offer_id].add(checked)
+        try:
+            yield checked
+        finally:
+            self._waiting[offer_id].discard(checked)
+            if not self._waiting[offer_id]:
+                del self._waiting[offer_id]
+
+
+def _look(connection: Connection, url: str, fresh_after: float) -> tuple[OfferReading, bool]:
+    """The reading, and whether there is nothing to wait for."""
+    row = connection.execute(_BY_URL, {"url": url}).first()
+    if row is None:
+        row = connection.execute(_WITH_PAUSE.where(offers.c.id == require_offer(connection, url))).one()
+    return offer_reading(row, fresh_after), row.paused or (row.checked_at or -1) >= max(fresh_after, 0)

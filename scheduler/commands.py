@@ -1,0 +1,83 @@
+"""Obeying the other services' commands."""
+
+import itertools
+from collections.abc import Sequence
+from typing import cast
+
+from sqlalchemy import Connection, delete
+
+from pricewire.core import clock
+from pricewire.core.bus import Bus
+from pricewire.core.bus.topics import QUEUED
+from pricewire.core.messages.commands import Command, Discover, DropPages, FetchPages, Promote, Recheck, Watch
+from pricewire.core.offers import find_offers
+from pricewire.core.sql import insert_missing
+from pricewire.core.tables.scheduler import crawl_tasks
+from pricewire.core.urls import canonical_url, shop_of
+from pricewire.scheduler.plan import Lane
+from pricewire.scheduler.store import PlanStore, add_shops
+
+
+def obey(connection: Connection, bus: Bus, store: PlanStore, commands: Sequence[Command]) -> None:
+    now = clock.now()
+    # Commands about single offers come in long runs, which are worth handling together.
+    for about_offers, run in itertools.groupby(commands, lambda command: isinstance(command, Watch | Recheck)):
+        if about_offers:
+            _replan(connection, store, cast("list[Watch | Recheck]", list(run)), now)
+            continue
+        for command in run:
+            match command:
+                case Discover():
+                    _discover(connection, store, command, now)
+                case Promote():
+                    _promote(connection, store, command, now)
+                case FetchPages():
+                    _queue_pages(connection, bus, command, now)
+                case DropPages():
+                    connection.execute(delete(crawl_tasks).where(crawl_tasks.c.crawl_id == command.crawl_id))
+
+
+def _replan(connection: Connection, store: PlanStore, commands: Sequence[Watch | Recheck], now: float) -> None:
+    plans = store.load(connection, {command.offer_id for command in commands})
+    for command in commands:
+        if (plan := plans.get(command.offer_id)) is None:
+            continue
+        if isinstance(command, Watch):
+            plan.alerts, plan.alert_threshold = command.alerts, command.threshold
+        elif plan.needs_check(command.fresh_after):
+            plan.ask(Lane.WAITING if command.urgent else Lane.ASKED, command.fresh_after, now, command.trace)
+            plan.render |= command.render
+    store.save(connection, plans.values(), now)
+
+
+def _discover(connection: Connection, store: PlanStore, command: Discover, now: float) -> None:
+    plans = store.load_or_draft(connection, dict.fromkeys(map(canonical_url, command.urls)))
+    for plan in plans.values():
+        plan.tracked |= command.track
+        plan.ask(Lane.TRACKED, 0.0, now, command.trace)
+    store.save(connection, plans.values(), now)
+
+
+def _promote(connection: Connection, store: PlanStore, command: Promote, now: float) -> None:
+    ids = find_offers(connection, command.demand)
+    plans = store.load(connection, set(ids.values()))
+    for url, offer_id in ids.items():
+        plans[offer_id].count_view(max(0.0, command.demand[url] - plans[offer_id].views_at(now)), now)
+    store.save(connection, plans.values(), now)
+
+
+def _queue_pages(connection: Connection, bus: Bus, command: FetchPages, now: float) -> None:
+    rows = [
+        {
+            "crawl_id": page.order.crawl_id,
+            "url": page.url,
+            "shop": shop_of(page.url),
+            "order": page.order.model_dump(mode="json", exclude_defaults=True),
+            "due_at": now,
+        }
+        for page in command.pages
+    ]
+    names = {shop_of(page.url) for page in command.pages}
+    add_shops(connection, names)
+    insert_missing(connection, crawl_tasks, rows)
+    bus.signal_on_commit(connection, QUEUED, [(name, Lane.CRAWL.value, now) for name in names])

@@ -1,0 +1,150 @@
+"""Where browse and search events come in: each counts as demand, and asks for a check of what is stale."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import structlog
+from sqlalchemy import Connection, func, select
+
+from pricewire.core import clock, metrics
+from pricewire.core.bus import Bus
+from pricewire.core.bus.topics import NOTICES
+from pricewire.core.database import Database
+from pricewire.core.errors import Overloaded
+from pricewire.core.messages.base import new_id
+from pricewire.core.messages.events import BrowseEvent, Event
+from pricewire.core.messages.notices import Notice, OffersLinked, Searched
+from pricewire.core.offers import find_offers
+from pricewire.core.settings import Settings
+from pricewire.core.sql import AMONG, select_among
+from pricewire.core.tables.products import product_offers
+from pricewire.core.tables.scheduler import offers
+from pricewire.core.tasks import Batcher
+from pricewire.scheduler.plan import Lane, OfferPlan
+from pricewire.scheduler.store import UNSAVED, VIEW_COLUMNS, PlanStore
+
+log = structlog.get_logger()
+# How much of a view it is to be seen beside the product, or as a search's first result.
+_BESIDE = 0.5
+_MOST_SIBLINGS = 50
+_RETRY_AFTER = 5.0
+
+_other = product_offers.alias()
+_SIBLINGS = (
+    select(product_offers.c.offer_id, _other.c.offer_id.label("sibling_id"))
+    .join(
+        _other, (_other.c.product_id == product_offers.c.product_id) & (_other.c.offer_id != product_offers.c.offer_id)
+    )
+    .where(product_offers.c.offer_id.in_(AMONG))
+)
+_BACKLOG = select(func.count()).where(offers.c.lane <= Lane.ASKED.value, offers.c.due_at.is_not(None))
+
+
+@dataclass(frozen=True)
+class _Submission:
+    events: Sequence[Event]
+    lane: Lane
+    at: float
+    trace: str
+
+
+class _View(NamedTuple):
+    plan: OfferPlan
+    weight: float
+    lane: Lane
+    fresh_after: float
+
+
+class Intake:
+    def __init__(self, settings: Settings, database: Database, bus: Bus, store: PlanStore) -> None:
+        self._settings = settings
+        self._bus = bus
+        self._store = store
+        self._batcher: Batcher[_Submission, bool] = Batcher(lambda batch: database.write(self._write, batch), 200)
+        self._backlog = 0
+        self._counted_at = 0.0
+
+    async def accept(self, events: Sequence[Event], *, waiting: bool = False, at: float | None = None) -> str:
+        """Store all of the events or, if the queue is full, none. Returns the trace id of what they cause."""
+        submission = _Submission(events, Lane.WAITING if waiting else Lane.ASKED, at or clock.now(), new_id())
+        if not await self._batcher.submit(submission):
+            full = f"the queue is full: {self._settings.queue_limit} checks are waiting (PRICEWIRE_QUEUE_LIMIT)"
+            raise Overloaded(full, _RETRY_AFTER)
+        browses = [event.url for event in events if event.type == "browse"]
+        metrics.EVENTS.labels("browse").inc(len(browses))
+        metrics.EVENTS.labels("search").inc(len(events) - len(browses))
+        log.info("viewed", trace=submission.trace, events=len(events), url=browses[0] if browses else None)
+        return submission.trace
+
+    def _write(self, connection: Connection, batch: list[_Submission]) -> list[bool]:
+        now = clock.now()
+        urls = dict.fromkeys(url for submission in batch for event in submission.events for url in _urls(event))
+        plans = self._store.load_or_draft(connection, urls)
+        siblings = self._siblings(connection, plans.values())
+        self._recount_if_needed(connection, len(plans) + sum(map(len, siblings.values())), now)
+        accepted, touched = [], []
+        for submission in batch:
+            views = [view for event in submission.events for view in self._views(event, submission, plans, siblings)]
+            queued = len({view.plan.url for view in views if _joins_queue(view)})
+            accepted.append(queued == 0 or self._backlog + queued <= self._settings.queue_limit)
+            if accepted[-1]:
+                self._backlog += queued
+                for plan, weight, lane, fresh_after in views:
+                    plan.count_view(weight, now)
+                    plan.ask(lane, fresh_after, now, submission.trace)
+                    touched.append(plan)
+        self._store.save(connection, touched, now, VIEW_COLUMNS)
+        stored = [submission for submission, fits in zip(batch, accepted, strict=True) if fits]
+        self._bus.stage(connection, NOTICES, list(_notices(connection, stored)))
+        return accepted
+
+    def _views(
+        self, event: Event, submission: _Submission, plans: dict[str, OfferPlan], siblings: dict[int, list[OfferPlan]]
+    ) -> list[_View]:
+        fresh_after = submission.at - (self._settings.max_age if event.max_age is None else event.max_age)
+        if not isinstance(event, BrowseEvent):
+            ranked = enumerate(dict.fromkeys(event.urls), start=1)
+            return [_View(plans[url], _BESIDE / rank, Lane.ASKED, fresh_after) for rank, url in ranked]
+        plan = plans[event.url]
+        views = [_View(plan, 1.0, submission.lane, fresh_after)]
+        if event.also or plan.id in siblings:
+            beside = {other.url: other for other in (*(plans[url] for url in event.also), *siblings.get(plan.id, ()))}
+            views += [_View(other, _BESIDE, Lane.ASKED, fresh_after) for other in beside.values() if other is not plan]
+        return views
+
+    def _siblings(self, connection: Connection, plans: Collection[OfferPlan]) -> dict[int, list[OfferPlan]]:
+        """The same products' offers at other shops."""
+        known = {plan.id: plan for plan in plans if plan.id != UNSAVED}
+        pairs = select_among(connection, _SIBLINGS, known)
+        everyone = self._store.load(connection, {pair.sibling_id for pair in pairs} - known.keys()) | known
+        siblings: defaultdict[int, list[OfferPlan]] = defaultdict(list)
+        for offer_id, sibling_id in pairs:
+            sibling = everyone.get(sibling_id)
+            if sibling and sibling.shop != known[offer_id].shop and len(siblings[offer_id]) < _MOST_SIBLINGS:
+                siblings[offer_id].append(sibling)
+        return siblings
+
+    def _recount_if_needed(self, connection: Connection, arriving: int, now: float) -> None:
+        """Counting is a scan, so the running total is trusted unless it is old or says "full"."""
+        since = now - self._counted_at
+        looks_full = self._backlog + arriving > self._settings.queue_limit
+        if since > 30 or (looks_full and since > self._backlog / 1e6):
+            self._backlog, self._counted_at = connection.execute(_BACKLOG).scalar_one(), now
+
+
+def _urls(event: Event) -> tuple[str, ...]:
+    return (event.url, *event.also) if isinstance(event, BrowseEvent) else event.urls
+
+
+def _joins_queue(view: _View) -> bool:
+    return (view.plan.lane is None or view.plan.lane > Lane.ASKED) and view.plan.needs_check(view.fresh_after)
+
+
+def _notices(connection: Connection, submissions: Sequence[_Submission]) -> Iterator[Notice]:
+    events = [event for submission in submissions for event in submission.events]
+    yield from (Searched(query=query) for query in {event.query for event in events if event.type == "search"})
+    links = dict.fromkeys(_urls(event) for event in events if event.type == "browse" and event.also)
+    ids = find_offers(connection, {url for urls in links for url in urls})
+    yield from (OffersLinked(offer_ids=tuple(dict.fromkeys(ids[url] for url in urls)), by="event") for urls in links)

@@ -1,0 +1,235 @@
+"""The scheduler that leads: it lends leases, paces the shops, and closes leases as their results come."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+
+import structlog
+from sqlalchemy import Connection, select
+
+from pricewire.core import clock, metrics
+from pricewire.core.bus import Bus
+from pricewire.core.bus.delivery import persist
+from pricewire.core.bus.topics import COMMANDS, QUEUED, RESULTS, SHOP_CHANGED
+from pricewire.core.control import Heartbeat, Orders
+from pricewire.core.database import Database, after_commit
+from pricewire.core.errors import Unavailable
+from pricewire.core.messages.commands import Command
+from pricewire.core.messages.leases import Lease, Permit, Result, Robots
+from pricewire.core.reading import Reading
+from pricewire.core.settings import Settings
+from pricewire.core.sql import upsert_rows
+from pricewire.core.tables.scheduler import shops
+from pricewire.core.tasks import run_periodically, run_together, settle_future
+from pricewire.core.urls import canonical_url, shop_of
+from pricewire.scheduler import commands, upkeep
+from pricewire.scheduler.board import Board
+from pricewire.scheduler.fetchers import record_heartbeat
+from pricewire.scheduler.ledger import Ledger, Loan
+from pricewire.scheduler.lending import Lender
+from pricewire.scheduler.pace import PaceState
+from pricewire.scheduler.plan import Lane
+from pricewire.scheduler.recipes import RecipeBook
+from pricewire.scheduler.settlement import Settlement
+from pricewire.scheduler.shop import Check, Shop
+from pricewire.scheduler.store import PlanStore
+from pricewire.scheduler.tracking import offer_rule
+
+log = structlog.get_logger()
+_LONGEST_CHECK = 2 * clock.MINUTE
+
+
+class Leader:
+    """Implements `Control`, for one epoch."""
+
+    def __init__(self, settings: Settings, database: Database, bus: Bus, epoch: int) -> None:
+        self._settings = settings
+        self._database = database
+        self._bus = bus
+        self._store = PlanStore(settings, bus)
+        self._board = Board(settings)
+        self._ledger = Ledger(self._board, epoch, settings.lease_seconds)
+        self._recipes = RecipeBook(settings, database, bus)
+        self._lender = Lender(database, self._board, self._ledger, self._recipes)
+        self._settlement = Settlement(bus, self._store)
+        self._changed_shops: asyncio.Queue[str] = asyncio.Queue()
+        self._unsaved_paces: set[Shop] = set()
+        self.ready = asyncio.Event()
+
+    async def run(self) -> None:
+        jobs = {
+            self._expire_leases: min(2.0, self._settings.lease_seconds / 4),
+            self._save_paces: 2.0,
+            self._look_for_work: 30.0,
+            self._keep_tracked_promise: min(5 * clock.MINUTE, self._settings.tracked_max_age / 20),
+            self._fit_budget: 5 * clock.MINUTE,
+        }
+        with (
+            self._bus.listening(QUEUED, self._note_work),
+            self._bus.listening(SHOP_CHANGED, self._changed_shops.put_nowait),
+        ):
+            try:
+                await persist(self._load_shops)
+                await persist(self._look_for_work)
+                self.ready.set()
+                await run_together(
+                    self._bus.consume(RESULTS, "scheduler", self._settle),
+                    self._bus.consume(COMMANDS, "scheduler.commands", self._obey),
+                    self._follow_shop_changes(),
+                    self._recipes.run(),
+                    run_periodically(jobs),
+                )
+            finally:
+                self._board.close()
+                with suppress(Unavailable):
+                    await self._save_paces()
+
+    async def lease(self, fetcher: str, most: int, wait: float) -> list[Lease]:
+        return await self._lender.lend(fetcher, most, wait)
+
+    async def heartbeat(self, beat: Heartbeat) -> Orders:
+        self._ledger.extend(beat.tokens, clock.now())
+        directive = await self._database.write(record_heartbeat, beat, clock.now())
+        return Orders(directive=directive, next_beat=min(3.0, self._settings.lease_seconds / 5))
+
+    async def permit(self, token: str, url: str) -> Permit:
+        return await self._ledger.permit(token, self._board.shop(shop_of(canonical_url(url))))
+
+    async def sent(self, token: str) -> None:
+        self._ledger.sent(token)
+
+    async def learn_robots(self, token: str, shop: str, robots: Robots) -> None:
+        self._ledger.require(token)
+        now = clock.now()
+        self._board.shop(shop).set_robots(robots, now)
+        self._board.shop(shop).pace.last_start = now  # a Crawl-delay counts from this request too
+        self._board.review(self._board.shop(shop))
+        await self._database.write(upsert_rows, shops, [{"name": shop, "robots": robots.model_dump() | {"at": now}}])
+
+    async def release(self, tokens: Sequence[str]) -> None:
+        for loan in filter(None, map(self._ledger.close, tokens)):
+            if loan.check:
+                loan.shop.checks.appendleft(loan.check)
+            self._lend_again(loan)
+
+    async def check(self, url: str, *, explain: bool = False) -> Result:
+        shop = self._board.shop(shop_of(url))
+        if shop.paused:
+            raise Unavailable(f"{shop.name} is paused; `pricewire shops resume {shop.name}` lets it be asked again")
+        if (hold := shop.pace.held_until - clock.now()) > _LONGEST_CHECK / 2:
+            raise Unavailable(f"{shop.name} has asked us to wait for another {hold:.0f} seconds")
+        rule = await self._database.read(offer_rule, url)
+        shop.checks.append(check := Check(url, rule, explain, asyncio.get_running_loop().create_future()))
+        self._board.review(shop)
+        try:
+            return await asyncio.wait_for(check.result, _LONGEST_CHECK + 5 * shop.pace.spacing)
+        except TimeoutError:
+            raise Unavailable(f"no fetcher read {url} in time; `pricewire fetchers` shows if one runs") from None
+
+    async def adopt(self, url: str, reading: Reading) -> None:
+        now = clock.now()
+        reading = reading.model_copy(update={"url": url, "checked_at": clock.to_datetime(now)})
+        await self._database.write(self._settlement.adopt, url, reading, self._ledger.next_sequence(), now)
+
+    async def leased(self) -> int:
+        return sum(len(shop.busy_offers) + len(shop.busy_tasks) for shop in self._board.shops.values())
+
+    async def _settle(self, results: list[Result]) -> None:
+        now = clock.now()
+        closed = [loan for result in results if (loan := self._close(result, now))]
+        for shop in {loan.shop for loan in closed}:
+            self._board.review(shop)
+
+        def write(connection: Connection) -> None:
+            # Freed before the queue's own signal is heard, so that what is due again at once is seen.
+            after_commit(connection, lambda: [self._ledger.free(loan) for loan in closed])
+            self._settlement.settle(connection, results, now)
+            self._recipes.learn(connection, results, now)
+
+        try:
+            await persist(lambda: self._database.write(write))
+        except Exception:
+            # Some result is unusable. The bus will find out which; meanwhile no work may stay busy for ever.
+            for loan in closed:
+                asyncio.get_running_loop().call_later(self._settings.lease_seconds, self._lend_again, loan)
+            raise
+
+    def _close(self, result: Result, now: float) -> Loan | None:
+        if (loan := self._ledger.close(result.token)) is None:
+            return None
+        loan.shop.pace.learn(result, now)
+        if result.reading.via and result.reading.status.succeeded:
+            loan.shop.fetches_by_via[result.reading.via.value] += 1
+        self._unsaved_paces.add(loan.shop)
+        if loan.check:
+            settle_future(loan.check.result, result)
+        return loan
+
+    async def _obey(self, batch: list[Command]) -> None:
+        await self._database.write(commands.obey, self._bus, self._store, batch)
+
+    def _lend_again(self, loan: Loan) -> None:
+        self._ledger.free(loan)
+        loan.shop.due = [0.0] * len(Lane)
+        self._board.review(loan.shop)
+
+    def _note_work(self, queued: list[tuple[str, int, float]]) -> None:
+        for name, lane, due_at in queued:
+            self._board.note_due(self._board.shop(name), lane, due_at)
+
+    async def _look_for_work(self) -> None:
+        """Signals may be lost, so the queue is looked at now and then as well."""
+        self._note_work(await self._database.read(upkeep.earliest_due))
+
+    async def _expire_leases(self) -> None:
+        lost = self._ledger.expired(clock.now())
+        for loan in lost:
+            self._ledger.close(loan.lease.token)
+            log.warning("lease lost", fetcher=loan.fetcher, url=loan.lease.url, trace=loan.lease.trace)
+            metrics.LEASES_LOST.inc()
+            if loan.check:
+                settle_future(loan.check.result, None, Unavailable(f"the fetcher {loan.fetcher} fell silent"))
+        try:
+            if leases := [loan.lease for loan in lost if not loan.check]:
+                await self._database.write(upkeep.count_lost, self._bus, leases)
+        finally:
+            for loan in lost:
+                self._lend_again(loan)
+
+    async def _keep_tracked_promise(self) -> None:
+        await self._database.write(upkeep.keep_tracked_promise, self._bus, self._settings.tracked_max_age, clock.now())
+
+    async def _fit_budget(self) -> None:
+        least_gain = await self._database.read(upkeep.least_gain_for, self._settings.recheck_budget)
+        await self._database.write(upkeep.set_least_gain, least_gain)
+
+    async def _load_shops(self) -> None:
+        for row in await self._database.read(lambda connection: connection.execute(select(shops)).all()):
+            shop = self._board.shop(row.name)
+            shop.configure(row, self._settings)
+            shop.fetches_by_via = Counter(row.fetches_by_via or {})
+            if row.pace or row.robots:
+                shop.pace.resume(PaceState.model_validate(row.pace or {}), clock.now())
+        await self._recipes.load()
+
+    async def _follow_shop_changes(self) -> None:
+        while True:
+            name = await self._changed_shops.get()
+            await persist(lambda: self._reload_shop(name))  # noqa: B023
+
+    async def _reload_shop(self, name: str) -> None:
+        query = select(shops).where(shops.c.name == name)
+        if row := await self._database.read(lambda connection: connection.execute(query).first()):
+            self._board.shop(name).configure(row, self._settings)
+            self._board.review(self._board.shop(name))
+        await self._recipes.load(name)
+
+    async def _save_paces(self) -> None:
+        unsaved, self._unsaved_paces = self._unsaved_paces, set()
+        rows = [
+            {"name": shop.name, "pace": shop.pace.state().model_dump(), "fetches_by_via": dict(shop.fetches_by_via)}
+            for shop in sorted(unsaved, key=lambda shop: shop.name)
+        ]
+        if rows:
+            await self._database.write(upsert_rows, shops, rows)

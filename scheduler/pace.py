@@ -1,0 +1,117 @@
+"""When a shop may be asked next. No I/O."""
+
+import math
+from dataclasses import dataclass, field
+
+from pricewire.core.clock import DAY, MINUTE
+from pricewire.core.messages.base import Frozen
+from pricewire.core.messages.leases import Failure, Result
+from pricewire.core.reading import Status
+
+_LONGEST_LATENCY_DELAY = 10.0
+_LONGEST_ERROR_DELAY = 4.0
+_LONGEST_THROTTLED_DELAY = 30.0
+# Failures in a row, over several pages, tell a shop that is down from a page that is broken.
+_OUTAGE_FAILURES = 8
+_OUTAGE_PAGES = 3
+_FIRST_PAUSE = 5.0
+_LONGEST_PAUSE = 15 * MINUTE
+
+
+class PaceState(Frozen):
+    """What outlasts a restart, and what operators see."""
+
+    spacing: float = 0.0
+    latency: float = 0.0
+    error_rate: float = 0.0
+    held_until: float = 0.0
+    pause: float = 0.0
+    failed_at: float = 0.0
+
+
+@dataclass
+class Pace:
+    delay: float
+    concurrency: int
+    crawl_delay: float = 0.0
+    in_flight: int = 0
+    last_start: float = -math.inf
+    awaiting_send: bool = False
+    """A paced permit is out. Its request may be late, so the next one's time is not known yet."""
+    latency: float = 0.0
+    error_delay: float = 0.0
+    error_rate: float = 0.0
+    held_until: float = 0.0
+    """By Retry-After."""
+    pause: float = 0.0
+    """Between probes, while the shop is down or blocks us."""
+    failed_at: float = 0.0
+    _failures: int = 0
+    _failing_pages: set[str] = field(default_factory=set)
+
+    @property
+    def spacing(self) -> float:
+        adapted = max(self.delay, min(self.latency, _LONGEST_LATENCY_DELAY), self.error_delay) if self.delay else 0.0
+        return max(adapted, self.crawl_delay)
+
+    @property
+    def room(self) -> int:
+        """How many permits may be given at one moment."""
+        free = 0 if self.awaiting_send else max(0, (1 if self.pause else self.concurrency) - self.in_flight)
+        return min(free, 1) if self.spacing else free
+
+    def ready_at(self) -> float:
+        """When the next permit may be given; infinite until a request in flight has got further."""
+        return max(self.last_start + self.spacing, self.held_until) if self.room else math.inf
+
+    def probe_at(self, *, for_a_person: bool) -> float:
+        """When a new fetch may begin, as far as an outage goes. A person who waits need not sit out a long pause."""
+        return self.failed_at + (min(self.pause, _FIRST_PAUSE) if for_a_person else self.pause)
+
+    def permit(self, now: float) -> bool:
+        """Give a permit, and say whether it is paced."""
+        self.in_flight += 1
+        self.last_start = now
+        self.awaiting_send = self.spacing > 0
+        return self.awaiting_send
+
+    def sent(self, now: float) -> None:
+        self.last_start = now
+        self.awaiting_send = False
+
+    def learn(self, result: Result, now: float) -> None:
+        if result.failure is Failure.BROWSER or result.reading.status is Status.REFUSED:
+            return
+        failed = result.failure is not None or result.reading.status is Status.BLOCKED
+        self.error_rate += (failed - self.error_rate) / 20
+        # Errors come back quickly, so they may lengthen the delay but never shorten it.
+        if result.latency is not None and (not failed or result.latency > self.latency):
+            self.latency += (result.latency - self.latency) / 4
+        if result.retry_after:
+            self.held_until = max(self.held_until, now + min(result.retry_after, DAY))
+        if failed:
+            self._back_off(result, now)
+        elif result.reading.status is not Status.DISALLOWED:
+            self.error_delay /= 2
+            self.pause, self._failures = 0.0, 0
+            self._failing_pages.clear()
+
+    def state(self) -> PaceState:
+        return PaceState(**{name: getattr(self, name) for name in PaceState.model_fields})
+
+    def resume(self, state: PaceState, now: float) -> None:
+        """Take over from another process, which may have sent a request a moment ago."""
+        for name, value in state.model_dump(exclude={"spacing"}).items():
+            setattr(self, name, value)
+        self.last_start = now
+
+    def _back_off(self, result: Result, now: float) -> None:
+        longest = _LONGEST_THROTTLED_DELAY if result.failure is Failure.THROTTLED else _LONGEST_ERROR_DELAY
+        self.error_delay = max(self.error_delay, min(2 * max(self.error_delay, self.delay), longest))
+        self._failures += 1
+        if len(self._failing_pages) < _OUTAGE_PAGES:
+            self._failing_pages.add(result.url)
+        if not self.pause and self._failures >= _OUTAGE_FAILURES and len(self._failing_pages) >= _OUTAGE_PAGES:
+            self.pause, self.failed_at = _FIRST_PAUSE, now
+        elif self.pause and result.started_at > self.failed_at:  # a probe, not a straggler from before the pause
+            self.pause, self.failed_at = min(2 * self.pause, _LONGEST_PAUSE), now

@@ -1,0 +1,108 @@
+"""What an operator sees of a shop, and can set for it."""
+
+from collections.abc import Collection
+from typing import Any, Literal
+
+from pydantic import AwareDatetime, ConfigDict, Field
+from sqlalchemy import Connection, Row, func, select, update
+
+from pricewire.core import clock
+from pricewire.core.bus import Bus
+from pricewire.core.bus.topics import SHOP_CHANGED
+from pricewire.core.errors import NotFound
+from pricewire.core.messages.base import Frozen
+from pricewire.core.rules import Rule
+from pricewire.core.settings import Settings
+from pricewire.core.sql import AMONG, select_among
+from pricewire.core.tables.scheduler import crawl_tasks, offers, shops
+from pricewire.scheduler import priority
+from pricewire.scheduler.pace import PaceState
+from pricewire.scheduler.plan import Lane
+from pricewire.scheduler.store import add_shops
+
+
+class ShopEdit(Frozen):
+    """A field that is left out stays as it is; null goes back to the default."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    delay: float | None = Field(None, ge=0, le=clock.DAY, description="Least seconds between two requests.")
+    concurrency: int | None = Field(None, ge=1, le=10_000, description="Most requests at once.")
+    paused: bool = False
+    ignore_robots: bool = Field(False, description="Only for a shop that you own or have leave to crawl.")
+    rule: Rule | None = None
+
+
+class ShopInfo(Frozen):
+    name: str
+    state: Literal["ok", "paused", "held", "down"] = Field(description="`held` by Retry-After; `down` or blocking us.")
+    resumes_at: AwareDatetime | None
+    queued: int
+    delay: float
+    crawl_delay: float | None
+    spacing: float = Field(description="Seconds between requests now, with latency and errors counted in.")
+    concurrency: int
+    latency: float
+    error_rate: float
+    changes_per_day: float
+    fetches_by_via: dict[str, int]
+    ignore_robots: bool
+    rule: Rule | None = Field(description="With the values of its headers, cookies and proxy hidden.")
+
+
+def edit_shop(connection: Connection, bus: Bus, name: str, edit: ShopEdit) -> None:
+    add_shops(connection, [name])
+    changes = {field: getattr(edit, field) for field in edit.model_fields_set}
+    if edit.rule:
+        changes["rule"] = edit.rule.model_dump(mode="json", exclude_defaults=True)
+    if "rule" in changes:  # unchanged pages must be read again, by the new rule
+        connection.execute(update(offers).where(offers.c.shop == name, offers.c.memo.is_not(None)).values(memo=None))
+    if changes:
+        connection.execute(update(shops).where(shops.c.name == name).values(changes))
+    bus.signal_on_commit(connection, SHOP_CHANGED, name)
+
+
+def forget_robots(connection: Connection, bus: Bus, name: str) -> None:
+    if not connection.execute(update(shops).where(shops.c.name == name).values(robots=None)).rowcount:
+        raise NotFound(f"no shop is known as {name}")
+    bus.signal_on_commit(connection, SHOP_CHANGED, name)
+
+
+def stored_edits(connection: Connection, names: Collection[str]) -> dict[str, ShopEdit]:
+    """All that operators have set for those of the shops that are known, secrets included."""
+    rows = select_among(connection, select(shops).where(shops.c.name.in_(AMONG)), names)
+    return {row.name: ShopEdit.model_validate(row, from_attributes=True) for row in rows}
+
+
+def list_shops(connection: Connection, settings: Settings, limit: int, name: str | None = None) -> list[ShopInfo]:
+    """Those with the longest queues first."""
+    now = clock.now()
+    lanes = [lane.value for lane in Lane]
+    due = select(func.count()).where(offers.c.lane.in_(lanes), offers.c.shop == shops.c.name, offers.c.due_at <= now)
+    pages = select(func.count()).where(crawl_tasks.c.shop == shops.c.name)
+    queued = (due.scalar_subquery() + pages.scalar_subquery()).label("queued")
+    query = select(shops, queued).order_by(queued.desc(), shops.c.name).limit(limit)
+    rows = connection.execute(query.where(shops.c.name == name) if name else query)
+    return [_shop_info(row, settings, now) for row in rows]
+
+
+def _shop_info(row: Row[*tuple[Any, ...]], settings: Settings, now: float) -> ShopInfo:
+    pace = PaceState.model_validate(row.pace or {})
+    delay = settings.shop_delay if row.delay is None else row.delay
+    resumes_at = max(pace.held_until, pace.failed_at + pace.pause)
+    return ShopInfo(
+        name=row.name,
+        state="paused" if row.paused else "down" if pace.pause else "held" if pace.held_until > now else "ok",
+        resumes_at=clock.to_datetime(resumes_at) if resumes_at > now else None,
+        queued=row.queued,
+        delay=delay,
+        crawl_delay=(row.robots or {}).get("crawl_delay"),
+        spacing=max(delay, pace.spacing),
+        concurrency=row.concurrency or settings.shop_concurrency,
+        latency=pace.latency,
+        error_rate=pace.error_rate,
+        changes_per_day=priority.change_rate(row.changes, row.watched, priority.USUAL_CHANGE_RATE) * clock.DAY,
+        fetches_by_via=row.fetches_by_via or {},
+        ignore_robots=row.ignore_robots,
+        rule=Rule.model_validate(row.rule).without_secrets() if row.rule else None,
+    )

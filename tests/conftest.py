@@ -1,0 +1,81 @@
+import os
+import uuid
+from contextlib import asynccontextmanager
+
+import pytest
+from sqlalchemy import create_engine, make_url, text
+
+from pricewire.demo.shops import open_shops
+from tests.support.scripted import WITHOUT_FETCHER, ScriptedFetcher
+from tests.support.server import running_pricewire
+
+# No test may inherit the developer's settings. The cluster's are kept for the tests that ask for them.
+_INHERITED = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith("PRICEWIRE_")}
+for _name in ("DATABASE_URL", "KAFKA_BOOTSTRAP"):
+    if f"PRICEWIRE_{_name}" in _INHERITED:
+        os.environ[f"TEST_{_name}"] = _INHERITED[f"PRICEWIRE_{_name}"]
+if "PRICEWIRE_BROWSER" in _INHERITED:
+    os.environ["PRICEWIRE_BROWSER"] = _INHERITED["PRICEWIRE_BROWSER"]
+POSTGRES, KAFKA = os.environ.get("TEST_DATABASE_URL"), os.environ.get("TEST_KAFKA_BOOTSTRAP")
+_NO_SERVICES = 'needs PostgreSQL and Kafka; to run it: eval "$(infra/services up)" && make test'
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.get_closest_marker("cluster") and not (POSTGRES and KAFKA):
+            item.add_marker(pytest.mark.skip(reason=_NO_SERVICES))
+
+
+def pytest_terminal_summary(terminalreporter):
+    left_out = [report for report in terminalreporter.stats.get("skipped", ()) if _NO_SERVICES in str(report.longrepr)]
+    if left_out:
+        files = sorted({report.nodeid.partition("::")[0] for report in left_out})
+        terminalreporter.write_line(f"Left out {len(left_out)} tests in {', '.join(files)}.\nEach {_NO_SERVICES}")
+
+
+@pytest.fixture
+def home(tmp_path):
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def postgres_url():
+    """An empty database of this test's own. Mark the test `cluster`."""
+    name = f"test_{uuid.uuid4().hex}"
+    engine = create_engine(POSTGRES, isolation_level="AUTOCOMMIT")
+    with engine.connect() as connection:
+        connection.execute(text(f"CREATE DATABASE {name}"))
+    yield make_url(POSTGRES).set(database=name).render_as_string(hide_password=False)
+    with engine.connect() as connection:
+        connection.execute(text(f"DROP DATABASE {name} WITH (FORCE)"))
+    engine.dispose()
+
+
+@pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.cluster)])
+def each_database(request):
+    """Settings that run the test once on each database."""
+    return {"database_url": request.getfixturevalue("postgres_url")} if request.param == "postgres" else {}
+
+
+@pytest.fixture
+async def shops():
+    async with open_shops() as opened:
+        yield opened
+
+
+@pytest.fixture
+def pricewire(home):
+    """`async with pricewire(**settings) as api:` runs every role, or `roles=`, in this test's data folder."""
+    return lambda **overrides: running_pricewire(home, **overrides)
+
+
+@pytest.fixture
+def scripted(home, each_database):
+    """`async with scripted(**settings) as (api, fetcher):` runs all but the fetcher, on each database."""
+
+    @asynccontextmanager
+    async def run(**overrides):
+        async with running_pricewire(home, **{"roles": WITHOUT_FETCHER} | each_database | overrides) as api:
+            yield api, ScriptedFetcher(api)
+
+    return run
