@@ -42,7 +42,8 @@ class Scorecard:
         self._rows.append((name, _amount(figure, unit), "", ""))
 
     def print(self) -> None:
-        print_table(self.title, ("", "measured", "target", ""), self._rows)
+        if self._rows:
+            print_table(self.title, ("", "measured", "target", ""), self._rows)
 
 
 def _amount(figure: float, unit: str) -> str:

@@ -4,6 +4,7 @@ Every price is checked, and a wrong one voids the run. Each contestant is timed 
 """
 
 import argparse
+import signal
 import subprocess
 import sys
 from importlib.metadata import PackageNotFoundError, version
@@ -60,14 +61,24 @@ def main() -> None:
     plan = Plan(browser, **sizes | options)
     print(describe_machine(), describe_contestants(plan), sep="\n", flush=True)
     scenarios = Scenarios(plan)
+    void = []
     for name in chosen:
         progress(f"\nRunning {name}")
-        getattr(scenarios, name)()
+        try:
+            getattr(scenarios, name)()
+        except BenchmarkError as error:
+            progress(str(error))
+            void.append(name)
     scenarios.scorecard.print()
+    if void:
+        raise BenchmarkError(f"{', '.join(void)} failed, as told above")
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # unwind, so that no child is left running
     try:
         main()
     except BenchmarkError as error:
         sys.exit(f"The run is void: {error}")
+    except KeyboardInterrupt:
+        sys.exit("Stopped.")

@@ -9,6 +9,7 @@ import asyncio
 import math
 import random
 import time
+from collections import Counter
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import accumulate, cycle, islice
@@ -38,6 +39,7 @@ class Latencies:
     queued: int = 0
     views: list[float] = field(default_factory=list)
     webhooks: list[float] = field(default_factory=list)
+    via: Counter[str] = field(default_factory=Counter)
 
 
 def queue_backlog(visitor: Visitor, size: int) -> None:
@@ -128,6 +130,7 @@ class _Trial:
             return
         # Checked from the view's moment and not from the time that the server gives, so that an old price is wrong.
         self._visitor.check(Stored(url, moment, "ok", answer["price"], answer["currency"], answer["via"]), answered)
+        self._latencies.via[answer["via"]] += 1
         self._fetched_at[url] = datetime.fromisoformat(answer["checked_at"]).timestamp()
         self._latencies.views.append(self._over_shop_time(answered - moment))
 

@@ -77,11 +77,16 @@ class Visitor:
         return result
 
     def first_visits(self) -> Result:
-        return self._for_a_time("first visits", self._new)
+        return self._for_a_time("first visits", self.new_urls)
 
     def revisits(self) -> Result:
         in_turn = cycle(self.known)
         return self._for_a_time("revisits", lambda size: list(islice(in_turn, min(size, len(self.known)))))
+
+    def new_urls(self, size: int) -> list[str]:
+        urls = list(islice(self._unseen, size))
+        self.known += urls
+        return urls
 
     def visit(self, work: str, urls: Sequence[str]) -> Result:
         with self._measuring(work) as result:
@@ -107,14 +112,9 @@ class Visitor:
             return nullcontext()
         return profiling(self.server.pid, self._plan.profile / f"{self.shop.kind}-{work.replace(' ', '-')}.txt")
 
-    def _new(self, size: int) -> list[str]:
-        urls = list(islice(self._unseen, size))
-        self.known += urls
-        return urls
-
     def _is_warm_after(self, size: int, result: Result) -> bool:
         unlearned_before = result.via["browser"] + result.failures
-        self._round(self._new(size), result)
+        self._round(self.new_urls(size), result)
         unlearned = result.via["browser"] + result.failures
         if self.shop.kind is Kind.SIGNED or unlearned > MOST_RENDERS_TO_LEARN:
             return True

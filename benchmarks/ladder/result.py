@@ -30,6 +30,10 @@ def print_results(title: str, results: Iterable[Result]) -> None:
     print_table(title, header, map(_row, results))
 
 
+def shares(via: Counter[str]) -> str:
+    return ", ".join(f"{name} {count / via.total():.1%}" for name, count in via.most_common())
+
+
 def _row(result: Result) -> tuple[str, ...]:
     return (
         result.contestant,
@@ -40,5 +44,5 @@ def _row(result: Result) -> tuple[str, ...]:
         f"{1000 * result.cpu_seconds / result.prices:,.2f}" if result.prices else "-",
         f"{max(result.memory_mb):,.0f}",
         f"{result.shop_cpu_seconds / result.seconds:.2f}",
-        ", ".join(f"{via} {count / result.prices:.1%}" for via, count in result.via.most_common()),
+        shares(result.via),
     )

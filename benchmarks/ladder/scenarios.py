@@ -5,9 +5,8 @@ from benchmarks.ladder.latency import Latencies, measure_latency, queue_backlog
 from benchmarks.ladder.ours import Visitor, serving_unpaced
 from benchmarks.ladder.peers.runner import BROWSER_PEERS, SCRAPY, Peer, run_at_best, run_peer
 from benchmarks.ladder.plan import Plan
-from benchmarks.ladder.result import Result, print_results
+from benchmarks.ladder.result import Result, print_results, shares
 from benchmarks.ladder.shop import Kind, Shop, open_shop
-from benchmarks.ladder.shop.catalog import FIRST_PRODUCT
 
 SCENARIOS = ("learned", "rendered", "static", "latency", "memory")
 FLAT_GROWTH = 1.1
@@ -61,8 +60,10 @@ class Scenarios:
         ):
             visitors = {"replay": Visitor(server, ajax, plan), "HTTP": Visitor(server, static, plan)}
             backlog = Visitor(server, slow, plan)
-            for visitor in (*visitors.values(), backlog):
+            backlog.warm_up()
+            for visitor in visitors.values():
                 visitor.warm_up()
+                visitor.first_visits()
             peaks = {via: visitor.revisits().rate for via, visitor in visitors.items()}
             progress(f"  queueing {plan.queued:,} offers")
             queue_backlog(backlog, plan.queued)
@@ -72,8 +73,9 @@ class Scenarios:
     def memory(self) -> None:
         renders = self._plan.renders
         with open_shop(Kind.SIGNED) as shop, serving_unpaced(self._plan) as server:
-            urls = [shop.url(FIRST_PRODUCT + index) for index in range(renders)]
-            ours = _all_rendered(Visitor(server, shop, self._plan).visit("renders", urls))
+            visitor = Visitor(server, shop, self._plan)
+            visitor.warm_up()
+            ours = _all_rendered(visitor.visit("renders", visitor.new_urls(renders)))
         print_results(f"{renders:,} renders", [ours])
         # Recycling makes a saw-tooth, so growth is judged between peaks.
         third = max(len(ours.memory_mb) // 3, 1)
@@ -104,9 +106,9 @@ class Scenarios:
             for path, samples in (("View to fresh price", trial.views), ("Fetched change to webhook", trial.webhooks)):
                 name = f"{path}, by {via}"
                 figures = (trial.queued, trial.peak, trial.load, *(percentile(samples, rank) for rank in (50, 99, 100)))
-                rows.append((name, f"{len(samples):,}", *(f"{figure:,.0f}" for figure in figures)))
+                rows.append((name, f"{len(samples):,}", *(f"{figure:,.0f}" for figure in figures), shares(trial.via)))
                 self.scorecard.at_most(f"{name}, p99 over the shop's time", percentile(samples, 99), 100, "ms")
-        header = ("", "samples", "queued", "peak/s", "load/s", "p50", "p99", "worst")
+        header = ("", "samples", "queued", "peak/s", "load/s", "p50", "p99", "worst", "via")
         print_table("Latency, in ms over the shop's own time", header, rows)
         if any(trial.queued < self._plan.queued for trial in trials.values()):
             raise BenchmarkError(f"fewer than {self._plan.queued:,} offers stayed queued while latency was measured")
