@@ -12,6 +12,8 @@ from pricewire.core.tables.ingest import readings
 from pricewire.core.tables.scheduler import offers
 from pricewire.observers.comparison.terms import query_terms, title_terms
 
+REFRESHED_MATCHES = 10
+"""How many of its best matches a search refreshes."""
 # A word that a million titles share must not cost a million rows, so only the newest matches are ranked.
 _MOST_RANKED = 5000
 

@@ -47,12 +47,13 @@ def search_wish(query: str) -> Wish | None:
 
 def promising_links(wish: Wish, shop: str, search_url: str, findings: CrawlFindings) -> list[str]:
     """The shop's own pages that say most of what is wished for; between equals, in the shop's order."""
-    if findings.product:
-        # Many shops answer a search that has one result with that product's page.
-        return [findings.same_as] if findings.same_as and same_site(shop, shop_of(findings.same_as)) else []
     needs, query = query_terms(wish.words), wish.queries[0]
     shares, priced = {}, []
-    for place, (link, anchor) in enumerate(zip(findings.links, findings.anchors, strict=False)):
+    results = list(zip(findings.links, findings.anchors, strict=False))
+    if findings.same_as and query not in unquote_plus(urlsplit(findings.same_as).query).lower():
+        # Many shops answer a search that has one result by a redirect to that product.
+        results.append((findings.same_as, findings.title or ""))
+    for place, (link, anchor) in enumerate(results):
         if same_site(shop, shop_of(link)) and not _is_more_results(link, search_url, query):
             said = title_terms(f"{anchor} {unquote(urlsplit(link).path)}")
             shares[link] = sum(not said.isdisjoint(terms) for terms in needs) / (len(needs) or 1)

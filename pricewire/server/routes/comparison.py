@@ -1,5 +1,139 @@
-"""Comparison."""
+"""Comparing a product across shops, searching, and what people decide about products, rates and look-ups."""
 
-from fastapi import APIRouter
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Query
+from pydantic import BaseModel, Field
+
+from pricewire.core import clock
+from pricewire.core.messages import events
+from pricewire.core.messages.base import CanonicalUrl
+from pricewire.core.offers import OfferReading, find_offers
+from pricewire.core.urls import canonical_url, shop_name
+from pricewire.observers.comparison.decisions import Suggestion, keep_apart, list_suggestions, merge_offers, split_offer
+from pricewire.observers.comparison.lookups import Lookups
+from pricewire.observers.comparison.rates import Rates, load_rates, store_rates
+from pricewire.observers.comparison.report import ProductComparison, compare_offers
+from pricewire.observers.comparison.search import REFRESHED_MATCHES, search_offers
+from pricewire.observers.comparison.shop_searches import ShopSearch, load_searches
+from pricewire.server.access import Admin, NodeDep, Shopper
 
 router = APIRouter(prefix="/v1", tags=["comparison"])
+Limit = Annotated[int, Query(ge=1, le=1000)]
+
+
+class Found(BaseModel):
+    offers: list[OfferReading]
+
+
+class Suggestions(BaseModel):
+    suggestions: list[Suggestion]
+
+
+class OneOffer(BaseModel):
+    url: CanonicalUrl
+
+
+class TwoOffers(BaseModel):
+    urls: list[CanonicalUrl] = Field(min_length=2, max_length=2)
+
+
+class SeveralOffers(BaseModel):
+    urls: list[CanonicalUrl] = Field(min_length=2, max_length=100)
+
+
+class Asked(BaseModel):
+    asked: int = Field(description="How many shops are being asked.")
+
+
+class ShopSearches(BaseModel):
+    shops: list[ShopSearch]
+
+
+class SearchSwitch(BaseModel):
+    enabled: bool
+    template: str | None = Field(
+        None,
+        max_length=2000,
+        pattern=r"^[^\x00]*$",
+        description="The search URL, with `{query}` in it. Null keeps it; empty goes back to what the shop declares.",
+    )
+    scheme: Literal["https", "http"] = Field("https", description="Of the home page, which may declare a template.")
+
+
+@router.get("/compare")
+async def compare(node: NodeDep, _caller: Shopper, url: CanonicalUrl) -> ProductComparison:
+    """The product's offers, this one too: by stock, then cheapest first. This fetches nothing."""
+    return await node.database.read(compare_offers, url, clock.now(), node.settings.max_age)
+
+
+@router.get("/search")
+async def search(node: NodeDep, _caller: Shopper, q: Annotated[events.Query, Query()], limit: Limit = 100) -> Found:
+    """The stored offers whose titles have all the words. This counts as a search, and refreshes the best matches."""
+    offers = await node.database.read(search_offers, q, limit, clock.now() - node.settings.max_age)
+    best = tuple(offer.url for offer in offers[:REFRESHED_MATCHES])
+    await node.scheduler.accept([events.SearchEvent(type="search", query=q, urls=best)])
+    return Found(offers=offers)
+
+
+@router.post("/products/merge")
+async def merge(node: NodeDep, caller: Shopper, body: SeveralOffers) -> ProductComparison:
+    """Say that these offers are the same product, or accept a suggestion. A URL that is new is fetched."""
+    known = await node.database.read(find_offers, body.urls)
+    if new := [events.BrowseEvent(type="browse", url=url) for url in body.urls if url not in known]:
+        await node.scheduler.accept(new)
+    await merge_offers(node.database, node.bus, body.urls)
+    return await compare(node, caller, body.urls[0])
+
+
+@router.post("/products/split", status_code=204)
+async def split(node: NodeDep, _caller: Shopper, body: OneOffer) -> None:
+    """Take an offer out of its product, and keep it out."""
+    await split_offer(node.database, node.bus, body.url)
+
+
+@router.post("/products/reject", status_code=204)
+async def reject(node: NodeDep, _caller: Shopper, body: TwoOffers) -> None:
+    """Reject a suggestion: these two offers are different products."""
+    await keep_apart(node.database, node.bus, *body.urls)
+
+
+@router.get("/products/suggestions")
+async def suggestions(
+    node: NodeDep, _caller: Shopper, url: CanonicalUrl | None = None, limit: Limit = 50
+) -> Suggestions:
+    """Pairs that may be the same product, the likeliest first; with `url`, only those of that offer's product."""
+    fresh_after = clock.now() - node.settings.max_age
+    return Suggestions(suggestions=await node.database.read(list_suggestions, url, limit, fresh_after))
+
+
+@router.post("/products/lookup", status_code=202)
+async def look_up(node: NodeDep, _caller: Shopper, body: OneOffer) -> Asked:
+    """Look this offer's product up at the shops where that is switched on, unless that was done in the last day."""
+    return Asked(asked=await Lookups(node.settings, node.database, node.bus).for_url(body.url))
+
+
+@router.get("/lookups")
+async def list_lookups(node: NodeDep, _caller: Admin) -> ShopSearches:
+    """The shops whose search URL is known, or whose look-ups have been switched."""
+    return ShopSearches(shops=await node.database.read(load_searches))
+
+
+@router.put("/lookups/{shop}")
+async def switch_lookups(node: NodeDep, _caller: Admin, shop: str, body: SearchSwitch) -> ShopSearch:
+    """Switch look-ups at a shop on or off."""
+    home_url = canonical_url(f"{body.scheme}://{shop_name(shop)}/")
+    return await Lookups(node.settings, node.database, node.bus).switch(home_url, body.enabled, body.template)
+
+
+@router.get("/rates")
+async def get_rates(node: NodeDep, _caller: Shopper) -> Rates:
+    """The exchange rates. Without any, currencies are listed apart."""
+    return await node.database.read(load_rates)
+
+
+@router.put("/rates")
+async def put_rates(node: NodeDep, _caller: Admin, body: Rates) -> Rates:
+    """Replace the whole table of exchange rates."""
+    await node.database.write(store_rates, body)
+    return body

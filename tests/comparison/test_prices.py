@@ -1,0 +1,131 @@
+from decimal import Decimal
+
+import pytest
+
+from pricewire.core import clock
+from pricewire.core.clock import DAY
+from pricewire.core.errors import NotFound
+from pricewire.core.sql import insert_rows
+from pricewire.core.tables.ingest import history
+from pricewire.observers.comparison.matrix import price_matrix
+from pricewire.observers.comparison.rates import Rates, store_rates
+from pricewire.observers.comparison.report import compare_offers
+from pricewire.observers.comparison.usual import Point, lowest_and_usual
+from tests.comparison.world import gtin
+
+RATES = Rates(base="EUR", rates={"USD": "1.25", "GBP": "0.5"})
+
+
+async def kettle(world, shop, price, **fields):
+    return await world.offer(shop, "Kettle", price, gtin=gtin(1), **fields)
+
+
+async def test_offers_go_by_stock_then_currency_then_price(world):
+    own = await kettle(world, "a", "100.00")
+    sold_out = await kettle(world, "b", "5.00", availability="out_of_stock")
+    unknown = await kettle(world, "c", "95.00", availability=None)
+    pounds = await kettle(world, "d", "30.00", currency="GBP")
+    cheaper = await kettle(world, "e", "9.50")
+    unpriced = await kettle(world, "f", None, status="no_price")
+    yen = await kettle(world, "g", "1", currency="JPY")
+    report = await world.compare(own)
+    assert [offer.offer_id for offer in report.offers] == [cheaper, own, pounds, yen, unpriced, unknown, sold_out]
+    assert (report.cheapest.offer_id, report.spread, report.saving) == (cheaper, Decimal("90.50"), Decimal("90.50"))
+    assert (await world.compare(pounds)).cheapest.offer_id == pounds
+
+    await world.database.write(store_rates, RATES)
+    report = await world.compare(own)
+    in_stock = [(offer.offer_id, offer.comparable_price) for offer in report.offers[:4]]
+    assert in_stock == [(cheaper, Decimal("9.50")), (pounds, 75), (own, 100), (yen, None)]
+
+
+async def test_an_offer_that_is_unread_or_alone_is_compared_too(world):
+    unread = await world.unread("a")
+    report = await world.compare(unread)
+    assert ([offer.status for offer in report.offers], report.cheapest, report.spread) == ([None], None, None)
+    other = await kettle(world, "b", "10.00")
+    await world.link(unread, other)
+    report = await world.compare(unread)
+    assert (report.currency, report.cheapest.offer_id, report.saving) == ("USD", other, None)
+    with pytest.raises(NotFound):
+        await world.database.read(compare_offers, "https://a.test/unknown", clock.now(), 300)
+
+
+async def test_unit_prices(world):
+    cases = {"Cola 6 x 330 ml": ("2.51", "l"), "Napkins, 500 pieces": ("0.00994", "piece"), "Kettle": (None, None)}
+    for title, expected in cases.items():
+        offer = (await world.compare(await world.offer("a", title, "4.97"))).model_dump(mode="json")["offers"][0]
+        assert (offer["unit_price"], offer["unit"]) == expected
+
+
+async def test_a_fake_discount_shows_against_the_usual_price(world):
+    offer_id = await kettle(world, "a", "100.00")
+    points = [
+        (400, "10", "USD", "in_stock", False),
+        (200, "80", "USD", "in_stock", False),
+        (35, "100", "USD", "in_stock", False),
+        (20, "1", "USD", "in_stock", True),
+        (12, "2", "USD", "out_of_stock", False),
+        (10, "3", "JPY", "in_stock", False),
+        (5, "150", "USD", "in_stock", False),
+    ]
+    rows = [
+        {"offer_id": offer_id, "at": clock.now() - days * DAY, "price": Decimal(price), "currency": currency}
+        | {"availability": availability, "struck": struck}
+        for days, price, currency, availability, struck in points
+    ]
+    await world.database.write(insert_rows, history, rows)
+    (offer,) = (await world.compare(offer_id)).offers
+    assert (offer.lowest_30d, offer.usual_30d, offer.lowest_90d, offer.usual_90d) == (100, 100, 80, 80)
+
+
+def test_nothing_is_usual_in_a_time_without_checks():
+    points = [Point(0, Decimal(5), "USD")]
+    assert lowest_and_usual(points, "USD", since=100, until=50) == (None, None)
+    assert lowest_and_usual(points, "USD", since=-100, until=0) == (5, 5)
+
+
+async def test_a_change_of_cheapest_shop_is_one_event(world):
+    first = await kettle(world, "a", "100.00")
+    second = await kettle(world, "b", "110.00")
+    await world.change(first, price=Decimal(105))
+    await world.change(second, price=Decimal(105))
+    await kettle(world, "c", "1.00", currency="GBP")
+    await kettle(world, "d", "0")
+    assert world.cheapest_events == []
+    await world.change(second, price=Decimal(90))
+    await world.change(second, availability="out_of_stock")
+    third = await kettle(world, "e", "50.00")
+    assert [(e.offer_id, e.price, e.previous_url, e.previous_price, e.product_id) for e in world.cheapest_events] == [
+        (second, 90, world.urls[first], 105, first),
+        (first, 105, world.urls[second], 90, first),
+        (third, 50, world.urls[first], 105, first),
+    ]
+
+
+async def test_with_rates_another_currency_can_be_the_cheapest(world):
+    await world.database.write(store_rates, RATES)
+    await kettle(world, "a", "100.00")
+    await kettle(world, "b", "41.00", currency="GBP")
+    euros = await kettle(world, "c", "79.00", currency="EUR")
+    assert [(e.offer_id, e.currency, e.previous_currency) for e in world.cheapest_events] == [(euros, "EUR", "USD")]
+
+
+async def test_the_matrix_has_a_row_for_each_product_and_currency(world):
+    first = await kettle(world, "a", "100.00")
+    await kettle(world, "b", "90.00")
+    await kettle(world, "c", "5.00", availability="out_of_stock")
+    await kettle(world, "c", "70.00", currency="GBP")
+    lamp = await world.offer("b", "Lamp", "20.00")
+
+    def read(connection):
+        columns, rows = price_matrix(connection)
+        return columns[-5:], [(*row[:2], *row[-6:]) for row in rows]
+
+    columns, rows = await world.database.read(read)
+    assert columns == ["lowest", "cheapest_shop", "a.test", "b.test", "c.test"]
+    assert rows == [
+        (first, "Kettle", "GBP", 70, "c.test", None, None, 70),
+        (first, "Kettle", "USD", 90, "b.test", 100, 90, None),
+        (lamp, "Lamp", "USD", 20, "b.test", None, 20, None),
+    ]
