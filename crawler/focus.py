@@ -5,25 +5,19 @@ from typing import Protocol
 from urllib.parse import unquote_plus
 
 from pricewire.core.messages.crawl import CrawlFindings
-from pricewire.core.words import word_list
+from pricewire.core.words import WordList
 
 _PRODUCT_URL = re.compile(
     r"/(?:p|dp|pd|ip|itm|items?|products?|produ[ck]t[eo]?s?|produits?|artikel|goods|sku|tovar)[/_-].|[?&](?:product_?id|sku|pid)="
 )
-_LIST_WORDS = word_list(
-    tuple(
-        """shop store catalog* categor* collection* department* products sale deals offers brands outlet bestseller*
-        kategorie* produkte angebote boutique produits tienda productos negozio prodotti 商品 分类 カテゴリ 상품""".split()  # noqa: SIM905
-    )
-)
-_OTHER_WORDS = word_list(
-    tuple(
-        """about account archive* article* author* blog* career* cart checkout community contact cookie* doc docs
-        event* faq forum* guide* help imprint investor* job jobs legal login magazine news policy post posts press
-        privacy register returns review* shipping signin stories story support tag tags terms thread* wiki impressum
-        datenschutz agb kontakt hilfe aide ayuda 新闻 帮助 ニュース""".split()  # noqa: SIM905
-    )
-)
+_LIST_NAMES = """shop store catalog* categor* collection* department* products sale deals offers brands outlet
+    bestseller* kategorie* produkte angebote boutique produits tienda productos negozio prodotti
+    商品 分类 カテゴリ 상품"""
+_OTHER_NAMES = """about account archive* article* author* blog* career* cart checkout community contact cookie* doc docs
+    event* faq forum* guide* help imprint investor* job jobs legal login magazine news policy post posts press
+    privacy register returns review* shipping signin stories story support tag tags terms thread* wiki impressum
+    datenschutz agb kontakt hilfe aide ayuda 新闻 帮助 ニュース"""
+_LIST_WORDS, _OTHER_WORDS = WordList(_LIST_NAMES.split()), WordList(_OTHER_NAMES.split())
 _SEPARATORS = re.compile(r"[/_\-.?&=#]+")
 _NUMBER = re.compile(r"\d+")
 _NUMBERED_NAME = re.compile(r"[a-z]{0,12}[-_]?0(?:\.\w+)?")
@@ -54,7 +48,7 @@ class ProductFocus:
 
 class KeywordFocus:
     def __init__(self, keywords: tuple[str, ...]) -> None:
-        self._words = word_list(keywords)
+        self._words = WordList(keywords)
         self._enough = min(3, len(keywords))
 
     def relevance(self, page: CrawlFindings) -> float:

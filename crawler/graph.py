@@ -4,7 +4,7 @@ A link to a redirect is a link to where that leads, and a page is one node with 
 """
 
 from array import array
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import mmh3
@@ -36,9 +36,9 @@ class Graph:
     sources: NDArray[np.int32]
     targets: NDArray[np.int32]
 
-    def distinct_links(self) -> tuple[list[int], list[int]]:
-        links = np.unique(self.sources.astype(np.int64) << 32 | self.targets)
-        return (links >> 32).tolist(), (links & 0xFFFFFFFF).tolist()
+    def distinct_links(self) -> Iterator[tuple[int, int]]:
+        for link in np.unique(self.sources.astype(np.int64) << 32 | self.targets):
+            yield divmod(int(link), 2**32)
 
 
 def load_graph(connection: Connection, crawl_id: int) -> Graph:

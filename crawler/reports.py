@@ -73,12 +73,7 @@ def list_crawls(connection: Connection, limit: int = 100) -> list[CrawlReport]:
     return [_report(row) for row in connection.execute(query)]
 
 
-def describe_crawl(connection: Connection, crawl_id: int | None = None) -> CrawlReport:
-    """Without an id, the latest."""
-    if crawl_id is None:
-        if latest := list_crawls(connection, 1):
-            return latest[0]
-        raise NotFound("there has been no crawl yet; start one with `pricewire crawl URL`")
+def describe_crawl(connection: Connection, crawl_id: int) -> CrawlReport:
     row = connection.execute(select(crawls).where(crawls.c.id == crawl_id)).one_or_none()
     if row is None:
         raise NotFound(f"there is no crawl {crawl_id}")
@@ -96,7 +91,7 @@ def list_pages(
 ) -> list[CrawledPage]:
     """In the order of their URLs, from the one past `after`."""
     query = select(pages).where(pages.c.crawl_id == crawl_id, _SELECTIONS[only])
-    query = query.where(pages.c.url > after if after >= prefix else pages.c.url >= prefix)
+    query = query.where(pages.c.url > after if after and after >= prefix else pages.c.url >= prefix)
     if prefix:
         query = query.where(pages.c.url < prefix + "\x7f")  # canonical URLs are printable ASCII
     return [_page(row) for row in connection.execute(query.order_by(pages.c.url).limit(limit))]

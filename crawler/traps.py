@@ -18,6 +18,7 @@ _DEEP = 6
 _COPIES = 2
 
 _NUMBER = re.compile(r"-?\d+")
+_SHORT_NUMBER = re.compile(r"\d{1,7}")
 _YEAR = r"(?<!\d)(?:19|20|21)\d\d"
 _DATED = re.compile(
     rf"""{_YEAR}[-/_.](?:w?\d\d?(?:[-/_.]\d\d?)?)(?:/|\.\w+)?(?:[?&]|$)
@@ -57,10 +58,10 @@ def suspect(page: str, link: str) -> Suspicion | None:
     if len(segments) > _MOST_REPEATS and (len(segments) > _MOST_SEGMENTS or _repeats(segments) > _MOST_REPEATS):
         return Suspicion(f"loop {shop}", most=0)
     folder = page_path.rpartition("/")[0]
-    if path.startswith(f"{folder}/") and len(segments) > page_path.strip("/").count("/") + 1:
-        # A relative link that the server answers at any depth, or a filter that is added to the path.
-        if len(segments) > _DEEP or _repeats(segments) > 1:
-            return Suspicion(f"growth {section}")
+    grows = path.startswith(f"{folder}/") and len(segments) > page_path.strip("/").count("/") + 1
+    # A relative link that the server answers at any depth, or a filter that is added to the path.
+    if grows and (len(segments) > _DEEP or _repeats(segments) > 1):
+        return Suspicion(f"growth {section}")
     if len(path) > 16 and (bare := _TOKEN_FOLDER.sub("/*", path)) != path and _TOKEN_FOLDER.search(page_path):
         return Suspicion(f"session {shop}{bare}")
     return _suspect_query(shop + path, query, page_shop + page_path, page_query) if query and page_query else None
@@ -84,9 +85,8 @@ def _suspect_query(place: str, query: str, page_place: str, page_query: str) -> 
         shared = {name for name, _ in page_choices}
         if any(name in shared and _TOKEN_VALUE.fullmatch(value) for name, value in choices):
             return Suspicion(f"session {family}", most=_COPIES)
-    elif len(choices) == 1 and choices[0][1].isdigit() and len(choices[0][1]) < 8:
-        if not _FILTERING.fullmatch(choices[0][0]):
-            return None  # one number under a name that we do not know: most likely an id
+    elif len(choices) == 1 and _SHORT_NUMBER.fullmatch(choices[0][1]) and not _FILTERING.fullmatch(choices[0][0]):
+        return None  # one number under a name that we do not know: most likely an id
     return Suspicion(f"filters {family}")
 
 

@@ -1,7 +1,6 @@
 """The work on one crawl lease."""
 
 import asyncio
-from functools import lru_cache
 from typing import Any
 
 import mmh3
@@ -10,7 +9,7 @@ from ada_url import join_url
 from pricewire.core.messages.crawl import NO_CRAWL, CrawlFindings, Outcome, Wants
 from pricewire.core.messages.leases import Result
 from pricewire.core.reading import Reading, Status
-from pricewire.core.words import WordList
+from pricewire.core.words import word_list
 from pricewire.fetcher.crawling import sitemaps
 from pricewire.fetcher.crawling.addresses import Resolver, page_url
 from pricewire.fetcher.crawling.document import MOST_LINKS
@@ -167,12 +166,7 @@ def _links(view: View, wants: Wants) -> dict[str, Any]:
 
 
 def _find(words: str, view: View) -> list[str]:
-    return _word_list(words).find((view.rendered or view.sent).text)[:_MOST_WORDS_REPORTED] if words else []
-
-
-@lru_cache(maxsize=16)
-def _word_list(words: str) -> WordList:
-    return WordList(words.split("\n"))
+    return word_list(words).find((view.rendered or view.sent).text)[:_MOST_WORDS_REPORTED] if words else []
 
 
 def _digest(view: View, reading: Reading, wants: Wants) -> int | None:

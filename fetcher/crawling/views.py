@@ -30,7 +30,10 @@ class View:
 
     @property
     def mostly_scripted(self) -> bool:
-        return self.rendered is not None and len(self.rendered.text) > 2 * len(self.sent.text)
+        if self.rendered is None:
+            return False
+        gains_heading = self.rendered.tree.css_first("h1") and not self.sent.tree.css_first("h1")
+        return bool(gains_heading) or len(self.rendered.text) > 2 * len(self.sent.text)
 
     @property
     def main(self) -> Document:

@@ -56,9 +56,9 @@ class WordList:
 
 
 @lru_cache(maxsize=16)
-def word_list(words: tuple[str, ...]) -> WordList:
-    """The automaton for these words, built once for all the pages of a crawl."""
-    return WordList(words)
+def word_list(lines: str) -> WordList:
+    """The automaton for a list with an entry to a line, built once for all the pages of a crawl."""
+    return WordList(lines.split("\n"))
 
 
 def read_words(path: Path) -> list[str]:

@@ -1,0 +1,1 @@
+"""The general crawl beside Scrapy, on a static site."""

@@ -1,0 +1,60 @@
+"""`pricewire crawl` beside Scrapy on one static site, and its memory on a site a tenth the size.
+
+Each process is timed from its start to its end. Pricewire's time includes storing every page and link, and ranking.
+"""
+
+import argparse
+import sys
+from pathlib import Path
+
+from benchmarks.crawl.runs import Cost, run, run_pricewire
+from benchmarks.crawl.site import serving_site, static_site
+from benchmarks.harness import BenchmarkError, Scorecard, describe_machine, print_table, progress
+
+
+def measure(crawler: str, pages: int, concurrency: int, profile: Path | None = None) -> Cost:
+    progress(f"{crawler}, {pages:,} pages")
+    with serving_site(static_site(pages)) as site:
+        seed = f"{site.origin}/page/0"
+        if crawler == "Pricewire":
+            cost = run_pricewire([seed], concurrency, profile)
+        else:
+            cost = run(crawler, [sys.executable, "-m", "benchmarks.crawl.spider", seed, str(concurrency)], {})
+    # Scrapy does not remember its seeds, so it fetches this one again when a page links to it.
+    if len(set(site.asked)) != pages or len(site.asked) > pages + (crawler == "Scrapy"):
+        raise BenchmarkError(f"{crawler} asked {len(site.asked):,} times for {len(set(site.asked)):,} of {pages:,}")
+    return cost
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--pages", type=int, default=20_000)
+    parser.add_argument("--concurrency", type=int, default=32, help="requests at once, for both")
+    parser.add_argument("--profile", type=Path, help="only write Pricewire's profile to this file")
+    options = parser.parse_args()
+    pages, concurrency = options.pages, options.concurrency
+    if options.profile:
+        print(measure("Pricewire", pages, concurrency, options.profile))
+        return
+
+    print(describe_machine())
+    runs = [("Pricewire", pages // 10), ("Pricewire", pages), ("Scrapy", pages)]
+    small, ours, theirs = costs = [measure(crawler, size, concurrency) for crawler, size in runs]
+    rows = [
+        (
+            f"{crawler}, {size:,} pages",
+            f"{size / cost.seconds:,.0f}",
+            f"{1000 * cost.cpu_seconds / size:.2f}",
+            f"{cost.peak_mb:.0f}",
+        )
+        for (crawler, size), cost in zip(runs, costs, strict=True)
+    ]
+    print_table(f"A static site, {concurrency} requests at once", ("", "pages/s", "CPU ms/page", "peak MB"), rows)
+    card = Scorecard("Targets")
+    card.at_least("pages a second, times Scrapy's", theirs.seconds / ours.seconds, 2)
+    card.at_most("peak memory, times that for a tenth of the pages", ours.peak_mb / small.peak_mb, 1.1)
+    card.print()
+
+
+if __name__ == "__main__":
+    main()
