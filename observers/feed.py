@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import AsyncGenerator
-from contextlib import suppress
 from typing import NamedTuple
 
 from sqlalchemy import Connection, delete, func, select
@@ -17,9 +16,9 @@ from pricewire.core.sql import AMONG, insert_rows, select_among
 from pricewire.core.tables.alerts import feed
 from pricewire.core.tasks import run_periodically, run_together
 from pricewire.observers.turns import Turn, take_turn
+from pricewire.observers.waking import wait_until
 
 FEED_GREW: Signal[None] = Signal("feed-grew")
-_QUIET_SECONDS = 10
 _AT_ONCE = 1000
 _KNOWN = select(feed.c.event_id).where(feed.c.event_id.in_(AMONG))
 
@@ -77,19 +76,17 @@ def last_position(connection: Connection) -> int:
     return connection.scalar(select(func.max(feed.c.position))) or 0
 
 
-async def follow(database: Database, bus: Bus, after: int) -> AsyncGenerator[list[FeedEntry]]:
+async def follow(database: Database, bus: Bus, after: int, stopping: asyncio.Event) -> AsyncGenerator[list[FeedEntry]]:
     """The entries past a position as they come, and an empty list after each quiet spell."""
     grew = asyncio.Event()
     with bus.listening(FEED_GREW, lambda _: grew.set()):
-        while True:
+        while not stopping.is_set():
             grew.clear()
             entries = await database.read(_entries_after, after)
             yield entries
             after = entries[-1].position if entries else after
             if len(entries) < _AT_ONCE:
-                with suppress(TimeoutError):
-                    async with asyncio.timeout(_QUIET_SECONDS):
-                        await grew.wait()
+                await wait_until(None, grew, stopping)
 
 
 def _entries_after(connection: Connection, position: int) -> list[FeedEntry]:

@@ -1,7 +1,6 @@
 """Sleeping until work is due or announced."""
 
 import asyncio
-from contextlib import suppress
 
 from pricewire.core import clock
 
@@ -9,8 +8,12 @@ from pricewire.core import clock
 _LONGEST_SLEEP = 10.0
 
 
-async def wait_until(due_at: float | None, wake: asyncio.Event) -> None:
+async def wait_until(due_at: float | None, *wakers: asyncio.Event) -> None:
+    """Return at `due_at`, or once one of the events is set, or after a while in any case."""
     seconds = _LONGEST_SLEEP if due_at is None else min(due_at - clock.now(), _LONGEST_SLEEP)
-    with suppress(TimeoutError):
-        async with asyncio.timeout(seconds):
-            await wake.wait()
+    waits = [asyncio.create_task(waker.wait()) for waker in wakers]
+    try:
+        await asyncio.wait(waits, timeout=max(seconds, 0), return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        for wait in waits:
+            wait.cancel()

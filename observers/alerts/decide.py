@@ -94,18 +94,19 @@ def _see_stock(_condition: Condition, memory: Memory, sight: Sight) -> tuple[Mem
 
 
 def _see_price(condition: Condition, memory: Memory, sight: Sight) -> tuple[Memory, bool]:
-    price = sight.asking_price
-    if price is None or condition.currency not in (None, sight.currency):
+    if not sight.price or condition.currency not in (None, sight.currency):
         return memory, False
-    if memory.price is None:
-        memory = memory.but(currency=sight.currency, price=price, start=price)
-    elif sight.currency != memory.currency:
+    if memory.currency is None and memory.price in (None, sight.price):
+        memory = memory.but(currency=sight.currency)
+    if (price := sight.asking_price) is None:
+        return memory, False
+    if sight.currency != memory.currency:
         # An amount keeps the currency that it was meant in. The other conditions start afresh in the new one.
         if (condition.below or condition.drop_by) and memory.currency is not None:
             return memory, False
         return Memory(currency=sight.currency, price=price, start=price, fired_at=memory.fired_at), False
-    elif price != memory.price:
-        memory = memory.but(price=price, previous_price=memory.price)
+    if price != memory.price:
+        memory = memory.but(price=price, previous_price=memory.price, start=memory.start or price)
     return _judge(condition, memory, price, sight.earlier_low)
 
 

@@ -13,10 +13,11 @@ from pricewire.core.bus.delivery import persist
 from pricewire.core.database import Database
 from pricewire.core.errors import Unavailable
 from pricewire.core.guard import AddressGuard
+from pricewire.core.home import server_address
 from pricewire.core.settings import Settings
 from pricewire.observers.alerts import queue
 from pricewire.observers.alerts.apprise_sender import AppriseSender
-from pricewire.observers.alerts.notifications import NOTIFIED
+from pricewire.observers.alerts.notifications import ATTEMPTED, NOTIFIED
 from pricewire.observers.alerts.queue import Outcome, Parcel
 from pricewire.observers.alerts.targets import is_webhook, shown
 from pricewire.observers.alerts.webhook import open_session, send_webhook
@@ -31,7 +32,7 @@ class Dispatcher:
     def __init__(self, settings: Settings, database: Database, bus: Bus) -> None:
         self._database = database
         self._bus = bus
-        self._public_url = (settings.public_url or settings.server).rstrip("/")
+        self._settings = settings
         self._guard = AddressGuard(settings.allow_networks)
         self._apprise = AppriseSender(self._guard)
         self._claims: set[str] = set()
@@ -79,11 +80,17 @@ class Dispatcher:
         self._wake.set()
 
     async def _finish(self, parcel: Parcel, outcome: Outcome) -> Parcel | None:
-        return await self._database.write(lambda connection: queue.finish(connection, parcel, outcome, clock.now()))
+        following = await self._database.write(
+            lambda connection: queue.finish(connection, parcel, outcome, clock.now())
+        )
+        if parcel.type == "alert.test":
+            self._bus.signal(ATTEMPTED, parcel.alert_id)
+        return following
 
     async def _attempt(self, session: aiohttp.ClientSession, parcel: Parcel) -> Outcome:
-        unsubscribe_url = f"{self._public_url}/unsubscribe/{parcel.unsubscribe_token}"
         try:
+            server = self._settings.public_url or server_address(self._settings)
+            unsubscribe_url = f"{server.rstrip('/')}/unsubscribe/{parcel.unsubscribe_token}"
             if is_webhook(parcel.target):
                 return await send_webhook(session, parcel, unsubscribe_url)
             title, text = compose(parcel.type, parcel.data)

@@ -21,6 +21,8 @@ from pricewire.observers.alerts.wording import compose
 log = structlog.get_logger()
 NOTIFIED: Signal[str] = Signal("notified")
 """The key that has a new notification."""
+ATTEMPTED: Signal[int] = Signal("delivery-attempted")
+"""The alert whose test message has been tried."""
 _PRUNED_AT_ONCE = 1000
 _OFF = select(targets_off.c.target_id).where(targets_off.c.target_id.in_(AMONG))
 

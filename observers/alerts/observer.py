@@ -16,6 +16,7 @@ from pricewire.observers.alerts import sights, store
 from pricewire.observers.alerts.round import Round, alert_round
 from pricewire.observers.alerts.store import StoredAlert, Watch
 
+_SECONDS_FOR_INGEST = 5
 _GROUP_ALERTS = select(alerts).where(alerts.c.group_name.in_(AMONG), store.ACTIVE)
 _SHOP_ALERTS = _GROUP_ALERTS.where(alerts.c.scope == Scope.SHOP.value, alerts.c.surveyed_to.is_(None))
 _TAG_ALERTS = _GROUP_ALERTS.where(alerts.c.scope == Scope.TAG.value)
@@ -58,9 +59,10 @@ def apply_merge(connection: Connection, bus: Bus, merged_id: int, now: float) ->
         connection.execute(delete(watches).where(watches.c.offer_id == merged_id))
         connection.execute(update(alerts).where(alerts.c.offer_id == merged_id).values(offer_id=offer_id))
         for watch in store.watches_on(connection, [offer_id]):
-            if watch.sequence < 0:
-                current.demand_changed(watch.alert, [offer_id])
-                current.review([watch])
+            current.demand_changed(watch.alert, [offer_id])
+            current.review([watch])
+            # Ingest hears of the merge as we do, and may yet give the survivor the other's reading, with no event.
+            watch.review_at = watch.review_at or now + _SECONDS_FOR_INGEST
     apply_tags(connection, bus, [offer_id], now)
 
 

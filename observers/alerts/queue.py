@@ -119,4 +119,4 @@ def _claim_next(connection: Connection, target_id: str, now: float) -> Parcel | 
     claim = new_id()
     claiming = update(deliveries).where(deliveries.c.id == row.id)
     connection.execute(claiming.values(claim=claim, claimed_until=now + CLAIM_SECONDS))
-    return Parcel(**{name: getattr(row, name) for name in Parcel.__dataclass_fields__} | {"claim": claim})
+    return Parcel(claim=claim, **{name: getattr(row, name) for name in Parcel.__dataclass_fields__.keys() - {"claim"}})

@@ -11,7 +11,7 @@ from pricewire.core.messages.notices import Notice, OffersMerged, OffersTagged
 from pricewire.core.messages.prices import PriceEvent
 from pricewire.core.settings import Settings
 from pricewire.core.sql import chunks
-from pricewire.core.tasks import run_periodically, run_together
+from pricewire.core.tasks import Job, run_periodically, run_together
 from pricewire.observers.alerts import chores, notifications, observer
 from pricewire.observers.alerts.dispatcher import Dispatcher
 from pricewire.observers.alerts.round import CHORE_PLANNED
@@ -25,7 +25,7 @@ class Alerts:
         self._bus = bus
 
     async def run(self) -> None:
-        periodic = {
+        periodic: dict[Job, float] = {
             self.follow_products: clock.MINUTE,
             self.tell_of_unreadable: min(self._settings.unreadable_after / 4, 10 * clock.MINUTE),
             self.prune: clock.HOUR,
@@ -35,7 +35,7 @@ class Alerts:
             self._bus.consume(NOTICES, "observer.alerts.notices", self._handle_notices),
             Dispatcher(self._settings, self._database, self._bus).run(),
             self._do_chores(),
-            run_periodically(dict(periodic)),
+            run_periodically(periodic),
         )
 
     async def follow_products(self) -> None:

@@ -67,8 +67,9 @@ def new_watch(alert: StoredAlert, offer_id: int) -> Watch:
 
 
 def stored_alert(row: Row[*tuple[Any, ...]]) -> StoredAlert:
-    fields = {column.name: getattr(row, column.name) for column in alerts.c}
-    return StoredAlert(**fields | {"scope": Scope(row.scope), "condition": Condition.model_validate(row.condition)})
+    fields = row._asdict()
+    fields.update(scope=Scope(row.scope), condition=Condition.model_validate(row.condition))
+    return StoredAlert(**fields)
 
 
 def load_alerts(connection: Connection, *where: ColumnElement[bool], limit: int | None = None) -> list[StoredAlert]:

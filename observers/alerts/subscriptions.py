@@ -5,7 +5,7 @@ import secrets
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import Connection, delete, func, insert, select, update
 
 from pricewire.core import clock
 from pricewire.core.alerts import (
@@ -18,7 +18,7 @@ from pricewire.core.alerts import (
     Scope,
 )
 from pricewire.core.bus import Bus
-from pricewire.core.errors import NotFound
+from pricewire.core.errors import NotFound, PricewireError
 from pricewire.core.offers import load_readings, require_offer, surviving_ids
 from pricewire.core.sql import insert_missing
 from pricewire.core.tables.alerts import alerts, deliveries, notifications, subscribers, targets_off, watches
@@ -63,6 +63,11 @@ def ensure_alert(connection: Connection, bus: Bus, owner: str, new: NewAlert) ->
         return False
     create_alert(connection, bus, owner, new)
     return True
+
+
+def require_room(connection: Connection, owner: str, most: int) -> None:
+    if connection.execute(select(func.count()).where(alerts.c.owner == owner)).scalar_one() >= most:
+        raise PricewireError(f"this key has {most} alerts, which is the most that it may; delete some first")
 
 
 def get_alert(connection: Connection, owner: str, alert_id: int) -> Alert:

@@ -1,8 +1,9 @@
 """Targets: where a notification goes, who may name it, and how it is shown without its secrets."""
 
 import hashlib
+import re
 from collections.abc import Sequence
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from yarl import URL
 
@@ -17,6 +18,7 @@ _GUARDED = """
     whatsapp workflow workflows wxpusher wxteams xml xmls zulip
 """
 GUARDED_SCHEMES = frozenset(_GUARDED.split())
+_TEMPLATE_OPTION = re.compile(r"[?&;][\s+]*template[\s+]*=", re.IGNORECASE)
 
 
 def is_webhook(target: str) -> bool:
@@ -61,13 +63,12 @@ def _apprise_fault(target: str, admin: bool) -> str | None:
     if "://" not in target:
         return "a target is an http(s) URL or an Apprise URL, such as ntfy://topic"
     from apprise import Apprise
-    from apprise.utils.parse import parse_qsd
 
     if not admin:
         # Before Apprise sees it: some services open files or devices as they are made.
         if not is_guarded(target):
             return "only an admin may use this service, since the address guard cannot cover it"
-        if "template" in parse_qsd(target.partition("?")[2])["qsd"]:
+        if _TEMPLATE_OPTION.search(unquote(target)):
             return "only an admin may use a template, since it is a file on the server"
     try:
         service = Apprise.instantiate(target)

@@ -62,6 +62,6 @@ def _cause(error: Exception) -> str:
         return "the host name cannot be resolved"
     if isinstance(error, aiohttp.ClientSSLError):
         return "the TLS handshake or certificate failed"
-    if isinstance(error, OSError) and error.errno in errno.errorcode:
+    if isinstance(error, OSError) and error.errno and error.errno in errno.errorcode:
         return os.strerror(error.errno)
     return f"the connection failed ({type(error).__name__})"

@@ -204,3 +204,15 @@ class Delivery(Frozen):
     tried_at: AwareDatetime | None
     next_try_at: AwareDatetime | None
     detail: str | None = Field(description="How the last attempt ended.")
+
+
+class Alerts(Frozen):
+    alerts: list[Alert]
+
+
+class Notifications(Frozen):
+    notifications: list[Notification]
+
+
+class Deliveries(Frozen):
+    deliveries: list[Delivery]

@@ -26,16 +26,10 @@ from pricewire.core.tasks import running
 from pricewire.core.urls import shop_of
 from pricewire.observers.alerts import chores, notifications, subscriptions
 from pricewire.observers.alerts.service import Alerts
+from tests.support import eventually
 
 KETTLE = "https://a.example/kettle"
 OWNER = "ann"
-
-
-async def until(check):
-    async with asyncio.timeout(60):
-        while not (found := await check()):
-            await asyncio.sleep(0.01)
-    return found
 
 
 @dataclass
@@ -82,7 +76,7 @@ class Rig:
             lags = await self.bus.lags()
             return len(lags) >= consumers and not any(consumer.lag for consumer in lags)
 
-        await until(caught_up)
+        await eventually(caught_up)
 
     async def pass_time(self, seconds):
         await self.settle()
@@ -175,7 +169,7 @@ class Receiver:
         async def enough():
             return len(self.received) >= count
 
-        await until(enough)
+        await eventually(enough)
         return self.received
 
     async def _answer(self, request):

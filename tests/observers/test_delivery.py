@@ -12,7 +12,8 @@ from pricewire.core.tables import alerts as tables
 from pricewire.core.tasks import running
 from pricewire.observers.alerts import notifications, queue, subscriptions
 from pricewire.observers.alerts.dispatcher import Dispatcher
-from tests.observers.rig import KETTLE, OWNER, Receiver, open_rig, until
+from tests.observers.rig import KETTLE, OWNER, Receiver, open_rig
+from tests.support import eventually
 
 
 async def log_after(rig, alert, *statuses, attempts=1):
@@ -20,7 +21,7 @@ async def log_after(rig, alert, *statuses, attempts=1):
         log = await rig.deliveries(alert)
         return [delivery.status for delivery in log] == list(statuses) and log[0].attempts >= attempts and log
 
-    return await until(reached)
+    return await eventually(reached)
 
 
 async def test_a_firing_arrives_signed(rig, receiver):
@@ -61,7 +62,9 @@ async def test_order_holds_when_a_target_comes_back(rig, receiver):
 async def test_a_message_that_always_fails_blocks_no_other(tmp_path):
     async with open_rig(tmp_path) as rig:
         await rig.read("80")
-        first, second = [await rig.alert(below=price, notify=["http://127.0.0.1/never-sent"]) for price in (90, 95)]
+        first, second = [
+            await rig.alert(below=price, notify=["https://hooks.example/never-sent"]) for price in (90, 95)
+        ]
         start = int(clock.now()) + 1
         for seconds in (0, 1, 3, 7):
             now = start + seconds
@@ -102,13 +105,13 @@ async def test_gives_up_after_a_day(rig, receiver):
         await rig.execute(update(tables.deliveries).values(first_tried_at=clock.now() - clock.DAY))
         return (await rig.deliveries(alert))[0].status == "failed"
 
-    await until(given_up)
+    await eventually(given_up)
 
 
 async def test_pausing_cancels_what_is_waiting(tmp_path):
     async with open_rig(tmp_path) as rig:
         await rig.read("80")
-        alert = await rig.alert(below="90", notify=["http://127.0.0.1/never-sent"])
+        alert = await rig.alert(below="90", notify=["https://hooks.example/never-sent"])
         await rig.change(alert, paused=True)
         assert [delivery.status for delivery in await rig.deliveries(alert)] == ["cancelled"]
 

@@ -1,3 +1,4 @@
+import asyncio
 from contextlib import aclosing
 
 from sqlalchemy import select, update
@@ -18,7 +19,7 @@ async def test_each_event_has_one_place_whatever_is_repeated(tmp_path):
         await rig.bus.rewind("observer.feed", 0)
         events.append(await rig.read("1"))
         entries = []
-        async with aclosing(follow(rig.database, rig.bus, after=1)) as batches:
+        async with aclosing(follow(rig.database, rig.bus, 1, asyncio.Event())) as batches:
             while len(entries) < 2:
                 entries += await anext(batches)
     assert [(entry.position, PRICE_EVENTS.decode(entry.body)) for entry in entries] == [(2, events[1]), (3, events[2])]

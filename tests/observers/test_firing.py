@@ -17,7 +17,8 @@ from pricewire.core.tables.products import product_offers
 from pricewire.core.tables.scheduler import merges, offer_tags, offers
 from pricewire.observers.alerts import chores, subscriptions
 from pricewire.observers.alerts.service import Alerts
-from tests.observers.rig import KETTLE, OWNER, open_rig, until
+from tests.observers.rig import KETTLE, OWNER, open_rig
+from tests.support import eventually
 
 ELSEWHERE = "https://b.example/kettle"
 LAMP = "https://a.example/lamp"
@@ -116,7 +117,7 @@ async def test_the_end_of_a_cool_down_wakes_the_observer(rig):
     async def twice():
         return await rig.fired() == ["85", "80"]
 
-    await until(twice)
+    await eventually(twice)
 
 
 async def test_lowest_in_days_counts_only_what_could_be_bought_in_the_window(rig):
@@ -243,7 +244,7 @@ async def test_a_large_shop_is_surveyed_and_what_already_holds_makes_one_message
     await rig.read("40", LAMP)
     await rig.read("10", ELSEWHERE)
     await rig.alert(shop="A.example", below="90")
-    (digest,) = await until(rig.told)
+    (digest,) = await eventually(rig.told)
     assert (digest.type, listed(digest)) == ("alert.digest", [(KETTLE, "80"), (LAMP, "40")])
     await rig.read("5", "https://a.example/new")
     assert (await rig.told())[-1].data["url"] == "https://a.example/new"

@@ -11,7 +11,8 @@ from pricewire.core.bus.topics import RETRY_ASKED
 from pricewire.core.tables.bus import dead_letters
 from pricewire.observers import ObserverRunner
 from pricewire.observers.plugins import ENTRY_POINT_GROUP, load_observers
-from tests.observers.rig import KETTLE, open_rig, until
+from tests.observers.rig import KETTLE, open_rig
+from tests.support import eventually
 
 EXAMPLES = Path(__file__).parents[2] / "docs" / "examples"
 FUSSY = """
@@ -43,7 +44,7 @@ async def handled_by(rig, consumer):
     async def caught_up():
         return any((each.consumer, each.lag) == (consumer, 0) for each in await rig.bus.lags())
 
-    await until(caught_up)
+    await eventually(caught_up)
 
 
 async def test_the_example_runs_from_the_beginning_and_keeps_its_position(tmp_path, monkeypatch, install):
@@ -85,7 +86,7 @@ async def test_a_failing_event_becomes_a_dead_letter_that_can_be_tried_again(tmp
             Fussy.mended = True
             await rig.execute(update(dead_letters).values(retry_asked_at=clock.now()))
             rig.bus.signal(RETRY_ASKED, "observer.fussy")
-            await until(retried)
+            await eventually(retried)
 
 
 def test_each_broken_observer_is_reported_with_its_cause(install):

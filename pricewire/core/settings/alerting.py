@@ -6,6 +6,7 @@ from pricewire.core.clock import DAY
 class AlertingSettings(BaseModel):
     public_url: str | None = Field(None, description="The server's address as subscribers reach it, for links.")
     unreadable_after: float = Field(DAY, gt=0, description="Seconds of failed checks before subscribers are told.")
+    alerts_per_key: int = Field(10_000, ge=0, description="The most alerts that a key other than an admin's may have.")
     notification_days: float = Field(90, ge=2, description="Days to keep notifications and their delivery log.")
     feed_hours: float = Field(24, gt=0, description="Hours for which the live feed can be resumed.")
 
