@@ -45,22 +45,34 @@ class _Signs:
         letter = "A-Za-zÀ-ɏЀ-ӿ"
         before = any_of([sign[::-1] for sign in signs().keys() - _ONLY_AFTER])
         # Matched against the reversed text, since a pattern can only be anchored at its start.
-        self.before = re.compile(rf":?[\n ]?({before})(?:(?<![{letter}])|(?![{letter}]))")
+        self.before = re.compile(rf":?[\n ]?({before})(?:(?<![{letter}])|(?![{letter}\d]))")
         self.after = re.compile(rf"[\n ]?({any_of(signs().keys() - _ONLY_BEFORE)})(?:(?<![{letter}])|(?![{letter}]))")
 
 
 _signs = cache(_Signs)
 
 
-def find_amounts(page: Page, declared: Collection[Decimal]) -> list[Shown]:
-    """Every number with a currency sign, and those without one that are named, labelled or `declared` as prices."""
+def find_amounts(page: Page, runs: range, declared: Collection[Decimal], most: int) -> list[Shown]:
+    """The numbers with a currency sign, and those without one that are named, labelled or `declared` as prices."""
     found: list[Shown] = []
     position = 0
-    for match in _NUMBER.finditer(page.text):
+    for match in _NUMBER.finditer(page.text, page.starts[runs.start], page.starts[runs.stop]):
         if match.start() >= position and (shown := _read(page, match, position, declared)):
-            found.append(shown)
             position = shown.end
+            found += [shown] if shown.amount else []
+            if len(found) == most:
+                break
     return found
+
+
+def shows_money(page: Page, runs: range) -> bool:
+    """A quick look for a number with a currency sign."""
+    start, end = (page.starts[min(max(0, run), len(page.runs))] for run in (runs.start, runs.stop))
+    return any(
+        _signs().after.match(page.text, match.end())
+        or _signs().before.match(page.text[max(0, match.start() - 10) : match.start()][::-1])
+        for match in _NUMBER.finditer(page.text, start, end)
+    )
 
 
 def _read(page: Page, match: re.Match[str], taken: int, declared: Collection[Decimal]) -> Shown | None:
@@ -75,6 +87,12 @@ def _read(page: Page, match: re.Match[str], taken: int, declared: Collection[Dec
     if "%" in following or (not before and start and text[start - 1].isascii() and text[start - 1].isalnum()):
         return None
     run = page.run_at(start)
+    if (
+        not before
+        and end - start + 24 < len(page.runs[run])
+        and not (patterns.after.match(text, end) or following[:1] in ",.\n⁰¹²³⁴⁵⁶⁷⁸⁹")
+    ):
+        return None
     digits, end, sign = _with_split_parts(page, match[0], run, end)
     last = page.run_at(end - 1)
     if dash := _NO_CENTS.match(text, end):
@@ -86,10 +104,26 @@ def _read(page: Page, match: re.Match[str], taken: int, declared: Collection[Dec
         sign, end = after[1], after.end()
     if sign is None and end - start + 24 < len(page.runs[run]):
         return None
+    if sign and _is_model_code(page, run, start, end, sign):
+        return None
     amount = parse_number(digits, _point(page, digits, sign))
     if amount is None or (sign is None and not _is_price(page, run, start, end, amount in declared, bool(dash))):
         return None
     return Shown(amount, sign, start, end, run, page.box(run).meet(page.box(last)))
+
+
+def _is_model_code(page: Page, run: int, start: int, end: int, sign: str) -> bool:
+    """Letters that can be a currency are more often part of a name: "SR17806", "Galaxy R500", "a 20 KM range"."""
+    if not (sign.isascii() and sign.isalpha() and len(sign) <= 2 and (sign.isupper() or sign == "Ft")):
+        return False
+    box = page.box(run)
+    if page.text[end : end + 1].isalpha() or box.tag == "h1":
+        return True
+    is_alone = end - start + 3 >= len(page.runs[run])
+    has_marks = re.search(r"\d[., ]\d", page.text[start:end])
+    return not (
+        has_marks or is_alone or "price" in box.marks_nearby(2) or "price" in vocabulary("labels").kinds(page.runs[run])
+    )
 
 
 def _with_split_parts(page: Page, digits: str, run: int, end: int) -> tuple[str, int, str | None]:
@@ -132,7 +166,7 @@ def _adjoins(page: Page, run: int, other: int) -> bool:
     common = one.meet(two)
     if max(one.depth, two.depth) - common.depth > 3 or ("struck" in one.marks) > ("struck" in two.marks) > 0:
         return False
-    return one.block is two.block or page.length(page.extent(common, run)) < 40
+    return one.block is two.block or page.length(page.extent(common)) < 40
 
 
 def _is_one_price(page: Page, run: int, other: int) -> bool:
@@ -140,7 +174,7 @@ def _is_one_price(page: Page, run: int, other: int) -> bool:
     one, two = page.box(run), page.box(other)
     if ("struck" in one.marks) != ("struck" in two.marks):
         return False
-    runs = page.extent(one.meet(two), run)
+    runs = page.extent(one.meet(two))
     return page.length(runs) <= len(page.runs[run]) + len(page.runs[other]) + 9
 
 

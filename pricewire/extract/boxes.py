@@ -37,6 +37,7 @@ _FLAG_MARKS = {
     "hidden": "hidden",
     "data-pw-hidden": "hidden",
     "data-pw-struck": "struck",
+    "data-pw-written": "written",
     "disabled": "disabled",
     "selected": "selected",
 }
@@ -50,6 +51,15 @@ _HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.I)
 _FONT_SIZE = re.compile(r"font-size\s*:\s*(\d{1,3}(?:\.\d+)?)(px|pt|r?em)")
 
 
+class Block:
+    """Stands for an element that starts a new line. A box that named itself would keep its whole page from being freed."""
+
+    __slots__ = ("tag",)
+
+    def __init__(self, tag: str) -> None:
+        self.tag = tag
+
+
 class Box:
     """An element. Boxes are made on demand, so most of a page's elements never get one."""
 
@@ -61,8 +71,7 @@ class Box:
         self.tag = tag = node.tag or ""
         self.attributes = attributes = node.attributes
         self.depth: int = parent.depth + 1 if parent else 0
-        self.block: Box = parent.block if parent and tag in INLINE else self
-        """The nearest element that starts a new line."""
+        self.block: Block = parent.block if parent and tag in INLINE else Block(tag)
         self.link: str | None = attributes.get("href") if tag == "a" else parent and parent.link
         self.extent: range | None = None
         self.context: Marks | None = None

@@ -11,7 +11,7 @@ from pricewire.extract.vocabulary import table
 # Countries' domains that are sold to all the world.
 _GENERIC_DOMAINS = frozenset("ai cc co fm gg io ly me sh so to tv ws".split())
 _CODE_IN_SOURCE = re.compile(
-    r"""urrency(?:_?[cC]ode|_?[iI]so|\.active)?\\?["']?\s?[:=]\s?(?:\{"active":)?\\?["']([A-Z]{3})\b"""
+    rb"""urrency(?:_?[cC]ode|_?[iI]so|\.active)?\\?["']?\s?[:=]\s?(?:\{"active":)?\\?["']([A-Z]{3})\b"""
 )
 _REGION_IN_PATH = re.compile(r"/[a-z]{2}[-_]([a-z]{2})(?:/|$)", re.I)
 
@@ -41,17 +41,21 @@ def resolve_currency(page: Page, sign: str | None, declared: list[str]) -> str |
     """The currency of an amount shown with `sign`, on a page whose markup has `declared` these, best first."""
     possible = signs().get(sign or "")
     if possible is None:
-        return declared[0] if declared else _only(_CODE_IN_SOURCE.findall(page.html))
+        return declared[0] if declared else _only(_codes_in_source(page))
     for code in declared:
         if code in possible or (sign == "£" and code in ("EGP", "GIP", "LBP")):
             return code
     if len(possible) == 1:
         return possible[0]
     return (
-        _only([code for code in _CODE_IN_SOURCE.findall(page.html) if code in possible])
+        _only([code for code in _codes_in_source(page) if code in possible])
         or _only([code for code in possible if code in page.text and re.search(rf"\b{code}\b", page.text)])
         or next((code for country in _countries(page) if (code := _currency_of(country)) in possible), None)
     )
+
+
+def _codes_in_source(page: Page) -> list[str]:
+    return [code.decode() for code in _CODE_IN_SOURCE.findall(page.html)]
 
 
 def _only(codes: list[str]) -> str | None:

@@ -10,7 +10,7 @@ from pricewire.extract.analysis import Analysis
 from pricewire.extract.currencies import resolve_currency
 from pricewire.extract.declared.products import Offer
 from pricewire.extract.details import identity, other_variants, terms
-from pricewire.extract.page_kind import is_challenge, is_missing
+from pricewire.extract.page_kind import is_canonically_missing, is_challenge, says
 from pricewire.extract.pins import Found, PinError, pinned_price, pinned_stock
 from pricewire.extract.places import place
 from pricewire.extract.ranking import chances
@@ -32,7 +32,10 @@ def decide(analysis: Analysis, url: str | None, rule: Rule) -> tuple[Reading, Fo
         return Reading(url=url, status=Status.ERROR, detail=f"rule no longer matches: {error}"), None
     offers = _current_offers(analysis, found.amount if found else None)
     stock = pinned or decide_stock(
-        analysis.layout, analysis.stock_lines, declared_stock(offers) or declared_stock(analysis.catalogue.offers)
+        analysis.layout,
+        analysis.stock_lines,
+        declared_stock(offers) or declared_stock(analysis.catalogue.offers),
+        found is not None,
     )
     fields = {"url": url, "availability": stock, **identity(analysis, offers)}
     if found is None:
@@ -53,11 +56,15 @@ def decide(analysis: Analysis, url: str | None, rule: Rule) -> tuple[Reading, Fo
 def _wrong_kind_of_page(analysis: Analysis) -> tuple[Status, str] | None:
     signals = analysis.page_signals
     # "Robot vacuum" and "404 T-shirt" are products.
-    if signals["declares_offer"] or signals["own_button"] or (signals["stock_line"] and signals["best_price"]):
+    if signals["declares_offer"] or signals["own_button"] or signals["best_price"] > 0.8:
         return None
-    if not signals["declares_product"] and signals["best_price"] < 0.6 and is_challenge(analysis.page):
+    page = analysis.page
+    is_described = signals["declares_product"] or signals["best_price"] > 0.6 or "out_of_stock" in analysis.stock_lines
+    if not is_described and is_challenge(page):
         return Status.BLOCKED, "the shop answered with a bot check or a refusal"
-    if signals["best_price"] < 0.8 and is_missing(analysis.page):
+    if says(page, "outage"):
+        return Status.NOT_PRODUCT, "the page says that the shop is not working at present"
+    if says(page, "missing") or is_canonically_missing(page):
         return Status.NOT_PRODUCT, "the page says that it was not found"
     return None
 
@@ -82,7 +89,7 @@ def currency_of(analysis: Analysis, amount: Decimal, origin: Shown | Offer | Non
     same = (contender.origin for contender in analysis.contenders if contender.amount == amount)
     sign = next((shown.sign for shown in (origin, *same) if isinstance(shown, Shown) and shown.sign), None)
     if sign is None and not declared:
-        signs = {shown.sign for shown in analysis.amounts if shown.sign}
+        signs = {shown.sign for shown in analysis.evidence if shown.sign}
         sign = signs.pop() if len(signs) == 1 else None
     return resolve_currency(analysis.page, sign, declared)
 

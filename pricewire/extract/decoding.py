@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from contextlib import suppress
 
 import webencodings
 
@@ -31,30 +32,33 @@ def decode_page(html: bytes | str, content_type: str | None = None) -> str:
     Bytes that are sound UTF-8 are read as that whatever the page declares: other encodings all but never pass for it,
     and saving a page often converts it and leaves the declaration behind.
     """
-    if isinstance(html, str):
-        return html.removeprefix("\ufeff")
-    for bom, name in _BOMS:
-        if html.startswith(bom):
-            return html[len(bom) :].decode(name, "replace")
+    text = html if isinstance(html, str) else html.decode(_encoding(html, content_type), "replace")
+    return text.removeprefix("\ufeff")
+
+
+def as_utf8(html: bytes | str, content_type: str | None) -> bytes:
+    """The text that `decode_page` gives, in the form that the parser takes. Most pages need no converting."""
+    if isinstance(html, bytes) and _encoding(html, content_type) == "utf-8":
+        return html.removeprefix(codecs.BOM_UTF8)
+    return decode_page(html, content_type).encode("utf-8", "replace")
+
+
+def _encoding(html: bytes, content_type: str | None) -> str:
+    if marked := next((name for bom, name in _BOMS if html.startswith(bom)), None) or _utf16_without_mark(html):
+        return marked
+    if html.isascii():
+        return "iso2022_jp" if b"\x1b" in html and b"\x1b$B" in html else "utf-8"
+    # Not final, since a download may have been cut within a character.
+    with suppress(UnicodeDecodeError):
+        if not codecs.utf_8_decode(html, "strict", False)[0].isascii():
+            return "utf-8"
     header = _HEADER_CHARSET.search(content_type or "")
-    sent = _codec(header[1]) if header else None
-    if wide := _utf16_without_mark(html):
-        return html.decode(wide, "replace")
-    if sent and sent.startswith("iso2022"):
-        return html.decode(sent, "replace")
-    try:
-        # Not final, since a download may have been cut within a character.
-        text, used = codecs.utf_8_decode(html, "strict", False)
-        if used == len(html) or not text.isascii():
-            return html.decode("iso2022_jp", "replace") if "\x1b$B" in text and text.isascii() else text
-    except UnicodeDecodeError:
-        pass
-    for declared in (sent, _declared(html)):
+    for declared in (header and _codec(header[1]), _declared(html)):
         if declared and declared != "utf-8":
-            return html.decode(declared, "replace")
+            return declared
     text = html.decode("utf-8", "replace")
-    sound = len(text) - len(text.encode("ascii", "ignore")) - (broken := text.count("\ufffd"))
-    return text if sound >= broken else html.decode(_guess(html), "replace")
+    broken = text.count("\ufffd")
+    return "utf-8" if len(text) - len(text.encode("ascii", "ignore")) >= 2 * broken else _guess(html)
 
 
 def _codec(label: str) -> str | None:

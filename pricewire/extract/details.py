@@ -105,7 +105,7 @@ def _is_delivered_free(layout: Layout, runs: list[int]) -> bool:
 def other_variants(analysis: Analysis, current: list[Offer], currency: str | None) -> tuple[Variant, ...]:
     """The variants apart from the one that was read, from the source that lists most."""
     by_source = ([offer for offer in analysis.catalogue.offers if offer.source == source] for source in Source)
-    offers = max(([offer for offer in offers if offer.labels <= {"from", "net"}] for offers in by_source), key=len)
+    offers = max(([offer for offer in offers if offer.labels <= {"net"}] for offers in by_source), key=len)
     distinct = {(offer.name, offer.sku, offer.key, offer.url, offer.gtin): offer for offer in offers}
     if len(distinct) < 2:
         return ()

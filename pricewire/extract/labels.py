@@ -10,7 +10,7 @@ _REACH = 90
 _SMALL = 130
 _MEASURE = (
     r"(?:kg|kilo\w*|g|gr|gramm?s?|mg|l|lt|ltr|lit(?:er|re|ro|r)s?|ml|cl|oz|ounce|fl\.? ?oz|lbs?|pound|m|m2|m²|m³|qm|cm"
-    r"|met(?:er|re|ro)|mètre|sq\.? ?(?:ft|m)|ft|foot|count|ct|wash|load|serving|sheet|dose|capsule|tablet|wl"
+    r"|met(?:er|re|ro)|mètre|sq\.? ?(?:ft|m)|ft|foot|count|ct|wash|load|serving|meal|portion|use|sheet|dose|capsule|tablet|wl"
     r"|кг|г|л|мл|м|斤|公斤|千克|克|升|毫升)"
 )
 _PER = r"(?:/|per|pro|je|par|por|al|au|le|la|el|a|à|o|za|на|за|pr\.?|每)"
@@ -22,6 +22,10 @@ _RANGE = re.compile(r" ?(?:[-–—~〜]|to|bis|à|a|tot|до) ?")
 _BREAK = re.compile(r"[(|•·;,。、]|\. ")
 # These labels mean nothing unless they touch their amount.
 _TOUCHING = frozenset({"from", "price", "current", "total", "bulk"})
+# These often follow a price as notes of their own: "Two years' warranty", "Earn 70 points".
+_STANDING_ALONE = frozenset({"delivery", "extra", "conditional", "saving"})
+# These are spent on a percentage where there is one: "Save 25% €75".
+_TAKE_RATES = frozenset({"saving", "conditional", "threshold", "extra"})
 
 
 def attach_labels(page: Page, amounts: list[Shown], title: range) -> None:
@@ -49,12 +53,19 @@ def _attach(page: Page, phrase: Phrase, previous: Shown | None, following: Shown
         if left[0] != right[0]:
             # The markup says whose label it is, whatever side that is.
             left, right = (left, None) if left[0] > right[0] else (None, right)
-        elif phrase.side == "either":
-            left, right = (left, None) if left > right else (None, right)
+        elif phrase.side == "either" and previous and following:
+            trails = _labels_trail(page, previous, following)
+            left, right = (left, None) if (left[:3], trails, left[3]) > (right[:3], False, right[3]) else (None, right)
     if right and following and phrase.side != "after":
         following.labels.add(phrase.kind)
     elif left and previous and phrase.side != "before":
         previous.labels.add(phrase.kind)
+
+
+def _labels_trail(page: Page, previous: Shown, following: Shown) -> bool:
+    """Whether a line runs amount, label, amount, label."""
+    line = page.line(previous.run)
+    return previous.start == page.starts[line.start] and following.end + 2 < page.starts[line.stop]
 
 
 def _bond(page: Page, phrase: Phrase, shown: Shown) -> tuple[int, bool, bool, int] | None:
@@ -66,23 +77,33 @@ def _bond(page: Page, phrase: Phrase, shown: Shown) -> tuple[int, bool, bool, in
         phrase.side == "after" and not leads and len(gap) > 3
     ):
         return None
+    if (
+        phrase.kind in _TAKE_RATES
+        and leads
+        and ("%" in gap or "%" in page.words[max(0, phrase.start - 5) : phrase.start])
+    ):
+        return None
     run = page.run_at(phrase.start)
     box = page.box(run)
     common = box.meet(shown.box)
-    if box.block is not shown.box.block:
+    if run not in page.line(shown.run):
         is_row = leads and run == page.run_at(shown.start) - 1 and (":" in gap or box.block.tag in ("dt", "th", "td"))
         if not is_row and not _is_caption(page, phrase, shown, run, leads):
             return None
-    elif phrase.side == "after" and phrase.kind == "delivery" and run != page.run_at(shown.end - 1):
-        return None
+    elif not leads and run != page.run_at(shown.end - 1):
+        # After an amount and in an element of its own, this may be the next thing on the line.
+        if phrase.kind == "delivery" or (
+            phrase.kind in _STANDING_ALONE and (len(gap) > 12 or len(page.runs[run]) > 40)
+        ):
+            return None
     return common.depth, not _BREAK.search(gap), leads and ":" in gap, -len(gap)
 
 
 def _is_caption(page: Page, phrase: Phrase, shown: Shown, run: int, leads: bool) -> bool:
     """Whether a phrase on a line of its own shares a small element with the amount, and speaks of no other."""
-    if abs(run - shown.run) > 4 or (not leads and phrase.kind in ("delivery", "extra", "conditional", "saving")):
+    if abs(run - shown.run) > 4 or (not leads and phrase.kind in _STANDING_ALONE):
         return False
-    runs = page.extent(page.box(run).meet(shown.box), run)
+    runs = page.extent(page.box(run).meet(shown.box))
     if page.length(runs) > _SMALL or len(runs) > 6:
         return False
     return not any("button" in page.box(other).marks or page.box(other).tag == "h1" for other in runs)

@@ -2,8 +2,10 @@
 
 from bisect import bisect_right
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
+from pricewire.extract.amounts import shows_money
 from pricewire.extract.boxes import NO_MARKS, Box, Marks, name_marks
 from pricewire.extract.page import Page
 from pricewire.extract.title import find_titles, head_names
@@ -20,12 +22,10 @@ class Button(NamedTuple):
 
 
 class Layout:
-    def __init__(self, page: Page, declared_names: list[str], priced: list[int]) -> None:
+    def __init__(self, page: Page, declared_names: list[str]) -> None:
         self.page = page
-        self.priced = priced
-        """The runs that have amounts."""
         self.names = head_names(page)
-        self.titles = find_titles(page, self.names + declared_names, priced)
+        self.titles = find_titles(page, self.names + declared_names)
         self.title_box, self.title_runs = self.titles[0] if self.titles else (None, range(0))
         self.title = " ".join(page.runs[run] for run in self.title_runs[:12] if not self._is_aside(run)) or None
         self.names += filter(None, [self.title])
@@ -55,13 +55,9 @@ class Layout:
 
     def is_elsewhere(self, box: Box, run: int) -> bool:
         """Whether something belongs to another product, or to the shop at large."""
-        return (
-            not self.context(box).isdisjoint(_FAR_FROM_PRODUCT)
-            or self.in_card(box, run)
-            or self.under_related(box, run)
-        )
+        return not self.context(box).isdisjoint(_FAR_FROM_PRODUCT) or self.in_card(box) or self.under_related(box, run)
 
-    def in_card(self, box: Box, run: int) -> bool:
+    def in_card(self, box: Box) -> bool:
         """Whether an element is in a small block that is headed by a link to another page."""
         if self.page.leads_away(box.link):
             return True
@@ -72,8 +68,7 @@ class Layout:
                 found = self._cards[outer]
                 break
             passed.append(outer)
-            if self.page.runs and self.page.box(run).within(outer):
-                runs = self.page.extent(outer, run)
+            if runs := self.page.extent(outer):
                 if (
                     len(runs) > 40
                     or self.page.length(runs) > _LONGEST_CARD
@@ -88,13 +83,21 @@ class Layout:
 
     def _is_card(self, box: Box, runs: range) -> bool:
         page = self.page
-        index = bisect_right(self.priced, runs.start - 1)
-        first_price = self.priced[index] if index < len(self.priced) else runs.stop
+        opening = runs.start + ("heading" in page.box(runs.start).marks and not page.box(runs.start).link)
         for run in runs[:12]:
             inner = page.box(run)
-            if inner.link and len(page.runs[run]) > 5 and page.leads_away(inner.link):
+            if (
+                inner.link
+                and len(page.runs[run].encode()) > 5
+                and "button" not in inner.marks
+                and page.leads_away(inner.link)
+            ):
                 is_named = not inner.marks_nearby(2).isdisjoint(("heading", "title"))
-                if is_named or (run == runs.start and run < first_price) or self._is_pictured(box, inner.link):
+                if (
+                    is_named
+                    or (run == opening and not shows_money(page, range(run, run + 1)))
+                    or self._is_pictured(box, inner.link)
+                ):
                     return True
         return "list" in self.context(box) and self._is_pictured(box, None)
 
@@ -103,12 +106,10 @@ class Layout:
         return any(other == link if link else self.page.leads_away(other) for other in links)
 
     @cached_property
-    def _related_headings(self) -> list[int]:
+    def _related_runs(self) -> list[int]:
         page = self.page
         runs = dict.fromkeys(page.run_at(phrase.start) for phrase in page.phrases.get("related", []))
-        return [
-            run for run in runs if len(page.runs[run]) < 70 and run not in self.title_runs and self._is_heading(run)
-        ]
+        return [run for run in runs if len(page.runs[run]) < 70 and run not in self.title_runs]
 
     def _is_heading(self, run: int) -> bool:
         box = self.page.box(run)
@@ -118,10 +119,10 @@ class Layout:
 
     def under_related(self, box: Box, run: int) -> bool:
         """Whether an element is in the section that a heading such as "You may also like" opens."""
-        index = bisect_right(self._related_headings, run)
-        if not index:
+        index = bisect_right(self._related_runs, run)
+        heading = next(filter(self._is_heading, reversed(self._related_runs[max(0, index - 4) : index])), None)
+        if heading is None or heading < self.title_runs.start <= run:
             return False
-        heading = self._related_headings[index - 1]
         common = self.page.box(heading).meet(box)
         if self.title_box and common not in self._spine:
             return True
@@ -133,11 +134,13 @@ class Layout:
 
     @cached_property
     def buttons(self) -> list[Button]:
-        """Every buy button, of whichever product, nearest to the title first."""
+        """The buy buttons, of whichever product, nearest to the title first."""
         page = self.page
         found: dict[Box, int] = {}
-        for phrase in (*page.phrases.get("buy", []), *page.phrases.get("preorder", [])):
-            run = page.run_at(phrase.start)
+        phrases = [
+            (page.run_at(phrase.start), phrase) for kind in ("buy", "preorder") for phrase in page.phrases.get(kind, [])
+        ]
+        for run, phrase in sorted(phrases, key=lambda entry: self.remoteness(entry[0]))[:16]:
             spare = len(page.runs[run]) - (phrase.end - phrase.start)
             if spare <= 24 and run not in self.title_runs:
                 control = next((box for box in page.box(run).lineage(4) if _is_control(box)), None)
@@ -175,15 +178,21 @@ class Layout:
     @cached_property
     def own_buttons(self) -> list[Button]:
         """The buttons that buy the page's product."""
-        return [button for button in self.buttons[:12] if self._buys_this(button)][:3]
+        return list(islice(filter(self._buys_this, self.buttons[:10]), 3))
+
+    @cached_property
+    def can_buy(self) -> bool:
+        return any(not button.disabled for button in self.own_buttons)
 
     def _buys_this(self, button: Button) -> bool:
+        if self.title_box and self.remoteness(button.run) > 300:
+            return False
         # A buy button may well be a link, so only what is around it can make it another product's.
         outer = next((box.parent for box in button.box.lineage(4) if box.tag == "a"), None) or button.box
         context = self.context(button.box)
         if "hidden" in context or "related" in context or self.under_related(button.box, button.run):
             return False
-        return not self.in_card(outer, button.run)
+        return not self.in_card(outer)
 
 
 def _is_control(box: Box) -> bool:

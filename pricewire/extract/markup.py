@@ -2,16 +2,17 @@
 
 import re
 from collections.abc import Iterator
+from itertools import accumulate
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
 
 _DEEPEST = 400
-_FEW_TAGS = 8_000
-_TAG = re.compile(r"<(/?)([a-zA-Z][^\s/<>]*)[^<>]*>")
+_MANY_OPEN = 8_000
+_TAG = re.compile(rb"<(/?)([a-zA-Z][^\s/<>]*+)[^<>]*+>")
 # These are empty, or closed by their next sibling, so they alone never nest deeply.
 _SHALLOW = frozenset(
-    "area base br col embed hr img input link meta param source track wbr p li dd dt td th tr option path circle rect "
-    "use line polygon stop script style title".split()
+    b"area base br col embed hr img input link meta param source track wbr p li dd dt td th tr option path circle rect "
+    b"use line polygon stop script style title".split()
 )
 _SIMPLE_SELECTOR = re.compile(r"[\w .#>-]{1,200}")
 _SMALL_SHEET = 4_000
@@ -20,16 +21,25 @@ _HIDING = re.compile(r"display\s*:\s*none")
 _STRIKING = re.compile("line-through")
 
 
-def parse_html(html: str) -> LexborHTMLParser:
-    if html.count("<") > _FEW_TAGS:
+def parse_html(html: bytes) -> LexborHTMLParser:
+    if _may_be_deep(html):
         html = _without_deep_tags(html)
-    return LexborHTMLParser(html.encode("utf-8", "replace"), options=LexborDocumentOptions.WO_EVENTS)
+    return LexborHTMLParser(html, options=LexborDocumentOptions.WO_EVENTS)
 
 
-def _without_deep_tags(html: str) -> str:
+def _may_be_deep(html: bytes) -> bool:
+    """A quick look at how many tags are open, piece by piece. With very many tags it is worth making sure."""
+    if len(html) < 3 * _MANY_OPEN or (tags := html.count(b"<")) < _MANY_OPEN:
+        return False
+    starts = range(0, len(html), 8192)
+    opened = (html.count(b"<", start, start + 8192) - 2 * html.count(b"</", start, start + 8193) for start in starts)
+    return tags > 5 * _MANY_OPEN or max(accumulate(opened)) > _MANY_OPEN
+
+
+def _without_deep_tags(html: bytes) -> bytes:
     """HTML's parsing algorithm is quadratic in the depth, so, like browsers, we flatten what is absurdly deep."""
-    open_tags: list[str] = []
-    counts: dict[str, int] = {}
+    open_tags: list[bytes] = []
+    counts: dict[bytes, int] = {}
     kept, position = [], 0
     for tag in _TAG.finditer(html):
         name = tag[2].lower()
@@ -47,7 +57,7 @@ def _without_deep_tags(html: str) -> str:
         if too_deep:
             kept.append(html[position : tag.start()])
             position = tag.end()
-    return "<br>".join([*filter(None, kept), html[position:]]) if kept else html
+    return b"<br>".join([*filter(None, kept), html[position:]]) if kept else html
 
 
 def styled(sheet: str) -> Iterator[tuple[str, str]]:

@@ -1,6 +1,6 @@
 """A parsed page: its metadata, its scripts, and its text as a numbered sequence of runs."""
 
-from bisect import bisect_left, bisect_right
+from bisect import bisect_right
 from functools import cached_property
 from itertools import accumulate, islice
 from urllib.parse import SplitResult, urljoin, urlsplit
@@ -14,28 +14,33 @@ from pricewire.extract.vocabulary import Phrase, fold, vocabulary
 
 _UNSEEN = ["script", "style", "svg", "template", "iframe", "textarea", "title"]
 _MOST_STYLE_RULES = 30
+_LONGEST_WALK = 2000
 
 
 class Page:
     """A run is one text node. Runs are numbered in document order, and nearness is counted in them."""
 
-    def __init__(self, html: str, url: str | None, locale: str | None = None) -> None:
+    def __init__(self, html: bytes, url: str | None, locale: str | None = None) -> None:
         self.html = html
+        """In UTF-8."""
         self.locale = locale
         """The locale that a rule asks for."""
-        self.is_json = html[:200].lstrip()[:1] in ("{", "[") and html[-200:].rstrip()[-1:] in ("}", "]")
-        self.tree = parse_html("" if self.is_json else html)
+        self.is_json = html[:200].lstrip()[:1] in (b"{", b"[") and html[-200:].rstrip()[-1:] in (b"}", b"]")
+        self.tree = parse_html(b"" if self.is_json else html)
         self.meta: dict[str, str] = {}
         self.scripts: list[tuple[str, LexborNode]] = []
         self.title = ""
         self.headings: list[LexborNode] = []
         self.inputs: list[LexborNode] = []
         self._boxes: dict[int, Box] = {}
+        self._lines: dict[int, range] = {}
         sheets = self._read_elements()
         self.url = url or self.meta.get("canonical") or self.meta.get("og:url")
         self.address = split_url(self.url or "")
         self.language = (locale or self._declared_language()).replace("_", "-").lower()
+        self.is_rendered = bool(self.tree.root and "data-pw-rendered" in self.tree.root.attrs)
         self.tree.strip_tags(_UNSEEN)
+        self.marked_up = self.tree.css(":is([itemtype],[itemprop],[typeof])")
         self._apply_styles(sheets)
         self._read_text()
 
@@ -84,7 +89,7 @@ class Page:
         )
         # The parser drops NUL from text, so it can stand between the runs while they are cleaned in one go.
         joined = plain_digits("\0".join([node.text_content or "" for node in nodes]))
-        texts = [" ".join(text.split()) for text in joined.split("\0")] if nodes else []
+        texts = squeeze(joined).replace(" \0", "\0").replace("\0 ", "\0").split("\0")
         self._nodes = [node for node, text in zip(nodes, texts, strict=False) if text]
         self.runs = [text for text in texts if text][: len(self._nodes)]
         self._run_boxes: list[Box | None] = [None] * len(self.runs)
@@ -132,45 +137,59 @@ class Page:
 
     def run_of(self, node: LexborNode) -> int:
         """The first run in an element, or else after it."""
-        current: LexborNode | None = node
-        for _ in range(2000):
-            if current is None:
-                break
-            if (run := self._run_numbers.get(current.mem_id)) is not None:
-                return run
-            following = current.first_child
-            while following is None and current is not None:
-                following, current = current.next, current.parent
-            current = following
-        return max(0, len(self.runs) - 1)
+        run = self._nearest_run(node, "first_child", "next")
+        return max(0, len(self.runs) - 1) if run is None else run
 
-    def extent(self, box: Box, run: int) -> range:
-        """The runs in an element, given one of them."""
+    def extent(self, box: Box) -> range:
+        """The runs in an element."""
         if box.extent is None:
-            box.extent = range(run - self._reach(box, run, -1), run + self._reach(box, run, 1) + 1)
+            first, last = (
+                self._nearest_run(box.node, "first_child", "next"),
+                self._nearest_run(box.node, "last_child", "prev"),
+            )
+            box.extent = range(0) if first is None or last is None else range(first, last + 1)
         return box.extent
 
-    def _reach(self, box: Box, run: int, direction: int) -> int:
-        def outside(steps: int) -> bool:
-            other = run + direction * steps
-            return not (0 <= other < len(self.runs) and self.box(other).within(box))
-
-        steps = 1
-        while not outside(steps):
-            steps *= 2
-        return bisect_left(range(steps), True, steps // 2 + 1, steps, key=outside) - 1
+    def _nearest_run(self, start: LexborNode, down: str, along: str) -> int | None:
+        numbers = self._run_numbers
+        node: LexborNode | None = start
+        for _ in range(_LONGEST_WALK):
+            if node is None or (run := numbers.get(node.mem_id)) is not None:
+                return None if node is None else run
+            following = getattr(node, down)
+            while following is None and node is not None:
+                following = getattr(node, along)
+                node = node.parent if following is None else node
+            node = following
+        return None
 
     def length(self, runs: range) -> int:
         return self.starts[runs.stop] - self.starts[runs.start]
 
     def line(self, run: int) -> range:
         """The runs, up to a dozen each way, that flow with this one."""
-        block, first, last = self.box(run).block, run, run
-        while first > max(0, run - 12) and self.box(first - 1).block is block:
-            first -= 1
-        while last + 1 < min(len(self.runs), run + 12) and self.box(last + 1).block is block:
-            last += 1
-        return range(first, last + 1)
+        if run not in self._lines:
+            first = last = run
+            while first > max(0, run - 12) and self._continues(first):
+                first -= 1
+            while last + 1 < min(len(self.runs), run + 12) and self._continues(last + 1):
+                last += 1
+            self._lines[run] = range(first, last + 1)
+        return self._lines[run]
+
+    def _continues(self, run: int) -> bool:
+        """Whether a run is on the same line as the one before."""
+        if self.box(run).block is not self.box(run - 1).block:
+            return False
+        node: LexborNode | None = self._nodes[run]
+        for _ in range(6):
+            if node is None or node.tag == "br":
+                return node is None
+            previous = node.prev
+            if previous is not None and previous.tag != "br" and not previous.is_empty_text_node:
+                break
+            node = previous or node.parent
+        return True
 
     def absolute(self, link: str) -> str | None:
         """A link of this page as a web address. Other schemes, such as javascript:, give None."""

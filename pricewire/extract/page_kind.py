@@ -17,7 +17,7 @@ _PRODUCT_PATH = re.compile(
 _LISTING_PATH = re.compile(
     r"/(?:collections?|(?:product-)?[ck]ategor\w+|c|cp|b|browse|search|s|tags?|topics?|departments?|brands?|blogs?|news|guides?)(?:/|$)|/(?:shop|store|sale|products|catalog)/?$"
 )
-_OWN_PATH = re.compile(r"/products?/[^/]")
+_OWN_PATH = re.compile(r"/(?:products?|dp|p|ip|itm)/[^/]")
 _HOME_PATH = re.compile(r"/?(?:[a-z]{2}(?:[-_][a-z]{2})?/?)?(?:(?:index|home|default)(?:\.\w+)?)?")
 _SEARCH_QUERY = re.compile(r"(?:^|&)(?:q|s|query|search|keywords?)=")
 _SHORT_TEXT = 2500
@@ -37,17 +37,25 @@ def is_challenge(page: Page) -> bool:
     if len(page.text) > _SHORT_TEXT:
         return in_headline and len(said) > 1
     source = page.html[:200_000].lower()
-    marked = [marker for marker in table("platforms")["challenge"] if marker in source]
+    marked = [marker for marker in table("platforms")["challenge"] if marker.encode() in source]
     if marked and len(page.text) < 400 and len(page.html) < 30_000:
         return bool(said) or not page.headings or len(marked) > 1 or page.tree.css_first("form, iframe") is not None
     return in_headline + bool(marked) + len(said) >= 2 or (in_headline and len(page.text) < 400)
 
 
-def is_missing(page: Page) -> bool:
-    """Whether a page that sells nothing says that it was not found."""
-    if re.search(r"/(?:404|not-?found)(?:\.\w+|/)?$", page.meta.get("canonical", "")):
-        return True
-    return "missing" in _headline_kinds(page) or (len(page.text) < 400 and "missing" in page.phrases)
+def says(page: Page, kind: str) -> bool:
+    """Whether a kind of phrase is in the headline, or on a page that has little else."""
+    return kind in _headline_kinds(page) or (len(page.text) < 400 and kind in page.phrases)
+
+
+def is_canonically_missing(page: Page) -> bool:
+    return bool(re.search(r"/(?:404|not-?found)(?:\.\w+|/)?$", page.meta.get("canonical", "")))
+
+
+def _has_price_slot(layout: Layout) -> bool:
+    """Whether an element below the title is named as a price, though it may be empty until a script fills it."""
+    runs = map(layout.page.run_of, layout.page.tree.css('[class*="price" i], [id*="price" i]')[:20])
+    return any(0 <= layout.distance(run) < 30 for run in runs)
 
 
 def page_signals(layout: Layout, catalogue: Catalogue, contenders: list[Contender], lines: list[str]) -> Signals:
@@ -66,13 +74,11 @@ def page_signals(layout: Layout, catalogue: Catalogue, contenders: list[Contende
         ),
         None,
     )
-    is_listing_path = bool(_LISTING_PATH.search(path) and not _OWN_PATH.search(path)) or bool(
-        _SEARCH_QUERY.search(query)
-    )
+    is_listing_path = bool(_LISTING_PATH.search(path) or _SEARCH_QUERY.search(query)) and not _OWN_PATH.search(path)
     signals = {
         "page": True,
         "declares_product": bool(schema),
-        "declares_offer": any(offer.amounts and "from" not in offer.labels for offer in catalogue.offers),
+        "declares_offer": any(offer.amounts and not offer.highest for offer in catalogue.offers),
         "og_product": page.meta.get("og:type", "").lower().removeprefix("og:") in ("product", "product.item"),
         "declares_list": not catalogue.types.isdisjoint(("collectionpage", "searchresultspage", "itemlist")),
         "many_products": len(declared) > 3,
@@ -91,6 +97,11 @@ def page_signals(layout: Layout, catalogue: Catalogue, contenders: list[Contende
         "product_words": min(1.0, _variety(page, "product") / 4),
         "no_heading": layout.title_box is None,
     }
+    offers_nothing = not any(
+        signals[name]
+        for name in ("declares_product", "declares_offer", "og_product", "own_button", "stock_line", "best_price")
+    )
+    signals["bare"] = offers_nothing and not _has_price_slot(layout)
     return {name: float(strength) for name, strength in signals.items()}
 
 

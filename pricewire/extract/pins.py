@@ -8,7 +8,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 from pricewire.core.money import parse_amount
 from pricewire.core.reading import Availability
 from pricewire.core.rules import Pin, Rule
-from pricewire.extract.amounts import Shown
+from pricewire.extract.amounts import Shown, find_amounts
 from pricewire.extract.analysis import Analysis
 from pricewire.extract.declared.products import Offer, as_amounts, as_availability
 from pricewire.extract.declared.scripts import embedded_state, json_ld
@@ -16,6 +16,7 @@ from pricewire.extract.json_path import follow, parse_path
 from pricewire.extract.places import candidate_ids
 from pricewire.extract.stock import STOCK_PHRASES
 from pricewire.extract.vocabulary import vocabulary
+from pricewire.extract.weights import weigh
 
 
 class PinError(Exception):
@@ -48,12 +49,12 @@ def pinned_price(analysis: Analysis, pin: Pin) -> Found:
             if found := _price_in(analysis, node, f"rule:{pin.css}"):
                 return found
         raise PinError(f"there is no amount in {pin.css}")
+    analysis.gather_all()
     if pin.json_path:
-        shown = {shown.amount for shown in analysis.amounts}
+        shown = {shown.amount for shown in analysis.evidence}
         for value in _values(analysis, pin.json_path):
             if amounts := as_amounts(value, None):
                 # Figures in JSON may count cents, so they are read as the extractor read them.
-                analysis.read_state()
                 offer = _offer_at(analysis, pin.json_path, amounts[0])
                 readings = [
                     *(offer.amounts[:1] if offer else ()),
@@ -78,10 +79,11 @@ def _offer_at(analysis: Analysis, path: str, figure: Decimal) -> Offer | None:
 def _price_in(analysis: Analysis, node: LexborNode, evidence: str) -> Found | None:
     page = analysis.page
     box = page.box_of(node)
-    inside = [shown for shown in analysis.amounts if shown.box.within(box)]
-    if inside:
-        scores = {contender.origin: contender.score for contender in analysis.contenders}
-        best = max(inside, key=lambda shown: ("struck" not in analysis.layout.context(shown.box), scores.get(shown, 0)))
+    if inside := find_amounts(page, page.extent(box), (), 50):
+        scores = {shown.start: weigh("price", signals) for shown, signals in analysis.evidence.items()}
+        best = max(
+            inside, key=lambda shown: ("struck" not in analysis.layout.context(shown.box), scores.get(shown.start, 0))
+        )
         return Found(best.amount, evidence, best)
     given = as_amounts(node.attrs.get("content") or node.attrs.get("value"), None)
     amount = given[0] if given else parse_amount(node.text()[:500], page.locale)
@@ -147,7 +149,7 @@ def _values(analysis: Analysis, path: str) -> list[Any]:
 
 
 def _candidate(analysis: Analysis, pin: Pin) -> Shown | Offer:
-    analysis.read_state()
+    analysis.gather_all()
     for contender, name in candidate_ids(analysis.page, analysis.contenders).items():
         if name == pin.candidate:
             return contender.origin

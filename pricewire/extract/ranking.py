@@ -37,26 +37,37 @@ def rank(evidence: dict[Shown, Signals], catalogue: Catalogue) -> list[Contender
     others = [offer for product in catalogue.products for offer in product.offers if offer.amounts and offer not in own]
     plain = {shown.amount for shown, signals in evidence.items() if is_plain(signals)}
     agreement = _agreement(offers, catalogue)
-    confirmed = any(offer.amount in plain for offer in offers if offer.source != Source.STATE)
+    confirmed = any(offer.amount in plain for offer in offers if offer.source != Source.STATE and not offer.highest)
+    written = {
+        shown.amount
+        for shown, signals in evidence.items()
+        if "written" in signals and is_plain(signals) and weigh("price", signals) > 3
+    }
+    is_stale = bool(written) and written.isdisjoint(agreement)
     foreign = {offer.amount for offer in others}
     entries: list[tuple[Decimal, Shown | Offer, Signals]] = []
     for shown, signals in evidence.items():
         extra = agreement.get(shown.amount, {})
         if not extra:
-            extra = {"differs": float(confirmed), "other_product": float(shown.amount in foreign)}
+            extra = {"differs": float(confirmed and not is_stale), "other_product": float(shown.amount in foreign)}
+        elif is_stale:
+            extra = {"overwritten": 0.5}
         elif shown.amount not in plain:
             # Stale data agrees with a struck-out price, and that does not bring the price back.
             extra = {name: strength for name, strength in extra.items() if not name.startswith("agrees")}
         entries.append((shown.amount, shown, signals | extra))
     visible = {shown.amount for shown, signals in evidence.items() if ELSEWHERE.isdisjoint(signals)}
-    rival = max((weigh("price", signals) for signals in evidence.values() if is_plain(signals)), default=0)
+    rivals = (signals for _, _, signals in entries if is_plain(signals) and "unasked_variant" not in signals)
+    rival = max((weigh("price", signals) for signals in rivals), default=0)
     for source in Source:
         siblings = [offer for offer in offers if offer.source == source]
         for offer, signals in _among_siblings(siblings):
             amount = offer.amounts[0]
             signals |= agreement[amount]
-            del signals[_AGREEMENT.get(source, "agrees_schema")]
-            if amount in plain:
+            signals.pop(_agreement_name(offer), None)
+            if is_stale:
+                signals["overwritten"] = 1.0
+            elif amount in plain:
                 signals["shown_plainly"] = 1.0
             elif amount in visible:
                 signals["shown_otherwise"] = 1.0 if rival > 0 else 0.4
@@ -77,14 +88,20 @@ def _agreement(offers: list[Offer], catalogue: Catalogue) -> dict[Decimal, Signa
     agreement: dict[Decimal, Signals] = {}
     for offer in offers:
         signals = agreement.setdefault(offer.amounts[0], {})
-        signals[_AGREEMENT.get(offer.source, "agrees_schema")] = 1.0
+        signals[_agreement_name(offer)] = 1.0
+        if offer.highest:
+            agreement.setdefault(offer.highest, {})["agrees_range"] = 1.0
         if offer.amount in conditional - unconditional and unconditional:
             signals["declared_condition"] = 1.0
         elif offer.amount in selected:
             signals["selected_by_url" if catalogue.selected_by_url else "selected_by_page"] = float(has_choice)
-        elif selected and offer.source != Source.META:
-            signals["other_variant"] = 1.0 if catalogue.selected_by_url else 0.5
+        elif selected - {None} and offer.source != Source.META:
+            signals["unasked_variant" if catalogue.selected_by_url else "other_variant"] = 1.0
     return agreement
+
+
+def _agreement_name(offer: Offer) -> str:
+    return "agrees_range" if offer.highest else _AGREEMENT.get(offer.source, "agrees_schema")
 
 
 def _among_siblings(offers: list[Offer]) -> list[tuple[Offer, Signals]]:
@@ -101,7 +118,7 @@ def _among_siblings(offers: list[Offer]) -> list[tuple[Offer, Signals]]:
                 "offer_sold_out": float(
                     several and bool(on_sale and offer.availability and offer.availability.sold_out)
                 ),
-                "lowest_of_range": float("from" in offer.labels),
+                "lowest_of_range": float(offer.highest is not None),
                 "unit_unknown": float("unit_unknown" in offer.labels),
             },
         )

@@ -6,7 +6,8 @@ from pricewire.core.rules import Rule
 from pricewire.extract.amounts import Shown
 from pricewire.extract.analysis import Analysis
 from pricewire.extract.decision import currency_of, decide
-from pricewire.extract.decoding import decode_page
+from pricewire.extract.declared.products import Offer
+from pricewire.extract.decoding import as_utf8
 from pricewire.extract.explanation import Candidate, Explanation
 from pricewire.extract.page import Page
 from pricewire.extract.places import box_of, candidate_ids, exact_selector
@@ -22,7 +23,7 @@ def read_page(
 ) -> Reading:
     """What a page says of its product. `content_type` is the HTTP header, which may name the encoding."""
     rule = rule or _NO_RULE
-    return decide(Analysis(Page(decode_page(html, content_type), url, rule.locale)), url, rule)[0]
+    return decide(Analysis(Page(as_utf8(html, content_type), url, rule.locale)), url, rule)[0]
 
 
 def explain_page(
@@ -30,16 +31,16 @@ def explain_page(
 ) -> Explanation:
     """The reading that `read_page` gives, with every candidate and why it won or lost."""
     rule = rule or _NO_RULE
-    page = Page(decode_page(html, content_type), url, rule.locale)
+    page = Page(as_utf8(html, content_type), url, rule.locale)
     analysis = Analysis(page)
     reading, found = decide(analysis, url, rule)
-    analysis.read_state()
+    analysis.gather_all()
     ids, likely = candidate_ids(page, analysis.contenders), chances(analysis.contenders)
     candidates = []
     for contender in analysis.contenders:
         origin, box = contender.origin, box_of(page, contender)
         currency = rule.currency or currency_of(analysis, contender.amount, origin)
-        chosen = found is not None and origin is found.origin
+        chosen = found is not None and _is_same(origin, found.origin)
         if chosen:
             verdict = ["pinned by a rule"] if rule.price else []
         else:
@@ -57,6 +58,10 @@ def explain_page(
             )
         )
     return Explanation(reading=reading, candidates=tuple(sorted(candidates, key=lambda other: not other.chosen)))
+
+
+def _is_same(one: Shown | Offer, other: Shown | Offer | None) -> bool:
+    return one.start == other.start if isinstance(one, Shown) and isinstance(other, Shown) else one is other
 
 
 def _reasons(contender: Contender) -> list[str]:

@@ -19,6 +19,7 @@ text                 -1.5  shown in the text
 near_title            3.0  near the title
 before_title         -1.0  before the title
 in_title_block        1.5  in the same block as the title
+in_title             -5.0  part of the product's name
 no_title              1.0  no title to measure from
 first_after_title     1.0  the first plain amount after the title
 later_amount         -0.5  other amounts are nearer to the title
@@ -28,7 +29,9 @@ only_amount           1.0  the only amount in the product's part of the page
 repeated              0.5  shown more than once
 named_price           1.0  its element is named as a price
 named_current         0.8  its element is named or styled as the current price
-named_former         -2.0  its element is named as a former or list price
+named_former         -1.0  its element is named as a former or list price
+named_former_beside  -2.5  a lower price stands beside this one, which is named as former
+before_discount      -3.0  the percentage beside it is taken off this amount
 named_regular        -1.0  its element is named as the regular price, beside a lower one
 named_saving         -1.5  its element is named as a saving
 named_aside          -1.5  its element is named as a fee, a unit price or a special offer
@@ -38,10 +41,14 @@ known_place           2.5  where this shop platform puts the price
 bold                  0.4  in bold
 small                -0.7  in small print
 no_sign              -1.5  has no currency sign
+written               1.0  written by a script after the page was served
 struck               -6.0  struck out
 hidden               -3.0  hidden
 in_card              -4.0  in a card or link that leads to another page
 in_related           -3.5  among related products
+after_link           -1.0  follows a link to another page
+after_heading        -1.0  under a heading of its own
+after_sold_out       -3.5  in a later section, and the product is sold out
 in_list              -0.7  in a carousel or list
 like_others          -1.5  one of many amounts in the same markup
 in_chrome            -2.0  in a header, footer, menu or banner
@@ -74,6 +81,7 @@ sole_condition        2.5  no unconditional price is shown near it
 beside_struck         1.5  lower than the former price beside it
 higher_of_pair       -0.8  the higher of two amounts side by side
 difference           -2.0  the difference between two amounts near it
+sum_of_others        -2.0  the sum of two amounts near it
 net_of_neighbour     -1.5  an amount near it is this one plus tax
 much_lower           -1.5  a small fraction of an amount near it
 agrees_schema         3.0  the product's structured data has the same amount
@@ -83,7 +91,9 @@ differs              -1.0  the structured data has another amount, which is show
 other_product        -1.5  the structured data gives this amount to another product
 selected_by_url       4.0  the price of the variant that the URL selects
 selected_by_page      1.5  the price of the variant that the page selects
-other_variant        -3.0  the price of a variant that is not selected
+other_variant        -1.5  the price of a variant that the page does not select
+unasked_variant      -8.0  the price of a variant that the URL does not select
+agrees_range          1.0  one end of the range in the structured data
 declared_condition   -3.5  declared as a used, member, unit, bulk or pre-tax price
 json-ld               3.0  declared in JSON-LD
 microdata             3.0  declared in microdata
@@ -98,6 +108,7 @@ lowest_of_range      -1.5  the bottom of a range
 unit_unknown         -3.0  a whole number that may count cents
 shown_plainly         2.0  the page shows this amount
 shown_otherwise      -4.5  the page shows this amount only as a former, conditional or other price
+overwritten          -4.0  a script has since written another price
 not_shown            -2.5  the page shows another price, and not this one
 """)
 
@@ -122,5 +133,6 @@ cards                -1.5  shows many other products' prices
 cards_first          -2.0  the first price after the title is another product's
 listing_words        -2.5  can be sorted and filtered
 product_words         1.5  has the sections of a product page
+bare                 -2.0  has nothing to buy and no place for a price
 no_heading           -0.5  has no heading
 """)

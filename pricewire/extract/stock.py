@@ -19,11 +19,25 @@ STOCK_PHRASES = {
 }
 _VAGUE = frozenset({"available", "unavailable"})
 _FARTHEST = 120
+_WHOLE_PAGE = 60
 
 
 def stock_lines(layout: Layout) -> list[str]:
     """The kinds of stock phrase that speak of the page's own product, nearest to the title first."""
-    return [kind for _, kind in sorted(_stock_lines(layout))]
+    lines = [kind for _, kind in sorted(_stock_lines(layout))]
+    return lines or (["out_of_stock"] if _is_named_sold_out(layout) else [])
+
+
+def _is_named_sold_out(layout: Layout) -> bool:
+    """In a language that we lack, a disabled button and a class name still tell."""
+    if layout.can_buy or not layout.own_buttons:
+        return False
+    page, last = layout.page, min(layout.own_buttons[0].run + 3, len(layout.page.runs))
+    runs = range(max(0, last - 10), last)
+    return any(
+        "sold_out" in page.box(run).marks and layout.is_own(page.box(run), run) and not _is_other_choice(layout, run)
+        for run in runs
+    )
 
 
 def _stock_lines(layout: Layout) -> Iterator[tuple[int, str]]:
@@ -31,9 +45,16 @@ def _stock_lines(layout: Layout) -> Iterator[tuple[int, str]]:
     for kind in STOCK_PHRASES:
         for phrase in page.phrases.get(kind, [])[:200]:
             run = page.run_at(phrase.start)
-            near_button = any(abs(button.run - run) <= 15 for button in layout.own_buttons[:1])
-            if (near_button or layout.remoteness(run) <= _FARTHEST) and _speaks_of_product(layout, phrase, run):
-                yield layout.remoteness(run), kind
+            gap = min([layout.remoteness(run), *(10 + 3 * abs(button.run - run) for button in layout.own_buttons[:1])])
+            if gap <= _FARTHEST and _speaks_of_product(layout, phrase, run):
+                # Beside a working buy button, a sentence that mentions selling out is about something else.
+                is_aside = (
+                    kind in ("out_of_stock", "discontinued")
+                    and len(page.runs[run]) > 25 + phrase.end - phrase.start
+                    and phrase.start > page.starts[run]
+                )
+                if not (is_aside and layout.can_buy):
+                    yield gap, kind
 
 
 def _speaks_of_product(layout: Layout, phrase: Phrase, run: int) -> bool:
@@ -58,10 +79,11 @@ def _is_hedged(layout: Layout, phrase: Phrase, run: int) -> bool:
     page = layout.page
     before = page.words[page.starts[run] : phrase.start].rpartition(". ")[2]
     after = page.words[phrase.end : page.starts[run + 1]]
-    kinds = vocabulary("phrases").kinds(before)
+    hedges = vocabulary("hedges")
     return (
-        not kinds.isdisjoint(("hedge", "notify", "in_store"))
-        or "in_store" in vocabulary("phrases").kinds(after[:30])
+        bool(hedges.kinds(before))
+        or "notify" in vocabulary("phrases").kinds(before)
+        or "limit" in hedges.kinds(after[:30])
         or "?" in after[:2]
     )
 
@@ -69,11 +91,12 @@ def _is_hedged(layout: Layout, phrase: Phrase, run: int) -> bool:
 def _is_other_choice(layout: Layout, run: int) -> bool:
     """Whether a run labels a size or colour that is not the selected one."""
     for box in layout.page.box(run).lineage(3):
-        if len(layout.page.extent(box, run)) > 4:
+        if len(layout.page.extent(box)) > 4:
             break
         if control := layout.tick_boxes.get(box):
             return "checked" not in control
-        if box.tag == "label" or ("option" in box.marks and "stock" not in box.marks and len(box.extent or ()) > 1):
+        is_choice = "option" in box.marks or (box.tag in ("li", "button") and layout.can_buy)
+        if box.tag == "label" or (is_choice and "stock" not in box.marks and len(box.extent or ()) > 1):
             return "selected" not in box.marks
     return False
 
@@ -85,16 +108,20 @@ def declared_stock(offers: list[Offer]) -> Availability | None:
     return next((state for state in said if state and not state.sold_out), said[0] if said else None)
 
 
-def decide_stock(layout: Layout, lines: list[str], declared: Availability | None) -> Availability | None:
-    buttons = [button for button in layout.own_buttons if layout.remoteness(button.run) <= 2 * _FARTHEST]
-    can_buy = any(not button.disabled for button in buttons)
+def decide_stock(
+    layout: Layout, lines: list[str], declared: Availability | None, is_priced: bool
+) -> Availability | None:
+    buttons = layout.own_buttons
+    can_buy = layout.can_buy
     firm = [kind for kind in lines if kind != "notify" and not (kind == "unavailable" and can_buy)]
     shown = STOCK_PHRASES[firm[0]] if firm else None
     for later in (Availability.PREORDER, Availability.BACKORDER):
         if later in firm[:3] and (shown != Availability.IN_STOCK or declared == later) and (can_buy or shown == later):
             return later
     if shown and shown.sold_out:
-        if can_buy and ("in_stock" in firm or (declared and not declared.sold_out and len(layout.page.runs) > 60)):
+        if can_buy and (
+            "in_stock" in firm or (declared and not declared.sold_out and len(layout.page.runs) > _WHOLE_PAGE)
+        ):
             return declared if declared and not declared.sold_out else Availability.IN_STOCK
         return declared if declared and declared.sold_out else shown
     if shown == Availability.IN_STOCK and (can_buy or not buttons) and not (firm[0] == "available" and declared):
@@ -102,4 +129,6 @@ def decide_stock(layout: Layout, lines: list[str], declared: Availability | None
             return Availability.IN_STOCK
     if not can_buy and ("notify" in lines or "out_of_stock" in firm):
         return declared if declared and declared != Availability.IN_STOCK else Availability.OUT_OF_STOCK
-    return declared or (Availability.IN_STOCK if can_buy else shown)
+    # A whole page that shows a price, with no word against it, is offering the product.
+    is_offered = is_priced and not buttons and len(layout.page.runs) > _WHOLE_PAGE
+    return declared or (Availability.IN_STOCK if can_buy or is_offered else shown)

@@ -1,9 +1,9 @@
 """Finds the product's name in the text. It is the landmark from which everything else is measured."""
 
 import re
-from bisect import bisect_left
 from functools import lru_cache
 
+from pricewire.extract.amounts import shows_money
 from pricewire.extract.boxes import NO_MARKS, Box
 from pricewire.extract.page import Page
 from pricewire.extract.vocabulary import fold
@@ -35,48 +35,45 @@ def head_names(page: Page) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def find_titles(page: Page, names: list[str], priced: list[int]) -> list[tuple[Box, range]]:
-    """The elements that show the product's name, best first. `priced` are the runs that have amounts."""
+def find_titles(page: Page, names: list[str]) -> list[tuple[Box, range]]:
+    """The elements that show the product's name, best first."""
     known = fold("\n".join(names))
-    runs = [run for run, text in enumerate(page.runs) if 3 < len(text) <= len(known) and text.lower() in known]
+    shortest = max(4, min(map(len, names), default=0) * 2 // 3)
+    runs = [run for run, text in enumerate(page.runs) if shortest <= len(text) <= len(known) and text.lower() in known]
     runs.sort(key=lambda run: -len(page.runs[run]))
-    for name in names:
+    for name in () if runs else names:
         if len(name) > 11 and (offset := page.words.find(fold(name))) >= 0:
             runs.insert(0, page.run_at(offset))
-    places = {_heading_of(page.box(run)): run for run in reversed(runs[:12])}
+    places = {_heading_of(page.box(run)): run for run in reversed(runs[:8])}
     for node in page.headings[:12] if page.runs else ():
         box, run = page.box_of(node), page.run_of(node)
         if page.box(run).within(box):
             places[box] = run
     scored = []
     for box, run in places.items():
-        extent = page.extent(box, run) if "heading" in box.marks else range(run, run + 1)
+        extent = page.extent(box) if "heading" in box.marks else range(run, run + 1)
         text = " ".join(page.runs[extent.start : extent.stop][:8])
         alike = max((likeness(text, name) for name in names), default=0.0)
-        scored.append((_score(page, box, run, alike, priced), alike, box, extent))
+        scored.append((_score(page, box, run, alike), alike > 0.7 and "heading" in box.marks, box, extent))
     scored.sort(key=lambda entry: (-entry[0], entry[3].start))
-    return [
-        (box, extent)
-        for rank, (score, alike, box, extent) in enumerate(scored)
-        if score > (2.6 if rank else 1.2) and (not rank or alike > 0.7)
-    ]
+    # Layouts for several screens repeat the heading, and the price may stand by any of them.
+    echoes = [(box, extent) for score, is_echo, box, extent in scored[1:] if is_echo and score > 3]
+    return [scored[0][2:], *echoes] if scored and scored[0][0] > 1.2 else []
 
 
 def _heading_of(box: Box) -> Box:
     return next((outer for outer in box.lineage(3) if "heading" in outer.marks), box)
 
 
-def _score(page: Page, box: Box, run: int, alike: float, priced: list[int]) -> float:
+def _score(page: Page, box: Box, run: int, alike: float) -> float:
     near = box.marks_nearby(2)
     around = NO_MARKS.union(*(outer.marks for outer in box.lineage(6) if outer.depth > 1 and outer.tag != "header"))
-    following = bisect_left(priced, run)
-    gap = min((abs(other - run) for other in priced[max(0, following - 1) : following + 1]), default=1000)
     return (
         3 * alike
         + (1.6 if box.tag == "h1" else 0.7 if "heading" in box.marks else 0)
         + 0.5 * ("title" in near)
         + 2 * ("known_title" in near or "known_title" in page.box(run).marks)
-        + (0.7 if gap <= 12 else 0.4 if gap <= 40 else 0)
+        + (0.7 if shows_money(page, range(run - 4, run + 12)) else 0.4 * shows_money(page, range(run + 12, run + 40)))
         - 1.5 * ("trail" in around)
         - 1.2 * ("hidden" in around)
         - 0.7 * (not around.isdisjoint(("chrome", "overlay", "related", "prose")))

@@ -77,6 +77,9 @@ class Vocabulary:
 
 def _spellings(text: str) -> set[str]:
     """Capitals and careless typing lose accents. Short words need theirs to differ from other languages' words."""
+    if len(text) <= 5 and min(text) >= "\u3000":
+        # Markup within a Chinese or Japanese phrase leaves a space in it.
+        return {text, *(f"{text[:cut]} {text[cut:]}" for cut in range(1, len(text)))}
     if len(text) < 6 or text.isascii():
         return {text}
     return {text, unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFD", text))).replace("ı", "i")}

@@ -23,9 +23,7 @@ class Catalogue:
     def __init__(self, page: Page) -> None:
         self.page = page
         readers = [SchemaReader(Source.JSON_LD, json_ld(page))]
-        for source, sign in ((Source.MICRODATA, "itemprop"), (Source.RDFA, " typeof=")):
-            if sign in page.html or (source == Source.MICRODATA and "itemProp" in page.html):
-                readers.append(SchemaReader(source, marked_up_things(page, source)))
+        readers += [SchemaReader(source, things) for source, things in marked_up_things(page).items()]
         self.types = set[str]().union(*(reader.types for reader in readers))
         self.meta = meta_product(page)
         self.products = [product for reader in readers for product in reader.products]
@@ -34,7 +32,7 @@ class Catalogue:
         """The offers of the page's own product."""
         self.selected: list[Offer] = []
         self.selected_by_url = False
-        self.has_state = False
+        self._has_state = False
 
     def names(self) -> list[str]:
         """What the markup calls the product, where it leaves no choice."""
@@ -47,8 +45,9 @@ class Catalogue:
         }
 
     def add_state(self) -> None:
-        self.products += state_products(embedded_state(self.page))
-        self.has_state = True
+        if not self._has_state:
+            self._has_state = True
+            self.products += state_products(embedded_state(self.page))
 
     def settle(self, layout: Layout, shown: Collection[Decimal]) -> None:
         """Decide whose each offer is, and what its figure means, now that the title and the amounts shown are known."""
@@ -81,6 +80,8 @@ class Catalogue:
         if product.node is not None and layout.title_box:
             box = page.box_of(product.node)
             fit += 0.5 if layout.title_box.within(box) else -0.6 * layout.is_elsewhere(box, page.run_of(product.node))
+        for node in [offer.node for offer in product.offers[:1] if offer.node and not product.name]:
+            fit -= 0.6 * (node.tag != "meta" and layout.is_elsewhere(page.box_of(node), page.run_of(node)))
         if product.source == Source.STATE:
             return fit - 0.15 + 0.2 * (rivals == 1 or (not product.name and len(product.offers) > 1))
         return fit + 0.4 * (rivals == 1)
@@ -94,12 +95,21 @@ class Catalogue:
         address = self.page.address
         asked = {pair for pair in parse_qsl(f"{address.query}&{address.fragment}") if not _TRACKING.match(pair[0])}
         for offers in choices:
-            self.selected += _best(offers, [_url_fit(offer, asked, address.path) for offer in offers])
-        self.selected_by_url = bool(self.selected)
-        if not self.selected:
-            chosen = self._chosen_in_forms()
-            for offers in choices:
-                self.selected += _best(offers, [len(_handles(offer) & chosen) for offer in offers])
+            self.selected += _best(offers, [_query_fit(offer, asked) for offer in offers]) if asked else []
+        # A rendered page has already acted on its URL, and on any steps that were taken since.
+        self.selected_by_url = bool(self.selected) and not self.page.is_rendered
+        if not self.selected_by_url:
+            chosen, last = self._chosen_in_forms(), _last_segment(address.path)
+            fits = [
+                [
+                    2 * len(_handles(offer) & chosen) + _has_page(offer, last) if chosen or last else 0
+                    for offer in offers
+                ]
+                for offers in choices
+            ]
+            self.selected = [
+                offer for pair in zip(choices, fits, strict=True) for offer in _best(*pair)
+            ] or self.selected
 
     def _chosen_in_forms(self) -> set[str]:
         chosen: list[str | None] = []
@@ -138,13 +148,16 @@ def _handles(offer: Offer) -> set[str]:
     return {handle.strip().lower() for handle in handles if handle}
 
 
-def _url_fit(offer: Offer, asked: set[tuple[str, str]], path: str) -> int:
-    address = split_url(offer.url or "")
-    handles = _handles(offer) if asked else set()
-    fit = 2 * len(asked.intersection(parse_qsl(address.query))) + sum(value.lower() in handles for _, value in asked)
-    last = _last_segment(path)
-    is_own_page = bool(last) and not address.query and last in (_last_segment(address.path), (offer.sku or "").lower())
-    return 2 * fit + is_own_page
+def _query_fit(offer: Offer, asked: set[tuple[str, str]]) -> int:
+    handles = _handles(offer)
+    same_pairs = asked.intersection(parse_qsl(split_url(offer.url or "").query))
+    return 2 * len(same_pairs) + sum(value.lower() in handles for _, value in asked if value not in ("0", "1"))
+
+
+def _has_page(offer: Offer, last_segment: str) -> bool:
+    """Whether a variant has a page of its own, and this is it."""
+    url = offer.url or ""
+    return bool(last_segment) and "?" not in url and last_segment in (_last_segment(url), (offer.sku or "").lower())
 
 
 def _best(offers: list[Offer], fits: list[int]) -> list[Offer]:

@@ -27,12 +27,19 @@ _WANTED = frozenset(
 _MOST_NODES = 3000
 
 
-def marked_up_things(page: Page, source: Source) -> list[dict[str, Any]]:
+def marked_up_things(page: Page) -> dict[Source, list[dict[str, Any]]]:
+    things = {Source.MICRODATA: _things(Source.MICRODATA, page.marked_up)}
+    if any("typeof" in node.attrs for node in page.marked_up):
+        things[Source.RDFA] = _things(Source.RDFA, page.tree.css(":is([typeof],[property])"))
+    return things
+
+
+def _things(source: Source, nodes: list[LexborNode]) -> list[dict[str, Any]]:
     """The outermost items. Properties that are outside any item make one more."""
     scope, kind, prop = _SYNTAX[source]
     loose: dict[str, Any] = {}
     things, owners = [], dict[int, dict[str, Any]]()
-    for node in page.tree.css(f":is([{scope}],[{kind}],[{prop}])")[:_MOST_NODES]:
+    for node in nodes[:_MOST_NODES]:
         attributes = node.attributes
         names = [name.rpartition("/")[2].rpartition(":")[2].lower() for name in (attributes.get(prop) or "").split()]
         names = [_GOOD_RELATIONS.get(name, name) for name in names]

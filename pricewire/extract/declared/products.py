@@ -42,6 +42,8 @@ class Offer:
     currency: str | None = None
     availability: Availability | None = None
     list_price: Decimal | None = None
+    highest: Decimal | None = None
+    """The top of the range, if the amount is only the bottom of one."""
     name: str | None = None
     url: str | None = None
     key: str | None = None

@@ -147,8 +147,8 @@ class SchemaReader:
             other.list_price = offer.list_price
         if not any(other.amounts for other in offers):
             _set_price(offer, thing.get("lowprice"), f"{path}.lowPrice")
-            if as_amount(thing.get("highprice"), offer.currency) not in (None, offer.amount):
-                offer.labels.add("from")
+            if (highest := as_amount(thing.get("highprice"), offer.currency)) != offer.amount:
+                offer.highest = highest
         return [other for other in offers if other.amounts] or [offer]
 
     def _offer(self, thing: Thing, path: str, outer: Thing) -> Offer:

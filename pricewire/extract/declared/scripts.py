@@ -73,7 +73,7 @@ def _salvage(text: str) -> dict[str, Any] | None:
 def embedded_state(page: Page, *, containing: str = "rice") -> list[Any]:
     """The JSON in scripts and attributes whose text has `containing` in it, or the body itself if that is JSON."""
     if page.is_json:
-        return _leniently(page.html)
+        return _leniently(page.html.decode("utf-8", "replace"))
     documents: list[Any] = []
     flight: list[str] = []
     scripts = []

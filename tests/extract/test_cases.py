@@ -1,0 +1,18 @@
+import pytest
+
+from pricewire.extract import explain_page, read_page
+from tests.extract.cases import trap_cases, written_cases
+
+CASES = [*trap_cases(), *written_cases()]
+
+
+@pytest.mark.parametrize("case", CASES, ids=[case.name for case in CASES])
+def test_reads_the_page(case):
+    reading = read_page(case.html, case.url)
+    assert {field: getattr(reading, field) for field in case.expected} == case.expected
+    assert (reading.evidence if reading.price else reading.detail) is not None
+
+    explanation = explain_page(case.html, case.url)
+    assert explanation.reading == reading
+    assert [c.amount for c in explanation.candidates if c.chosen] == ([reading.price] if reading.price else [])
+    assert len({c.id for c in explanation.candidates}) == len(explanation.candidates)
