@@ -1,5 +1,7 @@
 """What makes a likely pair safe to join without a person, and what does not."""
 
+from itertools import pairwise
+
 from pricewire.observers.matching.conflicts import count_of
 from pricewire.observers.matching.features import missing_from
 from pricewire.observers.matching.identifiers import brands_agree
@@ -8,6 +10,7 @@ from pricewire.observers.matching.vocabulary import MEANINGS, VARIANT_WORDS
 
 _WIDEST_PRICE_RATIO = 2
 _TELLING_LENGTH = 10
+_MARKS = ("mark", "mk", "v")
 _LINKS = MEANINGS["link"]
 
 
@@ -20,8 +23,7 @@ def say_the_same(a: Profile, b: Profile) -> bool:
     optional = _LINKS | ({a.brand, b.brand} & a.context & b.context)  # A brand may stand in its own field.
     if sum(map(len, shared)) >= _TELLING_LENGTH and not (only_a - optional and only_b - optional):
         optional |= _goes_without_saying(a, shared) | _goes_without_saying(b, shared)
-    codes_differ = all(any(code not in y.squashed for code in x.codes) for x, y in ((a, b), (b, a)))
-    return _all_in(b, only_a - optional) and _all_in(a, only_b - optional) and not codes_differ
+    return _all_in(b, only_a - optional) and _all_in(a, only_b - optional) and not _codes_differ(a, b)
 
 
 def _goes_without_saying(profile: Profile, shared: frozenset[str]) -> frozenset[str]:
@@ -68,11 +70,30 @@ def doubt_about_wording(a: Profile, b: Profile) -> str | None:
     )
     if not VARIANT_WORDS.isdisjoint(only_a | only_b):
         return "only one names its variant"
+    if _adds_a_number(a, b) or _adds_a_number(b, a):
+        return "only one has a version number"
+    if _codes_differ(a, b, shortest=5):
+        return "each has a code that the other lacks"
     if len(only_a) == len(only_b) == 1:
         return "one word is another"
     if (only_a or only_b) and not shared_code(a, b):
         return "no model number confirms it"
     return None
+
+
+def _codes_differ(a: Profile, b: Profile, shortest: int = 0) -> bool:
+    return all(
+        any(len(code) >= shortest and code not in other.squashed for code in this.codes)
+        for this, other in ((a, b), (b, a))
+    )
+
+
+def _adds_a_number(this: Profile, other: Profile) -> bool:
+    """RX100 II and RX100."""
+    return any(
+        len(word) == 1 and word.isdigit() and word not in other.terms and (before in other.terms or before in _MARKS)
+        for before, word in pairwise(this.name)
+    )
 
 
 def _two_are_swapped(a: list[str], b: list[str]) -> bool:

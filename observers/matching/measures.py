@@ -70,7 +70,7 @@ _MEASURE = re.compile(
     re.VERBOSE,
 )
 _PACK_OF = re.compile(
-    r"\b(?:pack|set|box|case|lot|paquete|caja|confezione|pacco|packung|kit) (?:of|de|da|di|mit|van) ([0-9]{1,4})\b"
+    r"\b(?:pack|set|box|case|lot|paquete|caja|confezione|pacco|packung|kit) (?:of|de|da|di|mit|van) ([1-9][0-9]{0,3})\b"
     r"(?: (?:pcs|pieces|cans|bottles|rolls|unidades|pezzi|stuck)\b)?"
 )
 _PAIR_PACK = re.compile(r"\b(?:twin|double|doppel|duo)[ -]?pack\b")

@@ -19,7 +19,9 @@ def parse_pair(line: str) -> tuple[Listing, Listing]:
     try:
         pair = json.loads(trim(line), parse_float=Decimal, parse_int=Decimal, parse_constant=lambda _: None)
     except json.JSONDecodeError as error:
-        raise BadPair(f"not JSON: {error.msg.removesuffix(' at')} at column {error.colno}") from error
+        raise BadPair(
+            f"not JSON: {error.msg.removesuffix(' at')} at column {error.colno} (write one pair to a line)"
+        ) from error
     except RecursionError as error:
         raise BadPair("nested too deeply") from error
     except ArithmeticError as error:

@@ -1,6 +1,5 @@
 """Read a listing once into the parts that are compared."""
 
-import html
 import re
 from dataclasses import dataclass
 from functools import lru_cache
@@ -9,10 +8,9 @@ from math import inf
 from pricewire.observers.matching.identifiers import brand_key, gtin_key, mpn_key
 from pricewire.observers.matching.listing import Listing
 from pricewire.observers.matching.measures import Measure, take_measures
-from pricewire.observers.matching.text import fold, squash
+from pricewire.observers.matching.text import fold, fold_title, squash
 from pricewire.observers.matching.vocabulary import VARIANT_WORDS, words_of
 
-LONGEST_TITLE = 400
 _LONGEST_DESCRIPTION = 300
 
 _LANGUAGE_TAG = re.compile(r'"@[a-z]{2}(?:-[a-z]{2})?\b')
@@ -85,7 +83,7 @@ def shared_code(a: Profile, b: Profile) -> bool:
 
 def _split_title(title: str) -> tuple[str, str]:
     """The product's name, and what follows it: a page title's `| Shop`, or the further strings of an RDF literal."""
-    text = fold(html.unescape(title[:LONGEST_TITLE])).replace("'s", "s").strip()
+    text = fold_title(title).replace("'s", "s")
     text = _EMPTY_LITERAL.sub("", text)
     if "+" in text:
         text = _PLUS.sub(" plus ", text)

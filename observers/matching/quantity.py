@@ -7,8 +7,7 @@ from math import prod
 from typing import Literal
 
 from pricewire.observers.matching.measures import Measure, take_measures
-from pricewire.observers.matching.profile import LONGEST_TITLE
-from pricewire.observers.matching.text import fold
+from pricewire.observers.matching.text import fold_title
 
 Unit = Literal["kg", "l", "m", "piece"]
 
@@ -33,7 +32,7 @@ class Quantity:
 
 def quantity_of(title: str | None) -> Quantity | None:
     """The total that the title names, packs multiplied; None if it names none, or several that disagree."""
-    measures, _ = take_measures(_NOT_AN_AMOUNT.sub(" ", fold((title or "")[:LONGEST_TITLE])))
+    measures, _ = take_measures(_NOT_AN_AMOUNT.sub(" ", fold_title(title or "")))
     packs, pieces = ({_exact(m) for m in measures if m.dimension == kind} for kind in ("pack", "piece"))
     if len(packs) > 1 or len(pieces) > 1:
         return None

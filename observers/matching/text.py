@@ -1,5 +1,6 @@
 """One spelling for text that shops write in many ways."""
 
+import html
 import re
 import unicodedata
 
@@ -10,6 +11,8 @@ _SYMBOLS = str.maketrans(
     | dict.fromkeys("‐‑‒–—―−", "-")
 )
 _LATIN_ACCENTS = re.compile("(?<=[a-z])[\u0300-\u036f]+")
+_TAG = re.compile(r"</?[a-zA-Z][^<>]*>")
+_LONGEST_TITLE = 400
 _NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
 
 
@@ -19,6 +22,12 @@ def fold(text: str) -> str:
         return text.lower()
     decomposed = unicodedata.normalize("NFKD", text.translate(_SYMBOLS)).casefold()
     return unicodedata.normalize("NFC", _LATIN_ACCENTS.sub("", decomposed))
+
+
+def fold_title(title: str) -> str:
+    """Folded, on one line, and rid of the markup that shops leave in."""
+    text = html.unescape(title[:_LONGEST_TITLE])
+    return " ".join(fold(_TAG.sub(" ", text) if "<" in text else text).split())
 
 
 def squash(folded: str) -> str:

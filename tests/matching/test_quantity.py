@@ -56,6 +56,7 @@ def test_quantity(title, expected):
         "Dog harness up to 30 kg",
         "Shampoo 250 ml + Conditioner 200 ml",
         "Water 0 ml",
+        "Pack of 0",
     ],
 )
 def test_no_quantity_is_better_than_a_wrong_one(title):
