@@ -17,6 +17,8 @@ from pricewire.observers.matching import Listing, blocking_keys
 
 MOST_CANDIDATES = 8
 _PER_RANGE = 12
+# One key that many offers hold is too little to be worth a comparison.
+_LEAST_EVIDENCE = 0.2
 
 _STORED = select(keyed_offers).where(keyed_offers.c.offer_id.in_(AMONG))
 _FORGET_KEY = delete(offer_keys).where(*(column == bindparam(column.name) for column in offer_keys.c))
@@ -97,7 +99,8 @@ def find_candidates(connection: Connection, keys: Mapping[int, Keys]) -> dict[in
                 # The fewer that hold a key, the more it says.
                 shared[holder] += len(own.all) if key in own.identifying else 1 / len(holders)
         shared.pop(offer_id, None)
-        candidates[offer_id] = heapq.nlargest(MOST_CANDIDATES, shared, key=shared.__getitem__)
+        likeliest = heapq.nlargest(MOST_CANDIDATES, shared, key=shared.__getitem__)
+        candidates[offer_id] = [holder for holder in likeliest if shared[holder] >= _LEAST_EVIDENCE]
     return candidates
 
 

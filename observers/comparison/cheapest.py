@@ -26,7 +26,7 @@ Member = Row[*tuple[Any, ...]]
 
 _READ = readings.c["sequence", "status", "priced_at", "price", "currency", "availability", "title", "via"]
 _MEMBERS = (
-    select(product_offers, offers.c["url", "shop"], _READ)
+    select(product_offers, *offers.c["url", "shop"], *_READ)
     .join(offers, offers.c.id == product_offers.c.offer_id)
     .join(readings, readings.c.offer_id == product_offers.c.offer_id)
     .where(product_offers.c.product_id.in_(AMONG))

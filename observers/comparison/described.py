@@ -12,7 +12,7 @@ from pricewire.core.tables.scheduler import offers
 from pricewire.observers.matching import Listing
 
 _DESCRIPTIONS = (
-    select(offers.c["id", "shop", "own_sku"], readings.c["title", "brand", "mpn", "gtin", "price", "currency"])
+    select(*offers.c["id", "shop", "own_sku"], *readings.c["title", "brand", "mpn", "gtin", "price", "currency"])
     .outerjoin(readings, readings.c.offer_id == offers.c.id)
     .where(offers.c.id.in_(AMONG))
 )

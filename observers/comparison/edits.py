@@ -26,7 +26,8 @@ def matched(
 
 def linked(connection: Connection, notices: Sequence[OffersLinked]) -> Edit:
     surviving = surviving_ids(connection, {offer_id for notice in notices for offer_id in notice.offer_ids})
-    said, renamed = set(), set()
+    said: set[Link] = set()
+    renamed: set[int] = set()
     for notice in notices:
         kind = Kind.OWN_SKU if notice.by == "own_sku" else Kind.ALSO
         offer_ids = list(dict.fromkeys(surviving[offer_id] for offer_id in notice.offer_ids))

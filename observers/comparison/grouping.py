@@ -27,12 +27,17 @@ def group_offers(offers: Mapping[int, Described], links: Collection[Link]) -> di
     groups = {offer_id: {offer_id} for offer_id in offers}
     for link in _strongest_first([link for link in inside if link.kind.joins]):
         ours, theirs = groups[link.low_id], groups[link.high_id]
-        if ours is theirs or any(not apart[member].isdisjoint(theirs) for member in ours & apart.keys()):
+        if ours is theirs or any(one in ours and not others.isdisjoint(theirs) for one, others in apart.items()):
             continue
         if _holds(link, ours, theirs, offers):
-            ours |= theirs
-            groups.update(dict.fromkeys(theirs, ours))
-    return {offer_id: min(group) for offer_id, group in groups.items() if len(group) > 1}
+            smaller, larger = sorted((ours, theirs), key=len)
+            larger |= smaller
+            groups.update(dict.fromkeys(smaller, larger))
+    products: dict[int, int] = {}
+    for offer_id, group in sorted(groups.items()):
+        if len(group) > 1 and offer_id not in products:
+            products |= dict.fromkeys(group, offer_id)
+    return products
 
 
 def _strongest_first(links: list[Link]) -> list[Link]:

@@ -19,12 +19,10 @@ from pricewire.core.messages.crawl import NO_CRAWL, CrawlOrder, Outcome, Wants
 from pricewire.core.messages.leases import Result
 from pricewire.core.offers import require_offer
 from pricewire.core.settings import Settings
-from pricewire.core.sql import AMONG, select_among, upsert_rows
+from pricewire.core.sql import upsert_rows
 from pricewire.core.tables.products import lookup_finds, lookups
-from pricewire.core.tables.scheduler import aliases, offers
 from pricewire.core.tasks import run_periodically, run_together
-from pricewire.observers.comparison.described import load_described
-from pricewire.observers.comparison.products import lock_products, product_of
+from pricewire.observers.comparison.products import lock_products
 from pricewire.observers.comparison.shop_searches import (
     ShopSearch,
     learn_templates,
@@ -32,16 +30,10 @@ from pricewire.observers.comparison.shop_searches import (
     search_url,
     switch_search,
 )
-from pricewire.observers.comparison.wishes import Wish, product_wish, promising_links, search_wish
+from pricewire.observers.comparison.wanted import Wishes, wishes_for_new, wishes_for_offer, wishes_to_catch_up
+from pricewire.observers.comparison.wishes import Wish, promising_links, search_wish
 
 _ORDER = CrawlOrder(crawl_id=NO_CRAWL, wants=Wants(anchors=True, content_only=True))
-_FOUND = select(lookup_finds.c.url)
-_WANTED = select(offers.c.id).where(
-    offers.c.id.in_(AMONG),
-    offers.c.tracked | (offers.c.alerts > 0) | (offers.c.views > 0),
-    offers.c.url.not_in(_FOUND),
-    ~select(aliases).where(aliases.c.offer_id == offers.c.id, aliases.c.url.in_(_FOUND)).exists(),
-)
 
 
 class Lookups:
@@ -65,16 +57,18 @@ class Lookups:
             self._seek_template(connection, search)
             return search
 
-        return await self._database.write(change)
+        search = await self._database.write(change)
+        await self._catch_up([search] if search.enabled and search.template else [])
+        return search
 
     async def for_url(self, url: str) -> int:
         """Look one known offer's product up. Returns how many search pages that asked for."""
         offer_id = await self._database.read(require_offer, url)
-        return await self._ask_all(await self._database.read(_product_wishes, [offer_id]))
+        return await self._ask_all(await self._database.read(wishes_for_offer, offer_id))
 
     async def for_new_offers(self, offer_ids: Collection[int]) -> None:
         if offer_ids:
-            await self._ask_all(await self._database.read(_wishes_for_new, offer_ids))
+            await self._ask_all(await self._database.read(wishes_for_new, offer_ids))
 
     async def for_searches(self, queries: Collection[str]) -> None:
         if queries:
@@ -91,7 +85,7 @@ class Lookups:
             result for result in results if result.order and result.order.crawl_id == NO_CRAWL and not result.will_retry
         ]
         if declared or answers:
-            await self._database.write(self._take, declared, answers)
+            await self._catch_up(await self._database.write(self._take, declared, answers))
             self._learned |= declared
 
     async def prune(self) -> None:
@@ -101,7 +95,11 @@ class Lookups:
 
         await self._database.write(forget)
 
-    async def _ask_all(self, wishes: Sequence[tuple[ShopSearch, Wish]]) -> int:
+    async def _catch_up(self, searches: Sequence[ShopSearch]) -> None:
+        if searches:
+            await self._ask_all(await self._database.read(wishes_to_catch_up, searches))
+
+    async def _ask_all(self, wishes: Wishes) -> int:
         def ask(connection: Connection) -> int:
             lock_products(connection)
             return sum(self._ask(connection, search, wish) for search, wish in wishes)
@@ -131,7 +129,8 @@ class Lookups:
         self._bus.stage(connection, COMMANDS, [FetchPages(pages=(PageOrder(url=url, order=_ORDER),))])
         return True
 
-    def _take(self, connection: Connection, declared: dict[str, str], answers: Sequence[Result]) -> None:
+    def _take(self, connection: Connection, declared: dict[str, str], answers: Sequence[Result]) -> list[ShopSearch]:
+        """Returns the shops that were switched on, and whose template has only now become known."""
         lock_products(connection)
         learned = dict(declared)
         for result in answers:
@@ -140,9 +139,12 @@ class Lookups:
                 learned |= {asked.shop: result.search_template} if result.search_template else {}
                 if asked.wish:
                     self._follow(connection, asked.shop, Wish(**asked.wish), result)
+        lacking = {search.shop for search in load_searches(connection, enabled_only=True) if search.template is None}
         learn_templates(connection, learned)
-        for search in load_searches(connection, enabled_only=True) if learned else ():
+        searches = [search for search in load_searches(connection, enabled_only=True) if search.shop in lacking]
+        for search in searches:
             self._seek_template(connection, search)
+        return [search for search in searches if search.template]
 
     def _follow(self, connection: Connection, shop: str, wish: Wish, result: Result) -> None:
         findings = result.findings
@@ -155,21 +157,3 @@ class Lookups:
         elif further := wish.queries[1:]:
             for search in load_searches(connection, enabled_only=True, shop=shop):
                 self._ask(connection, search, wish.model_copy(update={"queries": further}))
-
-
-def _wishes_for_new(connection: Connection, offer_ids: Collection[int]) -> list[tuple[ShopSearch, Wish]]:
-    """Only for offers that someone has viewed or tracks, and that no look-up found."""
-    if not load_searches(connection, enabled_only=True):
-        return []
-    return _product_wishes(connection, [row.id for row in select_among(connection, _WANTED, offer_ids)])
-
-
-def _product_wishes(connection: Connection, offer_ids: Collection[int]) -> list[tuple[ShopSearch, Wish]]:
-    """What to ask of each shop that is not yet known to sell the product."""
-    searches, wishes = load_searches(connection, enabled_only=True), []
-    for offer_id in offer_ids:
-        members = load_described(connection, product_of(connection, offer_id))
-        if offer_id in members and (wish := product_wish(members[offer_id].listing)):
-            selling = {member.shop for member in members.values()}
-            wishes += [(search, wish) for search in searches if search.shop not in selling]
-    return wishes

@@ -19,8 +19,8 @@ _PRODUCT_ID = func.coalesce(product_offers.c.product_id, offers.c.id)
 _PRICED = (
     select(
         _PRODUCT_ID.label("product_id"),
-        offers.c["shop", "name", "own_sku", "own_price"],
-        readings.c["title", "gtin", "price", "currency", "availability", "status"],
+        *offers.c["shop", "name", "own_sku", "own_price"],
+        *readings.c["title", "gtin", "price", "currency", "availability", "status"],
     )
     .join(readings, readings.c.offer_id == offers.c.id)
     .outerjoin(product_offers, product_offers.c.offer_id == offers.c.id)

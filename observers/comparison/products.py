@@ -12,12 +12,12 @@ from pricewire.core.tables.products import product_offers
 from pricewire.observers.comparison.cheapest import announce_cheapest
 from pricewire.observers.comparison.described import Described, load_described
 from pricewire.observers.comparison.grouping import group_offers
-from pricewire.observers.comparison.links import Link, load_links, store_links
+from pricewire.observers.comparison.links import Kind, Link, load_links, store_links
 
 _PRODUCTS_LOCK = 0x7077_0701
 
 _peers = product_offers.alias()
-_MEMBERS = select(product_offers.c["offer_id", "product_id"]).where(
+_MEMBERS = select(*product_offers.c["offer_id", "product_id"]).where(
     product_offers.c.product_id.in_(select(_peers.c.product_id).where(_peers.c.offer_id.in_(AMONG)))
 )
 _LEAVE = delete(product_offers).where(product_offers.c.offer_id.in_(AMONG))
@@ -79,7 +79,8 @@ def _survey(connection: Connection, edit: Edit) -> _Surroundings:
     def linked(offer_ids: set[int]) -> set[Link]:
         return (load_links(connection, offer_ids) - edit.removed) | edit.added
 
-    touched = edit.changed | {end for link in edit.added | edit.removed for end in link.ends}
+    binding = [link for link in edit.added | edit.removed if link.kind is not Kind.SUGGESTED]
+    touched = edit.changed | {end for link in binding for end in link.ends}
     touched |= product_members(connection, touched).keys()
     links = linked(touched)
     neighbours = {end for link in links if link.kind.joins for end in link.ends}

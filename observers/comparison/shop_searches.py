@@ -29,7 +29,7 @@ def search_url(template: str, query: str) -> str:
 
 
 def check_template(template: str) -> str:
-    if PLACEHOLDER not in template:
+    if PLACEHOLDER not in template or not template.isprintable():
         raise BadInput("a search template has {query} in it, as in https://shop.example/search?q={query}")
     one, other = search_url(template, "a"), search_url(template, "b")
     if shop_of(one) != shop_of(other) or one == other:

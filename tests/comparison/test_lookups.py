@@ -78,11 +78,13 @@ async def test_a_search_is_text_in_the_url_and_is_asked_once_a_day_within_the_bu
 
 
 async def test_a_template_is_read_from_the_home_page_and_its_opensearch_description(world):
+    await world.read(await world.unread("a", views=1), "Kettle")
     await switch(world, "b")
     await answer(world, "https://b.test/", search_template="https://b.test/opensearch.xml")
     await answer(world, "https://b.test/opensearch.xml", search_template=TEMPLATE)
     await world.publish(NOTICES, Searched(query="lamp"))
-    assert asked(world) == ["https://b.test/", "https://b.test/opensearch.xml", "https://b.test/search?q=lamp"]
+    paths = [url.removeprefix("https://b.test") for url in asked(world)]
+    assert paths == ["/", "/opensearch.xml", "/search?q=kettle", "/search?q=lamp"], "what was viewed before comes first"
 
 
 async def test_a_declared_template_is_off_by_default_and_must_be_the_shops_own(world):

@@ -55,7 +55,6 @@ class SearchSwitch(BaseModel):
     template: str | None = Field(
         None,
         max_length=2000,
-        pattern=r"^[^\x00]*$",
         description="The search URL, with `{query}` in it. Null keeps it; empty goes back to what the shop declares.",
     )
     scheme: Literal["https", "http"] = Field("https", description="Of the home page, which may declare a template.")
