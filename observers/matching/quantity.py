@@ -41,7 +41,7 @@ def quantity_of(title: str | None) -> Quantity | None:
             if unit == "kg" and pieces - packs and len(amounts) == 1:
                 break  # In "50 bags, 125 g" the weight may be of one or of all, but the count is sure.
             total = _total(amounts, prod(packs | pieces))
-            return Quantity(_plain(total), unit) if total else None
+            return Quantity(_plain(total), unit) if total and _plain(total) else None
     return Quantity(_plain(Decimal(prod(packs | pieces))), "piece") if packs or pieces else None
 
 

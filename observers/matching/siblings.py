@@ -6,7 +6,6 @@ from itertools import pairwise
 from rapidfuzz import fuzz
 
 from pricewire.observers.matching.profile import Profile, shared_code
-from pricewire.observers.matching.text import CJK
 from pricewire.observers.matching.vocabulary import MEANINGS
 
 # "Nike Air Zoom" is also sold as "Nike Zoom": a tier counts only where it follows the name of a range.
@@ -32,7 +31,7 @@ def sibling_difference(a: Profile, b: Profile) -> str | None:
         return None
     if _numbered_differently(a, b, only_a, only_b):
         return "model or size"
-    if only_a and only_b and not a.codes & b.codes and _one_word_is_replaced(a, b):
+    if only_a and only_b and not a.codes & b.codes and _words_are_replaced(a, b):
         return "name"
     brands_a, brands_b = a.context & MEANINGS["brand"], b.context & MEANINGS["brand"]
     return "brand" if brands_a & only_a and brands_b & only_b and brands_a.isdisjoint(brands_b) else None
@@ -77,13 +76,12 @@ def _numbered_differently(a: Profile, b: Profile, only_a: frozenset[str], only_b
     )
 
 
-def _one_word_is_replaced(a: Profile, b: Profile) -> bool:
-    """Tomato soup and mushroom soup: word for word the same, but for one that is not another spelling."""
+def _words_are_replaced(a: Profile, b: Profile) -> bool:
+    """Tomato soup and mushroom soup: word for word the same, but for one or two that are not other spellings."""
     if len(a.name) != len(b.name):
         return False
     replaced = [(x, y) for x, y in zip(a.name, b.name, strict=True) if x != y]
-    # A Chinese or Japanese word spans two pairs of characters.
-    if not replaced or len(replaced) > (2 if re.match(f"[{CJK}]", replaced[0][0]) else 1):
+    if not 1 <= len(replaced) <= 2:
         return False
     return all(
         x not in b.squashed and y not in a.squashed and fuzz.ratio(x, y) < 60 and not MEANINGS["colour"] >= {x, y}

@@ -1,17 +1,16 @@
 """`pricewire match`: say which pairs of listings are the same product."""
 
-import sys
-from collections.abc import Sequence
-from json import dumps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from pricewire.cli.output import AsJson, print_json, print_table, warn
+
 if TYPE_CHECKING:
     from pricewire.observers.matching import Listing, Match
 
-_TITLE_WIDTH = 120
+_TITLE_WIDTH = 60
 
 
 def match(
@@ -23,17 +22,17 @@ def match(
             "and price.",
         ),
     ],
-    json: Annotated[bool, typer.Option("--json", help="Print a line of JSON for each pair.")] = False,
+    json: AsJson = False,
 ) -> None:
     """Say which pairs of listings are the same product."""
     from pricewire.core.textfile import BadFile, read_text, trim
-    from pricewire.observers.matching import Match, match_pairs
+    from pricewire.observers.matching import match_pairs
     from pricewire.observers.matching.pairfile import BadPair, parse_pair
 
     try:
         lines = {number: line for number, line in enumerate(read_text(file).split("\n"), 1) if trim(line)}
     except BadFile as error:
-        print(error, file=sys.stderr)
+        warn(str(error))
         raise typer.Exit(1) from error
     pairs, errors = {}, {}
     for number, line in lines.items():
@@ -45,32 +44,28 @@ def match(
 
     if json:
         # A bad line keeps its place, so that the answers still line up with the questions.
-        for number in lines:
-            found = matches.get(number) or Match(0.0, False, False, "bad line")
-            answer = {"same": found.same, "score": round(found.score, 4), "certain": found.certain}
-            print(dumps(answer | {"reason": found.reason} | ({"error": errors[number]} if number in errors else {})))
+        failed = {"same": False, "score": 0.0, "certain": False, "reason": "bad line"}
+        print_json(*(failed | {"error": errors[n]} if n in errors else _answer(matches[n]) for n in lines))
     elif pairs:
-        _print_table([(number, pairs[number], matches[number]) for number in pairs])
+        columns = ("line", "same", "score", "why", "left", "right")
+        print_table(columns, (_row(number, pair, matches[number]) for number, pair in pairs.items()))
     if not lines:
-        print(f"{file}: no pairs in it", file=sys.stderr)
+        warn(f"{file}: no pairs in it")
     for message in errors.values():
-        print(f"{file}: {message}", file=sys.stderr)
+        warn(f"{file}: {message}")
     if errors:
         raise typer.Exit(1)
 
 
-def _print_table(rows: Sequence[tuple[int, tuple["Listing", "Listing"], "Match"]]) -> None:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
+def _answer(found: "Match") -> dict[str, object]:
+    return {"same": found.same, "score": round(found.score, 4), "certain": found.certain, "reason": found.reason}
 
-    table = Table("line", "same", "score", "listings", "why", box=box.SIMPLE_HEAD, show_lines=True)
-    for number, pair, found in rows:
-        verdict = "yes" if found.certain else "likely" if found.same else "no"
-        table.add_row(str(number), verdict, f"{found.score:.2f}", "\n".join(map(_label, pair)), found.reason)
-    Console(markup=False, emoji=False, highlight=False).print(table)
+
+def _row(number: int, pair: tuple["Listing", "Listing"], found: "Match") -> tuple[object, ...]:
+    verdict = "yes" if found.certain else "likely" if found.same else "no"
+    return number, verdict, f"{found.score:.2f}", found.reason, *map(_label, pair)
 
 
 def _label(listing: "Listing") -> str:
     name = listing.title or " ".join(filter(None, (listing.brand, listing.mpn, listing.gtin))) or listing.description
-    return "".join(c if c.isprintable() else " " for c in (name or "(empty)")[:_TITLE_WIDTH])
+    return (name or "")[:_TITLE_WIDTH]
