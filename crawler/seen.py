@@ -36,7 +36,8 @@ class Seen:
         crawl = connection.execute(select(crawls.c.token, crawls.c.plan).where(crawls.c.id == crawl_id)).one_or_none()
         if crawl is None:
             raise NotFound(f"there is no crawl {crawl_id}")
-        rules, path = rules_of(crawl.plan), filter_path(folder, crawl.token)
+        # Named by a random token, since a new database would use the same crawl ids again.
+        rules, path = rules_of(crawl.plan), folder / f"{crawl.token}.bloom"
         try:
             bloom = BloomFilter.load(path)
         except BadFile:
@@ -64,8 +65,3 @@ class Seen:
         with suppress(OSError):
             self._path.parent.mkdir(parents=True, exist_ok=True)
             self._bloom.save(self._path)
-
-
-def filter_path(folder: Path, token: str) -> Path:
-    """Named by a random token, since a new database would use the same crawl ids again."""
-    return folder / f"{token}.bloom"

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections import defaultdict
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection, select
 
@@ -19,10 +20,11 @@ from pricewire.core.tables.crawler import crawls
 from pricewire.core.tasks import run_together
 from pricewire.crawler import lifecycle
 from pricewire.crawler.frontier import Page
-from pricewire.crawler.ranking import store_ranks
-from pricewire.crawler.recording import record
-from pricewire.crawler.seen import Seen, filter_path
 from pricewire.crawler.state import State
+
+# What needs numpy is imported once there is a crawl, since most servers never have one.
+if TYPE_CHECKING:
+    from pricewire.crawler.seen import Seen
 
 _TICK = 1.0
 _IDLE_TICK = 15.0
@@ -58,6 +60,9 @@ class Crawler:
                 await asyncio.to_thread(seen.save)
 
     async def _record(self, crawl_id: int, results: list[Result]) -> None:
+        from pricewire.crawler.recording import record
+        from pricewire.crawler.seen import Seen
+
         if (seen := self._seen.get(crawl_id)) is None:
             seen = self._seen[crawl_id] = await self._database.read(Seen.open, crawl_id, self._folder)
         seen.remember(await self._database.write(record, self._bus, crawl_id, results, seen, clock.now()))
@@ -78,6 +83,8 @@ class Crawler:
         for crawl in active:
             with suppress(NotFound):
                 if crawl.rank_wanted:
+                    from pricewire.crawler.ranking import store_ranks
+
                     await store_ranks(self._database, self._bus, crawl.id)
                 elif crawl.state == State.RUNNING:
                     await self._database.write(lifecycle.tick, self._bus, crawl.id, clock.now())
@@ -87,9 +94,10 @@ class Crawler:
         continuing = [crawl for crawl in active if crawl.state in (State.RUNNING, State.PAUSED)]
         self._seen = {crawl.id: self._seen[crawl.id] for crawl in continuing if crawl.id in self._seen}
         with suppress(OSError):
-            wanted = {filter_path(self._folder, crawl.token) for crawl in continuing}
-            for path in set(self._folder.glob("*.bloom")) - wanted:
-                path.unlink()
+            tokens = {crawl.token for crawl in continuing}
+            for path in self._folder.glob("*.bloom"):
+                if path.stem not in tokens:
+                    path.unlink()
 
 
 def _active_crawls(connection: Connection) -> list[Page]:

@@ -78,7 +78,7 @@ def drift_step(page: str, link: str) -> int:
 def _suspect_query(place: str, query: str, page_place: str, page_query: str) -> Suspicion | None:
     names, choices = _naming_and_choices(query)
     page_names, page_choices = _naming_and_choices(page_query)
-    if not choices or not page_choices or (choices == page_choices and place == page_place):
+    if not choices or not page_choices or choices == page_choices:
         return None
     family = f"{place}?{'&'.join(names)}"
     if (place, names) != (page_place, page_names):

@@ -29,6 +29,7 @@ def measure(crawler: str, pages: int, concurrency: int, profile: Path | None = N
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pages", type=int, default=20_000)
+    parser.add_argument("--scrapy-pages", type=int, help="give Scrapy a smaller site, to save time")
     parser.add_argument("--concurrency", type=int, default=32, help="requests at once, for both")
     parser.add_argument("--profile", type=Path, help="only write Pricewire's profile to this file")
     options = parser.parse_args()
@@ -38,7 +39,8 @@ def main() -> None:
         return
 
     print(describe_machine())
-    runs = [("Pricewire", pages // 10), ("Pricewire", pages), ("Scrapy", pages)]
+    peer_pages = options.scrapy_pages or pages
+    runs = [("Pricewire", pages // 10), ("Pricewire", pages), ("Scrapy", peer_pages)]
     small, ours, theirs = costs = [measure(crawler, size, concurrency) for crawler, size in runs]
     rows = [
         (
@@ -51,7 +53,7 @@ def main() -> None:
     ]
     print_table(f"A static site, {concurrency} requests at once", ("", "pages/s", "CPU ms/page", "peak MB"), rows)
     card = Scorecard("Targets")
-    card.at_least("pages a second, times Scrapy's", theirs.seconds / ours.seconds, 2)
+    card.at_least("pages a second, times Scrapy's", (pages / ours.seconds) / (peer_pages / theirs.seconds), 2)
     card.at_most("peak memory, times that for a tenth of the pages", ours.peak_mb / small.peak_mb, 1.1)
     card.print()
 

@@ -19,7 +19,7 @@ _FOR_ANOTHER_ROBOT = re.compile(r"\s*(?!pricewire|max-|unavailable_after)[\w-]+\
 _CANONICAL_HEADER = re.compile(r"""<([^<>]*)>[^<>]*rel\s*=\s*"?canonical""", re.IGNORECASE)
 _NEXT = re.compile(r"(?:next|older|more|weiter|nächste|suivant|siguiente|avanti|volgende|下一页|次へ|다음)\b|[›»>→]+$")
 _PRICE = re.compile(r"[$€£¥₹₩₽₺]\s?\d|\d\s?(?:[$€£₽₺元円원]|zł|kr\b|Kč|USD|EUR|GBP|CHF)|(?:USD|EUR|GBP|CHF)\s?\d")
-_PRICE_SIGNS = (*"$€£¥₹₩₽₺元円원", "zł", " kr", "Kč", "USD", "EUR", "GBP", "CHF")
+_PRICE_SIGNS = (*"$€£¥₹₩₽₺元円원", "ł", "č", "&euro;", "&pound;", "&yen;", "&#", " kr", "USD", "EUR", "GBP", "CHF")
 _PRODUCT_MARKUP = re.compile(r"""Product(?:Group)?["'\s>]|Offer["']|og:type["']?\s+content=["']?product""")
 _PRICE_ELEMENTS = "[class*=price i], [id*=price i], [itemprop=price], [data-price], meta[property*=price]"
 _FURNITURE = ":is(body > header, body > footer, aside, [role=banner], [role=contentinfo], nav) :is(a, area)"
@@ -103,12 +103,13 @@ class Document:
     def may_be_product(self) -> bool:
         """A quick and generous test, which spares most pages the extractor."""
         html = self.html
-        if ("Product" in html or "Offer" in html or "og:type" in html) and _PRODUCT_MARKUP.search(html):
+        if ("roduct" in html or "Offer" in html) and _PRODUCT_MARKUP.search(html):
             return True
-        if ("rice" in html or "RICE" in html) and self.tree.css_first(_PRICE_ELEMENTS):
+        if "rice" in html and self.tree.css_first(_PRICE_ELEMENTS):
             return True
-        written_out = "&euro;" in html or "&pound;" in html or "&yen;" in html or "&#" in html
-        return (written_out or any(sign in html for sign in _PRICE_SIGNS)) and _PRICE.search(self.text) is not None
+        # Looking for one character is many times faster than looking for several.
+        signs = (sign[0] in html and sign in html for sign in _PRICE_SIGNS)
+        return any(signs) and _PRICE.search(self.text) is not None
 
     def links(self, *, described: bool = False, content_only: bool = False) -> dict[str, Link]:
         """The URLs that may be followed, in the page's order. Describing them takes several times as long."""

@@ -63,10 +63,10 @@ async def _crawl_html(
     if words := _find(wants.block_words, view):
         return _answer(visit, outcome=Outcome.BLOCKED, words=words, **found)
     found |= _links(view, wants) | {"words": _find(wants.flag_words, view), "keywords": _find(wants.keywords, view)}
+    if wants.find_sitemaps or crawl_id == NO_CRAWL:
+        visit.notes["search_template"] = await asyncio.to_thread(search_template, view.sent.html, url)
     if crawl_id == NO_CRAWL:
         return _answer(visit, same_as=url if url != visit.lease.url else None, **found)
-    if wants.find_sitemaps:
-        visit.notes["search_template"] = search_template(view.sent.html, url)
     found["same_as"] = view.main.canonical
     try:
         reading = await _read(visit, ladder, response, view, wants)

@@ -99,3 +99,11 @@ class Crawl:
 
 async def crawl(api, *seeds, **plan):
     return await (await Crawl.start(api, *seeds, **plan)).until(lambda report: report["state"] == "done")
+
+
+async def price_of(api, url):
+    async def stored():
+        answer = await api.request("GET", "/v1/history", url=url)
+        return answer.status == 200 and answer.body["points"]
+
+    return (await eventually(stored))[-1]["price"]
