@@ -147,4 +147,5 @@ class Round:
         earlier = {name: watch.for_digest[name] for name in ("previous_price", "reference_price") if watch.for_digest}
         watch.for_digest = data | earlier
         next_day = self.now + clock.DAY - (self.now - alert.created_at) % clock.DAY
-        self._digests[alert.id] = min(self._digests.get(alert.id, next_day), self.now if gather else next_day)
+        is_starting = alert.surveyed_to is not None
+        self._digests[alert.id] = next_day if alert.digest and not (gather and is_starting) else self.now

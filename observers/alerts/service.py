@@ -2,6 +2,8 @@
 
 import asyncio
 
+import structlog
+
 from pricewire.core import clock
 from pricewire.core.bus import Bus
 from pricewire.core.bus.delivery import persist
@@ -12,10 +14,12 @@ from pricewire.core.messages.prices import PriceEvent
 from pricewire.core.settings import Settings
 from pricewire.core.sql import chunks
 from pricewire.core.tasks import Job, run_periodically, run_together
-from pricewire.observers.alerts import chores, notifications, observer
+from pricewire.observers.alerts import chores, notifications, observer, subscriptions
 from pricewire.observers.alerts.dispatcher import Dispatcher
 from pricewire.observers.alerts.round import CHORE_PLANNED
 from pricewire.observers.waking import wait_until
+
+log = structlog.get_logger()
 
 
 class Alerts:
@@ -28,6 +32,7 @@ class Alerts:
         periodic: dict[Job, float] = {
             self.follow_products: clock.MINUTE,
             self.tell_of_unreadable: min(self._settings.unreadable_after / 4, 10 * clock.MINUTE),
+            self.pause_revoked: clock.MINUTE,
             self.prune: clock.HOUR,
         }
         await run_together(
@@ -44,6 +49,9 @@ class Alerts:
 
     async def tell_of_unreadable(self) -> None:
         await self._database.write(chores.tell_of_unreadable, self._bus, clock.now(), self._settings.unreadable_after)
+
+    async def pause_revoked(self) -> None:
+        await self._database.write(subscriptions.pause_revoked, self._bus)
 
     async def prune(self) -> None:
         before = clock.now() - self._settings.notification_days * clock.DAY
@@ -66,5 +74,9 @@ class Alerts:
         with self._bus.listening(CHORE_PLANNED, lambda _: planned.set()):
             while True:
                 planned.clear()
-                next_at = await persist(lambda: self._database.write(chores.do_due_chores, self._bus, clock.now()))
+                try:
+                    next_at = await persist(lambda: self._database.write(chores.do_due_chores, self._bus, clock.now()))
+                except Exception:  # events and deliveries must go on
+                    log.exception("held alerts and digests could not be looked at")
+                    next_at = None
                 await wait_until(next_at, planned)

@@ -96,17 +96,19 @@ def best_offer(members: Sequence[Seen], currency: str | None, now: float, *, for
 
 def standing(connection: Connection, seen: Seen, offer_ids: Collection[int], days: int) -> Standing | None:
     """The range of prices that one could have paid at these offers, in the days before `seen`'s price came."""
-    prices: list[Decimal] = []
-    for offer_id in offer_ids:
-        is_own = offer_id == seen.news.offer_id
-        points = _points(connection, offer_id, seen.at - days * clock.DAY, seen.at if is_own else None)
-        while is_own and points and points[-1].asking_price in (None, seen.news.price):
-            points.pop()
-        prices += [price for point in points if (price := point.asking_price) and point.currency == seen.news.currency]
+    since, price = seen.at - days * clock.DAY, seen.news.price
+    points = _points(connection, seen.news.offer_id, since, seen.at)
+    while points and points[-1][1].asking_price in (None, price):
+        at, point = points.pop()
+        if price and point.asking_price and at <= since:  # it came before these days
+            return Standing(days=days, lowest=price, highest=price)
+    for offer_id in set(offer_ids) - {seen.news.offer_id}:
+        points += _points(connection, offer_id, since, None)
+    prices = [paid for _, point in points if (paid := point.asking_price) and point.currency == seen.news.currency]
     return Standing(days=days, lowest=min(prices), highest=max(prices)) if prices else None
 
 
-def _points(connection: Connection, offer_id: int, since: float, until: float | None) -> list[Sight]:
+def _points(connection: Connection, offer_id: int, since: float, until: float | None) -> list[tuple[float, Sight]]:
     """Oldest first, beginning with the point that was in force at `since`."""
     its = (history.c.offer_id == offer_id) & ~history.c.struck
     in_force = select(func.max(history.c.at)).where(its, history.c.at <= since).correlate(None).scalar_subquery()
@@ -114,7 +116,9 @@ def _points(connection: Connection, offer_id: int, since: float, until: float | 
     if until is not None:
         query = query.where(history.c.at <= until)
     rows = connection.execute(query.order_by(history.c.at, history.c.id))
-    return [Sight(row.price, row.currency, row.availability and Availability(row.availability)) for row in rows]
+    return [
+        (row.at, Sight(row.price, row.currency, row.availability and Availability(row.availability))) for row in rows
+    ]
 
 
 def _failing_since(row: Row[*tuple[Any, ...]]) -> float | None:

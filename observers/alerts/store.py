@@ -16,7 +16,8 @@ from pricewire.core.tables.alerts import alerts, watches
 from pricewire.core.tables.keys import api_keys
 from pricewire.observers.alerts.decide import Memory
 
-ACTIVE = ~alerts.c.paused & alerts.c.owner.not_in(select(api_keys.c.id).where(api_keys.c.revoked_at.is_not(None)))
+REVOKED = alerts.c.owner.in_(select(api_keys.c.id).where(api_keys.c.revoked_at.is_not(None)))
+ACTIVE = ~alerts.c.paused & ~REVOKED
 _WATCHES = select(watches).where(watches.c.offer_id.in_(AMONG))
 # A shop's alert only listens: to track all that a shop sells is for the operator to decide.
 _DEMAND = (

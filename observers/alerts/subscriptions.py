@@ -3,6 +3,7 @@
 import base64
 import secrets
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from sqlalchemy import Connection, delete, func, insert, select, update
@@ -22,6 +23,7 @@ from pricewire.core.errors import NotFound, PricewireError
 from pricewire.core.offers import load_readings, require_offer, surviving_ids
 from pricewire.core.sql import insert_missing
 from pricewire.core.tables.alerts import alerts, deliveries, notifications, subscribers, targets_off, watches
+from pricewire.core.tables.scheduler import offer_tags
 from pricewire.observers.alerts import store
 from pricewire.observers.alerts.chores import survey
 from pricewire.observers.alerts.notifications import default_targets, notify, switched_off
@@ -45,7 +47,6 @@ def create_alert(connection: Connection, bus: Bus, owner: str, new: NewAlert) ->
             "notify": _switch_on(connection, owner, new.notify),
             "secret": _new_secret() if new.notify else _key_secret(connection, owner),
             "unsubscribe_token": secrets.token_hex(16),
-            "surveyed_to": 0 if new.scope.is_group else None,
         }
         alert = store.stored_alert(connection.execute(insert(alerts).returning(alerts), row).one())
         _start(current, alert)
@@ -80,7 +81,8 @@ def list_alerts(
     """A key's alerts, oldest first; with `offer_ids`, those that cover one of these offers."""
     where = [alerts.c.owner == owner, alerts.c.id > after]
     if offer_ids is not None:
-        where.append(alerts.c.id.in_(select(watches.c.alert_id).where(watches.c.offer_id.in_(offer_ids))))
+        covering = select(watches.c.alert_id).where(watches.c.offer_id.in_(offer_ids))
+        where.append(alerts.c.id.in_(covering) | alerts.c.offer_id.in_(offer_ids))
     return _present(connection, owner, store.load_alerts(connection, *where, limit=limit))
 
 
@@ -90,23 +92,25 @@ def change_alert(connection: Connection, bus: Bus, owner: str, alert_id: int, ch
         values = change.model_dump(include={"cooldown", "digest", "paused"}, exclude_none=True)
         values |= change.model_dump(include={"name"}, exclude_unset=True)
         values["condition"] = _changed_condition(old.condition, change)
-        values["surveyed_to"] = 0 if old.scope.is_group else None
         if change.notify is not None:
             values["notify"] = _switch_on(connection, owner, change.notify)
         changing = update(alerts).where(alerts.c.id == alert_id).values(values)
         alert = store.stored_alert(connection.execute(changing.returning(alerts)).one())
 
-        watched = store.watched_offers(connection, alert_id)
-        current.demand_changed(alert, watched)
-        # What it remembers is of no use for another condition, and a tag's offers may have changed during a pause.
-        if alert.condition != old.condition or (alert.scope.is_group and old.paused):
-            store.drop_watches(connection, alert_id, watched)
-        _cancel_deliveries(
-            connection, alert_id, [] if alert.paused else alert.notify or default_targets(connection, owner)
-        )
-        if not alert.paused:
-            _start(current, alert)
+        targets = [] if alert.paused else alert.notify or default_targets(connection, owner)
+        _cancel_deliveries(connection, alert_id, targets)
+        if (alert.condition, alert.paused, alert.cooldown) != (old.condition, old.paused, old.cooldown):
+            current.demand_changed(alert, store.watched_offers(connection, alert_id))
+            _forget_outdated(connection, alert, everything=alert.condition != old.condition)
+            if not alert.paused:
+                _start(current, alert)
     return get_alert(connection, owner, alert_id)
+
+
+def pause_revoked(connection: Connection, bus: Bus) -> None:
+    """A revoked key's alerts are silent at once. This also ends their deliveries and the tracking of their offers."""
+    for alert in store.load_alerts(connection, ~alerts.c.paused, store.REVOKED, limit=200):
+        change_alert(connection, bus, alert.owner, alert.id, AlertChange(paused=True))
 
 
 def delete_alert(connection: Connection, bus: Bus, owner: str, alert_id: int) -> None:
@@ -139,12 +143,22 @@ def set_default_targets(connection: Connection, owner: str, targets: Sequence[st
 
 def _start(current: Round, alert: StoredAlert) -> None:
     if alert.offer_id is None:
-        survey(current, alert)
+        survey(current, replace(alert, surveyed_to=0))
         return
     (offer_id,) = surviving_ids(current.connection, [alert.offer_id]).values()
     if offer_id == alert.offer_id:  # else the notice of the merge is on its way
         current.review(store.watches_of(current.connection, alert, [offer_id]))
         current.demand_changed(alert, [offer_id])
+
+
+def _forget_outdated(connection: Connection, alert: StoredAlert, *, everything: bool) -> None:
+    """What it remembers is of no use for another condition, and offers may have lost its tag during a pause."""
+    forgetting = delete(watches).where(watches.c.alert_id == alert.id)
+    if everything:
+        connection.execute(forgetting)
+    elif alert.scope is Scope.TAG:
+        tagged = select(offer_tags.c.offer_id).where(offer_tags.c.tag == alert.group_name)
+        connection.execute(forgetting.where(watches.c.offer_id.not_in(tagged)))
 
 
 def _require(connection: Connection, owner: str, alert_id: int) -> StoredAlert:

@@ -55,6 +55,8 @@ def _describe(news: OfferNews) -> list[str]:
         lines.append("No earlier price is known.")
     elif news.price < history.lowest:
         lines.append(f"The lowest price seen in {history.days} days; the low was {money(history.lowest)}.")
+    elif news.price == history.lowest == history.highest:
+        lines.append(f"No other price seen in {history.days} days.")
     elif history.lowest == history.highest:
         lines.append(f"Otherwise {money(history.lowest)} in the last {history.days} days.")
     else:

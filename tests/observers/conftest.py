@@ -4,8 +4,8 @@ from tests.observers.rig import Receiver, open_rig
 
 
 @pytest.fixture
-async def rig(tmp_path):
-    async with open_rig(tmp_path) as opened, opened.observing():
+async def rig(tmp_path, each_database):
+    async with open_rig(tmp_path, **each_database) as opened, opened.observing():
         yield opened
 
 

@@ -125,8 +125,8 @@ def _ensure_offer(connection, url):
 
 @asynccontextmanager
 async def open_rig(home, **overrides):
-    defaults = {"allow_networks": "127.0.0.1/32", "public_url": "https://prices.example", "database_url": None}
-    settings = Settings(home=home, kafka_bootstrap=None, **defaults | overrides)
+    defaults = {"allow_networks": "127.0.0.1/32", "public_url": "https://prices.example"}
+    settings = Settings(home=home, **defaults | overrides)
     migrate(url := database_url(settings))
     database = Database(url)
     try:
@@ -149,7 +149,8 @@ class Received:
 class Receiver:
     """A webhook's other end. It answers with the statuses in `answers`, then with 200, and never to `/hang`."""
 
-    def __init__(self, host="127.0.0.1"):
+    def __init__(self, host="127.0.0.1", page=""):
+        self.page = page
         self.host = host
         self.answers = []
         self.received = []
@@ -177,4 +178,5 @@ class Receiver:
         self.received.append(Received(request.path, headers, await request.read()))
         if request.path == "/hang":
             await asyncio.Future()
-        return web.Response(status=self.answers.pop(0) if self.answers else 200, headers={"location": "/elsewhere"})
+        status = self.answers.pop(0) if self.answers else 200
+        return web.Response(status=status, headers={"location": "/elsewhere"}, text=self.page, content_type="text/html")

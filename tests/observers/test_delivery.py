@@ -149,8 +149,8 @@ async def test_deliveries_outlive_their_process(tmp_path, receiver, claimed):
         await log_after(rig, alert, "delivered")
 
 
-async def test_several_dispatchers_send_each_delivery_once_and_in_order(tmp_path, receiver):
-    async with open_rig(tmp_path) as rig, open_rig(tmp_path) as other:
+async def test_several_dispatchers_send_each_delivery_once_and_in_order(tmp_path, each_database, receiver):
+    async with open_rig(tmp_path, **each_database) as rig, open_rig(tmp_path, **each_database) as other:
         await rig.read("80")
         targets = [f"{receiver.url}/{number}" for number in range(3)]
         alerts = [await rig.alert(below=90 + number, notify=targets) for number in range(10)]

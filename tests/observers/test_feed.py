@@ -10,8 +10,8 @@ from pricewire.observers.feed import Feed, follow
 from tests.observers.rig import open_rig
 
 
-async def test_each_event_has_one_place_whatever_is_repeated(tmp_path):
-    async with open_rig(tmp_path) as rig, rig.observing(Feed):
+async def test_each_event_has_one_place_whatever_is_repeated(tmp_path, each_database):
+    async with open_rig(tmp_path, **each_database) as rig, rig.observing(Feed):
         await rig.read("99", ago=2 * DAY)
         events = [await rig.read(price) for price in ("3", "2")]
         await rig.bus.publish(PRICE_EVENTS, events * 2)
@@ -25,8 +25,8 @@ async def test_each_event_has_one_place_whatever_is_repeated(tmp_path):
     assert [(entry.position, PRICE_EVENTS.decode(entry.body)) for entry in entries] == [(2, events[1]), (3, events[2])]
 
 
-async def test_pruning_opens_no_hole_and_keeps_the_numbering(tmp_path):
-    async with open_rig(tmp_path) as rig, rig.observing(Feed):
+async def test_pruning_opens_no_hole_and_keeps_the_numbering(tmp_path, each_database):
+    async with open_rig(tmp_path, **each_database) as rig, rig.observing(Feed):
 
         async def left_after_ageing(*positions):
             await rig.settle(consumers=1)

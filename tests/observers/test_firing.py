@@ -150,8 +150,10 @@ async def test_pausing_silences_and_resuming_looks_at_the_present(rig):
 async def test_a_revoked_key_is_told_nothing(rig):
     await rig.alert(below="90")
     await rig.execute(insert(api_keys).values(id=OWNER, name="", digest="", scopes=[], created_at=0, revoked_at=1))
-    await rig.read("80")
+    offer_id = (await rig.read("80")).offer_id
     assert await rig.fired() == []
+    await Alerts(rig.settings, rig.database, rig.bus).pause_revoked()
+    assert await rig.demand() == {offer_id: (0, None)}
 
 
 async def test_the_scheduler_hears_the_count_and_the_nearest_threshold(rig):
@@ -213,6 +215,18 @@ async def test_a_product_alert_follows_joins_and_splits(rig):
     assert (await rig.demand())[cheaper.offer_id] == (0, None)
 
 
+async def test_a_product_whose_best_price_has_not_moved_is_at_no_new_low(rig):
+    await rig.read("80", ago=60 * DAY)
+    await rig.read("100", ELSEWHERE, ago=60 * DAY)
+    await rig.recover()
+    await join(rig, KETTLE, ELSEWHERE)
+    await rig.alert(lowest_in_days=30, any_shop=True)
+    for price in ("90", "79"):
+        await rig.read(price, ELSEWHERE)
+        await rig.settle()
+    assert await rig.fired() == ["79"]
+
+
 async def test_a_failing_shop_is_no_rise_of_its_product(rig):
     await rig.read("80")
     await rig.read("100", ELSEWHERE)
@@ -235,6 +249,20 @@ async def test_a_tag_alert_follows_the_tag(rig):
     await rig.read("27", LAMP)
     assert await rig.fired() == ["90", "27"]
     assert {offer_id: count for offer_id, (count, _) in (await rig.demand()).items()} == {1: 0, lamp.offer_id: 1}
+
+
+async def test_a_tag_alert_keeps_its_memory_through_a_pause_and_catches_up_with_the_tag(rig):
+    await rig.read("100")
+    await rig.read("40", LAMP)
+    await tag(rig, KETTLE, LAMP)
+    alert = await rig.alert(tag="home", drop_percent="10")
+    await rig.change(alert, paused=True)
+    await tag(rig, KETTLE)
+    await rig.read("80")
+    await rig.change(alert, paused=False)
+    await rig.read("20", LAMP)
+    (digest,) = await eventually(rig.told)
+    assert listed(digest) == [(KETTLE, "80")]
 
 
 async def test_a_large_shop_is_surveyed_and_what_already_holds_makes_one_message(rig):

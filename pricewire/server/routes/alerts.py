@@ -95,7 +95,7 @@ async def test_alert(node: NodeDep, caller: Shopper, alert_id: AlertId, wait: Wa
     """Send a test message to each of the alert's targets, once, and wait for their answers."""
     deadline, attempted = clock.now() + wait, asyncio.Event()
     sent = await node.database.write(subscriptions.send_test, node.bus, caller.key_id, alert_id)
-    with node.bus.listening(notifications.ATTEMPTED, lambda which: which == alert_id and attempted.set()):
+    with node.bus.listening(notifications.ATTEMPTED, lambda which: attempted.set() if which == alert_id else None):
         while True:
             attempted.clear()
             log = await node.database.read(notifications.list_deliveries, caller.key_id, alert_id, notification_id=sent)
@@ -122,7 +122,7 @@ async def list_notifications(
 ) -> Notifications:
     """What this key's alerts have told it, oldest first. If there is nothing, wait for it."""
     deadline, notified = clock.now() + wait, asyncio.Event()
-    with node.bus.listening(notifications.NOTIFIED, lambda owner: owner == caller.key_id and notified.set()):
+    with node.bus.listening(notifications.NOTIFIED, lambda key: notified.set() if key == caller.key_id else None):
         while True:
             notified.clear()
             found = await node.database.read(notifications.list_notifications, caller.key_id, after, limit)

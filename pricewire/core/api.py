@@ -1,0 +1,59 @@
+"""Calling a Pricewire server, with the standard library alone so that commands start fast."""
+
+import json
+import urllib.error
+import urllib.parse
+import urllib.request
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from http.client import HTTPException, HTTPResponse
+from typing import Any
+
+from pricewire.core.errors import BadInput, NotFound, Overloaded, PricewireError, SettingsError, Unavailable
+
+_ERRORS = {401: SettingsError, 403: SettingsError, 404: NotFound, 413: BadInput, 422: BadInput}
+
+
+@dataclass(frozen=True)
+class Api:
+    address: str
+    key: str = field(repr=False)
+
+    def call(self, method: str, path: str, body: object = None, *, timeout: float = 300, **query: object) -> Any:
+        """The answer's JSON. A problem is raised as the error that it stands for."""
+        with self.open(method, path, body, timeout=timeout, **query) as answer:
+            return json.loads(answer.read() or "null")
+
+    def get(self, path: str, **query: Any) -> Any:
+        return self.call("GET", path, **query)
+
+    @contextmanager
+    def open(
+        self, method: str, path: str, body: object = None, *, timeout: float, **query: object
+    ) -> Iterator[HTTPResponse]:
+        given = urllib.parse.urlencode({name: value for name, value in query.items() if value is not None}, doseq=True)
+        data = None if body is None else json.dumps(body, default=str).encode()
+        try:
+            request = urllib.request.Request(f"{self.address}{path}?{given}", data, method=method)
+            request.add_header("Content-Type", "application/json")
+            request.add_unredirected_header("Authorization", f"Bearer {self.key}")
+            with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=timeout) as answer:
+                yield answer
+        except urllib.error.HTTPError as error:
+            with error:
+                raise _error_for(error) from None
+        except (OSError, HTTPException, ValueError) as error:
+            cause = getattr(error, "reason", error)
+            raise Unavailable(f"no server answers at {self.address} ({cause}); start one: pricewire serve") from None
+
+
+def _error_for(answer: urllib.error.HTTPError) -> PricewireError:
+    try:
+        detail = str(json.load(answer)["detail"])
+    except (ValueError, KeyError, TypeError):
+        detail = f"the server answered {answer.code} {answer.reason}"
+    if answer.code == 429:
+        retry_after = answer.headers.get("Retry-After", "")
+        return Overloaded(detail, float(retry_after) if retry_after.isdecimal() else 1)
+    return Unavailable(detail) if answer.code in (502, 503, 504) else _ERRORS.get(answer.code, PricewireError)(detail)
