@@ -26,8 +26,11 @@ class Cookies:
         return {name: cookie.coded_value for name, cookie in jar.filter_cookies(URL(url)).items()}
 
 
-def cookie_header(base: str | None, cookies: Mapping[str, str]) -> str:
+def parse_cookies(header: str) -> dict[str, str]:
+    pairs = (pair.strip().partition("=") for pair in header.split(";") if pair.strip())
+    return {name: value for name, _, value in pairs}
+
+
+def cookie_header(base: str, cookies: Mapping[str, str]) -> str:
     """A Cookie header with `cookies` added to it, or put in place of those of the same names."""
-    pairs = (pair.strip().partition("=") for pair in (base or "").split(";") if pair.strip())
-    merged = {name: value for name, _, value in pairs} | dict(cookies)
-    return "; ".join(f"{name}={value}" for name, value in merged.items())
+    return "; ".join(f"{name}={value}" for name, value in {**parse_cookies(base), **cookies}.items())

@@ -10,7 +10,7 @@ from importlib.metadata import version
 from types import SimpleNamespace
 
 import aiohttp
-from multidict import CIMultiDict, CIMultiDictProxy
+from multidict import CIMultiDictProxy
 from yarl import URL
 
 from pricewire.core.guard import AddressGuard, Refused
@@ -140,10 +140,6 @@ class HttpClient:
             await self._guard.resolve(url.raw_host or "", url.port or 80)
         except socket.gaierror:
             return  # Behind a proxy, names may be the proxy's alone to resolve.
-
-
-def no_headers() -> CIMultiDictProxy[str]:
-    return CIMultiDictProxy(CIMultiDict())
 
 
 async def _read(reply: aiohttp.ClientResponse, limit: int, truncate: bool) -> bytes:

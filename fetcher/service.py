@@ -19,6 +19,7 @@ from pricewire.core.reading import Status
 from pricewire.core.settings import Settings
 from pricewire.core.tasks import Batcher, running
 from pricewire.fetcher.browser import BrowserPool
+from pricewire.fetcher.crawling import crawl_page, search_template
 from pricewire.fetcher.failures import FetchFailed
 from pricewire.fetcher.http import HttpClient
 from pricewire.fetcher.ladder import Ladder
@@ -129,11 +130,10 @@ class Fetcher:
     async def _visit(self, visit: Visit) -> Result:
         try:
             if visit.lease.purpose is Purpose.CRAWL:
-                from pricewire.fetcher.crawling import crawl_page
-
                 result = await crawl_page(visit, self._ladder)
             else:
-                result = visit.answer(await self._ladder.read(visit))
+                reading = await self._ladder.read(visit)
+                result = visit.answer(reading, search_template=visit.rendered and search_template(*visit.rendered))
         except FetchFailed as failed:
             result = visit.fail(failed)
         except (LeaseLost, Unavailable):

@@ -54,11 +54,13 @@ class Visit:
         """Of the lease's shop; known after the first request."""
         self.notes: dict[str, Any] = {}
         """Fields of the result that were found on the way."""
+        self.rendered: tuple[str, str] | None = None
+        """The HTML and URL of a render that was learned from."""
         self._http = equipment.http
         self._control = equipment.control
         self._unspent: Permit | None = lease.permit
         self._reporting: asyncio.Task[None] | None = None
-        self._cookies = Cookies()
+        self.cookies = Cookies()
 
     async def get(self, url: str, *, limit: int | None = None, headers: Mapping[str, str] | None = None) -> Response:
         """GET anything, through its redirects, whatever the status. `limit` is in bytes after decompression."""
@@ -78,7 +80,7 @@ class Visit:
         self.via = Via.BROWSER
         async with self.browser.tab(self.lease.shop, self.rule, urgent=self.lease.urgent) as tab:
             url = document.url if document else self.lease.url
-            cookies = self._cookies.for_url(url) if document and document.redirects else {}
+            cookies = self.cookies.for_url(url) if document and document.redirects else {}
             await tab.open(url, document, cookies, self._admit_navigation, record=record)
             yield tab
 
@@ -164,13 +166,13 @@ class Visit:
 
     async def _exchange(self, request: Request, permit: Permit, limit: int, *, truncate: bool = False) -> Response:
         own = shop_of(request.url) == self.lease.shop
-        cookies = self._cookies.for_url(request.url)
+        cookies = self.cookies.for_url(request.url)
         if cookies or self.rule is not _NO_RULE:
             request = replace(request, headers=_with_rule(request.headers, cookies, self.rule, own))
         on_sent = self._report_sent if permit.paced else None
         response = await self._http.send(request, limit, truncate=truncate, proxy=self.rule.proxy, on_sent=on_sent)
         if not truncate:
-            self._cookies.keep(response)
+            self.cookies.keep(response)
         if own:
             self.notes["latency"] = response.latency
         return response
@@ -192,7 +194,7 @@ def _with_rule(given: Mapping[str, str], cookies: dict[str, str], rule: Rule, ow
         headers.update(rule.headers)
         cookies = cookies | rule.cookies
     if cookies:
-        headers["Cookie"] = cookie_header(headers.get("Cookie"), cookies)
+        headers["Cookie"] = cookie_header(headers.get("Cookie", ""), cookies)
     return headers
 
 

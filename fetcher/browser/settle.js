@@ -15,7 +15,7 @@
   const requests = new Set();
   const timers = new Map();
   const repeats = new Map();
-  const state = { restless: false, listens: false, lazy: new Set(), written: new Set(), changedAt: 0 };
+  const state = { restless: false, listens: false, lazy: new Set(), written: new Set(), changedAt: 0, failed: new Map() };
   let wake = () => {};
 
   const countRepeat = (key) => repeats.set(key, (repeats.get(key) ?? 0) + 1);
@@ -29,10 +29,12 @@
   function begin(address, body) {
     const url = URL.parse?.(address, location.href) ?? location;
     const key = (url.href + (typeof body === "string" ? body.slice(0, 300) : "")).replace(/[\d.]+/g, "");
-    const request = { foreign: site(url.hostname) !== site(location.hostname) };
+    const request = { url: url.href, foreign: site(url.hostname) !== site(location.hostname) };
     if (repeats.get(key) >= 2) state.restless = true;
     else requests.add(request);
-    return () => {
+    return (status) => {
+      if (status === 0 || status >= 400) state.failed.set(url.href, status);
+      else if (typeof status === "number") state.failed.delete(url.href);
       countRepeat(key);
       requests.delete(request);
       wake();
@@ -40,7 +42,7 @@
   }
 
   function follow(promise, end) {
-    promise.then(end, end);
+    promise.then((answer) => end(answer?.ok === undefined ? null : answer.status || null), () => end(0));
     return promise;
   }
 
@@ -59,7 +61,8 @@
   });
   wrap(XMLHttpRequest.prototype, "send", {
     apply(send, self, args) {
-      self.addEventListener("loadend", begin(opened.get(self), args[0]), { once: true });
+      const end = begin(opened.get(self), args[0]);
+      self.addEventListener("loadend", () => end(self.status), { once: true });
       return send.apply(self, args);
     },
   });
@@ -125,7 +128,8 @@
   function noteScript(script) {
     if (!script.src || script.noModule || !/^$|script|module/.test(script.type)) return;
     const end = begin(script.src);
-    for (const event of ["load", "error"]) script.addEventListener(event, end, { once: true });
+    script.addEventListener("load", end, { once: true });
+    script.addEventListener("error", () => end(0), { once: true });
   }
 
   // While the document is being parsed an observer cannot tell a script's work from the parser's. Setters can.
@@ -191,6 +195,7 @@
     }
     return false;
   };
+  state.unanswered = () => [...requests].map((request) => request.url);
   state.frames = async () => {
     for (let count = 0; count < 2; count++) await Promise.race([new Promise((done) => nextFrame(done)), pause(250)]);
   };

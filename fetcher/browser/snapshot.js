@@ -122,9 +122,16 @@
     const findings = { written: [], shadows: false, heading, beneath: !!heading && isHidden(heading.parentElement) };
     if (document.body) annotate(document.body, false, findings);
     const root = document.documentElement;
+    root.toggleAttribute("data-pw-rendered", true);
     const html = (findings.shadows ? flattened(root, document.implementation.createHTMLDocument()) : root).outerHTML;
     // One string crosses to Python much faster than an object does.
-    const notes = JSON.stringify({ written: findings.written, restless: state.restless, listens: state.listens });
+    const notes = JSON.stringify({
+      written: findings.written,
+      restless: state.restless,
+      listens: state.listens,
+      failed: Object.fromEntries([...state.failed].slice(0, 100)),
+      unanswered: state.unanswered().slice(0, 100),
+    });
     return html.length > limit ? "" : `${notes}\n<!doctype html>${html}`.toWellFormed();
   };
 })();

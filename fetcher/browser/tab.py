@@ -12,9 +12,10 @@ from pricewire.core.messages.leases import Failure
 from pricewire.core.reading import Status
 from pricewire.core.rules import Rule, Step
 from pricewire.core.settings import Settings
+from pricewire.extract import decode_page
 from pricewire.fetcher.browser.navigation import Admit, Journey, Navigation
 from pricewire.fetcher.failures import FetchFailed, too_large
-from pricewire.fetcher.http import Request, Response, no_headers
+from pricewire.fetcher.http import Request, Response
 
 if TYPE_CHECKING:
     from playwright.async_api import CDPSession, Page
@@ -37,6 +38,10 @@ class Snapshot:
     restless: bool
     listens: bool
     """The page has a socket, an event stream or a worker, whose messages are not recorded."""
+    failed: dict[str, int]
+    """The status of each of the page's requests that failed, by URL; 0 if there was no answer."""
+    unanswered: list[str]
+    """The URLs of its requests that were still under way when its time was up."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +49,9 @@ class Exchange:
     """A request that the page made for data, and its answer."""
 
     request: Request
-    response: Response
+    status: int
+    text: str
+    is_script: bool
 
 
 class Tab:
@@ -199,4 +206,5 @@ async def _exchange(response: "PageResponse") -> Exchange | None:
     if len(body) > _LARGEST_REPLY:
         return None
     sent = Request(request.url, request.method, headers, request.post_data_buffer)
-    return Exchange(sent, Response(response.url, response.status, no_headers(), body))
+    text = decode_page(body, response.headers.get("content-type"))
+    return Exchange(sent, response.status, text, request.resource_type == "script")

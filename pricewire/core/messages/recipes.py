@@ -1,11 +1,70 @@
-"""What a lease says of how its shop can be read, and what its result has learned."""
+"""What a lease says of how its shop can be read, and what its result has learned.
+
+Recipes are kept per shop and shape. Their `body` is the fetchers' own: the scheduler only stores it and hands it on.
+"""
+
+import hashlib
+import re
 
 from pricewire.core.messages.base import Frozen
+from pricewire.core.reading import Via
+from pricewire.core.rules import Rule
+
+_SECTION = re.compile(r"[A-Za-z]{1,20}|[a-z]{2}[-_][A-Za-z]{2}")
+_EXTENSION = re.compile(r"\.[a-z]{3,4}$")
+_LONGEST_SHAPE = 300
+
+
+class RecipeSummary(Frozen):
+    """A recipe in words for an operator. It holds no token or cookie."""
+
+    rung: Via
+    proven: bool = False
+    """For offers that were never rendered, too."""
+    requests: tuple[str, ...] = ()
+    price: tuple[str, ...] = ()
+    """Where the price is. Several places have not been told apart yet."""
+    renders: int = 0
+    reason: str | None = None
+    """Why the shape is on the browser."""
 
 
 class RecipeBrief(Frozen):
-    version: int
+    shape: str
+    epoch: int = 0
+    """Grows when a recipe is refuted or forgotten. It outranks any version of an earlier epoch."""
+    version: int = 0
+    body: str | None = None
 
 
-class Lesson(Frozen):
-    version: int
+class Lesson(RecipeBrief):
+    """With a `body`, a better recipe. Without, word that the reading relied on the recipe of this epoch."""
+
+    summary: RecipeSummary | None = None
+    audited_at: float | None = None
+
+
+def shape_of(url: str, rule: Rule | None = None) -> str:
+    """What the canonical URLs of pages that are built alike have in common: `/products/*?variant`."""
+    address, _, fragment = url.partition("#")
+    path, _, query = address.partition("?")
+    shape = "/" + _path_shape(path.split("/")[3:]) + _query_shape(query)
+    if fragment:
+        route, _, query = fragment.partition("?") if "/" in fragment or "=" not in fragment else ("", "", fragment)
+        shape += "#" + _path_shape(route.split("/")) + _query_shape(query)
+    if rule is None:
+        return shape[:_LONGEST_SHAPE]
+    digest = hashlib.sha256(rule.model_dump_json(exclude_defaults=True).encode()).hexdigest()
+    return f"{shape[:_LONGEST_SHAPE]} rule {digest[:8]}"
+
+
+def _path_shape(segments: list[str]) -> str:
+    *sections, name = [segment for segment in segments if segment] or [""]
+    extension = _EXTENSION.search(name)
+    kept = [section if depth < 2 and _SECTION.fullmatch(section) else "*" for depth, section in enumerate(sections)]
+    return "/".join([*kept, name and f"*{extension[0] if extension else ''}"])
+
+
+def _query_shape(query: str) -> str:
+    names = (pair.partition("=")[0] if "=" in pair else "*" for pair in query.split("&"))
+    return "?" + "&".join(dict.fromkeys(names)) if query else ""

@@ -1,1 +1,21 @@
-"""What the scheduler keeps of how each shop can be read."""
+"""What the scheduler writes of how each shop's pages can be read without a browser."""
+
+from sqlalchemy import BigInteger, Column, Table, Text
+
+from pricewire.core.tables.base import Json, Time, metadata
+
+# A forgotten recipe keeps its row, with a new epoch and no body, so that fetchers drop their copies.
+recipes = Table(
+    "recipes",
+    metadata,
+    Column("shop", Text, primary_key=True),
+    Column("shape", Text, primary_key=True),
+    Column("epoch", BigInteger, nullable=False),
+    Column("version", BigInteger, nullable=False),
+    Column("body", Text),
+    Column("summary", Json),
+    Column("learned_at", Time, nullable=False),
+    Column("audited_at", Time),
+    # An offer that was read by the recipe since then, and so can be rendered to audit it.
+    Column("unaudited_offer_id", BigInteger),
+)

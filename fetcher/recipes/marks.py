@@ -1,0 +1,36 @@
+"""Marks of how a static page is built. A page with one that no render has seen may do what none has seen."""
+
+import re
+import zlib
+
+INLINE = "inline:"
+
+_SCRIPT = re.compile(r"<script\b([^>]{0,1000})>", re.IGNORECASE)
+_SOURCE = re.compile(r"""\bsrc\s*=\s*["']?([^"'\s?>]+)""", re.IGNORECASE)
+_DATA_TYPE = re.compile(r"json|template", re.IGNORECASE)
+_DATA_ATTRIBUTE = re.compile(r" data-([a-z][a-z-]*)(?=[=\s>])")
+_STRING = re.compile(r""""[^"\\]*(?:\\.[^"\\]*)*(?:"|\\?$)|'[^'\\]*(?:\\.[^'\\]*)*(?:'|\\?$)""", re.DOTALL)
+_NAME = re.compile(r"\b(?:[A-Za-z_]{3,}|0(?![.\d]))\b")
+_VERSION = re.compile(r"[\w]*\d[\w]*")
+_SAMPLED = 2000
+_MOST_INLINE = 40
+
+
+def merged(known: frozenset[str], marks: set[str]) -> frozenset[str]:
+    """A shop whose inline scripts differ on every page gets the bare `INLINE`, which stands for any."""
+    inline = {mark for mark in known | marks if mark.startswith(INLINE)}
+    if INLINE in inline or len(inline) > _MOST_INLINE:
+        return (known | marks) - inline | {INLINE}
+    return known | marks
+
+
+def marks_of(page: str) -> set[str]:
+    marks = {f"data-{name}" for name in set(_DATA_ATTRIBUTE.findall(page))}
+    for script in _SCRIPT.finditer(page):
+        if source := _SOURCE.search(script[1]):
+            marks.add(_VERSION.sub("", source[1].rpartition("/")[2]))
+        elif not _DATA_TYPE.search(script[1]):
+            code = page[script.end() : script.end() + _SAMPLED].partition("</script")[0]
+            names = sorted(set(_NAME.findall(_STRING.sub("", code))))
+            marks.add(f"{INLINE}{zlib.crc32(' '.join(names).encode()):x}")
+    return marks

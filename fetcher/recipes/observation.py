@@ -1,0 +1,124 @@
+"""What one render showed, and which of its requests had a part in that."""
+
+import re
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property
+from typing import Any
+
+from pricewire.core.money import AMOUNT, parse_amount, plain_digits
+from pricewire.core.reading import Reading, Status
+from pricewire.fetcher.http import Request
+from pricewire.fetcher.recipes.calls import Call
+from pricewire.fetcher.recipes.facts import Facts
+from pricewire.fetcher.recipes.model import Place
+from pricewire.fetcher.recipes.names import Role, is_aside, role_of, speaks_of_offer
+from pricewire.fetcher.recipes.picking import Picker, scale_of
+from pricewire.fetcher.recipes.safety import is_read_only
+from pricewire.fetcher.recipes.views import LENGTH, View
+
+
+@dataclass(frozen=True)
+class Reply:
+    request: Request
+    status: int
+    data: Any
+    """None if it is nothing that can be read as data."""
+
+
+@dataclass(frozen=True)
+class Observation:
+    url: str
+    at: float
+    facts: Facts
+    shown: Reading
+    static: Reading
+    marks: set[str]
+    replies: list[Reply]
+    scripted: bool
+    """A script wrote the price that was shown."""
+    familiar: bool
+    """The offer has been read by the recipe before."""
+
+    @cached_property
+    def static_price_holds(self) -> bool:
+        """A script that writes the price may write another next time, unless it has it from the state that we read."""
+        same = (self.static.price, self.static.currency) == (self.shown.price, self.shown.currency)
+        return same and (not self.scripted or (self.static.evidence or "").startswith("state"))
+
+    @property
+    def static_lies(self) -> bool:
+        return self.static.status is Status.OK and not self.static_price_holds
+
+
+@dataclass(frozen=True)
+class Reviewed:
+    """A reply, seen as the answer to a call."""
+
+    call: Call
+    reply: Reply
+    view: View
+    fits: frozenset[Place]
+
+    @cached_property
+    def endpoint(self) -> str:
+        """Its path and parameters without what names the product."""
+        return " ".join(value for name, value in self._constants.items() if name.startswith(("path:", "query:")))
+
+    @property
+    def read_only(self) -> bool:
+        return is_read_only(self.call.method, self.reply.status, self._constants)
+
+    @property
+    def tells_stock(self) -> bool:
+        return role_of(self.endpoint) is Role.STOCK or any(role_of(path) is Role.STOCK for path in self.view)
+
+    @property
+    def matters(self) -> bool:
+        """It holds the price, or is about this product and might hold its price or stock another day."""
+        if self.fits:
+            return True
+        if not (self.call.product_fields or self.call.keyed) or is_aside(self.endpoint):
+            return False
+        roles = {role_of(path) for path in self.view}
+        return speaks_of_offer(self.endpoint) or Role.PRICE in roles or Role.STOCK in roles
+
+    @cached_property
+    def _constants(self) -> dict[str, str]:
+        # A product may well be called "shopping-cart". What stands around its name still counts.
+        named = {
+            name: f"{slot.sources[0].prefix} {slot.sources[0].suffix}"
+            for name, slot in self.call.slots.items()
+            if slot.sources and slot.sources[0].fact.startswith("url:")
+        }
+        return self.call.fields | named
+
+
+def review(call: Call, reply: Reply, observation: Observation) -> Reviewed:
+    facts, shown = observation.facts, observation.shown
+    call.note_fields(facts)
+    sold_out = bool(shown.availability and shown.availability.sold_out)
+    by_position = not observation.static_price_holds and not is_aside(Reviewed(call, reply, {}, frozenset()).endpoint)
+    picks, view = Picker(facts, call.number, shown.price, sold_out, by_position).learn(
+        reply.data, call.root, call.picks
+    )
+    return Reviewed(call.with_picks(picks, facts), reply, view, places_of(view, shown.price))
+
+
+def places_of(view: View, amount: Decimal | None) -> frozenset[Place]:
+    if amount is None:
+        return frozenset()
+    possible = (path for path in view if role_of(path) in (Role.PRICE, Role.UNKNOWN) and not path.endswith(LENGTH))
+    return frozenset(Place(path, scale) for path in possible if (scale := scale_of(view[path], amount)))
+
+
+def was_written(reading: Reading, written: list[str]) -> bool:
+    """Whether the price is among the texts that scripts wrote, in any notation."""
+    if reading.price is None:
+        return False
+    digits = f"{reading.price:f}".replace(".", "").lstrip("0")
+    for text in map(plain_digits, written):
+        amounts = re.findall(AMOUNT, text)
+        if reading.price in map(parse_amount, amounts) or digits == re.sub(r"\D", "", text).lstrip("0"):
+            return True
+    return False
