@@ -45,7 +45,8 @@ def announce_cheapest(
     """Look at these products again, of which `formed` have just been made from lone offers. Hold the products' lock."""
     if not product_ids:
         return
-    rates, marks, events = load_rates(connection), {}, []
+    rates, events = load_rates(connection), []
+    marks: dict[int, tuple[Decimal | None, str | None]] = {}
     for product_id, rows in groupby(select_among(connection, _MEMBERS, product_ids), attrgetter("product_id")):
         members = list(rows)
         for rivals, leaders in _contests(members, rates):

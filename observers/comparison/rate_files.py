@@ -8,6 +8,7 @@ import zipfile
 import zlib
 from contextlib import suppress
 from decimal import Decimal
+from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
@@ -82,8 +83,12 @@ def _from_xml(text: str) -> tuple[datetime.date, list[_Entry]]:
 def _from_table(text: str) -> tuple[datetime.date | None, list[_Entry]]:
     rows = _rows(text)
     for index, (_, header) in enumerate(rows):
-        if header[0].casefold() == "date" and len(header) > 1 and is_currency(header[1].upper()):
-            return _latest_day(header, rows[index + 1 :])
+        names = [name.upper() for name in header]
+        if "DATE" in names and any(map(is_currency, names)):
+            return _latest_day(_records(names, rows[index + 1 :]))
+        if {"CURRENCY", "RATE"} <= set(names):
+            records = _records(names, rows[index + 1 :])
+            return None, [_Entry(place, cells["CURRENCY"], cells["RATE"]) for place, cells in records]
     # Whatever stands above the first rate is a title or a header.
     first = next((index for index, (_, cells) in enumerate(rows) if _could_be_a_rate(cells)), len(rows))
     entries = []
@@ -95,16 +100,25 @@ def _from_table(text: str) -> tuple[datetime.date | None, list[_Entry]]:
 
 
 def _rows(text: str) -> list[tuple[str, list[str]]]:
-    """The cells of each line that has any, without empty ones at either end."""
+    """The cells of each line that has any, without the empty ones at its end or in the table's margin."""
     lines = [(number, line) for number, line in enumerate(map(trim, text.split("\n")), 1) if not line.startswith("#")]
     last = next((line for _, line in reversed(lines) if any(map(str.isdigit, line))), "")
     separator = next((mark for mark in "\t;|=," if mark in last), " ")
-    rows = []
+    rows, margins = [], []
     for number, line in lines:
         cells = [trim(cell) for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])]
         if filled := [index for index, cell in enumerate(cells) if cell]:
-            rows.append((f"line {number}", cells[filled[0] : filled[-1] + 1]))
-    return rows
+            rows.append((f"line {number}", cells[: filled[-1] + 1]))
+            margins.append(filled[0])
+    margin = min(margins, default=0)
+    return [(place, cells[margin:]) for place, cells in rows]
+
+
+def _records(names: list[str], rows: list[tuple[str, list[str]]]) -> list[tuple[str, dict[str, str]]]:
+    for place, cells in rows:
+        if len(cells) > len(names):
+            raise _Fault(f"{place}: it has more cells than the header; put a rate with a comma in quotes")
+    return [(place, dict(zip_longest(names, cells, fillvalue=""))) for place, cells in rows]
 
 
 def _could_be_a_rate(cells: list[str]) -> bool:
@@ -112,14 +126,13 @@ def _could_be_a_rate(cells: list[str]) -> bool:
     return has_number or is_currency(cells[0].upper())
 
 
-def _latest_day(header: list[str], rows: list[tuple[str, list[str]]]) -> tuple[datetime.date | None, list[_Entry]]:
-    if not rows:
+def _latest_day(records: list[tuple[str, dict[str, str]]]) -> tuple[datetime.date | None, list[_Entry]]:
+    days = {_date(cells["DATE"], place): (place, cells) for place, cells in records}
+    if not days:
         return None, []
-    date, place, cells = max((_date(cells[0], place), place, cells) for place, cells in rows)
-    if len(cells) > len(header):
-        raise _Fault(f"{place}: it has more cells than the header")
-    quoted = zip(header[1:], cells[1:], strict=False)
-    return date, [_Entry(place, currency, rate) for currency, rate in quoted if rate.upper() not in ("", "N/A")]
+    place, cells = days[max(days)]
+    quoted = {name: rate for name, rate in cells.items() if is_currency(name) and rate.upper() not in ("", "N/A")}
+    return max(days), [_Entry(place, *quote) for quote in quoted.items()]
 
 
 def _date(text: str, place: str) -> datetime.date:

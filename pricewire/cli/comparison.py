@@ -173,8 +173,9 @@ def _print_searches(searches: list[dict[str, Any]], as_json: bool) -> None:
 
 def _print_comparison(comparison: dict[str, Any]) -> None:
     offers, currency, cheapest = comparison["offers"], comparison["currency"], comparison["cheapest"]
+    shops = [it["shop"] for it in offers]
     columns: dict[str, list[str | None]] = {
-        "shop": [it["shop"] for it in offers],
+        "shop": [it["shop" if shops.count(it["shop"]) == 1 else "url"] for it in offers],
         "price": [price_text(it) for it in offers],
         f"in {currency}": [it["comparable_price"] if it["currency"] != currency else None for it in offers],
         "claims it was": [it["list_price"] for it in offers],

@@ -16,15 +16,15 @@ async def urls_beside(api, url):
 
 async def test_compare_and_search_answer_in_the_fixed_shape(scripted):
     async with scripted() as (api, fetcher):
-        await fetcher.check(A, reading("30.00", title="Steel Kettle 1.5 l", gtin=gtin(1)))
-        await fetcher.check(B, reading("24.00", title="Kettle, steel", gtin=gtin(1)))
+        await fetcher.check(A, reading("30.00", title="Fizzco Cola 1.5 l", gtin=gtin(1)))
+        await fetcher.check(B, reading("24.00", title="Cola, Fizzco", gtin=gtin(1)))
         answer = await api.get("/v1/compare", url=A + "?utm_source=mail")
         assert [(it["url"], it["price"], it["unit_price"]) for it in answer["offers"]] == [
             (B, "24.00", None),
             (A, "30.00", "20.00"),
         ]
         assert (answer["cheapest"]["url"], answer["spread"], answer["currency"]) == (B, "6.00", "EUR")
-        assert [offer["url"] for offer in (await api.get("/v1/search", q="KETTLE steel"))["offers"]] == [B, A]
+        assert [offer["url"] for offer in (await api.get("/v1/search", q="COLA fizzco"))["offers"]] == [B, A]
         assert (await api.request("GET", "/v1/compare", url=C)).status == 404
         for query in ("", " ", "\0", "x" * 501):
             assert (await api.request("GET", "/v1/search", q=query)).status == 422

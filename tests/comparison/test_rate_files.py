@@ -50,6 +50,7 @@ def test_the_ecbs_zip_needs_no_unpacking(tmp_path):
         "sep=;\r\nOur rates\r\n\r\nCurrency;Rate\r\nusd;1,25\r\n;\r\njpy;160,125\r\n",
         '# by hand\n"USD","1,25"\n"JPY","160,125"\n',
         "1.25\tUSD\n160.125\tJPY\n",
+        ",Rate,Note,Currency\n,1.25,,USD\n,160.125,from the bank,JPY\n",
         "USD 1.25\nJPY  160.125\n",
     ],
 )
@@ -64,6 +65,7 @@ def test_an_operators_table_as_people_save_it(read, text, encoding):
         ("", "no rates found"),
         ("USD,1.25\nXYZ,2", "line 2: 'XYZ' is not an ISO 4217"),
         ("USD,1,25", "line 1: expected a currency and its rate"),
+        ("currency,rate\nUSD,1,25", "line 2: it has more cells than the header"),
         ("USD;1.25\nKRW;1,450", "line 2: is 1,450 in thousands"),
         ("USD;1,25\nKRW;1.450", "line 2: is 1.450 in thousands"),
         ("USD,-1", "line 1: '-1' is not a rate"),
