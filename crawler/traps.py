@@ -32,7 +32,7 @@ _TOKEN_VALUE = re.compile(rf"{_TOKEN}|\d{{8,}}")
 _PAGING = re.compile(r"p|pg|page|paged|page_?(?:no|num|number|index)|start|offset|from|skip|cursor|after|seite")
 _NAMING = re.compile(
     r"(?:.*[_-])?id|[a-z]{1,8}id|sku|asin|product|item|article|post|slug|name|title|route|path|controller"
-    r"|c|cat|category|cpath|q|query|search|page|p"
+    r"|doc|key|c|cat|category|cpath|q|query|search|page|p"
 )
 _FILTERING = re.compile(r"f\d*|.*(?:filter|facet|sort|order|colou?r|size|price|brand|tag|min|max).*")
 
@@ -64,7 +64,7 @@ def suspect(page: str, link: str) -> Suspicion | None:
         return Suspicion(f"growth {section}")
     if len(path) > 16 and (bare := _TOKEN_FOLDER.sub("/*", path)) != path and _TOKEN_FOLDER.search(page_path):
         return Suspicion(f"session {shop}{bare}")
-    return _suspect_query(shop + path, query, page_shop + page_path, page_query) if query and page_query else None
+    return _suspect_query(shop + path, query, page_query) if query and page_query else None
 
 
 def drift_step(page: str, link: str) -> int:
@@ -75,18 +75,18 @@ def drift_step(page: str, link: str) -> int:
     return _QUERY_STEP if any(_PAGING.fullmatch(name) or not _NAMING.fullmatch(name) for name, _ in changed) else 1
 
 
-def _suspect_query(place: str, query: str, page_place: str, page_query: str) -> Suspicion | None:
+def _suspect_query(place: str, query: str, page_query: str) -> Suspicion | None:
     names, choices = _naming_and_choices(query)
-    page_names, page_choices = _naming_and_choices(page_query)
+    _, page_choices = _naming_and_choices(page_query)
     if not choices or not page_choices or choices == page_choices:
         return None
     family = f"{place}?{'&'.join(names)}"
-    if (place, names) != (page_place, page_names):
-        shared = {name for name, _ in page_choices}
-        if any(name in shared and _TOKEN_VALUE.fullmatch(value) for name, value in choices):
-            return Suspicion(f"session {family}", most=_COPIES)
-    elif len(choices) == 1 and _SHORT_NUMBER.fullmatch(choices[0][1]) and not _FILTERING.fullmatch(choices[0][0]):
-        return None  # one number under a name that we do not know: most likely an id
+    shared = {name for name, _ in page_choices}
+    if any(name in shared and _TOKEN_VALUE.fullmatch(value) for name, value in choices):
+        return Suspicion(f"session {family}", most=_COPIES)
+    # One number under a name that we do not know is most likely an id.
+    if len(choices) == 1 and _SHORT_NUMBER.fullmatch(choices[0][1]) and not _FILTERING.fullmatch(choices[0][0]):
+        return None
     return Suspicion(f"filters {family}")
 
 

@@ -10,6 +10,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from pricewire.core.urls import shop_of
 from pricewire.extract import decode_page
 from pricewire.fetcher.crawling.addresses import Resolver, page_url
+from pricewire.fetcher.crawling.labels import NEXT_LABEL
 
 MOST_LINKS = 5000
 _LONGEST_ANCHOR = 200
@@ -17,7 +18,8 @@ _CHARSET = re.compile(r"""charset\s*=\s*["']?([\w:.-]+)""", re.IGNORECASE)
 _REFRESH = re.compile(r"""\s*[\d.]+\s*[;,]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.IGNORECASE)
 _FOR_ANOTHER_ROBOT = re.compile(r"\s*(?!pricewire|max-|unavailable_after)[\w-]+\s*:")
 _CANONICAL_HEADER = re.compile(r"""<([^<>]*)>[^<>]*rel\s*=\s*"?canonical""", re.IGNORECASE)
-_NEXT = re.compile(r"(?:next|older|more|weiter|nächste|suivant|siguiente|avanti|volgende|下一页|次へ|다음)\b|[›»>→]+$")
+_LEADS_ON = re.compile(rf"\W*(?:{NEXT_LABEL}|older(?: posts)?|(?:load|show) more)\W*|[›»>→]+")
+_PAGE_NUMBER = re.compile(r"[?&/](?:p|pg|page|paged|seite|start|offset)=\d|/(?:page|seite)[/-]?\d")
 _PRICE = re.compile(r"[$€£¥₹₩₽₺]\s?\d|\d\s?(?:[$€£₽₺元円원]|zł|kr\b|Kč|USD|EUR|GBP|CHF)|(?:USD|EUR|GBP|CHF)\s?\d")
 _PRICE_SIGNS = (*"$€£¥₹₩₽₺元円원", "ł", "č", "&euro;", "&pound;", "&yen;", "&#", " kr", "USD", "EUR", "GBP", "CHF")
 _PRODUCT_MARKUP = re.compile(r"""Product(?:Group)?["'\s>]|Offer["']|og:type["']?\s+content=["']?product""")
@@ -165,7 +167,8 @@ def _describe(node: LexborNode, earlier: Link | None) -> Link:
         attributes, image = node.attributes, node.css_first("img[alt]")
         label = attributes.get("aria-label") or attributes.get("title") or attributes.get("alt")
         anchor = _tidy(label or (image and image.attributes["alt"]) or "")
-    leads_on = "next" in _relations(node) or (len(anchor) < 16 and _NEXT.match(anchor.lower()) is not None)
+    numbered = anchor.isdigit() and _PAGE_NUMBER.search(node.attributes.get("href") or "")
+    leads_on = "next" in _relations(node) or bool(numbered or _LEADS_ON.fullmatch(anchor.lower()))
     return Link(
         max(earlier.anchor, anchor, key=len), earlier.priced or _beside_price(node), earlier.leads_on or leads_on
     )

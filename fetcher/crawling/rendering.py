@@ -9,7 +9,7 @@ import orjson
 from pricewire.fetcher.browser import Tab
 from pricewire.fetcher.crawling.addresses import page_url
 from pricewire.fetcher.crawling.document import Document
-from pricewire.fetcher.crawling.scripts import BUTTONS, MORE_LABEL, NEXT_LABEL
+from pricewire.fetcher.crawling.labels import BUTTONS, MORE_LABEL, NEXT_LABEL
 from pricewire.fetcher.http import Response
 from pricewire.fetcher.visit import Visit
 

@@ -11,21 +11,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from pricewire.fetcher.crawling.document import Document, Link
-
-MORE_LABEL = (
-    r"(?:load|show|view|see|display|browse)(?: \d+)? (?:more|all|next|older)(?: \d+)?"
-    r"(?: (?:products|items|results|articles|posts|offers|deals))?|more(?: (?:products|items|results))?"
-    r"|(?:mehr|weitere)(?: (?:produkte|artikel|ergebnisse))?(?: (?:laden|anzeigen|zeigen))?"
-    r"|(?:voir|afficher|charger) plus(?: d\S* ?\S*)?|(?:ver|cargar|mostrar|carregar) (?:más|mais)(?: \S+)?"
-    r"|(?:carica|mostra) (?:altri|altro|di più)(?: prodotti)?|meer (?:laden|tonen)|(?:toon|laad) meer"
-    r"|(?:pokaż|załaduj) więcej|visa (?:fler|mer)|(?:показать|загрузить) ещ[её]"
-    r"|(?:加载|查看|显示|載入)更多|もっと見る|さらに表示|더 ?보기"
-)
-NEXT_LABEL = (
-    r"next(?: page)?|go to next page|nächste(?: seite)?|weiter|(?:page )?suivante?|(?:página )?siguiente|próxima"
-    r"|successiva|volgende|następna|nästa|следующая|下一[页頁]|次へ|次のページ|다음"
-)
-BUTTONS = "button, [role=button], [onclick], input[type=button], a:not([href]), a[href^='#'], a[href^='javascript:']"
+from pricewire.fetcher.crawling.labels import BUTTONS, MORE_LABEL, NEXT_LABEL
 
 _PRESSABLE = re.compile(rf"\W*(?:{MORE_LABEL}|{NEXT_LABEL})[\W\d]*")
 _RUNNABLE = re.compile(r"|module|(?:text|application)/(?:x-)?(?:java|ecma)script.*", re.IGNORECASE)

@@ -37,7 +37,7 @@ async def test_a_killed_crawl_goes_on_with_the_same_command(home, tmp_path):
             sys.executable, "-m", "pricewire", *arguments, env=environment(home)
         )
         try:
-            await eventually(lambda: len(site.fetched) > 51, 120)
+            await eventually(lambda: len(site.fetched) > 51 or first.returncode is not None, 120)
         finally:
             first.kill()
             await first.wait()

@@ -284,7 +284,7 @@ async def test_a_false_hit_of_the_filter_is_put_right(api):
         site.pages["/sitemap.xml"] = file(urlset(*map(site.url, lost)), "text/xml")
         assert lost <= set(await (await crawl(api, site.url(), **crowded)).pages())
         del site.pages["/sitemap.xml"]
-        await api.post("/v1/offers", [{"url": site.url(path), "tracked": True} for path in paths[60:]])
+        await api.call("PATCH", "/v1/offers", [{"url": site.url(path), "tracked": True} for path in paths[60:]])
         assert (await crawl(api, site.url(), **crowded)).report["pages"] == 91
 
 

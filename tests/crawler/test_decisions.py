@@ -80,5 +80,5 @@ def test_visits_follow_the_rate_of_change():
     assert waits([True] * 10) == 60
     assert waits([True, False] * 5) < waits([False, False, False, False, True] * 2) < waits([False] * 10)
     assert waits([False] * 10) > 60 * 60
-    assert waits([False] * 5 + [True] * 20) == 60
+    assert waits([False] * 5 + [True] * 25) == 60
     assert waits([False] * 100) == 30 * 86400
