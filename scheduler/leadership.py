@@ -1,14 +1,111 @@
-"""Which scheduler leads."""
+"""Which scheduler leads: the one whose PostgreSQL session holds a lock.
 
-from sqlalchemy import Connection, select
+A session can end without its scheduler knowing. So a leader acts only for `TERM` seconds after it last saw its
+session alive, and its successor waits that long, unless the old one resigned.
+"""
+
+import asyncio
+import math
+import time
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+import structlog
+from sqlalchemy import URL, Connection, select
 
 from pricewire.core import clock
+from pricewire.core.engines import Lock
+from pricewire.core.errors import Unavailable
 from pricewire.core.sql import upsert_rows
 from pricewire.core.tables.scheduler import leadership
+from pricewire.core.tasks import run_together
+
+if TYPE_CHECKING:
+    from pricewire.core.postgres import Session
+
+log = structlog.get_logger()
+TERM = 3.0
+_RENEW_EVERY = 1.0
+_TRY_EVERY = 0.5
+# PostgreSQL ends the session of a leader that is frozen or cut off.
+_LONGEST_SILENCE = "8s"
+_BEGIN_EPOCH = """
+    INSERT INTO leadership (id, epoch, address) VALUES (1, %s, %s)
+    ON CONFLICT (id) DO UPDATE SET epoch = greatest(leadership.epoch + 1, excluded.epoch), address = excluded.address
+    RETURNING epoch
+"""
 
 
-def begin_epoch(connection: Connection, address: str | None) -> int:
-    """Start an epoch above all before it, those of a database that was since restored from a backup too."""
+class Tenure:
+    """One scheduler's time as the leader."""
+
+    def __init__(self, epoch: int, sure_until: float = math.inf) -> None:
+        self.epoch = epoch
+        self._sure_until = sure_until
+        self._renewed = asyncio.Event()
+
+    def renew(self, until: float) -> None:
+        self._sure_until = until
+        self._renewed.set()
+
+    async def be_sure(self) -> None:
+        """Return at a moment when no other scheduler can be leading."""
+        while time.monotonic() >= self._sure_until:
+            self._renewed.clear()
+            await self._renewed.wait()
+
+
+Lead = Callable[[Tenure], Coroutine[Any, Any, None]]
+
+
+def begin_epoch(connection: Connection) -> int:
+    """For a scheduler that is alone. The epoch is above all before it, even if the database is from a backup."""
     epoch = max((connection.scalar(select(leadership.c.epoch)) or 0) + 1, int(clock.now()))
-    upsert_rows(connection, leadership, [{"id": 1, "epoch": epoch, "address": address}])
+    upsert_rows(connection, leadership, [{"id": 1, "epoch": epoch, "address": None}])
     return epoch
+
+
+def find_leader(connection: Connection) -> tuple[int, str | None]:
+    """The latest epoch, and its leader's address unless it has resigned."""
+    row = connection.execute(select(leadership.c.epoch, leadership.c.address)).first()
+    return (row.epoch, row.address) if row else (0, None)
+
+
+async def contend(url: URL, address: str, lead: Lead, on_waiting: Callable[[], object]) -> None:
+    """Run `lead` whenever this process holds the lock, until cancelled."""
+    from pricewire.core.postgres import open_session, try_lock
+
+    while True:
+        try:
+            async with open_session(url, idle_session_timeout=_LONGEST_SILENCE) as session:
+                while not await try_lock(session, Lock.LEADER):
+                    on_waiting()
+                    await asyncio.sleep(_TRY_EVERY)
+                await _hold_office(session, address, lead, on_waiting)
+        except Unavailable as error:
+            log.warning("this scheduler does not lead", cause=str(error))
+            await asyncio.sleep(2 * _TRY_EVERY)
+
+
+async def _hold_office(session: "Session", address: str, lead: Lead, on_waiting: Callable[[], object]) -> None:
+    # All on the lock's own session, so that a process which has lost the lock can write none of it.
+    if await (await session.execute("SELECT 1 FROM leadership WHERE address IS NOT NULL")).fetchone():
+        on_waiting()
+        await asyncio.sleep(TERM)
+    ((epoch,),) = await (await session.execute(_BEGIN_EPOCH, [int(clock.now()), address])).fetchall()
+    tenure = Tenure(epoch, sure_until=0)
+    log.info("this scheduler leads", epoch=epoch, address=address)
+    try:
+        await run_together(_renew(session, tenure), lead(tenure))
+    finally:
+        with suppress(Exception):  # if the session has gone, the successor waits instead
+            await asyncio.wait_for(session.execute("UPDATE leadership SET address = NULL"), TERM)
+
+
+async def _renew(session: "Session", tenure: Tenure) -> None:
+    while True:
+        asked_at = time.monotonic()
+        await session.execute("SELECT 1")
+        tenure.renew(asked_at + TERM)
+        await asyncio.sleep(_RENEW_EVERY)

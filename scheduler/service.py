@@ -2,26 +2,28 @@
 
 import asyncio
 from collections.abc import Sequence
+from contextlib import suppress
 
 from sqlalchemy import Connection
 
 from pricewire.core import clock
 from pricewire.core.bus import Bus
-from pricewire.core.control import Control
 from pricewire.core.database import Database
+from pricewire.core.engines import is_shared
+from pricewire.core.errors import Unavailable
 from pricewire.core.messages.events import Event
 from pricewire.core.settings import Settings
-from pricewire.core.tasks import run_together
+from pricewire.core.tasks import running
 from pricewire.scheduler.intake import Intake
 from pricewire.scheduler.leader import Leader
-from pricewire.scheduler.leadership import begin_epoch
+from pricewire.scheduler.leadership import Tenure, begin_epoch, contend
 from pricewire.scheduler.store import PlanStore
+from pricewire.scheduler.switchboard import Switchboard
+
+_LONGEST_COUNT = 2.0
 
 
 class Scheduler:
-    control: Control
-    """Usable once `ready` is set."""
-
     def __init__(self, settings: Settings, database: Database, bus: Bus, address: str | None = None) -> None:
         self._settings = settings
         self._database = database
@@ -29,17 +31,15 @@ class Scheduler:
         self._address = address
         self.store = PlanStore(settings, bus)
         self._intake = Intake(settings, database, bus, self.store)
+        self.control = Switchboard(settings, database)
         self.ready = asyncio.Event()
+        """Set once this scheduler leads, or knows that it has to wait its turn."""
 
     async def run(self) -> None:
-        epoch = await self._database.write(begin_epoch, self._address)
-        self.control = leader = Leader(self._settings, self._database, self._bus, epoch)
-
-        async def announce() -> None:
-            await leader.ready.wait()
-            self.ready.set()
-
-        await run_together(leader.run(), announce())
+        if is_shared(self._settings):
+            await contend(self._database.url, self._address or "", self._lead, self.ready.set)
+        else:
+            await self._lead(Tenure(await self._database.write(begin_epoch)))
 
     async def accept(self, events: Sequence[Event], *, waiting: bool = False, at: float | None = None) -> str:
         """Store events, and return their trace id. `waiting` says that a person waits for the browsed offers."""
@@ -54,4 +54,15 @@ class Scheduler:
         return await self._database.write(write)
 
     async def leased(self) -> int:
-        return await self.control.leased() if self.ready.is_set() else 0
+        """While no scheduler leads, no lease is good."""
+        with suppress(Unavailable, TimeoutError):
+            return await asyncio.wait_for(self.control.leased(), _LONGEST_COUNT)
+        return 0
+
+    async def _lead(self, tenure: Tenure) -> None:
+        leader = Leader(self._settings, self._database, self._bus, tenure.epoch)
+        async with running(leader.run()):
+            await leader.ready.wait()
+            with self.control.answering(leader, tenure):
+                self.ready.set()
+                await asyncio.Future()

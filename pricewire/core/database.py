@@ -2,6 +2,7 @@
 
 import asyncio
 import queue
+import sqlite3
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -11,7 +12,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 from sqlalchemy import URL, Connection
 from sqlalchemy.exc import DBAPIError, IntegrityError, InterfaceError, OperationalError
 
-from pricewire.core.engines import open_engine
+from pricewire.core.engines import first_line, open_engine
 from pricewire.core.errors import Unavailable
 from pricewire.core.tasks import settle_future
 
@@ -105,8 +106,14 @@ class Database:
                 group[0].done.get_loop().call_soon_threadsafe(_finish, group)
 
     def _commit_group(self, group: list[_Write]) -> None:
-        if len(group) > 1 and self._try_commit(group) is None:
-            return
+        if len(group) > 1:
+            if (error := self._try_commit(group)) is None:
+                return
+            # A commit whose answer was lost may have happened, so only the callers can say whether to repeat it.
+            if isinstance(error, DBAPIError) and error.connection_invalidated:
+                for write in group:
+                    write.error = _explained(error)
+                return
         # Alone, a job's failure is its own. A conflict with another process passes on a second look.
         for write in group:
             for _ in range(_CONFLICT_ATTEMPTS):
@@ -142,7 +149,14 @@ def _is_conflict(error: Exception) -> bool:
 
 
 def _explained(error: DBAPIError) -> Exception:
-    if isinstance(error, OperationalError | InterfaceError) or error.connection_invalidated:
-        cause = str(error.orig).strip().partition("\n")[0]
-        return Unavailable(f"the database cannot be used: {cause}")
+    state = getattr(error.orig, "sqlstate", None) or ""
+    # The drivers call these operational too, but no wait mends a bad statement or a value that is too large.
+    lasting = state.startswith("54") or getattr(error.orig, "sqlite_errorcode", None) == sqlite3.SQLITE_ERROR
+    demoted = state == "25006"  # read-only, as after a failover
+    if (
+        (isinstance(error, OperationalError | InterfaceError) and not lasting)
+        or error.connection_invalidated
+        or demoted
+    ):
+        return Unavailable(f"the database cannot be used: {first_line(error.orig)}")
     return error

@@ -1,5 +1,6 @@
 """Connecting to SQLite or PostgreSQL, and bringing the schema up to date."""
 
+from enum import IntEnum
 from importlib.resources import files
 from typing import Any
 
@@ -10,8 +11,48 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 from pricewire.core.errors import PricewireError, SettingsError
 from pricewire.core.settings import Settings
 
-# PostgreSQL's advisory locks are numbers; ours start at "pw".
-MIGRATION_LOCK = 0x7077_0001
+# Both ends notice within half a minute that the other's machine has gone, so that its locks are freed.
+CONNECTING: dict[str, Any] = {
+    "connect_timeout": 5,
+    "client_encoding": "utf8",
+    "fallback_application_name": "pricewire",
+    "keepalives_idle": 10,
+    "keepalives_interval": 5,
+    "keepalives_count": 3,
+    "tcp_user_timeout": 25_000,
+}
+SESSION_SETTINGS = {
+    "tcp_keepalives_idle": "10",
+    "tcp_keepalives_interval": "5",
+    "tcp_keepalives_count": "3",
+    "idle_in_transaction_session_timeout": "60s",  # a frozen process does not keep its rows for ever
+    "plan_cache_mode": "force_custom_plan",  # a plan made while a table was small would scan it once it is large
+    "jit": "off",
+}
+_OLDEST_POSTGRES = 14
+
+
+class Lock(IntEnum):
+    """PostgreSQL's advisory locks are numbers; ours start at "pw"."""
+
+    MIGRATION = 0x7077_0001
+    BUS = 0x7077_0002
+    """Shared by the processes that use Kafka, or held alone by the embedded log's one writer."""
+    RELAY = 0x7077_0003
+    LEADER = 0x7077_0004
+
+
+def is_postgres(url: URL) -> bool:
+    return url.get_backend_name() == "postgresql"
+
+
+def is_shared(settings: Settings) -> bool:
+    """Whether other processes may work on the same data."""
+    return settings.kafka_bootstrap is not None and is_postgres(database_url(settings))
+
+
+def first_line(error: BaseException | None) -> str:
+    return str(error).strip().partition("\n")[0]
 
 
 def database_url(settings: Settings) -> URL:
@@ -34,10 +75,23 @@ def open_engine(url: URL, *, writing: bool) -> Engine:
         "json_serializer": lambda value: orjson.dumps(value).decode(),
         "json_deserializer": orjson.loads,
     }
-    if url.get_backend_name() != "sqlite":
-        isolation = "READ COMMITTED" if writing else "AUTOCOMMIT"
-        connecting = {"connect_timeout": 5, "client_encoding": "utf8"}
-        return create_engine(url, isolation_level=isolation, pool_pre_ping=True, connect_args=connecting, **options)
+    return (_open_postgres if is_postgres(url) else _open_sqlite)(url, writing, options)
+
+
+def _open_postgres(url: URL, writing: bool, options: dict[str, Any]) -> Engine:
+    isolation = "READ COMMITTED" if writing else "AUTOCOMMIT"
+    connecting = {name: value for name, value in CONNECTING.items() if name not in url.query}
+    engine = create_engine(url, isolation_level=isolation, pool_pre_ping=True, connect_args=connecting, **options)
+
+    @event.listens_for(engine, "connect")
+    def tune(driver_connection: Any, _record: object) -> None:
+        driver_connection.execute("; ".join(f"SET {name} = '{value}'" for name, value in SESSION_SETTINGS.items()))
+        driver_connection.commit()
+
+    return engine
+
+
+def _open_sqlite(url: URL, writing: bool, options: dict[str, Any]) -> Engine:
     engine = create_engine(url, connect_args={"isolation_level": None, "timeout": 30}, **options)
 
     @event.listens_for(engine, "connect")
@@ -66,13 +120,22 @@ def migrate(url: URL) -> None:
     engine = open_engine(url, writing=True)
     try:
         with engine.begin() as connection:
-            if connection.dialect.name == "postgresql":
-                connection.execute(select(func.pg_advisory_xact_lock(MIGRATION_LOCK)))
+            if is_postgres(url):
+                if (connection.dialect.server_version_info or (0,)) < (_OLDEST_POSTGRES,):
+                    raise SettingsError(f"PRICEWIRE_DATABASE_URL must name a PostgreSQL {_OLDEST_POSTGRES} or newer")
+                connection.execute(select(func.pg_advisory_xact_lock(Lock.MIGRATION.value)))
             config.attributes["connection"] = connection
             command.upgrade(config, "head")
     except DBAPIError as error:
-        raise PricewireError(f"cannot open the database {url}: {str(error.orig).strip()}") from None
+        cause = first_line(error.orig)
+        raise PricewireError(f"cannot open the database {_shown(url)} (PRICEWIRE_DATABASE_URL): {cause}") from None
     except CommandError as error:
-        raise PricewireError(f"the database {url} was written by a newer Pricewire; upgrade ({error})") from None
+        raise PricewireError(
+            f"the database {_shown(url)} was written by a newer Pricewire ({error}); upgrade"
+        ) from None
     finally:
         engine.dispose()
+
+
+def _shown(url: URL) -> str:
+    return url.set(query={}).render_as_string(hide_password=True)  # the query may hold a password too

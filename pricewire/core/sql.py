@@ -1,14 +1,14 @@
 """Reading and writing many rows at once, alike on SQLite and PostgreSQL. Rows of one call have the same keys."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from functools import cache
+from collections.abc import Collection, Iterator
 from typing import Any, TypeVar
 
-from sqlalchemy import Connection, Executable, Row, Table, bindparam, insert, update
+from sqlalchemy import Connection, Executable, Row, Table, bindparam
 from sqlalchemy.dialects import postgresql, sqlite
 
+from pricewire.core.bulk import Change, Rows, write_rows
+
 Item = TypeVar("Item")
-Rows = Sequence[Mapping[str, Any]]
 # Both databases limit the parameters of a statement.
 _LARGEST_LIST = 5000
 
@@ -28,40 +28,24 @@ AMONG: Any = bindparam("among", expanding=True)
 
 
 def insert_rows(connection: Connection, table: Table, rows: Rows) -> None:
-    if rows:
-        connection.execute(insert(table).inline(), rows)
+    write_rows(connection, Change.INSERT, table, rows)
 
 
 def insert_missing(connection: Connection, table: Table, rows: Rows) -> None:
     """Insert the rows whose keys are new, and leave the others as they are."""
-    if rows:
-        connection.execute(_upsert(connection.dialect.name, table, ()), rows)
+    write_rows(connection, Change.INSERT_MISSING, table, rows)
 
 
 def upsert_rows(connection: Connection, table: Table, rows: Rows) -> None:
     """Insert the rows, or where the primary key exists, set the given columns."""
-    if rows:
-        names = tuple(name for name in rows[0] if not table.c[name].primary_key)
-        connection.execute(_upsert(connection.dialect.name, table, names), rows)
+    write_rows(connection, Change.UPSERT, table, rows)
 
 
 def update_rows(connection: Connection, table: Table, rows: Rows) -> None:
-    """Set the given columns in the rows that have the given primary keys. The table's key is one column."""
-    if rows:
-        (key,) = table.primary_key
-        keyed = [{("row_key" if name == key.name else name): value for name, value in row.items()} for row in rows]
-        connection.execute(update(table).where(key == bindparam("row_key")), keyed)
+    """Set the given columns in the rows that have the given primary keys."""
+    write_rows(connection, Change.UPDATE, table, rows)
 
 
 def dialect_insert(dialect: str, table: Table) -> postgresql.Insert | sqlite.Insert:
     """An INSERT that can say what to do on a conflict."""
     return postgresql.insert(table) if dialect == "postgresql" else sqlite.insert(table)
-
-
-@cache
-def _upsert(dialect: str, table: Table, changing: tuple[str, ...]) -> Executable:
-    statement = dialect_insert(dialect, table).inline()
-    if not changing:
-        return statement.on_conflict_do_nothing()
-    changes = {name: statement.excluded[name] for name in changing}
-    return statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=changes)

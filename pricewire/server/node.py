@@ -39,6 +39,7 @@ async def open_node(
     async with open_backends(settings) as (database, bus), AsyncExitStack() as stack:
         scheduler = Scheduler(settings, database, bus, address)
         node = Node(settings, database, bus, AddressGuard(settings.allow_networks), scheduler, Waiters(database))
+        stack.push_async_callback(scheduler.control.close)
         stack.enter_context(bus.listening(CHECKED, node.waiters.wake))
         await stack.enter_async_context(running(bus.run()))
         # Each role is imported only where it is played: some bring heavy libraries.
@@ -53,7 +54,7 @@ async def open_node(
         if Role.SCHEDULER in roles:
             await stack.enter_async_context(running(scheduler.run()))
             await scheduler.ready.wait()
-        if Role.CRAWLER in roles and hasattr(__import__("pricewire.crawler").crawler, "Crawler"):
+        if Role.CRAWLER in roles:
             from pricewire.crawler import Crawler
 
             await stack.enter_async_context(running(Crawler(settings, database, bus).run()))

@@ -7,20 +7,22 @@ import signal
 import socket
 import sys
 from collections.abc import AsyncIterator, Collection, Coroutine, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import uvicorn
 from starlette.types import ASGIApp
 
+from pricewire.core.engines import database_url, is_shared
 from pricewire.core.errors import PricewireError
 from pricewire.core.home import admin_key, published_address
 from pricewire.core.roles import Role
 from pricewire.core.settings import Settings
 from pricewire.core.tasks import running
-from pricewire.server.app import create_app
-from pricewire.server.node import Node, open_node
+
+if TYPE_CHECKING:
+    from pricewire.server.node import Node
 
 Answer = TypeVar("Answer")
 _EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
@@ -28,25 +30,67 @@ _EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 @dataclass(frozen=True)
 class Server:
-    node: Node
+    node: "Node"
     address: str
     admin_key: str
 
 
+class PortInUse(PricewireError):
+    pass
+
+
 @asynccontextmanager
 async def open_server(
-    settings: Settings, roles: Collection[Role] = tuple(Role), host: str = "127.0.0.1", port: int = 0
+    settings: Settings, roles: Collection[Role] = tuple(Role), host: str = "127.0.0.1", port: int | socket.socket = 0
 ) -> AsyncIterator[Server]:
     """Play the roles and serve the API, for the length of the block. Port 0 takes a free one."""
-    with listen(host, port) as listener:
+    # Late, because a role that serves no API has no use for all that the routes import.
+    from pricewire.server.app import create_app
+    from pricewire.server.node import open_node
+
+    with listen(host, port) if isinstance(port, int) else port as listener:
         address = address_of(listener)
-        async with open_node(settings, roles, address) as node, serving_http(create_app(node), listener):
+        async with (
+            open_node(settings, roles, _advertised(settings, listener)) as node,
+            serving_http(create_app(node), listener),
+        ):
             try:
-                with published_address(settings.home, address):
+                async with _findable(node, address):
                     yield Server(node, address, admin_key(settings))
             finally:
                 node.stopping.set()
                 node.waiters.close()
+
+
+def _advertised(settings: Settings, listener: socket.socket) -> str:
+    """Where other schedulers reach this one. Of a machine's addresses, that is the one that faces the database."""
+    if settings.advertised_url:
+        return settings.advertised_url.rstrip("/")
+    host, port = listener.getsockname()[:2]
+    if host in _EVERY_ADDRESS and is_shared(settings):
+        database = database_url(settings)
+        with suppress(OSError), socket.socket(listener.family, socket.SOCK_DGRAM) as probe:
+            probe.connect((database.host or "localhost", database.port or 5432))  # only chooses a route
+            return _web_address(probe.getsockname()[0], port)
+    return address_of(listener)
+
+
+@asynccontextmanager
+async def _findable(node: "Node", address: str) -> AsyncIterator[None]:
+    """Leave the address in the data folder. Where schedulers share the folder, it is the leader's."""
+
+    async def publish_while_leading() -> None:
+        while True:
+            await node.scheduler.control.until(leading=True)
+            with published_address(node.settings.home, address):
+                await node.scheduler.control.until(leading=False)
+
+    if is_shared(node.settings):
+        async with running(publish_while_leading()):
+            yield
+    else:
+        with published_address(node.settings.home, address):
+            yield
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -57,12 +101,15 @@ def listen(host: str, port: int) -> socket.socket:
     except (OSError, OverflowError) as error:
         in_use = getattr(error, "errno", None) == errno.EADDRINUSE
         cause = "the port is already in use; choose another with --port" if in_use else str(error)
-        raise PricewireError(f"cannot listen on {host}:{port}: {cause}") from None
+        raise (PortInUse if in_use else PricewireError)(f"cannot listen on {host}:{port}: {cause}") from None
 
 
 def address_of(listener: socket.socket) -> str:
     host, port = listener.getsockname()[:2]
-    host = _EVERY_ADDRESS.get(host, host)
+    return _web_address(_EVERY_ADDRESS.get(host, host), port)
+
+
+def _web_address(host: str, port: int) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 

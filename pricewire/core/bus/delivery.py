@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import structlog
 from pydantic import ValidationError
@@ -63,7 +63,7 @@ class Courier(Generic[M]):
         metrics.DEAD_LETTERS.labels(self._consumer).inc()
         cause = cause[:1000].encode(errors="replace").decode().replace("\0", "")
         row = {"consumer": self._consumer, "topic": self._topic.name, "at": clock.now(), "cause": cause, "body": body}
-        await persist(lambda: self._database.write(insert_rows, dead_letters, [row]))
+        await persist(lambda: self._database.write(self._keep, row))
 
     async def retry_when_asked(self, bus: Bus) -> None:
         """Deliver again the dead letters that an operator has marked."""
@@ -78,6 +78,9 @@ class Courier(Generic[M]):
                 with suppress(TimeoutError):
                     async with asyncio.timeout(clock.MINUTE):
                         await asked.wait()
+
+    def _keep(self, connection: Connection, letter: dict[str, Any]) -> None:
+        insert_rows(connection, dead_letters, [letter])
 
     def _marked(self, connection: Connection) -> list[tuple[int, bytes]]:
         mine = (dead_letters.c.consumer == self._consumer) & dead_letters.c.retry_asked_at.is_not(None)

@@ -2,10 +2,11 @@
 
 import asyncio
 import itertools
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Self
 
 from sqlalchemy import Connection
@@ -49,8 +50,8 @@ class EmbeddedBus(Bus):
         super().__init__()
         self._database = database
         self._retention = retention
-        self._positions = itertools.count(last_position + 1)
-        self._tails: defaultdict[str, _Tail] = defaultdict(lambda: _Tail(last_position))
+        self._last_staged = self._last_committed = last_position
+        self._tails = {name: _Tail(last_position) for name in TOPICS}
         self._cursors: dict[str, _Cursor] = {}
 
     @classmethod
@@ -61,7 +62,8 @@ class EmbeddedBus(Bus):
         await self._database.write(self.stage, topic, messages)
 
     def stage(self, connection: Connection, topic: Topic[M], messages: Sequence[M]) -> None:
-        if entries := [(next(self._positions), message) for message in messages]:
+        if entries := list(enumerate(messages, self._last_staged + 1)):
+            self._last_staged = entries[-1][0]
             log_store.append(connection, topic.name, [(at, topic.encode(message)) for at, message in entries])
             after_commit(connection, lambda: self._committed(topic.name, entries))
 
@@ -90,7 +92,7 @@ class EmbeddedBus(Bus):
                 cursor.wake.set()
 
     async def run(self) -> None:
-        await run_periodically({self._save_positions: 1, self.prune: clock.MINUTE})
+        await run_periodically({self._save_positions: 1, self._settle_doubts: 1, self.prune: clock.MINUTE})
 
     async def prune(self) -> None:
         """Drop old messages that every consumer has read."""
@@ -121,6 +123,8 @@ class EmbeddedBus(Bus):
         return tail.after(cursor.position)
 
     def _committed(self, topic: str, entries: Sequence[tuple[int, Any]]) -> None:
+        self._catch_up(entries[0][0] - 1)
+        self._last_committed = entries[-1][0]
         tail = self._tails[topic]
         tail.messages.extend(entries)
         while len(tail.messages) > _REMEMBERED:
@@ -128,6 +132,23 @@ class EmbeddedBus(Bus):
         for cursor in self._cursors.values():
             if cursor.topic == topic:
                 cursor.wake.set()
+
+    def _catch_up(self, position: int) -> None:
+        """A write that seemed to fail may have been committed just as its connection broke: the log itself knows."""
+        if position > self._last_committed:
+            self._last_committed = position
+            for tail in self._tails.values():
+                tail.start = position
+                tail.messages.clear()
+            for cursor in self._cursors.values():
+                cursor.wake.set()
+
+    async def _settle_doubts(self) -> None:
+        def after_earlier_writes(connection: Connection) -> None:
+            after_commit(connection, partial(self._catch_up, self._last_staged))
+
+        if self._last_staged > self._last_committed:
+            await self._database.write(after_earlier_writes)
 
     async def _save_positions(self) -> None:
         # Saved lazily: after a crash a consumer sees the last second again, which it must bear anyway.

@@ -23,6 +23,9 @@ class ConsumerLag(BaseModel):
 class Bus(ABC):
     """Delivery is at least once, and in order for each key."""
 
+    installation: str | None = None
+    """The mark of our messages in Kafka. The embedded log has none, and no other process can reach it."""
+
     def __init__(self) -> None:
         self._listeners: defaultdict[str, list[Callable[[Any], object]]] = defaultdict(list)
 
@@ -55,8 +58,7 @@ class Bus(ABC):
 
     def signal(self, signal: Signal[Payload], payload: Payload) -> None:
         """Tell every listener, without waiting."""
-        for listener in list(self._listeners[signal.name]):
-            listener(payload)
+        self._tell_listeners(signal.name, payload)
 
     def signal_on_commit(self, connection: Connection, signal: Signal[Payload], payload: Payload) -> None:
         after_commit(connection, lambda: self.signal(signal, payload))
@@ -68,3 +70,7 @@ class Bus(ABC):
             yield
         finally:
             self._listeners[signal.name].remove(listener)
+
+    def _tell_listeners(self, signal: str, payload: object) -> None:
+        for listener in list(self._listeners[signal]):
+            listener(payload)

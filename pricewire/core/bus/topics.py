@@ -7,6 +7,7 @@ from pydantic import TypeAdapter
 
 from pricewire.core.messages.base import Message
 from pricewire.core.messages.commands import Command
+from pricewire.core.messages.dead_letters import SetAside
 from pricewire.core.messages.leases import Result
 from pricewire.core.messages.notices import Notice
 from pricewire.core.messages.prices import PriceEvent
@@ -41,6 +42,8 @@ COMMANDS: Topic[Command] = Topic("pricewire.commands", Command)
 NOTICES: Topic[Notice] = Topic("pricewire.notices", Notice)
 PRICE_EVENTS: Topic[PriceEvent] = Topic("pricewire.price-events", PriceEvent, replayable=True)
 TOPICS: Mapping[str, Topic[Any]] = {topic.name: topic for topic in (RESULTS, COMMANDS, NOTICES, PRICE_EVENTS)}
+DEAD_LETTERS: Topic[SetAside] = Topic("pricewire.dead-letters", SetAside)
+"""In Kafka only."""
 
 CHECKED: Signal[list[int]] = Signal("checked")
 """The ids of offers whose check has just been stored."""
@@ -49,3 +52,5 @@ QUEUED: Signal[list[tuple[str, int, float]]] = Signal("queued")
 SHOP_CHANGED: Signal[str] = Signal("shop-changed")
 RETRY_ASKED: Signal[str] = Signal("retry-asked")
 """The consumer whose dead letters are to be tried again."""
+REWOUND: Signal[str] = Signal("rewound")
+"""The consumer that has a new group in Kafka."""

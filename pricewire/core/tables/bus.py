@@ -1,6 +1,6 @@
 """The bus's own tables."""
 
-from sqlalchemy import BigInteger, Column, Index, LargeBinary, Table, Text
+from sqlalchemy import BigInteger, Column, Index, Integer, LargeBinary, Table, Text
 
 from pricewire.core.tables.base import Id, Time, metadata
 
@@ -32,6 +32,24 @@ outbox = Table(
     Column("key", Text, nullable=False),
     Column("body", LargeBinary, nullable=False),
     sqlite_autoincrement=True,
+)
+
+# One row. Its name marks our messages and groups, in case another database's use the same topics.
+installation = Table(
+    "installation",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("name", Text, nullable=False),
+    Column("created_at", Time, nullable=False),
+)
+
+# The Kafka group that holds each consumer's position. A rewind starts a new one.
+consumer_groups = Table(
+    "consumer_groups",
+    metadata,
+    Column("consumer", Text, primary_key=True),
+    Column("topic", Text, nullable=False),
+    Column("group_id", Text, nullable=False),
 )
 
 dead_letters = Table(

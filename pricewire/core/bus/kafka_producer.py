@@ -1,0 +1,97 @@
+"""Sending to Kafka: in order, once despite retries, and no faster than the brokers take it."""
+
+import time
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from kafka import KafkaProducer
+from kafka.errors import KafkaTimeoutError, MessageSizeTooLargeError, RecordListTooLargeError
+
+from pricewire.core.bus.kafka_clients import INSTALLATION_HEADER, LARGEST_MESSAGE, KafkaClient
+from pricewire.core.bus.topics import M, Topic
+from pricewire.core.errors import BadInput
+from pricewire.core.settings import Settings
+
+_LONGEST_SEND = 15.0
+_TOO_LARGE = (MessageSizeTooLargeError, RecordListTooLargeError)
+
+
+class Record(NamedTuple):
+    topic: str
+    key: str
+    body: bytes
+
+
+class Producer:
+    def __init__(self, settings: Settings, topic_prefix: str, installation: str) -> None:
+        self.topic_prefix = topic_prefix
+        self.installation = installation
+        self._client = KafkaClient(
+            settings,
+            KafkaProducer,
+            close=_abandon,
+            enable_idempotence=True,
+            allow_auto_create_topics=False,
+            metrics_enabled=False,
+            max_block_ms=10_000,
+            max_request_size=LARGEST_MESSAGE,
+            batch_size=256 * 1024,
+            # Every send ends with a flush, so lingering costs no time, and keeps its records in one request.
+            linger_ms=1000,
+            # We give up long before, on all at once. If single batches expired, later ones could overtake them.
+            delivery_timeout_ms=600_000,
+        )
+
+    async def connect(self) -> None:
+        await self._client.call(lambda _producer: None)
+
+    async def publish(self, topic: Topic[M], messages: Sequence[M]) -> None:
+        if refused := await self.send([Record(topic.name, message.key, topic.encode(message)) for message in messages]):
+            raise BadInput(f"a message of {len(refused[0].body)} bytes is too large for the topic {topic.name}")
+
+    async def send(self, records: Sequence[Record]) -> list[Record]:
+        """Return once the brokers have stored the records, with those that they will never take.
+
+        One call is served at a time, which is all the back-pressure that the library's unbounded buffer needs.
+        """
+        return await self._client.call(self._send, records) if records else []
+
+    async def close(self) -> None:
+        await self._client.close()
+
+    def _send(self, producer: Any, records: Sequence[Record]) -> list[Record]:
+        headers = [(INSTALLATION_HEADER, self.installation.encode())]
+        refused, receipts = [], []
+        for record in records:
+            try:
+                receipt = producer.send(self.topic_prefix + record.topic, record.body, record.key.encode(), headers)
+                receipts.append((record, receipt))
+            except _TOO_LARGE:
+                refused.append(record)
+        self._flush(producer)
+        for record, receipt in receipts:
+            if not receipt.succeeded():
+                try:
+                    receipt.get(_LONGEST_SEND)
+                except _TOO_LARGE:
+                    refused.append(record)
+        return refused
+
+    def _flush(self, producer: Any) -> None:
+        deadline = time.monotonic() + _LONGEST_SEND
+        while True:
+            try:
+                producer.flush(0.5)
+                return
+            except KafkaTimeoutError:
+                if self._client.closing.is_set() or time.monotonic() > deadline:
+                    raise KafkaTimeoutError("the brokers have not confirmed what was sent") from None
+
+
+def _abandon(producer: Any) -> None:
+    """Close without sending what is left: that is sent again, in order, by whoever still wants it sent."""
+    try:
+        producer.close(timeout=0)
+    except KafkaTimeoutError:
+        # `close` begins with a flush, and when that fails it leaves the sending thread running.
+        producer._sender.force_close()

@@ -1,0 +1,140 @@
+"""One role in a process of its own: what `pricewire run` does."""
+
+import asyncio
+import socket
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+
+import structlog
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from starlette.applications import Starlette
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from pricewire.core.bus.kafka_producer import Producer
+from pricewire.core.bus.topics import RESULTS
+from pricewire.core.control_client import Destination, RemoteControl, open_http
+from pricewire.core.engines import database_url, is_postgres
+from pricewire.core.errors import SettingsError, Unavailable
+from pricewire.core.home import server_address, stored_key
+from pricewire.core.messages.leases import Result
+from pricewire.core.roles import Role
+from pricewire.core.settings import Settings
+from pricewire.core.settings.general import DEFAULT_PORT
+from pricewire.server.serving import PortInUse, listen, open_server, serving_http
+
+log = structlog.get_logger()
+_TRY_EVERY = 0.5
+
+
+def require_cluster(settings: Settings, role: Role) -> None:
+    missing = [] if settings.kafka_bootstrap else ["PRICEWIRE_KAFKA_BOOTSTRAP"]
+    if role is not Role.FETCHER and not is_postgres(database_url(settings)):
+        missing.insert(0, "a PostgreSQL database in PRICEWIRE_DATABASE_URL")
+    if missing:
+        raise SettingsError(f"`run {role}` needs {' and '.join(missing)}; without, use `pricewire serve`")
+    if role is Role.FETCHER and not all(each.startswith(("http://", "https://")) for each in _servers(settings)):
+        raise SettingsError("PRICEWIRE_SERVER must be addresses like http://host:8750, with commas between them")
+
+
+async def run_role(settings: Settings, role: Role, host: str, port: int | None) -> None:
+    """Work until cancelled or, as a fetcher, told to stop."""
+    if role is Role.SCHEDULER:
+        async with open_server(settings, [role], port=_api_listener(host, port)) as server:
+            log.info("running", role=role.value, address=server.address)
+            await asyncio.Future()
+    async with _probed(host, port) as ready:
+        if role is Role.FETCHER:
+            await _run_fetcher(settings, ready)
+            return
+        from pricewire.server.node import open_node
+
+        async with open_node(settings, [role]):
+            ready.set()
+            log.info("running", role=role.value)
+            await asyncio.Future()
+
+
+def _api_listener(host: str, port: int | None) -> socket.socket:
+    try:
+        return listen(host, DEFAULT_PORT if port is None else port)
+    except PortInUse:
+        if port is not None:
+            raise
+        return listen(host, 0)  # several schedulers on one machine
+
+
+@asynccontextmanager
+async def _probed(host: str, port: int | None) -> AsyncIterator[asyncio.Event]:
+    """Serve /healthz and /metrics, if there is a port for them. Set the event when the role has started."""
+    ready = asyncio.Event()
+
+    async def healthz(_request: Request) -> Response:
+        return JSONResponse({"status": "ok"}) if ready.is_set() else JSONResponse({"status": "starting"}, 503)
+
+    async def metrics(_request: Request) -> Response:
+        return Response(generate_latest(), media_type=CONTENT_TYPE_LATEST)
+
+    if port is None:
+        yield ready
+        return
+    with listen(host, port) as listener:
+        async with serving_http(Starlette(routes=[Route("/healthz", healthz), Route("/metrics", metrics)]), listener):
+            yield ready
+
+
+async def _run_fetcher(settings: Settings, ready: asyncio.Event) -> None:
+    from pricewire.fetcher import Fetcher
+
+    producer = Producer(settings, "", "")
+    try:
+        await producer.connect()
+        async with open_http() as http:
+            control = RemoteControl(http, lambda: _servers(settings), await _key(settings))
+            _aim(producer, await _destination(control))
+
+            async def publish(results: Sequence[Result]) -> None:
+                _aim(producer, control.destination)
+                await producer.publish(RESULTS, results)
+
+            fetcher = Fetcher(settings, control, publish)
+            ready.set()
+            log.info("running", role=Role.FETCHER.value, name=fetcher.name)
+            await fetcher.run()
+    finally:
+        await producer.close()
+
+
+def _servers(settings: Settings) -> list[str]:
+    """With none named, that of the data folder, which changes with the leader."""
+    named = settings.server if "server" in settings.model_fields_set else server_address(settings)
+    return [address.strip().rstrip("/") for address in named.strip(", ").split(",")]
+
+
+async def _key(settings: Settings) -> str:
+    if stored_key(settings) is None:
+        log.warning("PRICEWIRE_API_KEY is not set; waiting for a scheduler to leave its key", folder=str(settings.home))
+    while (key := stored_key(settings)) is None:
+        await asyncio.sleep(_TRY_EVERY)
+    return key
+
+
+async def _destination(control: RemoteControl) -> Destination:
+    warned = False
+    while True:
+        try:
+            return await control.find_destination()
+        except Unavailable as error:
+            if not warned:
+                log.warning("waiting for the server", cause=str(error))
+            warned = True
+            await asyncio.sleep(_TRY_EVERY)
+
+
+def _aim(producer: Producer, destination: Destination | None) -> None:
+    if destination is None or destination.installation is None:
+        raise SettingsError(
+            "the server at PRICEWIRE_SERVER has no PRICEWIRE_KAFKA_BOOTSTRAP, so no result would arrive"
+        )
+    producer.topic_prefix, producer.installation = destination.topic_prefix, destination.installation
