@@ -1,10 +1,11 @@
 """The two lower rungs: reading an offer by its shape's recipe, from replayed calls, the static page, or both."""
 
 from collections.abc import Hashable
+from decimal import Decimal
 from typing import Any
 
 from pricewire.core.messages.leases import Failure, LastReading
-from pricewire.core.reading import Reading, Status, Via
+from pricewire.core.reading import Reading, Via
 from pricewire.fetcher.failures import FetchFailed
 from pricewire.fetcher.http import Request
 from pricewire.fetcher.memo import Memo
@@ -18,7 +19,8 @@ from pricewire.fetcher.recipes.views import parse_reply
 from pricewire.fetcher.shelf import Study
 from pricewire.fetcher.visit import Visit
 
-_PLAUSIBLE_FACTOR = 3
+_LARGEST_JUMP = 3
+_WIDEST_SPREAD = 20
 _AUDITS_PER_MEMO = 6
 """A replay does not see that its page has gone or moved, so the page is fetched again after this many intervals."""
 
@@ -99,7 +101,7 @@ class Replay:
         verdict = judge.read(view)
         about = about_product(recipe, view, static, memo.about if memo else {}) if recipe.calls else {}
         reading = reading_of(recipe, verdict, static, about)
-        _require_plausible(reading, self._visit.lease.last)
+        _require_plausible(verdict.price, self._visit.lease.last, recipe)
         return reading, about
 
     async def _reply(self, request: Request) -> Any:
@@ -131,8 +133,9 @@ class Replay:
         return data
 
 
-def _require_plausible(reading: Reading, last: LastReading | None) -> None:
-    if reading.status is not Status.OK or reading.price is None:
-        raise Doubt("the page shows no price")
-    if last and last.price and not last.price / _PLAUSIBLE_FACTOR <= reading.price <= last.price * _PLAUSIBLE_FACTOR:
-        raise Doubt(f"the price has jumped from {last.price} to {reading.price}")
+def _require_plausible(price: Decimal, last: LastReading | None, recipe: Recipe) -> None:
+    if last and last.price:
+        if not last.price / _LARGEST_JUMP <= price <= last.price * _LARGEST_JUMP:
+            raise Doubt(f"the price has jumped from {last.price} to {price}")
+    elif recipe.calls and not min(recipe.extremes) / _WIDEST_SPREAD < price < max(recipe.extremes) * _WIDEST_SPREAD:
+        raise Doubt(f"{price} is far from every price that was rendered, as if its unit had changed")

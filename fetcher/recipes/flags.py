@@ -17,6 +17,7 @@ _NONZERO = re.compile("[1-9]")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _SOLD_OUT = re.compile(r"sold|out.of|unavail|not.avail|no.longer|discontin|pre.?order|back.?order", re.IGNORECASE)
 _LONGEST_PHRASE = 60
+_LARGEST_CODE = 1000
 
 
 def flags_of(view: View, focus: tuple[str, ...]) -> Flags:
@@ -49,7 +50,9 @@ def _plain_flag(path: str, leaf: Leaf, role: Role) -> str:
         return str(leaf)
     if leaf <= 0:
         return "-" if leaf else "0"
-    return str(leaf) if is_code(path) or (role is Role.UNKNOWN and leaf in range(10)) else "+"
+    return (
+        str(leaf) if is_code(path) or (role is Role.UNKNOWN and isinstance(leaf, int) and leaf < _LARGEST_CODE) else "+"
+    )
 
 
 def _text_flag(text: str, role: Role) -> str:

@@ -66,6 +66,12 @@ class Judge:
         shown = with_minor_digits(list_price, currency) if list_price and list_price > price else None
         return Verdict(with_minor_digits(price, currency), currency, availability, shown, place)
 
+    def has_moved(self, view: View, fits: frozenset[Place]) -> bool:
+        """Whether the price is somewhere else, or in another unit, than in samples that are like this in every flag."""
+        now = self._situation(view)
+        alike = [sample.fits for situation, sample in self._cases if situation == now and sample.fits]
+        return bool(fits and alike) and not fits.intersection(*alike)
+
     def distinct_samples(self) -> tuple[Sample, ...]:
         """Of samples that teach the same, the two latest."""
         counts: Counter[Hashable] = Counter()

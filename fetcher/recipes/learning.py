@@ -1,5 +1,6 @@
 """How a render changes a recipe: it adds a sample to it, or refutes it and begins another."""
 
+from collections.abc import Set
 from typing import Any, NamedTuple
 
 from pricewire.core.clock import DAY
@@ -22,6 +23,7 @@ _MOST_SAMPLES = 32
 _MOST_OFFERS = 100
 _MOST_LIARS = 4
 _LONGEST_TEXT = 400
+_EXPLAINED = "a reply held the price"
 
 
 class Learned(NamedTuple):
@@ -34,7 +36,6 @@ class Learned(NamedTuple):
 
 def learn(old: Recipe, seen: Observation, audit_interval: float) -> Learned:
     """`seen` shows a product, with or without a price."""
-    old = _remembering_lies(old, seen)
     matched = _match(old, seen)
     taken = [each.reply for each in matched]
     first_number = max((call.number + 1 for call in old.calls), default=0)
@@ -44,8 +45,10 @@ def learn(old: Recipe, seen: Observation, audit_interval: float) -> Learned:
     )
     news = [each for call, reply in zip(calls, others, strict=True) if (each := review(call, reply, seen)).matters]
 
+    old = _remembering_lies(old, matched + news, seen)
     refuted = bool(old.samples) and (len(matched) < len(old.calls) or _contradicts(old, matched, seen))
-    if old.samples and not refuted and not news:
+    needs_page = seen.shown.price and seen.static_price_holds and not any(each.fits for each in matched)
+    if old.samples and not (refuted or news or (needs_page and "price" not in old.page_fields)):
         return Learned(_with_sample(old, matched, seen), fits=True)
     foreign = not (old.knows(seen.marks) or seen.familiar or digest(seen.url) in old.offers)
     if old.sound and foreign and seen.at < old.audited_at + audit_interval:
@@ -81,13 +84,19 @@ def agrees(verdict: Verdict, shown: Reading) -> bool:
     return (verdict.price, verdict.currency, verdict.availability) == (shown.price, shown.currency, shown.availability)
 
 
-def _remembering_lies(recipe: Recipe, seen: Observation) -> Recipe:
+def _remembering_lies(recipe: Recipe, reviewed: list[Reviewed], seen: Observation) -> Recipe:
     if recipe.setback_at and seen.at > recipe.setback_at + DAY:
         recipe = recipe.changed(liars=(), setbacks=0, setback_at=0)
     if not seen.static_lies:
         return recipe
-    liars = tuple(dict.fromkeys([frozenset(seen.marks), *recipe.liars]))[:_MOST_LIARS]
+    liar = frozenset(seen.marks | {_EXPLAINED} if any(each.fits for each in reviewed) else seen.marks)
+    liars = tuple(dict.fromkeys([liar, *recipe.liars]))[:_MOST_LIARS]
     return recipe.changed(liars=liars, setback_at=recipe.setback_at or seen.at)
+
+
+def _like_a_liar(recipe: Recipe, marks: Set[str], reviewed: list[Reviewed]) -> bool:
+    """A lie that a reply put right does not count against pages that are read together with their replies."""
+    return any(liar <= (marks if reviewed else marks | {_EXPLAINED}) for liar in recipe.liars)
 
 
 def _afresh(old: Recipe, seen: Observation, setback: bool) -> Recipe:
@@ -115,12 +124,13 @@ def _contradicts(recipe: Recipe, matched: list[Reviewed], seen: Observation) -> 
         return True
     if "price" in recipe.page_fields and seen.shown.status is Status.OK:
         stock_holds = recipe.calls or seen.static.availability == seen.shown.availability
-        looks_like_a_liar = any(liar <= recipe.marks | seen.marks for liar in recipe.liars)
-        if looks_like_a_liar or not (seen.static_price_holds and stock_holds):
+        price_holds = seen.static_price_holds or any(each.fits for each in matched)
+        if _like_a_liar(recipe, recipe.marks | seen.marks, matched) or not (price_holds and stock_holds):
             return True
     try:
         view = whole_view(recipe, [each.reply.data for each in matched], seen.static, seen.facts)
-        return not agrees(Judge(recipe).read(view), seen.shown)
+        judge = Judge(recipe)
+        return judge.has_moved(view, places_of(view, seen.shown.price)) or not agrees(judge.read(view), seen.shown)
     except Doubt:
         return False
 
@@ -131,7 +141,7 @@ def _page_fields(recipe: Recipe, reviewed: list[Reviewed], seen: Observation) ->
         raise Doubt(f"the price or stock may come from {changing[0]}, which is not safe or not possible to replay")
     if len(reviewed) > _MOST_CALLS:
         raise Doubt(f"the price and stock take more than {_MOST_CALLS} requests")
-    static = seen.static_price_holds and not any(liar <= seen.marks for liar in recipe.liars)
+    static = seen.static_price_holds and not _like_a_liar(recipe, seen.marks, reviewed)
     replied = any(each.fits for each in reviewed)
     if not (static or replied):
         raise Doubt("a script sets the price, and no reply holds it as it is shown")
@@ -160,10 +170,12 @@ def _with_sample(recipe: Recipe, reviewed: list[Reviewed], seen: Observation) ->
     )
     echoes = _echoes(view, seen)
     offer = digest(seen.url)
+    prices = [*recipe.extremes, shown.price] if shown.price else recipe.extremes
     return recipe.changed(
         samples=Judge(recipe.changed(samples=(*recipe.samples, sample))).distinct_samples()[-_MOST_SAMPLES:],
         echoes=recipe.echoes & echoes if recipe.samples else echoes,
         about=_about(recipe, view, seen),
+        extremes=(min(prices), max(prices)) if prices else (),
         marks=merged(recipe.marks, seen.marks),
         renders=recipe.renders + bool(fits),
         offers=(*(other for other in recipe.offers if other != offer), offer)[-_MOST_OFFERS:],

@@ -48,6 +48,9 @@ class Recipe(Frozen):
     about: dict[str, tuple[str, ...]] = Field(default_factory=dict)
     marks: frozenset[str] = frozenset()
 
+    extremes: tuple[Amount, ...] = ()
+    """The lowest and the highest price that renders have shown."""
+
     renders: int = 0
     offers: tuple[int, ...] = ()
     """Digests of the URLs that were rendered."""

@@ -17,7 +17,8 @@ _STOCK = re.compile(
     r"库存|在庫|재고|налич"
 )
 _STATE = re.compile(r"status|state|code|type|availability$")
-_OTHER_AMOUNT = re.compile(r"ship|deliver|postage|freight|versand|instal+ment|month|points|review|rating|weight")
+_DELIVERY = re.compile(r"ship|deliver|postage|freight|versand")
+_NO_PART = re.compile(r"instal+ment|month|points|review|rating|weight|stars|votes|likes")
 _DESCRIPTIVE = re.compile(
     r"\b(u?u?ids?|sku|gtin|ean|upc|mpn|name|title|brand|slug|handle|path|url|href|link|images?|img|src|thumbnail|photo|"
     r"description|summary|category|colou?r|size|model|typename|time|timestamp|ts|date|at|version|token|nonce|views|"
@@ -50,7 +51,9 @@ def role_of(path: str) -> Role:
     names = [words(name) for name in reversed(path.split("."))]
     if _STOCK.search(names[0]) and not _DESCRIPTIVE.search(names[0]):
         return Role.STOCK
-    if any(_OTHER_AMOUNT.search(name) for name in names[:3]) and not any(map(_STOCK.search, names[:3])):
+    if any(map(_NO_PART.search, names[:3])):
+        return Role.UNRELATED
+    if any(_DELIVERY.search(name) for name in names[:3]) and not any(map(_STOCK.search, names[:3])):
         return Role.UNRELATED if any(_PRICE.search(name) for name in names[:2]) else Role.UNKNOWN
     for name in names[:3]:
         if _STOCK.search(name):

@@ -77,12 +77,13 @@ def view_of(reply: Any, root: str, picks: Picks, facts: Facts) -> View:
             raise Doubt(f"it is not certain which entry of {path} is the product")
         return elements[index]
 
-    return flatten(reply, root, pick, picks.__contains__)
+    return flatten(reply, root, picks, pick, picks.__contains__)
 
 
 def flatten(
     reply: Any,
     root: str,
+    picks: Picks,
     pick: Callable[[str, Any, View], Element | None],
     is_table: Callable[[str], bool],
 ) -> View:
@@ -93,7 +94,8 @@ def flatten(
         if not fields:
             path, node = lists.popleft()
             if (element := pick(path, node, view)) is not None:
-                view[f"{path}.{LENGTH}"] = min(len(node), 2)
+                if not any(selector.kind == "key" for selector in picks[path]):
+                    view[f"{path}.{LENGTH}"] = min(len(node), 2)
                 fields.append((f"{path}[]", element))
             elif isinstance(node, dict):
                 fields += ((f"{path}.{key}", child) for key, child in node.items())

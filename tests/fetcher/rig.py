@@ -87,3 +87,14 @@ async def open_rig(rig=None, **settings):
     rig = rig or Rig()
     async with running(Fetcher(loopback_settings(**settings), rig, rig.publish).run()):
         yield rig
+
+
+async def read_rightly(rig, shop, products):
+    """Check each product in turn, and give the rung of each reading. Any that is not the truth fails the test."""
+    rungs = []
+    for product in products:
+        reading = await rig.read(shop.url(product))
+        assert (reading.price, reading.currency, reading.availability) == shop.truth(product), (reading, rungs)
+        assert reading.title == product.title
+        rungs.append(reading.via.value)
+    return rungs

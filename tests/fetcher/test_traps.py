@@ -1,0 +1,313 @@
+"""Shops on which a careless recipe would read a wrong price. `read_rightly` fails on any."""
+
+import asyncio
+
+import pytest
+from aiohttp import web
+
+from pricewire.core.messages.leases import Failure
+from tests.fetcher.builds import IdInPage, StockInPage, TokenFromApi, TokenInPage
+from tests.fetcher.rig import read_rightly
+from tests.fetcher.shops import Ajax, Shop
+
+pytestmark = pytest.mark.asyncio(loop_scope="module")
+OFFER = "json('/api/offers/' + location.pathname.slice(3))"
+
+
+async def taught(rig, shop, rung="replay"):
+    """Read the first three products, of which the third needs no browser. Gives those that were never seen."""
+    assert await read_rightly(rig, shop, shop.products[:3]) == ["browser", "browser", rung]
+    return shop.products[3:]
+
+
+class TwoPrices(Ajax):
+    script = OFFER + ".then(o => show(o.b, true, o.a));"
+
+    def reply(self, product):
+        return {"a": product.listed or product.cents, "b": product.cents}
+
+
+class OptionalSale(Ajax):
+    script = OFFER + ".then(o => show(o.salePrice ?? o.price, true, o.price));"
+
+    def reply(self, product):
+        return {"price": product.listed, "salePrice": product.cents} if product.listed else {"price": product.cents}
+
+
+class Discount(Ajax):
+    script = OFFER + ".then(o => show(o.price - o.discount));"
+
+    def reply(self, product):
+        return {"price": product.listed or product.cents, "discount": product.listed and product.listed - product.cents}
+
+
+class SaleFlag(Ajax):
+    script = OFFER + ".then(o => show(o.f ? o.low : o.high));"
+
+    def reply(self, product):
+        on_sale = bool(product.listed)
+        return {"high": product.listed or product.cents, "low": product.cents - 900 * (not on_sale), "f": on_sale}
+
+
+class PromotionOverStaticPrice(Shop):
+    script = "json('/api/promo/' + location.pathname.slice(3)).then(o => o.promo && show(o.promo));"
+
+    def offer(self, product):
+        return f"${(product.listed or product.cents) / 100:.2f}", product.stock
+
+    async def api(self, request):
+        product = self.find(request.path.rpartition("/")[2])
+        return {"promo": product.cents if product.listed else None}
+
+
+class CachedPage(Ajax):
+    def offer(self, product):
+        return f"${(product.listed or product.cents) / 100:.2f}", product.stock
+
+
+class InlineOverwrite(CachedPage):
+    script = "show(livePrice);"
+
+    def extra(self, product):
+        return f"<script>var livePrice = {product.cents};</script>"
+
+
+class ScriptOnSaleOnly(CachedPage):
+    script = ""
+
+    def extra(self, product):
+        script = f"<script>document.querySelector('.price').textContent = '${product.price}'</script>"
+        return script if product.listed else ""
+
+
+@pytest.mark.parametrize(
+    ("build", "before", "after"),
+    [
+        (TwoPrices, "replay", "replay"),
+        (OptionalSale, "replay", "replay"),
+        (SaleFlag, "replay", "replay"),
+        (CachedPage, "replay", "replay"),
+        (PromotionOverStaticPrice, "replay", "replay"),
+        (Discount, "replay", "browser"),
+        (InlineOverwrite, "browser", "browser"),
+        (ScriptOnSaleOnly, "http", "browser"),
+    ],
+)
+async def test_prices_that_agreed_and_then_part(rig, build, before, after):
+    async with build().open() as shop:
+        await taught(rig, shop, before)
+        on_sale, others = shop.products[2:7], shop.products[7:]
+        for product in on_sale:
+            product.listed, product.cents = product.cents, product.cents - 700
+        rungs = await read_rightly(rig, shop, on_sale)
+        assert rungs[-1] == after
+        assert (await read_rightly(rig, shop, others))[-1] == before
+
+
+async def test_a_replay_gives_the_struck_out_price_too(rig):
+    async with TwoPrices().open() as shop:
+        for product in shop.products:
+            product.listed = product.cents + 1000
+        unseen = await taught(rig, shop)
+        assert (await rig.read(shop.url(unseen[0]))).list_price == unseen[0].price + 10
+
+
+class Cheapest(Ajax):
+    script = OFFER + ".then(o => show(Math.min(...o.sellers.map(seller => seller.price))));"
+
+    def reply(self, product):
+        sellers = [{"price": product.cents}, {"price": product.cents + 300}]
+        return {"sellers": sellers if self.products.index(product) < 5 else sellers[::-1]}
+
+
+class SelectedOption(Ajax):
+    script = OFFER + ".then(o => show(o.variants.find(v => v.id == box.querySelector('select').value).price));"
+
+    def extra(self, product):
+        options = [f'<option value="{product.id}" selected>M</option>', f'<option value="{product.id + 1}">L</option>']
+        return f"<select>{''.join(options if self.products.index(product) < 5 else options[::-1])}</select>"
+
+    def reply(self, product):
+        variants = [{"id": product.id, "price": product.cents}, {"id": product.id + 1, "price": product.cents + 300}]
+        return {"variants": variants if self.products.index(product) < 5 else variants[::-1]}
+
+
+@pytest.mark.parametrize("build", [Cheapest, SelectedOption])
+async def test_the_first_entry_is_not_taken_for_the_right_one(rig, build):
+    async with build().open() as shop:
+        assert (await read_rightly(rig, shop, shop.products[:8]))[4:] == ["replay", "browser", "replay", "replay"]
+
+
+async def test_a_neighbour_with_the_same_price_is_not_taken_for_the_product(rig):
+    class Recommending(Shop):
+        script = "json('/api/more/' + location.pathname.slice(3));"
+
+        async def api(self, request):
+            return [{"name": "Other", "price": 19.99}, {"name": "Another", "price": 5}]
+
+    async with Recommending().open() as shop:
+        for product in shop.products[:3]:
+            product.cents = 1999
+        assert set(await read_rightly(rig, shop, await taught(rig, shop, "http"))) == {"http"}
+
+
+async def test_a_reply_about_another_product_is_not_believed(rig):
+    class Confused(IdInPage):
+        confused = False
+
+        def find(self, key):
+            replaying = "Sec-Fetch-Mode" not in self.requests[-1].headers and "id" in self.requests[-1].query
+            return self.products[4] if self.confused and replaying else super().find(key)
+
+    async with Confused().open() as shop:
+        unseen = await taught(rig, shop)
+        shop.confused = True
+        assert await read_rightly(rig, shop, unseen[:1]) == ["browser"]
+
+
+async def test_a_choice_in_the_url_that_only_a_script_prices(rig):
+    class Surcharge(Ajax):
+        script = OFFER + ".then(o => show(o.cents + (location.search === '?size=xl' ? 400 : 0)));"
+
+        def url(self, product):
+            return super().url(product) + "?size=m"
+
+    async with Surcharge().open() as shop:
+        product = (await taught(rig, shop))[0]
+        for _ in range(2):
+            assert (await rig.read(shop.url(product).replace("=m", "=xl"))).price == product.price + 4
+
+
+async def test_an_id_that_only_another_request_gives_serves_revisits(rig):
+    class Resolving(Ajax):
+        script = """json('/api/route?path=' + location.pathname).then(({id}) => json('/api/offers/' + id))
+            .then(o => show(o.cents, o.inStock));"""
+
+        async def api(self, request):
+            if request.path == "/api/route":
+                return {"id": self.find(request.query["path"][3:]).id}
+            return await super().api(request)
+
+    async with Resolving().open() as shop:
+        assert set(await read_rightly(rig, shop, shop.products[:4])) == {"browser"}
+        for product in shop.products:
+            product.cents += 100
+        assert set(await read_rightly(rig, shop, shop.products[:4])) == {"replay"}
+
+
+async def test_a_product_that_only_a_cookie_names_stays_on_the_browser(rig):
+    class ByCookie(Ajax):
+        script = """document.cookie = 'seen=' + location.pathname.slice(3) + ';path=/';
+            json('/api/price').then(o => show(o.cents, o.inStock));"""
+
+        def asked(self, request):
+            return self.find(request.cookies["seen"])
+
+    async with ByCookie().open() as shop:
+        assert set(await read_rightly(rig, shop, shop.products[:3] * 2)) == {"browser"}
+
+
+async def test_an_expired_token_is_taken_from_the_page_again(rig):
+    async with TokenInPage().open() as shop:
+        await taught(rig, shop)
+        shop.sessions.clear()
+        assert await read_rightly(rig, shop, shop.products[:3]) == ["replay"] * 3
+
+
+async def test_an_expired_token_is_learned_again(rig):
+    async with TokenFromApi().open() as shop:
+        await taught(rig, shop)
+        shop.token = "t0k3n-second"
+        assert await read_rightly(rig, shop, shop.products[:4]) == ["browser", "replay", "replay", "replay"]
+
+
+async def test_an_endpoint_that_moves_is_learned_again(rig):
+    class Moving(Ajax):
+        version = "v1"
+        script = property(lambda self: Ajax.script.replace("/api/", f"/api/{self.version}/"))
+
+        async def api(self, request):
+            if self.version not in request.path:
+                raise web.HTTPNotFound
+            return await super().api(request)
+
+    async with Moving().open() as shop:
+        await taught(rig, shop)
+        shop.version = "v2"
+        assert await read_rightly(rig, shop, shop.products[:4]) == ["browser", "browser", "replay", "replay"]
+
+
+async def test_a_change_of_unit_and_a_jump_go_to_the_browser(rig):
+    async with Ajax().open() as shop:
+        await taught(rig, shop)
+        shop.products[0].cents *= 5
+        assert await read_rightly(rig, shop, shop.products[:2]) == ["browser", "replay"]
+        shop.script = shop.script.replace("o.cents", "Math.round(o.cents * 100)")
+        shop.reply = lambda product: {"cents": float(product.price), "inStock": True}
+        assert await read_rightly(rig, shop, shop.products[5:8]) == ["browser", "replay", "replay"]
+
+
+class Disallowed(Ajax):
+    robots = "User-agent: *\nDisallow: /api/"
+
+
+class AddsToCart(Ajax):
+    script = "post('/api/cart/add/' + location.pathname.slice(3), {}).then(o => show(o.cents));"
+
+
+class UnexplainedPost(Ajax):
+    script = "post('/api/x/' + location.pathname.slice(3), {}).then(o => show(o.cents));"
+
+
+class ReservesByGet(Ajax):
+    script = "json('/api/price/reserve/' + location.pathname.slice(3)).then(o => show(o.cents));"
+
+
+class Mutates(Ajax):
+    script = """post('/api/graphql/' + location.pathname.slice(3), {query: 'mutation Price { quote { cents } }'})
+        .then(o => show(o.cents));"""
+
+
+@pytest.mark.parametrize("build", [Disallowed, AddsToCart, UnexplainedPost, ReservesByGet, Mutates])
+async def test_requests_that_may_not_be_replayed_never_are(rig, build):
+    async with build().open() as shop:
+        assert set(await read_rightly(rig, shop, shop.products[:2] * 2)) == {"browser"}
+        assert shop.hits("/api/") == 4
+
+
+async def test_a_shop_that_answers_replays_differently_stays_on_the_browser(rig):
+    class Fussy(Ajax):
+        def reply(self, product):
+            return {"cents": product.cents + 500 * ("Sec-Fetch-Mode" not in self.requests[-1].headers), "inStock": True}
+
+    async with Fussy().open() as shop:
+        assert set(await read_rightly(rig, shop, shop.products[:6])) == {"browser"}
+        assert shop.hits("/api/") == 6 + 3
+
+
+@pytest.mark.parametrize("learned", [False, True])
+async def test_the_placeholder_of_a_page_whose_request_fails_is_no_price(rig, learned):
+    async def broken(request):
+        raise web.HTTPServiceUnavailable
+
+    async with StockInPage().open() as shop:
+        if learned:
+            await taught(rig, shop)
+        shop.api = broken
+        result = await rig.fetch(shop.url(shop.products[0]))
+        assert (result.reading.status, result.reading.price, result.failure) == ("error", None, Failure.SERVER)
+
+
+async def test_a_product_that_has_gone_is_not_read_from_its_api(rig):
+    async with Ajax().open() as shop:
+        await taught(rig, shop)
+        assert (await rig.read(shop.url(shop.products.pop(0)))).status == "gone"
+
+
+async def test_a_crowd_of_leases_waits_for_the_recipe_instead_of_the_browser(rig):
+    async with Ajax().open() as shop:
+        first = shop.products[0]
+        shop.products = [type(first)(5000 + n, f"item-{n}", 1999 + n) for n in range(40)]
+        await rig.read(shop.url(shop.products[0]))
+        rungs = await asyncio.gather(*(read_rightly(rig, shop, [product]) for product in shop.products))
+        assert rungs.count(["browser"]) <= 6
