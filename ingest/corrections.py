@@ -3,11 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import Connection, delete, exists, select, update
+from sqlalchemy import Connection, delete, exists, func, select, update
 
 from pricewire.core import clock
 from pricewire.core.bus import Bus
 from pricewire.core.bus.topics import CHECKED, COMMANDS
+from pricewire.core.database import Database
 from pricewire.core.errors import NotFound
 from pricewire.core.messages.commands import Recheck
 from pricewire.core.messages.notices import OffersMerged
@@ -16,6 +17,7 @@ from pricewire.core.tables.ingest import history, readings
 from pricewire.ingest import store
 
 _PRUNED_AT_ONCE = 5000
+_ID_RANGE = select(*(select(end(history.c.id)).scalar_subquery() for end in (func.min, func.max)))
 
 
 def merge_offers(connection: Connection, bus: Bus, notice: OffersMerged) -> None:
@@ -56,20 +58,23 @@ def strike_point(connection: Connection, bus: Bus, point_id: int) -> None:
 def import_history(connection: Connection, offer_id: int, points: Sequence[Mapping[str, Any]]) -> int:
     """Add past points (`at`, `price`, `currency`, `availability`) that are not there yet. They make no events."""
     known = set(connection.scalars(select(history.c.at).where(history.c.offer_id == offer_id)))
-    # Once we read the offer ourselves, that is its history.
-    ours_from = connection.scalar(select(readings.c.changed_at).where(readings.c.offer_id == offer_id))
-    new = {
-        point["at"]: point for point in points if point["at"] not in known and point["at"] < (ours_from or clock.now())
-    }
+    new = {point["at"]: point for point in points if point["at"] not in known and point["at"] < clock.now()}
     insert_rows(connection, history, [{**point, "offer_id": offer_id} for _, point in sorted(new.items())])
     return len(new)
 
 
-def prune_history(connection: Connection, before: float) -> int:
-    """Drop some points older than `before`, but for each offer the one that was in force then. Repeat until 0."""
-    point, later = history.alias(), history.alias()
+async def prune_history(database: Database, before: float) -> int:
+    """Drop the points older than `before`, but for each offer the one that was in force then. Says how many."""
+    first, last = await database.read(lambda connection: connection.execute(_ID_RANGE).one())
+    # A stretch of ids at a time, so that other writes are not kept waiting.
+    starts = range(first, last + 1, _PRUNED_AT_ONCE) if first is not None else ()
+    return sum([await database.write(_prune_stretch, start, before) for start in starts])
+
+
+def _prune_stretch(connection: Connection, start: int, before: float) -> int:
+    later = history.alias()
     replaced = exists().where(
-        later.c.offer_id == point.c.offer_id, later.c.at > point.c.at, later.c.at <= before, ~later.c.struck
+        later.c.offer_id == history.c.offer_id, later.c.at > history.c.at, later.c.at <= before, ~later.c.struck
     )
-    old = select(point.c.id).where(point.c.at < before, replaced).limit(_PRUNED_AT_ONCE)
-    return connection.execute(delete(history).where(history.c.id.in_(old))).rowcount
+    stretch = history.c.id.between(start, start + _PRUNED_AT_ONCE - 1)
+    return connection.execute(delete(history).where(stretch, history.c.at < before, replaced)).rowcount

@@ -98,6 +98,8 @@ class Latest:
         if reading.price != self.price:
             self.previous_price = self.price or self.previous_price
             self.changed_at = None if self.priced_at is None else self.checked_at
+        if reading.currency and self.currency not in (None, reading.currency):
+            self.previous_price = None
         self.priced_at, self.failing_since, self.pending = self.checked_at, None, None
         self.price, self.evidence = reading.price, _storable(reading.evidence)
         self.currency = _storable(reading.currency) or self.currency

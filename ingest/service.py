@@ -19,10 +19,10 @@ from pricewire.core.reading import Via
 from pricewire.core.settings import Settings
 from pricewire.core.sql import insert_rows
 from pricewire.core.tables.ingest import history
-from pricewire.core.tasks import run_together
+from pricewire.core.tasks import run_periodically, run_together
 from pricewire.core.urls import shop_of
 from pricewire.ingest import store
-from pricewire.ingest.corrections import merge_offers
+from pricewire.ingest.corrections import merge_offers, prune_history
 from pricewire.ingest.latest import Latest, Verdict, event_type
 
 log = structlog.get_logger()
@@ -45,6 +45,7 @@ class _Outcome:
 
 class Ingest:
     def __init__(self, settings: Settings, database: Database, bus: Bus) -> None:
+        self._retention_days = settings.history_retention_days
         self._database = database
         self._bus = bus
 
@@ -52,6 +53,7 @@ class Ingest:
         await run_together(
             self._bus.consume(RESULTS, "ingest", self.store),
             self._bus.consume(NOTICES, "ingest.notices", self._apply_merges),
+            run_periodically({self._prune: clock.HOUR}),
         )
 
     async def store(self, results: list[Result]) -> None:
@@ -75,6 +77,10 @@ class Ingest:
         store.add_to_totals(connection, fetches=outcome.statuses.total(), priced=outcome.newly_priced)
         self._bus.signal_on_commit(connection, CHECKED, list(outcome.checked))
         return outcome
+
+    async def _prune(self) -> None:
+        if self._retention_days:
+            await prune_history(self._database, clock.now() - self._retention_days * clock.DAY)
 
     async def _apply_merges(self, notices: list[Notice]) -> None:
         for notice in notices:

@@ -44,10 +44,17 @@ class OfferEdit(Frozen):
     add_tags: tuple[Label, ...] = Field((), max_length=100)
 
 
+class StoredRule(Frozen):
+    shop: str | None = None
+    url: str | None = None
+    rule: Rule
+
+
 def edit_offers(connection: Connection, bus: Bus, store: PlanStore, edits: Sequence[OfferEdit]) -> dict[str, int]:
     """Apply the edits, making the offers that are new. Returns their ids by URL."""
     now = clock.now()
     plans = store.load_or_make(connection, dict.fromkeys(edit.url for edit in edits), now)
+    unlinked = _leaving_own_sku(connection, {plans[edit.url].id: edit for edit in edits})
     rows_by_columns = defaultdict(list)
     for edit in edits:
         plan, given = plans[edit.url], edit.model_fields_set
@@ -67,7 +74,7 @@ def edit_offers(connection: Connection, bus: Bus, store: PlanStore, edits: Seque
     store.save(connection, plans.values(), now)
     ids = {url: plan.id for url, plan in plans.items()}
     _edit_tags(connection, bus, edits, ids)
-    _link_own_skus(connection, bus, {edit.own_sku for edit in edits if edit.own_sku})
+    _link_own_skus(connection, bus, {edit.own_sku for edit in edits if edit.own_sku}, unlinked)
     return ids
 
 
@@ -86,6 +93,17 @@ def offer_rule(connection: Connection, url: str) -> Rule | None:
     offer_id = find_offers(connection, [url]).get(url)
     stored = connection.scalar(select(offers.c.rule).where(offers.c.id == offer_id)) if offer_id else None
     return Rule.model_validate(stored) if stored else None
+
+
+def list_rules(connection: Connection) -> list[StoredRule]:
+    """Shops' rules, then offers', without their secrets."""
+    return [
+        StoredRule(**{place: name}, rule=Rule.model_validate(rule).without_secrets())
+        for place, column in (("shop", shops.c.name), ("url", offers.c.url))
+        for name, rule in connection.execute(
+            select(column, column.table.c.rule).where(column.table.c.rule.is_not(None)).order_by(column)
+        )
+    ]
 
 
 def pace_warnings(connection: Connection, settings: Settings, shop_names: Collection[str]) -> list[str]:
@@ -118,10 +136,18 @@ def _edit_tags(connection: Connection, bus: Bus, edits: Sequence[OfferEdit], ids
         bus.stage(connection, NOTICES, [OffersTagged(offer_ids=tuple(tagged))])
 
 
-def _link_own_skus(connection: Connection, bus: Bus, own_skus: Collection[str]) -> None:
+def _leaving_own_sku(connection: Connection, edits: Mapping[int, OfferEdit]) -> list[int]:
+    """The offers that have an own SKU, and are about to lose it or get another."""
+    given = {offer_id: edit.own_sku for offer_id, edit in edits.items() if "own_sku" in edit.model_fields_set}
+    stored = select_among(connection, select(offers.c.id, offers.c.own_sku).where(offers.c.id.in_(AMONG)), given)
+    return [offer_id for offer_id, own_sku in stored if own_sku not in (None, given[offer_id])]
+
+
+def _link_own_skus(connection: Connection, bus: Bus, own_skus: Collection[str], unlinked: Collection[int]) -> None:
     products = defaultdict(list)
     sharing = select(offers.c.own_sku, offers.c.id).where(offers.c.own_sku.in_(AMONG), offers.c.own_sku.is_not(None))
     for own_sku, offer_id in select_among(connection, sharing, own_skus):
         products[own_sku].append(offer_id)
-    links = [OffersLinked(offer_ids=tuple(ids), by="own_sku") for ids in products.values() if len(ids) > 1]
-    bus.stage(connection, NOTICES, links)
+    # A group of one has its product looked at again.
+    groups = [*([offer_id] for offer_id in unlinked), *(ids for ids in products.values() if len(ids) > 1)]
+    bus.stage(connection, NOTICES, [OffersLinked(offer_ids=tuple(ids), by="own_sku") for ids in groups])

@@ -4,7 +4,24 @@ from typing import Annotated
 
 import typer
 
-from pricewire.cli import alerts, check, cluster, comparison, crawl, match, operate, serve
+from pricewire.cli import (
+    alerts,
+    check,
+    cluster,
+    comparison,
+    crawl,
+    doctor,
+    keys,
+    match,
+    offers,
+    operate,
+    rules,
+    serve,
+    shops,
+    status,
+    transfer,
+    upkeep,
+)
 
 # Plain help: importing Rich to draw it would double the time that it takes.
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -27,6 +44,8 @@ def pricewire(
     """Fresh prices, on demand. Try `pricewire demo`, or `pricewire check URL`."""
 
 
-for subject in (serve, cluster, check, operate, alerts, comparison, crawl):
+_FOR_SHOPPERS = (serve, check, offers, rules, alerts, comparison, transfer, crawl)
+_FOR_OPERATORS = (status, operate, shops, keys, cluster, upkeep, doctor)
+for subject in (*_FOR_SHOPPERS, *_FOR_OPERATORS):
     app.add_typer(subject.commands)
 app.command()(match.match)

@@ -1,15 +1,14 @@
 """How a command reaches its data: through the running server, through one of its own, or by reading the database."""
 
-import json
 import urllib.error
 import urllib.parse
 import urllib.request
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from pricewire.core.errors import BadInput, NotFound, PricewireError, SettingsError, Unavailable
+from pricewire.core.api import Api
+from pricewire.core.errors import PricewireError
 from pricewire.core.roles import Role
 
 if TYPE_CHECKING:
@@ -17,43 +16,12 @@ if TYPE_CHECKING:
 
     from pricewire.core.settings import Settings
 
-_ERRORS = {401: SettingsError, 403: SettingsError, 404: NotFound, 413: BadInput, 422: BadInput, 503: Unavailable}
-
-
-@dataclass(frozen=True)
-class Api:
-    address: str
-    key: str
-
-    def call(self, method: str, path: str, body: object = None, *, timeout: float = 300, **query: object) -> Any:
-        """The answer's JSON. A problem is raised as the error that it stands for."""
-        given = urllib.parse.urlencode({name: value for name, value in query.items() if value is not None}, doseq=True)
-        headers = {"Authorization": f"Bearer {self.key}", "Content-Type": "application/json"}
-        data = None if body is None else json.dumps(body, default=str).encode()
-        try:
-            request = urllib.request.Request(f"{self.address}{path}?{given}", data, headers, method=method)
-            with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=timeout) as answer:
-                return json.loads(answer.read() or "null")
-        except urllib.error.HTTPError as error:
-            raise _ERRORS.get(error.code, PricewireError)(_detail(error)) from None
-        except (OSError, ValueError) as error:
-            cause = getattr(error, "reason", error)
-            raise Unavailable(f"no server answers at {self.address} ({cause}); start one: pricewire serve") from None
-
-    def get(self, path: str, **query: Any) -> Any:
-        return self.call("GET", path, **query)
+__all__ = ["Api", "any_server", "cli_settings", "connect", "running_server", "segment", "stored_data"]
 
 
 def segment(text: object) -> str:
     """Text as one part of a route's path."""
     return urllib.parse.quote(str(text), safe="")
-
-
-def _detail(error: urllib.error.HTTPError) -> str:
-    try:
-        return str(json.load(error)["detail"])
-    except (ValueError, KeyError, TypeError):
-        return f"the server answered {error.code} {error.reason}"
 
 
 def cli_settings() -> "Settings":

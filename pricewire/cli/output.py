@@ -2,7 +2,8 @@
 
 import json
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -79,3 +80,57 @@ def parse_duration(text: str) -> float:
         return float(text[:-1]) * size if size else float(text)
     except ValueError:
         raise typer.BadParameter(f"{text!r} is not a duration such as 90, 15m, 6h or 2d") from None
+
+
+def parse_time(text: str) -> float:
+    """Seconds since the epoch, from a date or time (UTC unless it says otherwise) or from a duration ago."""
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        if text[-1:].lower() in dict(_UNITS):
+            return datetime.now(UTC).timestamp() - parse_duration(text)
+        raise typer.BadParameter(f"{text!r} is neither a time like 2031-05-17T08:00Z nor an age like 6h") from None
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+
+
+def print_items(
+    items: Sequence[Mapping[str, Any]], as_json: bool, columns: Mapping[str, Callable[[Any], object] | str], none: str
+) -> None:
+    """JSON Lines, or a table whose columns are fields' names or functions of an item. `none` is said if it is empty."""
+    if as_json:
+        print_json(*items)
+    elif items:
+        print_table(list(columns), item_rows(items, columns))
+    else:
+        say(none)
+
+
+def item_rows(items: Iterable[Any], columns: Mapping[str, Callable[[Any], object] | str]) -> list[list[object]]:
+    return [[cell(item) if callable(cell) else item[cell] for cell in columns.values()] for item in items]
+
+
+def listing_group(parent: typer.Typer, name: str, lister: Callable[..., None]) -> typer.Typer:
+    """A group of commands whose `list` also runs when none is named."""
+    group = typer.Typer(help=lister.__doc__)
+    parent.add_typer(group, name=name)
+    group.command("list")(lister)
+
+    @group.callback(invoke_without_command=True)
+    def list_by_default(context: typer.Context, as_json: AsJson = False) -> None:
+        if context.invoked_subcommand is None:
+            lister(as_json=as_json)
+
+    return group
+
+
+@contextmanager
+def progress_bar(work: str) -> Iterator[Callable[[int, int | None], None]]:
+    """Call what this gives with the amount done and the total. It is drawn only on a terminal."""
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    hidden = not sys.stderr.isatty()
+    with Progress(*columns, console=Console(stderr=True), transient=True, disable=hidden, redirect_stdout=False) as bar:
+        task = bar.add_task(work, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)

@@ -14,10 +14,9 @@ Port = Annotated[int, typer.Option(min=0, max=65535, help="The port to listen on
 @commands.command()
 def serve(host: Host = "127.0.0.1", port: Port = 8750) -> None:
     """Run every role in one process, with the API and the dashboard."""
-    import asyncio
-
     from pricewire.core.logs import configure_logs
     from pricewire.core.settings import load_settings
+    from pricewire.server.backups import restore_asked, restore_staged
     from pricewire.server.dashboard import sign_in_link
     from pricewire.server.serving import open_server, run_until_signalled
 
@@ -25,10 +24,14 @@ def serve(host: Host = "127.0.0.1", port: Port = 8750) -> None:
     configure_logs(settings)
 
     async def main() -> None:
-        async with open_server(settings, host=host, port=port) as server:
-            warn(f"Pricewire is running at {server.address}, with its data in {settings.home}")
-            warn(f"Sign in: {sign_in_link(settings, server.address)}")
-            await asyncio.Future()
+        taken_port = port
+        while True:
+            async with open_server(settings, host=host, port=taken_port) as server:
+                taken_port = int(server.address.rpartition(":")[2])
+                warn(f"Pricewire is running at {server.address}, with its data in {settings.home}")
+                warn(f"Sign in: {sign_in_link(settings, server.address)}")
+                await restore_asked(server.node.bus)
+            restore_staged(settings)
 
     run_until_signalled(main())
 

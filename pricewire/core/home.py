@@ -78,8 +78,8 @@ def published_address(home: Path, address: str) -> Iterator[None]:
 
 
 def server_address(settings: Settings) -> str:
-    """`PRICEWIRE_SERVER` if it is set, else where this folder's server listens, else the default."""
+    """The first of `PRICEWIRE_SERVER` if set, else where this folder's server listens, else the default."""
     if "server" not in settings.model_fields_set:
         with suppress(OSError):
             return (settings.home / "server.address").read_text("utf-8")
-    return settings.server.rstrip("/")
+    return settings.server.split(",")[0].strip().rstrip("/")

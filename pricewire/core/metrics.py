@@ -1,6 +1,6 @@
 """What each process counts for Prometheus."""
 
-from prometheus_client import Counter, Histogram
+from prometheus_client import Counter, Gauge, Histogram
 
 EVENTS = Counter("pricewire_events", "Browse and search events accepted.", ["type"])
 LEASES = Counter("pricewire_leases", "Leases lent.", ["lane"])
@@ -12,3 +12,10 @@ PRICE_EVENTS = Counter("pricewire_price_events", "Price events written.", ["type
 DELIVERIES = Counter("pricewire_deliveries", "Attempts to deliver an alert.", ["outcome"])
 CONSUMED = Counter("pricewire_messages_consumed", "Messages handled.", ["consumer"])
 DEAD_LETTERS = Counter("pricewire_dead_letters", "Messages set aside.", ["consumer"])
+
+# Of the whole installation, set by a process that serves the API when it is scraped.
+BACKENDS_UP = Gauge("pricewire_backends_up", "Whether the database and the bus answered.")
+OFFERS = Gauge("pricewire_offers", "Offers known.")
+DUE = Gauge("pricewire_due", "Fetches that are due, lent or not.", ["lane"])
+LEASED = Gauge("pricewire_leased", "Leases that are out.")
+CONSUMER_LAG = Gauge("pricewire_consumer_lag", "Messages that a consumer has yet to handle.", ["consumer"])

@@ -139,5 +139,5 @@ async def test_imported_history_goes_in_once_and_pruning_keeps_the_price_in_forc
             for days in (30, 20, 5)
         ]
         assert [await write(import_history, offer_id, past) for _ in range(2)] == [3, 0]
-        assert await write(prune_history, clock.now() - 10 * clock.DAY) == 1
+        assert await prune_history(api.node.database, clock.now() - 10 * clock.DAY) == 1
         assert await prices(api) == ["20", "5", "10"]

@@ -16,6 +16,9 @@ class GeneralSettings(BaseModel):
     allow_networks: Annotated[tuple[IPv4Network | IPv6Network, ...], NoDecode] = Field(
         (), description="Comma-separated CIDRs that the address guard lets through, beside public addresses."
     )
+    history_retention_days: float | None = Field(
+        None, gt=0, le=36_500, description="Days for which history is kept; by default for ever."
+    )
     log_level: Literal["debug", "info", "warning", "error"] = Field("info", description="The least level to log.")
     log_format: Literal["auto", "text", "json"] = Field("auto", description="`auto` is text on a terminal, else JSON.")
 

@@ -7,13 +7,12 @@ from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 from sqlalchemy import Connection
 
 from pricewire.core.messages.events import BrowseEvent, Event, SearchEvent
-from pricewire.observers.comparison.search import search_urls
+from pricewire.observers.comparison.search import REFRESHED_MATCHES, search_urls
 from pricewire.server.access import NodeDep, Shopper
 from pricewire.server.problems import describe_faults, problem
 
 router = APIRouter(prefix="/v1", tags=["events"])
 MOST_EVENTS = 1000
-_REFRESHED_MATCHES = 10
 _ONE: TypeAdapter[Event] = TypeAdapter(Event)
 _MANY: TypeAdapter[list[Event]] = TypeAdapter(Annotated[list[Event], Field(max_length=MOST_EVENTS, fail_fast=True)])
 _EVENT_SCHEMA = {"oneOf": [BrowseEvent.model_json_schema(), SearchEvent.model_json_schema()]}
@@ -47,7 +46,7 @@ async def post_events(request: Request, node: NodeDep, _caller: Shopper) -> Resp
 
 def _with_best_matches(connection: Connection, events: list[Event]) -> list[Event]:
     queries = {event.query for event in events if isinstance(event, SearchEvent)}
-    matches = {query: search_urls(connection, query, _REFRESHED_MATCHES) for query in queries}
+    matches = {query: search_urls(connection, query, REFRESHED_MATCHES) for query in queries}
     return [
         event.model_copy(update={"urls": (*event.urls, *matches[event.query])})
         if isinstance(event, SearchEvent)

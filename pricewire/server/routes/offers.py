@@ -14,7 +14,7 @@ from pricewire.core.rules import Rule
 from pricewire.core.urls import shop_of
 from pricewire.extract import check_rule
 from pricewire.scheduler.inspection import Standing, standings
-from pricewire.scheduler.tracking import OfferEdit, edit_offers, pace_warnings, refresh_offers
+from pricewire.scheduler.tracking import OfferEdit, StoredRule, edit_offers, list_rules, pace_warnings, refresh_offers
 from pricewire.server.access import ADMIN_ONLY, NodeDep
 
 router = APIRouter(prefix="/v1", tags=["offers"], dependencies=[ADMIN_ONLY])
@@ -27,6 +27,10 @@ class Edited(BaseModel):
 
 class Refreshed(BaseModel):
     queued: int
+
+
+class Rules(BaseModel):
+    rules: list[StoredRule]
 
 
 class Checked(BaseModel):
@@ -60,6 +64,12 @@ async def refresh(node: NodeDep, urls: Annotated[list[CanonicalUrl], Body(embed=
         return refresh_offers(connection, node.scheduler.store, {require_offer(connection, url) for url in urls})
 
     return Refreshed(queued=await node.database.write(write))
+
+
+@router.get("/rules")
+async def get_rules(node: NodeDep) -> Rules:
+    """Every shop's and offer's rule, with the values of headers, cookies and proxies hidden."""
+    return Rules(rules=await node.database.read(list_rules))
 
 
 @router.get("/why")

@@ -1,5 +1,23 @@
-"""Transfer."""
+"""Importing."""
 
-from fastapi import APIRouter
+import asyncio
+from typing import Annotated
 
-router = APIRouter(prefix="/v1", tags=["transfer"])
+from fastapi import APIRouter, Body
+
+from pricewire.core.urls import shop_of
+from pricewire.scheduler.tracking import pace_warnings
+from pricewire.server.access import Admin, NodeDep
+from pricewire.server.importing import Imported, prepare, store_entries
+from pricewire.transfer.rows import WatchRow
+
+router = APIRouter(prefix="/v1", tags=["import"])
+
+
+@router.post("/import")
+async def import_rows(node: NodeDep, caller: Admin, rows: Annotated[list[WatchRow], Body(max_length=1000)]) -> Imported:
+    """Track offers, with their target prices and past. Sending a row again changes nothing."""
+    entries, problems = await asyncio.to_thread(prepare, rows)
+    imported = await node.database.write(store_entries, node, caller.key_id, entries)
+    warnings = await node.database.read(pace_warnings, node.settings, {shop_of(entry.edit.url) for entry in entries})
+    return imported.model_copy(update={"problems": problems, "warnings": warnings})

@@ -1,0 +1,152 @@
+"""Commands about single offers."""
+
+import shutil
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Annotated
+
+import typer
+
+from pricewire.cli.chart import step_chart
+from pricewire.cli.connection import connect
+from pricewire.cli.output import (
+    AsJson,
+    duration_text,
+    parse_duration,
+    price_text,
+    print_fields,
+    print_items,
+    print_json,
+    relative_time,
+    say,
+    warn,
+)
+
+commands = typer.Typer()
+Urls = Annotated[list[str], typer.Argument(metavar="URL...")]
+
+
+@commands.command()
+def price(
+    url: str,
+    max_age: Annotated[
+        float | None, typer.Option(parser=parse_duration, metavar="TIME", help="A check this old will do; 5m at first.")
+    ] = None,
+    wait: Annotated[float, typer.Option(min=0, max=60, help="Seconds to wait for a fresh check.")] = 30,
+    as_json: AsJson = False,
+) -> None:
+    """Show an offer's price, fetching it if it is stale."""
+    reading = connect().get("/v1/price", url=url, max_age=max_age, wait=wait)
+    if as_json:
+        print_json(reading)
+    else:
+        print_fields(
+            {
+                "price": price_text(reading),
+                "before": price_text(reading, "previous_price"),
+                **{name: reading[name] for name in ("availability", "title", "detail", "via")},
+                "status": (reading["status"] or "not checked yet") + " (stale)" * reading["stale"],
+                "checked": relative_time(reading["checked_at"]),
+                "priced": relative_time(reading["priced_at"]) if reading["stale"] else None,
+            }
+        )
+    if reading["status"] not in ("ok", "no_price"):
+        raise typer.Exit(1)
+
+
+@commands.command()
+def history(url: str, as_json: AsJson = False) -> None:
+    """Show how an offer's price has changed, with a chart."""
+    points = connect().get("/v1/history", url=url)["points"]
+    if not as_json and (chart := step_chart(points, datetime.now(UTC), min(100, shutil.get_terminal_size().columns))):
+        print("\n".join(chart), end="\n\n")
+    columns = {"id": "id", "at": lambda point: f"{datetime.fromisoformat(point['at']).astimezone():%Y-%m-%d %H:%M:%S}"}
+    print_items(points, as_json, columns | {"price": price_text, "availability": "availability"}, "No price yet.")
+
+
+@commands.command()
+def strike(point_id: Annotated[int, typer.Argument(metavar="ID", help="As `pricewire history` shows it.")]) -> None:
+    """Strike a wrong point from an offer's history."""
+    connect().call("DELETE", f"/v1/history/{point_id}")
+    say(f"Struck point {point_id}.")
+
+
+@commands.command()
+def track(
+    urls: Urls,
+    every: Annotated[
+        float | None, typer.Option(parser=parse_duration, metavar="TIME", help="Pin the interval, such as 30m.")
+    ] = None,
+    name: Annotated[str | None, typer.Option(help="Your own name for it.")] = None,
+    tag: Annotated[list[str] | None, typer.Option(help="May be repeated.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Check offers at least daily, viewed or not."""
+    given = {"pinned_interval": every, "name": name, "add_tags": tag}
+    _edit(urls, "Tracking", as_json, tracked=True, **{field: it for field, it in given.items() if it is not None})
+
+
+@commands.command()
+def untrack(urls: Urls, as_json: AsJson = False) -> None:
+    """Check offers only when they are viewed or have an alert. Their history stays."""
+    _edit(urls, "No longer tracking", as_json, known_only=True, tracked=False)
+
+
+@commands.command()
+def pause(urls: Urls, as_json: AsJson = False) -> None:
+    """Stop checking offers, whoever looks."""
+    _edit(urls, "Paused", as_json, paused=True)
+
+
+@commands.command()
+def resume(urls: Urls, as_json: AsJson = False) -> None:
+    """Check paused offers again."""
+    _edit(urls, "Resumed", as_json, known_only=True, paused=False)
+
+
+@commands.command()
+def refresh(urls: Urls, as_json: AsJson = False) -> None:
+    """Check known offers again soon."""
+    print_queued(connect().call("POST", "/v1/offers/refresh", {"urls": urls}), as_json)
+
+
+@commands.command()
+def why(url: str, as_json: AsJson = False) -> None:
+    """Show an offer's demand, change rate, age and next check."""
+    standing = connect().get("/v1/why", url=url)
+    if as_json:
+        print_json(standing)
+        return
+    print_fields(
+        {
+            "next check": f"{relative_time(standing['next_check_at']) or 'none'}: {standing['reason']}",
+            "demand": f"{standing['demand_per_day']:.3g} a day, from {standing['views']:.1f} recent views "
+            f"and {standing['alerts']} alerts",
+            "changes": f"about every {duration_text(86400 / standing['changes_per_day'])}",
+            "age": standing["age"] and duration_text(standing["age"]),
+            "pinned": standing["pinned_interval"] and f"every {duration_text(standing['pinned_interval'])}",
+            "last status": standing["status"],
+            "detail": standing["detail"],
+        }
+    )
+
+
+def print_queued(answer: dict[str, int], as_json: bool) -> None:
+    if as_json:
+        print_json(answer)
+    else:
+        say(f"Queued {answer['queued']}.")
+
+
+def _edit(urls: Sequence[str], done: str, as_json: bool, *, known_only: bool = False, **edit: object) -> None:
+    api = connect()
+    for url in urls if known_only else ():
+        api.get("/v1/why", url=url)  # a mistyped URL is an error, and not a new offer
+    edited = api.call("PATCH", "/v1/offers", [{"url": url, **edit} for url in urls])
+    for url, offer_id in edited["offer_ids"].items():
+        if as_json:
+            print_json({"url": url, "offer_id": offer_id})
+        else:
+            say(f"{done} {url}")
+    for warning in edited["warnings"]:
+        warn(f"Warning: {warning}")

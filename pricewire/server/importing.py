@@ -1,0 +1,106 @@
+"""Storing the rows of an import, each part through its owner."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from pydantic import BaseModel, Field, ValidationError
+from sqlalchemy import Connection
+
+from pricewire.core.alerts import AlertChange, NewAlert
+from pricewire.core.errors import BadInput
+from pricewire.core.offers import find_offers
+from pricewire.ingest.corrections import import_history
+from pricewire.observers.alerts import subscriptions
+from pricewire.observers.alerts.targets import check_targets
+from pricewire.scheduler.tracking import OfferEdit, edit_offers
+from pricewire.server.node import Node
+from pricewire.server.problems import describe_faults
+from pricewire.transfer.rows import Problem, WatchRow
+
+_TARGET_ALERT = "Imported target price"
+
+
+class Imported(BaseModel):
+    new: int = Field(0, description="Offers that were not known.")
+    known: int = 0
+    alerts: int = Field(0, description="Made or changed.")
+    history_points: int = 0
+    problems: list[Problem] = []
+    warnings: list[str] = Field([], description="Shops whose pace cannot meet the intervals asked for.")
+
+
+class Entry(BaseModel):
+    edit: OfferEdit
+    alerts: list[NewAlert]
+    points: list[dict[str, Any]]
+
+
+def prepare(rows: Sequence[WatchRow]) -> tuple[list[Entry], list[Problem]]:
+    """Turn rows into what their owners take. It may load Apprise, so call it in a thread."""
+    entries, problems = [], []
+    for row in rows:
+        targets = []
+        for number, target in enumerate(row.notification_urls, start=1):
+            try:
+                check_targets([target], admin=True)
+                targets.append(target)
+            except BadInput as error:
+                cause = f"notification URL {number} is left out:{str(error).partition(':')[2]}"
+                problems.append(Problem(line=row.line, part=row.part, cause=cause))
+        points = [point.model_dump() | {"at": point.at.timestamp()} for point in row.history]
+        try:
+            entries.append(Entry(edit=_edit(row), alerts=list(_alerts(row, targets)), points=points))
+        except ValidationError as error:
+            (fault, *_) = describe_faults(error.errors())
+            problems.append(Problem(line=row.line, part=row.part, cause=f"{fault['field']}: {fault['cause']}"))
+    return entries, problems
+
+
+def store_entries(connection: Connection, node: Node, owner: str, entries: Sequence[Entry]) -> Imported:
+    known = find_offers(connection, {entry.edit.url for entry in entries})
+    ids = edit_offers(connection, node.bus, node.scheduler.store, [entry.edit for entry in entries])
+    imported = Imported(new=len(ids) - len(known), known=len(known))
+    for entry in entries:
+        offer_id = ids[entry.edit.url]
+        if entry.points:
+            imported.history_points += import_history(connection, offer_id, entry.points)
+        for alert in entry.alerts:
+            imported.alerts += _set_alert(connection, node, owner, offer_id if entry.edit.url in known else None, alert)
+    return imported
+
+
+def _set_alert(connection: Connection, node: Node, owner: str, known_id: int | None, alert: NewAlert) -> bool:
+    """A new target price takes the place of the one that an earlier import set."""
+    if known_id is not None and alert.name == _TARGET_ALERT:
+        for old in subscriptions.list_alerts(connection, owner, offer_ids=[known_id]):
+            if old.name == _TARGET_ALERT and (old.below, old.currency) != (alert.below, alert.currency):
+                change = AlertChange(below=alert.below, currency=alert.currency)
+                subscriptions.change_alert(connection, node.bus, owner, old.id, change)
+                return True
+    return subscriptions.ensure_alert(connection, node.bus, owner, alert)
+
+
+def _edit(row: WatchRow) -> OfferEdit:
+    """What a row leaves empty stays as it is."""
+    given = row.model_dump(include={"name", "own_sku", "own_price", "paused"}, exclude_defaults=True)
+    if row.interval:
+        given["pinned_interval"] = row.interval.total_seconds()
+    return OfferEdit(url=row.url, tracked=True, add_tags=tuple(row.tags), **given)
+
+
+def _alerts(row: WatchRow, targets: Sequence[str]) -> Iterator[NewAlert]:
+    def alert(**condition: Any) -> NewAlert:
+        return NewAlert(url=row.url, notify=tuple(targets), **condition)
+
+    if row.target_price:
+        yield alert(below=row.target_price, currency=row.currency, name=_TARGET_ALERT)
+    # A changedetection.io watch that told no one needs no further alerts.
+    if (thresholds := row.thresholds) is None or not targets:
+        return
+    if thresholds.stock_changes != "off":
+        yield alert(back_in_stock=True)
+    if thresholds.price_changes and thresholds.above:
+        yield alert(rise=True)
+    elif thresholds.price_changes and not row.target_price:
+        percent = thresholds.change_percent
+        yield alert(drop_percent=percent) if percent and percent < 100 else alert(any_change=True)

@@ -1,0 +1,88 @@
+"""What `export` writes, as streams of rows. They are read a page at a time, so any size fits in memory."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from sqlalchemy import Column, Connection, Row, Select, func, select
+
+from pricewire.core.clock import to_datetime
+from pricewire.core.reading import Status
+from pricewire.core.sql import AMONG, select_among
+from pricewire.core.tables.ingest import history, readings
+from pricewire.core.tables.products import product_offers
+from pricewire.core.tables.scheduler import offer_tags, offers
+
+_PAGE = 2000
+_READING = """status price currency availability title gtin sku evidence checked_at via priced_at detail brand mpn
+    list_price seller delivery_cost image""".split()  # noqa: SIM905
+_OWN = ("shop", "name", "own_sku", "own_price", "tracked", "paused")
+_TAGS = select(offer_tags).where(offer_tags.c.offer_id.in_(AMONG)).order_by(offer_tags.c.tag)
+
+OFFER_COLUMNS = ("url", *_READING, *_OWN, "tags", "offer_id", "product_id")
+HISTORY_COLUMNS = ("url", "at", "price", "currency", "availability", "shop", "title", "offer_id")
+
+
+class Gap(NamedTuple):
+    """A shop's offers that cannot be read for one cause."""
+
+    shop: str
+    status: str
+    cause: str | None
+    offers: int
+    of_offers: int
+    example: str
+
+
+def offer_rows(connection: Connection, since: float | None) -> Iterator[dict[str, Any]]:
+    """Every offer with its reading; with `since`, those checked from then on."""
+    query = (
+        select(offers.c.id, offers.c.url, *readings.c[*_READING], *offers.c[_OWN], product_offers.c.product_id)
+        .outerjoin(readings, readings.c.offer_id == offers.c.id)
+        .outerjoin(product_offers, product_offers.c.offer_id == offers.c.id)
+    )
+    for page in _pages(
+        connection, query if since is None else query.where(readings.c.checked_at >= since), offers.c.id
+    ):
+        tags = defaultdict(list)
+        for offer_id, tag in select_among(connection, _TAGS, [row.id for row in page]):
+            tags[offer_id].append(tag)
+        for row in page:
+            times = {"checked_at": to_datetime(row.checked_at), "priced_at": to_datetime(row.priced_at)}
+            yield row._asdict() | times | {"offer_id": row.id, "tags": tags[row.id]}
+
+
+def history_rows(connection: Connection, since: float | None) -> Iterator[dict[str, Any]]:
+    """Every point that was not struck, in the order in which they were stored."""
+    query = (
+        select(history, offers.c.url, offers.c.shop, readings.c.title)
+        .join(offers, offers.c.id == history.c.offer_id)
+        .outerjoin(readings, readings.c.offer_id == history.c.offer_id)
+        .where(~history.c.struck)
+    )
+    for page in _pages(connection, query if since is None else query.where(history.c.at >= since), history.c.id):
+        yield from (row._asdict() | {"at": to_datetime(row.at)} for row in page)
+
+
+def coverage_gaps(connection: Connection) -> list[Gap]:
+    """The offers whose last check gave no price, the largest group first."""
+    sizes = {shop: count for shop, count in connection.execute(select(offers.c.shop, func.count()).group_by("shop"))}  # noqa: C416
+    cause = offers.c.shop, readings.c.status, readings.c.detail
+    unread = (
+        select(*cause, func.count(), func.min(offers.c.url))
+        .join(readings, readings.c.offer_id == offers.c.id)
+        .where(readings.c.status != Status.OK.value)
+        .group_by(*cause)
+        .order_by(func.count().desc(), *cause)
+    )
+    rows = connection.execute(unread)
+    return [Gap(shop, status, detail, count, sizes.get(shop, count), url) for shop, status, detail, count, url in rows]
+
+
+def _pages(
+    connection: Connection, query: Select[*tuple[Any, ...]], key: Column[int]
+) -> Iterator[Sequence[Row[*tuple[Any, ...]]]]:
+    after = 0
+    while page := connection.execute(query.where(key > after).order_by(key).limit(_PAGE)).all():
+        yield page
+        after = page[-1].id
