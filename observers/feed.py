@@ -20,6 +20,7 @@ from pricewire.observers.waking import wait_until
 
 FEED_GREW: Signal[None] = Signal("feed-grew")
 _AT_ONCE = 1000
+_LAST = select(func.max(feed.c.position))
 _KNOWN = select(feed.c.event_id).where(feed.c.event_id.in_(AMONG))
 
 
@@ -73,7 +74,7 @@ class Feed:
 
 
 def last_position(connection: Connection) -> int:
-    return connection.scalar(select(func.max(feed.c.position))) or 0
+    return connection.scalar(_LAST) or 0
 
 
 async def follow(database: Database, bus: Bus, after: int, stopping: asyncio.Event) -> AsyncGenerator[list[FeedEntry]]:

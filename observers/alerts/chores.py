@@ -6,7 +6,7 @@ from decimal import Decimal
 from sqlalchemy import Connection, bindparam, func, select, update
 
 from pricewire.core import clock
-from pricewire.core.alerts import OfferNews, Scope
+from pricewire.core.alerts import OfferNews, Scope, UnreadableOffer
 from pricewire.core.bus import Bus
 from pricewire.core.offers import OFFER_READINGS
 from pricewire.core.tables.alerts import alerts, watches
@@ -23,6 +23,8 @@ _AT_ONCE = 500
 _LISTED_OFFERS = 100
 _ACTIVE_WATCHES = watches.join(alerts, (alerts.c.id == watches.c.alert_id) & ACTIVE)
 _SURVEYED = alerts.c.surveyed_to.is_(None)
+# As a subquery, or SQLite would rather scan all alerts in the order of their ids.
+_UNSURVEYED = alerts.c.id.in_(select(alerts.c.id).where(~_SURVEYED).correlate(None))
 
 
 def do_due_chores(connection: Connection, bus: Bus, now: float) -> float | None:
@@ -31,7 +33,7 @@ def do_due_chores(connection: Connection, bus: Bus, now: float) -> float | None:
         due = select(watches).select_from(_ACTIVE_WATCHES).where(watches.c.review_at <= now).limit(_AT_ONCE)
         current.review(store.with_alerts(connection, connection.execute(due).all()))
     with alert_round(connection, bus, now) as current:
-        unsurveyed = store.load_alerts(connection, ACTIVE, ~_SURVEYED, limit=1)
+        unsurveyed = store.load_alerts(connection, ACTIVE, _UNSURVEYED, limit=1)
         for alert in unsurveyed:
             survey(current, alert)
     for alert in store.load_alerts(connection, ACTIVE, _SURVEYED, alerts.c.digest_at <= now, limit=20):
@@ -89,11 +91,13 @@ def tell_of_unreadable(connection: Connection, bus: Bus, now: float, after: floa
         failing[row.alert_id].append(row)
     for alert in store.active_alerts(connection, failing).values():
         rows = failing[alert.id]
-        news = [
-            sights.offer_news(row).model_dump(mode="json")
-            | {"status": row.status, "failing_since": clock.to_datetime(row.failing_since).isoformat()}
+        listed = (
+            UnreadableOffer(
+                **dict(sights.offer_news(row)), status=row.status, failing_since=clock.to_datetime(row.failing_since)
+            )
             for row in rows[:_LISTED_OFFERS]
-        ]
+        )
+        news = [offer.model_dump(mode="json") for offer in listed]
         notify(connection, bus, alert, "alert.unreadable", {"count": len(rows), "offers": news}, now)
         its = (watches.c.alert_id == alert.id) & (watches.c.offer_id == bindparam("failing_id"))
         told = [{"failing_id": row.id, "told_failing_since": row.failing_since} for row in rows]

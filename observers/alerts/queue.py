@@ -4,11 +4,11 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from sqlalchemy import Connection, delete, func, select, update
+from sqlalchemy import Connection, bindparam, delete, func, select, update
 
 from pricewire.core import clock
 from pricewire.core.messages.base import new_id
-from pricewire.core.sql import insert_missing
+from pricewire.core.sql import insert_missing, update_rows
 from pricewire.core.tables.alerts import alerts, deliveries, notifications, targets_off
 from pricewire.observers.turns import Turn, take_turn
 
@@ -24,6 +24,23 @@ _PARCEL = (
     .join(notifications, notifications.c.id == deliveries.c.notification_id)
     .join(alerts, alerts.c.id == deliveries.c.alert_id)
 )
+_NOW: Any = bindparam("now")
+_BUSY_TARGETS = select(deliveries.c.target_id).where(deliveries.c.claimed_until > _NOW).correlate(None)
+_FREE_TARGETS = (
+    select(deliveries.c.target_id)
+    .where(deliveries.c.due_at <= _NOW, deliveries.c.target_id.not_in(_BUSY_TARGETS))
+    .group_by(deliveries.c.target_id)
+    .order_by(func.min(deliveries.c.due_at))
+    .limit(bindparam("most"))
+)
+_NEXT_TIMES = select(
+    *(
+        select(func.min(at)).where(at > _NOW).scalar_subquery()
+        for at in (deliveries.c.due_at, deliveries.c.claimed_until)
+    )
+)
+_OLDEST = _PARCEL.where(deliveries.c.target_id == bindparam("target"), _WAITING).order_by(deliveries.c.id).limit(1)
+_OLDEST_DUE = _OLDEST.where(deliveries.c.due_at <= _NOW)
 
 
 @dataclass(frozen=True)
@@ -65,14 +82,9 @@ def next_try(failures: int, first_tried_at: float, now: float, retry_after: floa
 def claim_due(connection: Connection, now: float, most: int) -> tuple[list[Parcel], float | None]:
     """Claim a delivery for each free target that has one due, and say when to look again."""
     take_turn(connection, Turn.ALERTS)
-    busy = select(deliveries.c.target_id).where(deliveries.c.claimed_until > now).correlate(None)
-    free = select(deliveries.c.target_id).where(deliveries.c.due_at <= now, deliveries.c.target_id.not_in(busy))
-    longest_due = free.group_by(deliveries.c.target_id).order_by(func.min(deliveries.c.due_at))
-    claimed = [_claim_next(connection, target, now) for target in connection.scalars(longest_due.limit(most)).all()]
-    times = [
-        connection.scalar(select(func.min(column)).where(column > now))
-        for column in (deliveries.c.due_at, deliveries.c.claimed_until)
-    ]
+    free_targets = connection.scalars(_FREE_TARGETS, {"now": now, "most": most}).all()
+    claimed = [_claim_next(connection, target_id, now) for target_id in free_targets]
+    times = connection.execute(_NEXT_TIMES, {"now": now}).one()
     return [parcel for parcel in claimed if parcel], min(filter(None, times), default=None)
 
 
@@ -87,7 +99,7 @@ def finish(connection: Connection, parcel: Parcel, outcome: Outcome, now: float)
     due_at = next_try(attempts, first_tried_at, now, outcome.retry_after) if retried else None
     log = {"attempts": attempts, "first_tried_at": first_tried_at, "tried_at": now, "detail": outcome.detail}
     state = {"status": "pending" if due_at else outcome.status, "due_at": due_at, "claim": None, "claimed_until": None}
-    connection.execute(update(deliveries).where(mine).values(log | state))
+    update_rows(connection, deliveries, [{"id": parcel.id} | log | state])
 
     others = update(deliveries).where(deliveries.c.target_id == parcel.target_id, _WAITING)
     if outcome.status == "gone":
@@ -109,14 +121,12 @@ def hold_claims(connection: Connection, claims: Collection[str], until: float | 
 
 
 def _claim_next(connection: Connection, target_id: str, now: float) -> Parcel | None:
-    waiting = _PARCEL.where(deliveries.c.target_id == target_id, _WAITING).order_by(deliveries.c.id).limit(1)
-    if (row := connection.execute(waiting.where(deliveries.c.due_at <= now)).first()) is None:
+    if (row := connection.execute(_OLDEST_DUE, {"target": target_id, "now": now}).first()) is None:
         return None
     # An older delivery that is backing off gets one try first: order is kept, yet one that always fails blocks nothing.
-    oldest = connection.execute(waiting).one()
+    oldest = connection.execute(_OLDEST, {"target": target_id}).one()
     if oldest.id != row.id and (oldest.tried_at or 0) < row.due_at:
         row = oldest
     claim = new_id()
-    claiming = update(deliveries).where(deliveries.c.id == row.id)
-    connection.execute(claiming.values(claim=claim, claimed_until=now + CLAIM_SECONDS))
+    update_rows(connection, deliveries, [{"id": row.id, "claim": claim, "claimed_until": now + CLAIM_SECONDS}])
     return Parcel(claim=claim, **{name: getattr(row, name) for name in Parcel.__dataclass_fields__.keys() - {"claim"}})

@@ -1,11 +1,12 @@
 """What an alert looks at: an event, an offer's latest reading or a product's cheapest offer, and their history."""
 
+import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
-from sqlalchemy import Connection, Row, func, select
+from sqlalchemy import Connection, Row, bindparam, func, select
 
 from pricewire.core import clock
 from pricewire.core.alerts import OfferNews, Standing
@@ -19,6 +20,14 @@ from pricewire.core.tables.scheduler import offers
 from pricewire.observers.alerts.decide import Sight
 
 _READINGS = OFFER_READINGS.where(offers.c.id.in_(AMONG))
+_SINCE: Any = bindparam("since", type_=history.c.at.type)
+_COUNTED = (history.c.offer_id == bindparam("offer")) & ~history.c.struck
+_IN_FORCE = select(func.max(history.c.at)).where(_COUNTED, history.c.at <= _SINCE).correlate(None).scalar_subquery()
+_POINTS = (
+    select(history)
+    .where(_COUNTED, history.c.at.between(func.coalesce(_IN_FORCE, _SINCE), bindparam("until")))
+    .order_by(history.c.at, history.c.id)
+)
 _fellow = product_offers.alias("fellow")
 _FELLOWS = (
     select(product_offers.c.offer_id, _fellow.c.offer_id.label("fellow_id"))
@@ -103,19 +112,14 @@ def standing(connection: Connection, seen: Seen, offer_ids: Collection[int], day
         if price and point.asking_price and at <= since:  # it came before these days
             return Standing(days=days, lowest=price, highest=price)
     for offer_id in set(offer_ids) - {seen.news.offer_id}:
-        points += _points(connection, offer_id, since, None)
+        points += _points(connection, offer_id, since, math.inf)
     prices = [paid for _, point in points if (paid := point.asking_price) and point.currency == seen.news.currency]
     return Standing(days=days, lowest=min(prices), highest=max(prices)) if prices else None
 
 
-def _points(connection: Connection, offer_id: int, since: float, until: float | None) -> list[tuple[float, Sight]]:
+def _points(connection: Connection, offer_id: int, since: float, until: float) -> list[tuple[float, Sight]]:
     """Oldest first, beginning with the point that was in force at `since`."""
-    its = (history.c.offer_id == offer_id) & ~history.c.struck
-    in_force = select(func.max(history.c.at)).where(its, history.c.at <= since).correlate(None).scalar_subquery()
-    query = select(history).where(its, history.c.at >= func.coalesce(in_force, since))
-    if until is not None:
-        query = query.where(history.c.at <= until)
-    rows = connection.execute(query.order_by(history.c.at, history.c.id))
+    rows = connection.execute(_POINTS, {"offer": offer_id, "since": since, "until": until})
     return [
         (row.at, Sight(row.price, row.currency, row.availability and Availability(row.availability))) for row in rows
     ]

@@ -18,6 +18,7 @@ from pricewire.observers.alerts.decide import Memory
 
 REVOKED = alerts.c.owner.in_(select(api_keys.c.id).where(api_keys.c.revoked_at.is_not(None)))
 ACTIVE = ~alerts.c.paused & ~REVOKED
+_ACTIVE_ALERTS = select(alerts).where(alerts.c.id.in_(AMONG), ACTIVE)
 _WATCHES = select(watches).where(watches.c.offer_id.in_(AMONG))
 # A shop's alert only listens: to track all that a shop sells is for the operator to decide.
 _DEMAND = (
@@ -79,8 +80,7 @@ def load_alerts(connection: Connection, *where: ColumnElement[bool], limit: int 
 
 
 def active_alerts(connection: Connection, alert_ids: Collection[int]) -> dict[int, StoredAlert]:
-    query = select(alerts).where(alerts.c.id.in_(AMONG), ACTIVE)
-    return {row.id: stored_alert(row) for row in select_among(connection, query, alert_ids)}
+    return {row.id: stored_alert(row) for row in select_among(connection, _ACTIVE_ALERTS, alert_ids)}
 
 
 def watches_on(connection: Connection, offer_ids: Collection[int]) -> list[Watch]:

@@ -32,24 +32,12 @@ from pricewire.observers.alerts.store import StoredAlert
 from pricewire.observers.alerts.targets import shown, target_id
 from pricewire.observers.turns import Turn, take_turn
 
+_INSERT = insert(alerts).returning(alerts)
+
 
 def create_alert(connection: Connection, bus: Bus, owner: str, new: NewAlert) -> CreatedAlert:
     """Make an alert, which fires at once if its condition holds. The offer at its URL must be known."""
-    with alert_round(connection, bus, clock.now()) as current:
-        row = new.model_dump(include={"name", "cooldown", "digest"}) | {
-            "owner": owner,
-            "created_at": current.now,
-            "scope": new.scope.value,
-            "offer_id": require_offer(connection, new.url) if new.url else None,
-            "group_name": new.tag or new.shop,
-            "condition": new.condition_fields(),
-            "paused": False,
-            "notify": _switch_on(connection, owner, new.notify),
-            "secret": _new_secret() if new.notify else _key_secret(connection, owner),
-            "unsubscribe_token": secrets.token_hex(16),
-        }
-        alert = store.stored_alert(connection.execute(insert(alerts).returning(alerts), row).one())
-        _start(current, alert)
+    alert = _add(connection, bus, owner, new)
     return CreatedAlert(**dict(get_alert(connection, owner, alert.id)), secret=alert.secret)
 
 
@@ -62,7 +50,7 @@ def ensure_alert(connection: Connection, bus: Bus, owner: str, new: NewAlert) ->
     wanted = (owner, new.scope, Condition.model_validate(new.condition_fields()))
     if any((alert.owner, alert.scope, alert.condition) == wanted for alert in store.load_alerts(connection, on)):
         return False
-    create_alert(connection, bus, owner, new)
+    _add(connection, bus, owner, new)
     return True
 
 
@@ -139,6 +127,25 @@ def set_default_targets(connection: Connection, owner: str, targets: Sequence[st
     secret, kept = _key_secret(connection, owner), _switch_on(connection, owner, targets)
     connection.execute(update(subscribers).where(subscribers.c.owner == owner).values(notify=kept))
     return SavedDefaultTargets(notify=tuple(map(shown, kept)), secret=secret)
+
+
+def _add(connection: Connection, bus: Bus, owner: str, new: NewAlert) -> StoredAlert:
+    with alert_round(connection, bus, clock.now()) as current:
+        row = new.model_dump(include={"name", "cooldown", "digest"}) | {
+            "owner": owner,
+            "created_at": current.now,
+            "scope": new.scope.value,
+            "offer_id": require_offer(connection, new.url) if new.url else None,
+            "group_name": new.tag or new.shop,
+            "condition": new.condition_fields(),
+            "paused": False,
+            "notify": _switch_on(connection, owner, new.notify),
+            "secret": _new_secret() if new.notify else _key_secret(connection, owner),
+            "unsubscribe_token": secrets.token_hex(16),
+        }
+        alert = store.stored_alert(connection.execute(_INSERT, row).one())
+        _start(current, alert)
+    return alert
 
 
 def _start(current: Round, alert: StoredAlert) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from decimal import Decimal
 from typing import Any
 
-from pricewire.core.alerts import Condition, OfferNews
+from pricewire.core.alerts import Condition, OfferNews, UnreadableOffer
 from pricewire.core.money import format_money
 
 _LISTED = 20
@@ -26,12 +26,13 @@ def compose(kind: str, data: Mapping[str, Any]) -> tuple[str, str]:
     if kind == "alert.fired":
         news = OfferNews.model_validate(data)
         return _headline(news, reason), "\n".join([*_describe(news), footer])
-    offers = [OfferNews.model_validate(offer) for offer in data["offers"][:_LISTED]]
+    listed = data["offers"][:_LISTED]
+    offers = [OfferNews.model_validate(offer) for offer in listed]
     counted = _name(offers[0]) if data["count"] == 1 else f"{data['count']} offers"
     if kind == "alert.digest":
         title, parts = f"{counted}: {reason}", ["\n".join(_describe(news)) for news in offers]
     else:
-        title, parts = f"{counted} cannot be read", [_describe_failure(news) for news in offers]
+        title, parts = f"{counted} cannot be read", [_describe_failure(UnreadableOffer(**offer)) for offer in listed]
     more = [f"And {data['count'] - len(offers)} more."] if data["count"] > len(offers) else []
     return title, "\n\n".join([*parts, *more, footer])
 
@@ -64,7 +65,7 @@ def _describe(news: OfferNews) -> list[str]:
     return [*lines, news.url.translate(_ESCAPES)]
 
 
-def _describe_failure(news: OfferNews) -> str:
+def _describe_failure(news: UnreadableOffer) -> str:
     since = f"Checks at {news.shop} have failed since {news.failing_since:%Y-%m-%d %H:%M} UTC ({news.status})."
     return f"{_name(news)}\n{since} A change of price would go unseen.\n{news.url.translate(_ESCAPES)}"
 

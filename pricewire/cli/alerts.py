@@ -56,7 +56,7 @@ def add(
     alert = connect().call("POST", "/v1/alerts", _given(context))
     _print_alerts([alert], as_json)
     if not as_json and any(target.startswith("http") for target in alert["notify"]):
-        say(f"\nIts webhooks are signed with {alert['secret']}")
+        say(f"Its webhooks are signed with {alert['secret']}")
         say("Keep this secret now: it is not shown again.")
 
 
@@ -150,7 +150,7 @@ def defaults(
     for target in answer["notify"] or ["No default targets."]:
         say(target)
     if targets and any(target.startswith("http") for target in answer["notify"]):
-        say(f"\nTheir webhooks are signed with {answer['secret']}")
+        say(f"Their webhooks are signed with {answer['secret']}")
 
 
 @alerts.command()

@@ -169,14 +169,17 @@ class OfferNews(Frozen):
     availability: Availability | None = None
     at: AwareDatetime | None = Field(None, description="When the check that saw this price started.")
     history: Standing | None = None
-    status: Status | None = Field(None, description="In `alert.unreadable`, how the last check ended.")
-    failing_since: AwareDatetime | None = None
 
     @property
     def old_price(self) -> Decimal | None:
         """The price worth comparing with, if it differs."""
         olds = (self.reference_price, self.previous_price)
         return next((old for old in olds if old is not None and old != self.price), None)
+
+
+class UnreadableOffer(OfferNews):
+    status: Status = Field(description="How the last check ended.")
+    failing_since: AwareDatetime
 
 
 NotificationType = Literal["alert.fired", "alert.digest", "alert.unreadable", "alert.test"]
