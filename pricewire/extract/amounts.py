@@ -1,7 +1,7 @@
 """Finds the amounts of money in a page's text, however the markup splits them."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cache
@@ -12,7 +12,8 @@ from pricewire.extract.currencies import resolve_currency, signs
 from pricewire.extract.page import Page
 from pricewire.extract.vocabulary import vocabulary
 
-_NUMBER = re.compile(rf"(?=\d){AMOUNT}")
+_NUMBER = re.compile(AMOUNT)
+_DIGITS = re.compile("[0-9][0-9.,]*")
 _SPLIT_GROUP = re.compile(r"(?:\n[.,]?\n?|[.,]\n)(\d{3}(?:[.,]\d\d)?)(?!\d)")
 _SPLIT_CENTS = re.compile(r"(?:\n([.,])[\n ]?|([.,])[\n ]|\n|[\n ]?([€$£])\n?)(\d\d)(?![\d%]|[.,]\d| %)")
 _NO_CENTS = re.compile(r"\n?[.,]\n?[-–—=]{1,2}")
@@ -43,6 +44,10 @@ class _Signs:
             return "|".join(map(re.escape, sorted(spellings, key=len, reverse=True)))
 
         letter = "A-Za-zÀ-ɏЀ-ӿ"
+        # The two characters that may stand before a price and after it, and the single ones that may do either.
+        self.endings = {": ", *(sign[-2:] for sign in signs()), *(f"{sign[-1]} " for sign in signs())}
+        self.beginnings = {*(sign[:2] for sign in signs()), *(f" {sign[0]}" for sign in signs())}
+        self.symbols = {*(sign for sign in signs() if len(sign) == 1), *"\n,.:⁰¹²³⁴⁵⁶⁷⁸⁹"}
         before = any_of([sign[::-1] for sign in signs().keys() - _ONLY_AFTER])
         # Matched against the reversed text, since a pattern can only be anchored at its start.
         self.before = re.compile(rf":?[\n ]?({before})(?:(?<![{letter}])|(?![{letter}\d]))")
@@ -56,8 +61,8 @@ def find_amounts(page: Page, runs: range, declared: Collection[Decimal], most: i
     """The numbers with a currency sign, and those without one that are named, labelled or `declared` as prices."""
     found: list[Shown] = []
     position = 0
-    for match in _NUMBER.finditer(page.text, page.starts[runs.start], page.starts[runs.stop]):
-        if match.start() >= position and (shown := _read(page, match, position, declared)):
+    for start in _likely_starts(page, runs):
+        if start >= position and (shown := _read(page, start, position, declared)):
             position = shown.end
             found += [shown] if shown.amount else []
             if len(found) == most:
@@ -65,34 +70,54 @@ def find_amounts(page: Page, runs: range, declared: Collection[Decimal], most: i
     return found
 
 
+def _likely_starts(page: Page, runs: range) -> Iterator[int]:
+    """Where numbers start, leaving out at little cost most of those that are within words and sentences."""
+    text, patterns = page.text, _signs()
+    low, high = (page.starts[min(max(0, run), len(page.runs))] for run in (runs.start, runs.stop))
+    skipped = 0
+    for digits in _DIGITS.finditer(text, low, high):
+        start, end = digits.span()
+        if start >= skipped and (number := _NUMBER.match(text, start)):
+            end = skipped = number.end()
+            if (
+                text[start - 1 : start] in "\n"
+                or text[start - 2 : start] in patterns.endings
+                or text[start - 1] in patterns.symbols
+            ):
+                yield start
+            elif text[end : end + 2] in patterns.beginnings or text[end : end + 1] in patterns.symbols:
+                yield start
+
+
 def shows_money(page: Page, runs: range) -> bool:
     """A quick look for a number with a currency sign."""
-    start, end = (page.starts[min(max(0, run), len(page.runs))] for run in (runs.start, runs.stop))
+    text, patterns = page.text, _signs()
     return any(
-        _signs().after.match(page.text, match.end())
-        or _signs().before.match(page.text[max(0, match.start() - 10) : match.start()][::-1])
-        for match in _NUMBER.finditer(page.text, start, end)
+        patterns.before.match(text[max(0, start - 10) : start][::-1])
+        or ((number := _NUMBER.match(text, start)) and patterns.after.match(text, number.end()))
+        for start in _likely_starts(page, runs)
     )
 
 
-def _read(page: Page, match: re.Match[str], taken: int, declared: Collection[Decimal]) -> Shown | None:
+def _read(page: Page, start: int, taken: int, declared: Collection[Decimal]) -> Shown | None:
     text, patterns = page.text, _signs()
-    start, end = match.span()
+    match = _NUMBER.match(text, start)
+    if match is None or "%" in text[(end := match.end()) : end + 2]:
+        return None
     before = patterns.before.match(text[max(taken, start - 10) : start][::-1])
-    opens_run = start == 0 or text[start - 1] == "\n"
-    following = text[end : end + 2]
-    if not (before or opens_run or text[start - 2 : start] == ": " or "\n" in following or following[:1] == ","):
-        if not patterns.after.match(text, end):
-            return None
-    if "%" in following or (not before and start and text[start - 1].isascii() and text[start - 1].isalnum()):
-        return None
     run = page.run_at(start)
-    if (
-        not before
-        and end - start + 24 < len(page.runs[run])
-        and not (patterns.after.match(text, end) or following[:1] in ",.\n⁰¹²³⁴⁵⁶⁷⁸⁹")
-    ):
-        return None
+    if not before:
+        if start and text[start - 1].isascii() and text[start - 1].isalnum():
+            return None
+        ends_run = page.starts[run + 1] - end <= 12
+        if (
+            not ends_run
+            and not patterns.after.match(text, end)
+            and not _NO_CENTS.match(text, end)
+            and not _RAISED_CENTS.match(text, end)
+            and not _SPLIT_CENTS.match(text, end)
+        ):
+            return None
     digits, end, sign = _with_split_parts(page, match[0], run, end)
     last = page.run_at(end - 1)
     if dash := _NO_CENTS.match(text, end):
@@ -105,6 +130,8 @@ def _read(page: Page, match: re.Match[str], taken: int, declared: Collection[Dec
     if sign is None and end - start + 24 < len(page.runs[run]):
         return None
     if sign and _is_model_code(page, run, start, end, sign):
+        return None
+    if sign is None and not dash and start > page.starts[run] and text[start - 2 : start] != ": ":
         return None
     amount = parse_number(digits, _point(page, digits, sign))
     if amount is None or (sign is None and not _is_price(page, run, start, end, amount in declared, bool(dash))):
@@ -204,8 +231,8 @@ def _point(page: Page, digits: str, sign: str | None) -> str | None:
     """The decimal mark, if it matters and can be known: "1.250" is one dinar and a quarter, but 1250 euros."""
     if digits[-4:-3] not in (".", ","):
         return None
-    if page.locale:
-        return decimal_mark(page.locale)
+    if page.document.locale:
+        return decimal_mark(page.document.locale)
     possible = signs().get(sign or "", ())
     if not any(minor_digits(code) == 3 for code in possible):
         return None
@@ -219,9 +246,12 @@ def _is_price(page: Page, run: int, start: int, end: int, declared: bool, dashed
     if dashed or (alone and declared):
         return True
     if not (alone or lead.endswith(": ")):
-        return False
+        # What follows may be a currency that we do not know.
+        return (
+            not lead and end - start > 2 and len(page.runs[run]) < end - start + 10 and "price" in page.box(run).marks
+        )
     label = (lead or page.words[max(0, start - 20) : start]).rstrip(": ")
     phrases = vocabulary("labels").find_all(label)
     if any(phrase.end == len(label) and phrase.kind == "price" for phrase in phrases):
         return True
-    return alone and "price" in page.box(run).marks_nearby(2) and end - start > 1
+    return alone and end - start > 1 and "price" in page.box(run).marks_nearby(2)

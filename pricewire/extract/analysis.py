@@ -1,36 +1,104 @@
-"""Everything that is known of a page, before anything is decided."""
+"""Gathers what is known of a page. It reads more of the text, and the scripts, only while in doubt."""
 
+from selectolax.lexbor import LexborNode
+
+from pricewire.core.reading import Availability
 from pricewire.extract.amounts import Shown, find_amounts
 from pricewire.extract.declared.catalogue import Catalogue
+from pricewire.extract.document import Document
 from pricewire.extract.evidence import is_plain, text_signals
+from pricewire.extract.explanation import Source
 from pricewire.extract.labels import attach_labels
 from pricewire.extract.layout import Layout
-from pricewire.extract.page import Page
+from pricewire.extract.page import Page, all_text, buy_box_text
 from pricewire.extract.page_kind import page_signals
-from pricewire.extract.ranking import rank
-from pricewire.extract.stock import stock_lines
-from pricewire.extract.weights import weigh
+from pricewire.extract.ranking import Contender, chances, rank
+from pricewire.extract.stock import declared_stock, stock_lines
+from pricewire.extract.title import likeness
+from pricewire.extract.weights import Signals, weigh
 
-_RUNS_BEFORE, _RUNS_AFTER = 80, 160
-_FEW, _MANY, _ALL = 24, 40, 400
+_SMALL_PAGE = 10_000
+# Runs before and after the title, and numbers of amounts.
+_NEAR = (80, 160)
+_FEW, _MANY, _ALL = 16, 40, 400
 _SURE = 6.0
 _SURELY_NO_PRODUCT = -3.0
 
 
-class Analysis:
-    """Starts with the text around the title, and reads the rest of it, and the scripts, only while in doubt."""
+def analyse(document: Document, *, thorough: bool = False) -> "Analysis":
+    """Where the markup declares a price, a glance at the text around the heading often confirms it."""
+    catalogue = Catalogue(document)
+    if (
+        not thorough
+        and len(document.html) > _SMALL_PAGE
+        and catalogue.amounts()
+        and (nodes := _buy_box(document, catalogue))
+    ):
+        glance = Analysis(Page(document, nodes), catalogue)
+        glance.read_text(range(len(glance.page.runs)), _FEW)
+        if glance.is_confirmed():
+            glance.read_state_if_needed()
+            return glance
+    analysis = Analysis(Page(document, all_text(document)), catalogue)
+    title, runs = analysis.layout.title_runs, len(analysis.page.runs)
+    analysis.read_text(range(max(0, title.start - _NEAR[0]), min(runs, title.stop + _NEAR[1])), _FEW)
+    if not analysis.shows_a_price() and not analysis.is_surely_no_product():
+        analysis.read_text(range(runs), _MANY)
+    analysis.read_state_if_needed()
+    return analysis
 
-    def __init__(self, page: Page) -> None:
+
+def _buy_box(document: Document, catalogue: Catalogue) -> list[LexborNode]:
+    names = [*catalogue.names(), document.title]
+    for heading in document.headings[:3]:
+        text = heading.text(separator=" ")
+        if any(likeness(text, name) > 0.6 for name in names):
+            return buy_box_text(heading) if not _may_show_gtin(document, catalogue) else []
+    return []
+
+
+def _may_show_gtin(document: Document, catalogue: Catalogue) -> bool:
+    """A GTIN that only the text gives is worth reading the whole text for."""
+    if any(holder.gtin for product in catalogue.products for holder in (product, *product.offers)):
+        return False
+    text = document.tree.body.text() if document.tree.body else ""
+    return any(label in text for label in ("EAN", "UPC", "ISBN", "GTIN"))
+
+
+class Analysis:
+    def __init__(self, page: Page, catalogue: Catalogue) -> None:
         self.page = page
-        self.catalogue = Catalogue(page)
-        self.layout = Layout(page, self.catalogue.names())
+        self.catalogue = catalogue
+        self.layout = Layout(page, catalogue.names())
         self.stock_lines = stock_lines(self.layout)
+        self.evidence: dict[Shown, Signals] = {}
+        self.contenders: list[Contender] = []
+        self.page_signals: Signals = {}
         self._has_all = False
-        title = self.layout.title_runs
-        near = range(max(0, title.start - _RUNS_BEFORE), min(len(page.runs), title.stop + _RUNS_AFTER))
-        self._read_text(near, _FEW)
-        if not self._shows_a_price() and not self._is_surely_no_product():
-            self._read_text(range(len(page.runs)), _MANY)
+
+    def is_confirmed(self) -> bool:
+        """Whether text and markup agree on the product, its price and its stock, so that the rest can add nothing."""
+        best = self.contenders[0] if self.contenders else None
+        if (
+            best is None
+            or not is_plain(best.signals)
+            or best.signals.keys().isdisjoint(("agrees_schema", "agrees_meta"))
+        ):
+            return False
+        if (
+            best.source != Source.TEXT
+            or chances(self.contenders)[best.amount] < 0.95
+            or weigh("page", self.page_signals) < _SURE
+        ):
+            return False
+        declared = declared_stock(self.catalogue.offers)
+        return (
+            self.layout.can_buy
+            and declared in (None, Availability.IN_STOCK)
+            and set(self.stock_lines) <= {"in_stock", "available"}
+        )
+
+    def read_state_if_needed(self) -> None:
         if self._needs_state():
             self.catalogue.add_state()
             self._rank()
@@ -40,9 +108,9 @@ class Analysis:
         if not self._has_all:
             self._has_all = True
             self.catalogue.add_state()
-            self._read_text(range(len(self.page.runs)), _ALL)
+            self.read_text(range(len(self.page.runs)), _ALL)
 
-    def _read_text(self, runs: range, most: int) -> None:
+    def read_text(self, runs: range, most: int) -> None:
         page, layout, declared = self.page, self.layout, self.catalogue.amounts()
         middle = layout.title_runs.start
         found = find_amounts(page, range(runs.start, middle), declared, 50 * most)[-most:]
@@ -58,22 +126,22 @@ class Analysis:
         self.contenders = rank(self.evidence, self.catalogue)
         self.page_signals = page_signals(self.layout, self.catalogue, self.contenders, self.stock_lines)
 
-    def _shows_a_price(self) -> bool:
+    def shows_a_price(self) -> bool:
         return any(
             is_plain(contender.signals) and contender.score > _SURE / 2
             for contender in self.contenders
             if "text" in contender.signals
         )
 
-    def _is_surely_no_product(self) -> bool:
+    def is_surely_no_product(self) -> bool:
         return self.page_signals["cards"] > 0.5 and weigh("page", self.page_signals) < _SURELY_NO_PRODUCT
 
     def _needs_state(self) -> bool:
-        if self._is_surely_no_product():
+        if self.is_surely_no_product():
             return False
         best = self.contenders[0] if self.contenders else None
         if best is None or ("shown_plainly" not in best.signals and best.score < _SURE):
             return True
         if any(len(product.offers) > 1 for product in self.catalogue.own):
             return False
-        return b'"variants":[' in self.page.html or b"data-product_variations" in self.page.html
+        return b'"variants":[' in self.page.document.html or b"data-product_variations" in self.page.document.html

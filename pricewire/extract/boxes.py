@@ -1,7 +1,7 @@
 """Elements, and what their tags, names and styles say of them."""
 
 import re
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from selectolax.lexbor import LexborNode
 
@@ -46,7 +46,7 @@ _NAMING = frozenset(
 )
 _HIDING = frozenset("hidden hide d-none is-hidden u-hidden ng-hide aok-hidden a-hidden display-none invisible".split())
 _SHOWN_ON_WIDE_SCREENS = re.compile(r"\b(?:sm|md|lg|xl)[:-](?:block|flex|inline|grid|table)")
-_WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|[\W_]+")
+_WORD = re.compile(r"[A-Z]*[a-z0-9]+|[A-Z]+")
 _HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.I)
 _FONT_SIZE = re.compile(r"font-size\s*:\s*(\d{1,3}(?:\.\d+)?)(px|pt|r?em)")
 
@@ -116,21 +116,31 @@ class Box:
         return NO_MARKS.union(*(box.marks for box in self.lineage(levels)))
 
 
-@lru_cache(maxsize=20_000)
-def _short_name_marks(names: str) -> Marks:
-    words = _WORD_BREAK.sub(" ", names).lower()
-    marks = {phrase.kind for phrase in vocabulary("names").find_all(words)}
-    exact = set(names.split())
-    if not exact.isdisjoint(_HIDING) and not _SHOWN_ON_WIDE_SCREENS.search(names):
-        marks.add("hidden")
-    if ":disabled" in names or "disabled:" in names:
-        marks.discard("disabled")  # Utility classes that only style the state.
-    marks.update(f"known_{role}" for role in ("price", "title") if not exact.isdisjoint(table("platforms")[role]))
-    return frozenset(marks)
-
-
 def name_marks(names: str) -> Marks:
-    return _short_name_marks(names[:300])
+    return _short_names_marks(names[:300])
+
+
+@lru_cache(maxsize=10_000)
+def _short_names_marks(names: str) -> Marks:
+    marks = NO_MARKS.union(*map(_one_name_marks, names.split()))
+    return marks - {"hidden"} if "hidden" in marks and _SHOWN_ON_WIDE_SCREENS.search(names) else marks
+
+
+@lru_cache(maxsize=10_000)
+def _one_name_marks(name: str) -> Marks:
+    if name in _exact_names():
+        return _exact_names()[name]
+    if ":" in name:
+        return NO_MARKS  # A utility class for some state or screen, as in "disabled:opacity-50".
+    return vocabulary("names").every_kind(" ".join(_WORD.findall(name)).lower())
+
+
+@cache
+def _exact_names() -> dict[str, Marks]:
+    names = dict.fromkeys(_HIDING, frozenset({"hidden"}))
+    for role in ("price", "title"):
+        names |= dict.fromkeys(table("platforms")[role], frozenset({role, f"known_{role}"}))
+    return names
 
 
 def _style_marks(style: str) -> Marks:

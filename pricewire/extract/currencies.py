@@ -21,6 +21,9 @@ def signs() -> dict[str, tuple[str, ...]]:
     """Each sign, with the currencies that it may mean."""
     data = table("currencies")
     meanings: dict[str, tuple[str, ...]] = {code: (code,) for code in data["codes"]["in_text"].split()}
+    meanings |= {
+        case(code): (code,) for code in data["codes"]["in_any_case"].split() for case in (str.lower, str.title)
+    }
     meanings |= {sign: (code,) for code, spellings in data["signs"].items() for sign in spellings.split("|")}
     return meanings | {
         sign: tuple(codes.split()) for group, codes in data["shared"].items() for sign in group.split("|")
@@ -55,7 +58,7 @@ def resolve_currency(page: Page, sign: str | None, declared: list[str]) -> str |
 
 
 def _codes_in_source(page: Page) -> list[str]:
-    return [code.decode() for code in _CODE_IN_SOURCE.findall(page.html)]
+    return [code.decode() for code in _CODE_IN_SOURCE.findall(page.document.html)]
 
 
 def _only(codes: list[str]) -> str | None:
@@ -68,17 +71,17 @@ def _only(codes: list[str]) -> str | None:
 
 def _countries(page: Page) -> list[str]:
     """Where the shop seems to sell. A theme's language is often left at its default, so the address comes first."""
-    language, _, rest = page.language.partition("-")
+    language, _, rest = page.document.language.partition("-")
     region = rest.rpartition("-")[2]
     languages = table("currencies")["languages"]
-    by_language = region if len(region) == 2 else languages.get(page.language) or languages.get(language, "")
-    host = page.address.netloc.partition(":")[0].lower()
+    by_language = region if len(region) == 2 else languages.get(page.document.language) or languages.get(language, "")
+    host = page.document.address.netloc.partition(":")[0].lower()
     domain = host.rpartition(".")[2]
     national = len(domain) == 2 and (domain not in _GENERIC_DOMAINS or host.endswith(f".com.{domain}"))
-    path = _REGION_IN_PATH.match(page.address.path)
+    path = _REGION_IN_PATH.match(page.document.address.path)
     by_address = [path[1] if path else "", domain if national else ""]
     by_script = "JP" if not language and re.search("[ぁ-ん]", page.text) else ""
-    countries = [by_language, *by_address] if page.locale else [*by_address, by_language, by_script]
+    countries = [by_language, *by_address] if page.document.locale else [*by_address, by_language, by_script]
     return [country.upper() for country in countries if country]
 
 

@@ -10,7 +10,7 @@ from pricewire.extract.analysis import Analysis
 from pricewire.extract.currencies import resolve_currency
 from pricewire.extract.declared.products import Offer
 from pricewire.extract.details import identity, other_variants, terms
-from pricewire.extract.page_kind import is_canonically_missing, is_challenge, says
+from pricewire.extract.page_kind import has_price_slot, is_canonically_missing, is_challenge, says
 from pricewire.extract.pins import Found, PinError, pinned_price, pinned_stock
 from pricewire.extract.places import place
 from pricewire.extract.ranking import chances
@@ -35,7 +35,7 @@ def decide(analysis: Analysis, url: str | None, rule: Rule) -> tuple[Reading, Fo
         analysis.layout,
         analysis.stock_lines,
         declared_stock(offers) or declared_stock(analysis.catalogue.offers),
-        found is not None,
+        is_priced=found is not None,
     )
     fields = {"url": url, "availability": stock, **identity(analysis, offers)}
     if found is None:
@@ -60,11 +60,11 @@ def _wrong_kind_of_page(analysis: Analysis) -> tuple[Status, str] | None:
         return None
     page = analysis.page
     is_described = signals["declares_product"] or signals["best_price"] > 0.6 or "out_of_stock" in analysis.stock_lines
-    if not is_described and is_challenge(page):
+    if not is_described and not says(page, "missing") and is_challenge(page) and not has_price_slot(analysis.layout):
         return Status.BLOCKED, "the shop answered with a bot check or a refusal"
     if says(page, "outage"):
         return Status.NOT_PRODUCT, "the page says that the shop is not working at present"
-    if says(page, "missing") or is_canonically_missing(page):
+    if (says(page, "missing") or is_canonically_missing(page)) and not has_price_slot(analysis.layout):
         return Status.NOT_PRODUCT, "the page says that it was not found"
     return None
 

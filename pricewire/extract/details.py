@@ -37,7 +37,7 @@ def identity(analysis: Analysis, offers: list[Offer]) -> dict[str, Any]:
     return {
         "title": _title(analysis),
         "brand": declared("brand") or next((text[:100] for text in _labelled(layout, "brand")), None),
-        "image": image and analysis.page.absolute(image),
+        "image": image and analysis.page.document.absolute(image),
         "gtin": declared("gtin") or next(filter(None, map(clean_gtin, labelled("gtin", _DIGITS))), None),
         "sku": declared("sku") or next(labelled("sku", _CODE), None),
         "mpn": declared("mpn") or next(labelled("mpn", _CODE), None),
@@ -72,7 +72,7 @@ def terms(analysis: Analysis, price: Decimal, currency: str | None, offers: list
     former = [
         shown.amount
         for shown in near
-        if gaps[shown] <= 8 and not (FORMER | {"named_regular"}).isdisjoint(visible[shown])
+        if gaps[shown] <= 8 and not (FORMER | {"regular_beside"}).isdisjoint(visible[shown])
     ]
     former += [offer.list_price for offer in offers if offer.list_price]
     delivery = [shown.amount for shown in near if "delivery" in shown.labels and "threshold" not in shown.labels]
@@ -114,7 +114,7 @@ def other_variants(analysis: Analysis, current: list[Offer], currency: str | Non
     return tuple(
         Variant(
             name=offer.name,
-            url=offer.url and page.absolute(offer.url),
+            url=offer.url and page.document.absolute(offer.url),
             sku=offer.sku,
             gtin=offer.gtin,
             price=offer.amount and with_minor_digits(offer.amount, offer.currency or currency),

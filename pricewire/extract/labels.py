@@ -96,6 +96,9 @@ def _bond(page: Page, phrase: Phrase, shown: Shown) -> tuple[int, bool, bool, in
             phrase.kind in _STANDING_ALONE and (len(gap) > 12 or len(page.runs[run]) > 40)
         ):
             return None
+        # A note in an element of its own, like the amount's, labels it only if it says little else.
+        if phrase.kind == "extra" and box is not common:
+            return None
     return common.depth, not _BREAK.search(gap), leads and ":" in gap, -len(gap)
 
 

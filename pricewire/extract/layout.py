@@ -12,7 +12,7 @@ from pricewire.extract.title import find_titles, head_names
 from pricewire.extract.vocabulary import vocabulary
 
 _LONGEST_CARD = 450
-_FAR_FROM_PRODUCT = frozenset({"related", "chrome", "aside"})
+_FAR_FROM_PRODUCT = frozenset({"related", "chrome"})
 
 
 class Button(NamedTuple):
@@ -30,6 +30,7 @@ class Layout:
         self.title = " ".join(page.runs[run] for run in self.title_runs[:12] if not self._is_aside(run)) or None
         self.names += filter(None, [self.title])
         self._spine = set(self.title_box.lineage(10**6)) if self.title_box else set()
+        self._main = next((box for box in self._spine if box.tag == "main"), None)
         self._cards: dict[Box, bool] = {}
 
     def _is_aside(self, run: int) -> bool:
@@ -53,13 +54,29 @@ class Layout:
         gaps = [run - runs[-1] if run > runs[-1] else min(0, run - runs[0]) for _, runs in self.titles[:3]]
         return min(gaps, key=lambda gap: gap if gap >= 0 else -3 * gap, default=run)
 
-    def is_elsewhere(self, box: Box, run: int) -> bool:
+    def is_elsewhere(self, box: Box, run: int | None) -> bool:
         """Whether something belongs to another product, or to the shop at large."""
-        return not self.context(box).isdisjoint(_FAR_FROM_PRODUCT) or self.in_card(box) or self.under_related(box, run)
+        return (
+            not self.context(box).isdisjoint(_FAR_FROM_PRODUCT)
+            or self.is_outside_main(box)
+            or self.in_card(box)
+            or (run is not None and self.under_related(box, run))
+        )
+
+    def is_outside_main(self, box: Box) -> bool:
+        return self._main is not None and not box.within(self._main)
+
+    def heading_among(self, runs: range, apart_from: Box) -> int | None:
+        """The first of these runs that is a heading in words, and does not hold the given element."""
+        for run in runs:
+            box = self.page.box(run)
+            if "heading" in box.marks and not apart_from.within(box) and not any(map(str.isdigit, self.page.runs[run])):
+                return run
+        return None
 
     def in_card(self, box: Box) -> bool:
         """Whether an element is in a small block that is headed by a link to another page."""
-        if self.page.leads_away(box.link):
+        if self.page.document.leads_away(box.link):
             return True
         passed, found = [], False
         outer: Box | None = box
@@ -90,7 +107,7 @@ class Layout:
                 inner.link
                 and len(page.runs[run].encode()) > 5
                 and "button" not in inner.marks
-                and page.leads_away(inner.link)
+                and page.document.leads_away(inner.link)
             ):
                 is_named = not inner.marks_nearby(2).isdisjoint(("heading", "title"))
                 if (
@@ -103,7 +120,7 @@ class Layout:
 
     def _is_pictured(self, box: Box, link: str | None) -> bool:
         links = (self.page.box_of(image).link for image in box.node.css("a img")[:3])
-        return any(other == link if link else self.page.leads_away(other) for other in links)
+        return any(other == link if link else self.page.document.leads_away(other) for other in links)
 
     @cached_property
     def _related_runs(self) -> list[int]:
@@ -130,7 +147,10 @@ class Layout:
         return self.title_runs.start < heading and heading_box.depth - common.depth <= 1 and run - heading < 60
 
     def is_own(self, box: Box, run: int) -> bool:
-        return "hidden" not in self.context(box) and not self.is_elsewhere(box, run)
+        context = self.context(box)
+        # Some shops keep the buy box in a sidebar.
+        is_aside = "aside" in context and not any("aside" in self.context(button.box) for button in self.own_buttons)
+        return "hidden" not in context and not is_aside and not self.is_elsewhere(box, run)
 
     @cached_property
     def buttons(self) -> list[Button]:
@@ -149,12 +169,16 @@ class Layout:
                     found.setdefault(control, run)
                 elif not is_brief and spare < 4:
                     found.setdefault(page.box(run), run)
-        for node in page.inputs:
+        for node in page.document.inputs[:300]:
             attributes = node.attrs
             if (attributes.get("type") or "").lower() in ("submit", "image", "button"):
                 label = " ".join(attributes.get(name) or "" for name in ("value", "alt", "title", "name"))
-                if "buy" in vocabulary("phrases").kinds(label) or "buy" in name_marks(label) | page.box_of(node).marks:
-                    found.setdefault(page.box_of(node), page.run_of(node))
+                is_buy = (
+                    "buy" in vocabulary("phrases").kinds(label)
+                    or "buy" in name_marks(label.replace(" ", "-")) | page.box_of(node).marks
+                )
+                if is_buy and (place := page.run_of(node)) is not None:
+                    found.setdefault(page.box_of(node), place)
         buttons = [Button(box, run, "disabled" in box.marks) for box, run in found.items()]
         return sorted(buttons, key=lambda button: self.remoteness(button.run))
 
@@ -162,7 +186,7 @@ class Layout:
     def tick_boxes(self) -> dict[Box, dict[str, str | None]]:
         """The attributes of each tick box and radio button, by the elements that hold it."""
         holders = {}
-        for node in self.page.inputs[:300]:
+        for node in self.page.document.inputs[:300]:
             if node.attrs.get("type") in ("checkbox", "radio"):
                 box = self.page.box_of(node)
                 for outer in box.lineage(3)[1:]:
@@ -192,7 +216,7 @@ class Layout:
         context = self.context(button.box)
         if "hidden" in context or "related" in context or self.under_related(button.box, button.run):
             return False
-        return not self.in_card(outer)
+        return not self.is_outside_main(button.box) and not self.in_card(outer)
 
 
 def _is_control(box: Box) -> bool:

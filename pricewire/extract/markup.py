@@ -14,7 +14,9 @@ _SHALLOW = frozenset(
     b"area base br col embed hr img input link meta param source track wbr p li dd dt td th tr option path circle rect "
     b"use line polygon stop script style title".split()
 )
-_SIMPLE_SELECTOR = re.compile(r"[\w .#>-]{1,200}")
+_NAME = r"[A-Za-z_][\w-]*+"
+_COMPOUND = rf"[.#]?{_NAME}(?:[.#]{_NAME})*+"
+_SIMPLE_SELECTOR = re.compile(rf"{_COMPOUND}(?:(?: ?> ?| ){_COMPOUND}){{0,3}}", re.ASCII)
 _SMALL_SHEET = 4_000
 _CONDITIONAL_BLOCK = re.compile(r"@[^{};]{0,200}\{(?:[^{}]*+\{[^{}]*+\})*+[^{}]*+\}")
 _HIDING = re.compile(r"display\s*:\s*none")
@@ -65,7 +67,8 @@ def styled(sheet: str) -> Iterator[tuple[str, str]]:
     yield from ((selector, "struck") for selector in _selectors(sheet, _STRIKING))
     # In a large sheet, what one rule hides another often shows again.
     if len(sheet) < _SMALL_SHEET:
-        yield from ((selector, "hidden") for selector in _selectors(_CONDITIONAL_BLOCK.sub("", sheet), _HIDING))
+        hiding = _selectors(_CONDITIONAL_BLOCK.sub("", sheet), _HIDING) if "display" in sheet else ()
+        yield from ((selector, "hidden") for selector in hiding)
 
 
 def _selectors(sheet: str, declaration: re.Pattern[str]) -> Iterator[str]:

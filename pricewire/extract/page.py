@@ -1,97 +1,35 @@
-"""A parsed page: its metadata, its scripts, and its text as a numbered sequence of runs."""
+"""A page's text as a numbered sequence of runs, and the elements that they are in."""
 
 from bisect import bisect_right
+from collections.abc import Iterator
 from functools import cached_property
 from itertools import accumulate, islice
-from urllib.parse import SplitResult, urljoin, urlsplit
 
-from selectolax.lexbor import LexborNode, SelectolaxError
+from selectolax.lexbor import LexborNode
 
 from pricewire.core.money import plain_digits
 from pricewire.extract.boxes import Box
-from pricewire.extract.markup import parse_html, styled
+from pricewire.extract.document import Document, squeeze
 from pricewire.extract.vocabulary import Phrase, fold, vocabulary
 
-_UNSEEN = ["script", "style", "svg", "template", "iframe", "textarea", "title"]
-_MOST_STYLE_RULES = 30
 _LONGEST_WALK = 2000
+_LONGEST_BUY_BOX, _MARGIN = 120, 10
 
 
 class Page:
     """A run is one text node. Runs are numbered in document order, and nearness is counted in them."""
 
-    def __init__(self, html: bytes, url: str | None, locale: str | None = None) -> None:
-        self.html = html
-        """In UTF-8."""
-        self.locale = locale
-        """The locale that a rule asks for."""
-        self.is_json = html[:200].lstrip()[:1] in (b"{", b"[") and html[-200:].rstrip()[-1:] in (b"}", b"]")
-        self.tree = parse_html(b"" if self.is_json else html)
-        self.meta: dict[str, str] = {}
-        self.scripts: list[tuple[str, LexborNode]] = []
-        self.title = ""
-        self.headings: list[LexborNode] = []
-        self.inputs: list[LexborNode] = []
+    def __init__(self, document: Document, nodes: list[LexborNode]) -> None:
+        """`nodes` are all the document's text nodes, or a stretch of them."""
+        self.document = document
         self._boxes: dict[int, Box] = {}
         self._lines: dict[int, range] = {}
-        sheets = self._read_elements()
-        self.url = url or self.meta.get("canonical") or self.meta.get("og:url")
-        self.address = split_url(self.url or "")
-        self.language = (locale or self._declared_language()).replace("_", "-").lower()
-        self.is_rendered = bool(self.tree.root and "data-pw-rendered" in self.tree.root.attrs)
-        self.tree.strip_tags(_UNSEEN)
-        self.marked_up = self.tree.css(":is([itemtype],[itemprop],[typeof])")
-        self._apply_styles(sheets)
-        self._read_text()
-
-    def _read_elements(self) -> list[str]:
-        sheets = []
-        for node in self.tree.css('meta,script,style,title,h1,input,link[rel="canonical"]'):
-            match node.tag:
-                case "meta":
-                    attributes = node.attributes
-                    name = attributes.get("property") or attributes.get("name") or attributes.get("http-equiv")
-                    if name and (content := attributes.get("content")):
-                        self.meta.setdefault(name.lower(), content.strip())
-                case "script":
-                    self.scripts.append((node.text(), node))
-                case "style":
-                    sheets.append(node.text())
-                case "title":
-                    self.title = self.title or squeeze(node.text())
-                case "h1":
-                    self.headings.append(node)
-                case "input":
-                    self.inputs.append(node)
-                case _:
-                    self.meta.setdefault("canonical", node.attrs.get("href") or "")
-        return sheets
-
-    def _declared_language(self) -> str:
-        root = self.tree.root.attributes if self.tree.root else {}
-        given = (root.get("lang"), root.get("xml:lang"), self.meta.get("og:locale"), self.meta.get("content-language"))
-        names = [name.strip() for name in given if name]
-        return next((name for name in names if len(name) > 2 and name[:2] == names[0][:2]), names[0] if names else "")
-
-    def _apply_styles(self, sheets: list[str]) -> None:
-        for selector, mark in islice((rule for sheet in sheets for rule in styled(sheet)), _MOST_STYLE_RULES):
-            try:
-                nodes = self.tree.css(selector)
-            except SelectolaxError:
-                continue
-            for node in nodes:
-                node.attrs[f"data-pw-{mark}"] = ""
-
-    def _read_text(self) -> None:
-        body = self.tree.body
-        nodes = (
-            [node for node in body.traverse(include_text=True, skip_empty=True) if node.is_text_node] if body else []
-        )
         # The parser drops NUL from text, so it can stand between the runs while they are cleaned in one go.
         joined = plain_digits("\0".join([node.text_content or "" for node in nodes]))
         texts = squeeze(joined).replace(" \0", "\0").replace("\0 ", "\0").split("\0")
         self._nodes = [node for node, text in zip(nodes, texts, strict=False) if text]
         self.runs = [text for text in texts if text][: len(self._nodes)]
+        self._blank = {node.mem_id for node, text in zip(nodes, texts, strict=False) if not text}
         self._run_boxes: list[Box | None] = [None] * len(self.runs)
         self.starts = [0, *accumulate([len(run) + 1 for run in self.runs])]
         self.text = "\n".join(self.runs)
@@ -135,33 +73,31 @@ class Page:
     def _run_numbers(self) -> dict[int, int]:
         return {node.mem_id: run for run, node in enumerate(self._nodes)}
 
-    def run_of(self, node: LexborNode) -> int:
-        """The first run in an element, or else after it."""
-        run = self._nearest_run(node, "first_child", "next")
-        return max(0, len(self.runs) - 1) if run is None else run
+    @cached_property
+    def _edges(self) -> tuple[set[Box], set[Box]]:
+        """The elements that hold the first run and the last. They may hold more that this page leaves out."""
+        if not self.runs:
+            return set(), set()
+        return set(self.box(0).lineage(_LONGEST_WALK)), set(self.box(len(self.runs) - 1).lineage(_LONGEST_WALK))
+
+    def run_of(self, node: LexborNode) -> int | None:
+        """The first run in an element, or else after it. None if that text is not among this page's."""
+        return self._nearest_run(node, "first_child", "next")
 
     def extent(self, box: Box) -> range:
         """The runs in an element."""
         if box.extent is None:
-            first, last = (
-                self._nearest_run(box.node, "first_child", "next"),
-                self._nearest_run(box.node, "last_child", "prev"),
-            )
+            first = 0 if box in self._edges[0] else self.run_of(box.node)
+            last = len(self.runs) - 1 if box in self._edges[1] else self._nearest_run(box.node, "last_child", "prev")
             box.extent = range(0) if first is None or last is None else range(first, last + 1)
         return box.extent
 
     def _nearest_run(self, start: LexborNode, down: str, along: str) -> int | None:
-        numbers = self._run_numbers
-        node: LexborNode | None = start
-        for _ in range(_LONGEST_WALK):
-            if node is None or (run := numbers.get(node.mem_id)) is not None:
-                return None if node is None else run
-            following = getattr(node, down)
-            while following is None and node is not None:
-                following = getattr(node, along)
-                node = node.parent if following is None else node
-            node = following
-        return None
+        for node in _walk(start, down, along):
+            if node.is_text_node and not node.is_empty_text_node:
+                if (run := self._run_numbers.get(node.mem_id)) is not None or node.mem_id not in self._blank:
+                    return run
+        return len(self.runs) - 1 if along == "next" and self.runs else None
 
     def length(self, runs: range) -> int:
         return self.starts[runs.stop] - self.starts[runs.start]
@@ -191,31 +127,39 @@ class Page:
             node = previous or node.parent
         return True
 
-    def absolute(self, link: str) -> str | None:
-        """A link of this page as a web address. Other schemes, such as javascript:, give None."""
-        try:
-            url = urljoin(self.url or "", link.strip())
-        except ValueError:
-            return None
-        return url if url.lower().startswith(("http://", "https://")) else None
 
-    def leads_away(self, link: str | None) -> bool:
-        """Whether a link goes to another page, and not to a part or variant of this one."""
-        if not link or link.startswith(("#", "?", "javascript:", "mailto:", "tel:")):
-            return False
-        path = link.partition("#")[0].partition("?")[0].rstrip("/")
-        own = self.address.path.rstrip("/")
-        if not own or not path.endswith(own):
-            return True
-        return "." in own[-6:] and "?" in link and link.partition("?")[2].partition("#")[0] != self.address.query
+def all_text(document: Document) -> list[LexborNode]:
+    return _text_in(document.tree.body) if document.tree.body else []
 
 
-def split_url(url: str) -> SplitResult:
-    try:
-        return urlsplit(url)
-    except ValueError:
-        return urlsplit("")
+def _text_in(element: LexborNode) -> list[LexborNode]:
+    return [node for node in element.traverse(include_text=True, skip_empty=True) if node.is_text_node]
 
 
-def squeeze(text: str) -> str:
-    return " ".join(text.split())
+def buy_box_text(heading: LexborNode) -> list[LexborNode]:
+    """The text from a little before a heading to a little after the next buy button. Empty if none follows soon."""
+
+    def beyond(down: str, along: str) -> Iterator[LexborNode]:
+        nodes = _walk(heading, down, along, enter=False)
+        return (node for node in nodes if node.is_text_node and not node.is_empty_text_node)
+
+    nodes, later = _text_in(heading), beyond("first_child", "next")
+    for _ in range(_LONGEST_BUY_BOX // _MARGIN):
+        nodes += (piece := list(islice(later, _MARGIN)))
+        if "buy" in vocabulary("phrases").kinds(" ".join([(node.text_content or "").strip()[:40] for node in piece])):
+            return [*reversed(list(islice(beyond("last_child", "prev"), _MARGIN))), *nodes, *islice(later, _MARGIN)]
+    return []
+
+
+def _walk(start: LexborNode, down: str, along: str, *, enter: bool = True) -> Iterator[LexborNode]:
+    """The nodes from this one on, forwards or backwards, for a limited way."""
+    node: LexborNode | None = start
+    following = getattr(start, down) if enter else None
+    for _ in range(_LONGEST_WALK):
+        while following is None and node is not None:
+            following = getattr(node, along)
+            node = node.parent if following is None else node
+        if following is None:
+            return
+        yield following
+        node, following = following, getattr(following, down)

@@ -4,9 +4,10 @@ import re
 from math import log2
 
 from pricewire.extract.declared.catalogue import Catalogue
+from pricewire.extract.document import squeeze
 from pricewire.extract.explanation import Source
 from pricewire.extract.layout import Layout
-from pricewire.extract.page import Page, squeeze
+from pricewire.extract.page import Page
 from pricewire.extract.ranking import Contender
 from pricewire.extract.vocabulary import table, vocabulary
 from pricewire.extract.weights import Signals
@@ -20,50 +21,74 @@ _LISTING_PATH = re.compile(
 _OWN_PATH = re.compile(r"/(?:products?|dp|p|ip|itm)/[^/]")
 _HOME_PATH = re.compile(r"/?(?:[a-z]{2}(?:[-_][a-z]{2})?/?)?(?:(?:index|home|default)(?:\.\w+)?)?")
 _SEARCH_QUERY = re.compile(r"(?:^|&)(?:q|s|query|search|keywords?)=")
-_SHORT_TEXT = 2500
+_WIDGET = ",".join(
+    f'[{name}*="{word}" i]:not(.grecaptcha-badge, .grecaptcha-badge *)'
+    for name in ("id", "class", "action")
+    for word in ("captcha", "challenge", "turnstile")
+)
+_TINY_TEXT, _SHORT_TEXT = 400, 2500
 
 
 def _headline_kinds(page: Page) -> set[str]:
-    headings = [squeeze(node.text(separator=" ")[:300]) for node in page.headings[:3] or page.tree.css("h2")[:1]]
-    return vocabulary("phrases").kinds(" | ".join([page.title, *headings]))
+    headings = [
+        squeeze(node.text(separator=" ")[:300])
+        for node in page.document.headings[:3] or page.document.tree.css("h2")[:1]
+    ]
+    return vocabulary("phrases").kinds(" | ".join([page.document.title, *headings]))
 
 
 def is_challenge(page: Page) -> bool:
-    """Whether a page that sells nothing is a bot check or a refusal."""
+    """Whether a page that sells nothing is a bot check or a refusal. The longer it is, the more signs it takes."""
     if len(page.text) > 3 * _SHORT_TEXT:
         return False
+    # An application that has not started yet also speaks of "your browser".
+    said = {
+        page.words[phrase.start : phrase.end]
+        for phrase in page.phrases.get("challenge", [])
+        if "javascript" not in (run := page.runs[page.run_at(phrase.start)].lower()) or "cookies" in run
+    } - {"recaptcha"}
     in_headline = "challenge" in _headline_kinds(page)
-    said = {page.words[phrase.start : phrase.end] for phrase in page.phrases.get("challenge", [])} - {"recaptcha"}
     if len(page.text) > _SHORT_TEXT:
         return in_headline and len(said) > 1
-    source = page.html[:200_000].lower()
-    marked = [marker for marker in table("platforms")["challenge"] if marker.encode() in source]
-    if marked and len(page.text) < 400 and len(page.html) < 30_000:
-        return bool(said) or not page.headings or len(marked) > 1 or page.tree.css_first("form, iframe") is not None
-    return in_headline + bool(marked) + len(said) >= 2 or (in_headline and len(page.text) < 400)
+    source = page.document.html[:200_000].lower()
+    is_marked = any(marker.encode() in source for marker in table("platforms")["challenge"])
+    has_widget = page.document.tree.css_first(_WIDGET) is not None
+    return in_headline + is_marked + has_widget + len(said) >= (1 if len(page.text) < _TINY_TEXT else 2)
 
 
 def says(page: Page, kind: str) -> bool:
     """Whether a kind of phrase is in the headline, or on a page that has little else."""
-    return kind in _headline_kinds(page) or (len(page.text) < 400 and kind in page.phrases)
+    return kind in _headline_kinds(page) or (len(page.text) < _TINY_TEXT and kind in page.phrases)
 
 
 def is_canonically_missing(page: Page) -> bool:
-    return bool(re.search(r"/(?:404|not-?found)(?:\.\w+|/)?$", page.meta.get("canonical", "")))
+    return bool(re.search(r"/(?:404|not-?found)(?:\.\w+|/)?$", page.document.meta.get("canonical", "")))
 
 
-def _has_price_slot(layout: Layout) -> bool:
-    """Whether an element below the title is named as a price, though it may be empty until a script fills it."""
-    runs = map(layout.page.run_of, layout.page.tree.css('[class*="price" i], [id*="price" i]')[:20])
-    return any(0 <= layout.distance(run) < 30 for run in runs)
+def _sends_home(layout: Layout) -> bool:
+    """Error pages offer the way back just below their heading. Other pages have it above, in a logo or a trail."""
+    page, start = layout.page, layout.title_runs.stop
+    boxes = map(page.box, range(start, min(start + 6, len(page.runs))))
+    return any(
+        box.link in ("/", f"{page.document.address.scheme}://{page.document.address.netloc}/")
+        and layout.context(box).isdisjoint(("trail", "chrome"))
+        for box in boxes
+    )
+
+
+def has_price_slot(layout: Layout) -> bool:
+    """Whether an element below the title is named as a price and has none, as before a script fills it."""
+    nodes = layout.page.document.tree.css('[class*="price" i], [id*="price" i]')[:20]
+    runs = (layout.page.run_of(node) for node in nodes if not any(map(str.isdigit, node.text()[:200])))
+    return any(run is not None and 0 <= layout.distance(run) < 30 for run in runs)
 
 
 def page_signals(layout: Layout, catalogue: Catalogue, contenders: list[Contender], lines: list[str]) -> Signals:
     page = layout.page
     schema = [product for product in catalogue.own if product.source not in (Source.META, Source.STATE)]
     declared = {product.name for product in catalogue.products if product.source != Source.STATE}
-    classes = set(((page.tree.body and page.tree.body.attrs.get("class")) or "").split())
-    path, query = page.address.path.lower(), page.address.query
+    classes = set(((page.document.tree.body and page.document.tree.body.attrs.get("class")) or "").split())
+    path, query = page.document.address.path.lower(), page.document.address.query
     shown = sorted((c for c in contenders if c.source == Source.TEXT), key=lambda c: c.origin.run)
     cards = [c for c in shown if "in_card" in c.signals or c.signals.get("like_others") == 1]
     first = next(
@@ -79,14 +104,14 @@ def page_signals(layout: Layout, catalogue: Catalogue, contenders: list[Contende
         "page": True,
         "declares_product": bool(schema),
         "declares_offer": any(offer.amounts and not offer.highest for offer in catalogue.offers),
-        "og_product": page.meta.get("og:type", "").lower().removeprefix("og:") in ("product", "product.item"),
+        "og_product": page.document.meta.get("og:type", "").lower().removeprefix("og:") in ("product", "product.item"),
         "declares_list": not catalogue.types.isdisjoint(("collectionpage", "searchresultspage", "itemlist")),
         "many_products": len(declared) > 3,
         "product_template": not classes.isdisjoint(table("platforms")["product_page"]),
         "listing_template": not classes.isdisjoint(table("platforms")["listing_page"]),
         "product_address": bool(_PRODUCT_PATH.search(path)) and not is_listing_path,
         "listing_address": is_listing_path,
-        "home_address": bool(page.url and _HOME_PATH.fullmatch(path) and "id=" not in query),
+        "home_address": bool(page.document.url and _HOME_PATH.fullmatch(path) and "id=" not in query),
         "own_button": any(layout.remoteness(button.run) < 150 for button in layout.own_buttons),
         "many_buttons": len(layout.buttons) > 5,
         "stock_line": bool(lines) or "on_request" in page.phrases,
@@ -101,7 +126,8 @@ def page_signals(layout: Layout, catalogue: Catalogue, contenders: list[Contende
         signals[name]
         for name in ("declares_product", "declares_offer", "og_product", "own_button", "stock_line", "best_price")
     )
-    signals["bare"] = offers_nothing and not _has_price_slot(layout)
+    signals["bare"] = offers_nothing and not has_price_slot(layout)
+    signals["sends_home"] = not (signals["own_button"] or lines or schema) and _sends_home(layout)
     return {name: float(strength) for name, strength in signals.items()}
 
 

@@ -53,7 +53,7 @@ def pinned_price(analysis: Analysis, pin: Pin) -> Found:
     if pin.json_path:
         shown = {shown.amount for shown in analysis.evidence}
         for value in _values(analysis, pin.json_path):
-            if amounts := as_amounts(value, None):
+            if amounts := _exactly(value, analysis.page.document.locale):
                 # Figures in JSON may count cents, so they are read as the extractor read them.
                 offer = _offer_at(analysis, pin.json_path, amounts[0])
                 readings = [
@@ -66,6 +66,16 @@ def pinned_price(analysis: Analysis, pin: Pin) -> Found:
         raise PinError(f"there is no amount at {pin.json_path}")
     origin = _candidate(analysis, pin)
     return Found(origin.amount or Decimal(0), f"rule:{pin.candidate}", origin)
+
+
+def _exactly(value: Any, locale: str | None) -> list[Decimal]:
+    """What a pinned figure may mean. A quote can have more digits than a price, so none is rounded away."""
+    if isinstance(value, float) and 1e-9 < value < 1e15:
+        return [Decimal(str(value))]
+    if isinstance(value, str) and locale:
+        return list(filter(None, [parse_amount(value, locale)]))
+    amounts = list(as_amounts(value, None))
+    return amounts[::-1] if len(amounts) == 2 else amounts
 
 
 def _offer_at(analysis: Analysis, path: str, figure: Decimal) -> Offer | None:
@@ -86,7 +96,7 @@ def _price_in(analysis: Analysis, node: LexborNode, evidence: str) -> Found | No
         )
         return Found(best.amount, evidence, best)
     given = as_amounts(node.attrs.get("content") or node.attrs.get("value"), None)
-    amount = given[0] if given else parse_amount(node.text()[:500], page.locale)
+    amount = given[0] if given else parse_amount(node.text()[:500], page.document.locale)
     return Found(amount, evidence) if amount else None
 
 
@@ -126,7 +136,7 @@ def _as_stock(value: Any) -> Availability | None:
 def _elements(analysis: Analysis, css: str) -> list[LexborNode]:
     """The matches, visible ones first."""
     try:
-        nodes = analysis.page.tree.css(css)[:50]
+        nodes = analysis.page.document.tree.css(css)[:50]
     except (SelectolaxError, UnicodeError) as error:
         raise PinError(f"{css!r} is not a CSS selector") from error
     if not nodes:
@@ -140,7 +150,7 @@ def _values(analysis: Analysis, path: str) -> list[Any]:
         steps = parse_path(path)
     except ValueError as error:
         raise PinError(str(error)) from error
-    page = analysis.page
+    page = analysis.page.document
     own = [product.document for product in analysis.catalogue.own if product.source in ("json-ld", "state")]
     for document in (*own, *json_ld(page), *embedded_state(page, containing="")):
         if values := [value for value in follow(steps, document) if value is not None]:

@@ -40,7 +40,7 @@ def _lasts(name: str) -> bool:
 def exact_selector(page: Page, box: Box) -> str:
     """A CSS selector whose first match on this page is this element."""
     short = selector(box)
-    first = page.tree.css_first(short)
+    first = page.document.tree.css_first(short)
     if first is not None and first.mem_id == box.node.mem_id:
         return short
     steps = []

@@ -4,12 +4,13 @@ from pricewire.core.money import with_minor_digits
 from pricewire.core.reading import Reading
 from pricewire.core.rules import Rule
 from pricewire.extract.amounts import Shown
-from pricewire.extract.analysis import Analysis
+from pricewire.extract.analysis import analyse
 from pricewire.extract.decision import currency_of, decide
 from pricewire.extract.declared.products import Offer
 from pricewire.extract.decoding import as_utf8
+from pricewire.extract.document import Document
 from pricewire.extract.explanation import Candidate, Explanation
-from pricewire.extract.page import Page
+from pricewire.extract.pins import Found
 from pricewire.extract.places import box_of, candidate_ids, exact_selector
 from pricewire.extract.ranking import Contender, chances
 from pricewire.extract.signals import PRICE_SIGNALS
@@ -23,7 +24,8 @@ def read_page(
 ) -> Reading:
     """What a page says of its product. `content_type` is the HTTP header, which may name the encoding."""
     rule = rule or _NO_RULE
-    return decide(Analysis(Page(as_utf8(html, content_type), url, rule.locale)), url, rule)[0]
+    document = Document(as_utf8(html, content_type), url, rule.locale)
+    return decide(analyse(document, thorough=bool(rule.price or rule.availability)), url, rule)[0]
 
 
 def explain_page(
@@ -31,16 +33,18 @@ def explain_page(
 ) -> Explanation:
     """The reading that `read_page` gives, with every candidate and why it won or lost."""
     rule = rule or _NO_RULE
-    page = Page(as_utf8(html, content_type), url, rule.locale)
-    analysis = Analysis(page)
-    reading, found = decide(analysis, url, rule)
+    document = Document(as_utf8(html, content_type), url, rule.locale)
+    reading, found = decide(analyse(document, thorough=bool(rule.price or rule.availability)), url, rule)
+    analysis = analyse(document, thorough=True)
     analysis.gather_all()
+    page = analysis.page
+    winner = next((other for other in analysis.contenders if found and _is_same(other, found)), None)
     ids, likely = candidate_ids(page, analysis.contenders), chances(analysis.contenders)
     candidates = []
     for contender in analysis.contenders:
         origin, box = contender.origin, box_of(page, contender)
         currency = rule.currency or currency_of(analysis, contender.amount, origin)
-        chosen = found is not None and _is_same(origin, found.origin)
+        chosen = contender is winner
         if chosen:
             verdict = ["pinned by a rule"] if rule.price else []
         else:
@@ -60,8 +64,15 @@ def explain_page(
     return Explanation(reading=reading, candidates=tuple(sorted(candidates, key=lambda other: not other.chosen)))
 
 
-def _is_same(one: Shown | Offer, other: Shown | Offer | None) -> bool:
-    return one.start == other.start if isinstance(one, Shown) and isinstance(other, Shown) else one is other
+def _is_same(contender: Contender, found: Found) -> bool:
+    one, other = contender.origin, found.origin
+    if isinstance(one, Shown) and isinstance(other, Shown):
+        return one.amount == other.amount and one.box.node.mem_id == other.box.node.mem_id
+    return (
+        isinstance(one, Offer)
+        and isinstance(other, Offer)
+        and (one.source, one.where, one.amount) == (other.source, other.where, other.amount)
+    )
 
 
 def _reasons(contender: Contender) -> list[str]:

@@ -32,7 +32,8 @@ named_current         0.8  its element is named or styled as the current price
 named_former         -1.0  its element is named as a former or list price
 named_former_beside  -2.5  a lower price stands beside this one, which is named as former
 before_discount      -3.0  the percentage beside it is taken off this amount
-named_regular        -1.0  its element is named as the regular price, beside a lower one
+named_regular        -0.1  its element is named as the regular price
+regular_beside       -1.0  a lower price stands beside this one, which is named as regular
 named_saving         -1.5  its element is named as a saving
 named_aside          -1.5  its element is named as a fee, a unit price or a special offer
 named_net            -1.5  its element is named as a price before tax
@@ -52,15 +53,19 @@ after_sold_out       -3.5  in a later section, and the product is sold out
 in_list              -0.7  in a carousel or list
 like_others          -1.5  one of many amounts in the same markup
 in_chrome            -2.0  in a header, footer, menu or banner
+in_sidebar           -0.7  in a sidebar
+outside_main         -4.0  outside the main content
 in_overlay           -1.0  in a pop-up
 in_prose             -1.0  in a description or review
 in_option            -1.5  one of a list of choices
 in_chosen_option      2.0  in the choice that is selected
 beside_checkbox      -3.0  beside a box that is not ticked
 wordy                -2.5  in a sentence
+proviso              -2.5  has words beside it that a plainer amount near it lacks
 label_price           0.8  labelled as the price
 label_current         1.2  labelled as the current price
-label_former         -1.0  labelled as a former or list price
+label_regular         0.3  labelled as the regular price
+label_former         -1.5  labelled as a former or list price
 label_former_beside  -3.5  a lower price stands beside this former one
 label_saving         -4.5  labelled as a saving
 label_instalment     -4.5  labelled as an instalment
@@ -83,6 +88,7 @@ higher_of_pair       -0.8  the higher of two amounts side by side
 difference           -2.0  the difference between two amounts near it
 sum_of_others        -2.0  the sum of two amounts near it
 net_of_neighbour     -1.5  an amount near it is this one plus tax
+exact_share          -2.0  an exact share of an amount near it, as instalments are
 much_lower           -1.5  a small fraction of an amount near it
 agrees_schema         3.0  the product's structured data has the same amount
 agrees_meta           1.5  the meta tags have the same amount
@@ -133,6 +139,7 @@ cards                -1.5  shows many other products' prices
 cards_first          -2.0  the first price after the title is another product's
 listing_words        -2.5  can be sorted and filtered
 product_words         1.5  has the sections of a product page
+sends_home           -4.0  has little but a link back to the home page
 bare                 -2.0  has nothing to buy and no place for a price
 no_heading           -0.5  has no heading
 """)

@@ -17,27 +17,15 @@ STOCK_PHRASES = {
     "in_stock": Availability.IN_STOCK,
     "available": Availability.IN_STOCK,
 }
-_VAGUE = frozenset({"available", "unavailable"})
+_LATER = (Availability.PREORDER, Availability.BACKORDER)
 _FARTHEST = 120
+_SMALL_BOX = 12
 _WHOLE_PAGE = 60
 
 
 def stock_lines(layout: Layout) -> list[str]:
-    """The kinds of stock phrase that speak of the page's own product, nearest to the title first."""
-    lines = [kind for _, kind in sorted(_stock_lines(layout))]
-    return lines or (["out_of_stock"] if _is_named_sold_out(layout) else [])
-
-
-def _is_named_sold_out(layout: Layout) -> bool:
-    """In a language that we lack, a disabled button and a class name still tell."""
-    if layout.can_buy or not layout.own_buttons:
-        return False
-    page, last = layout.page, min(layout.own_buttons[0].run + 3, len(layout.page.runs))
-    runs = range(max(0, last - 10), last)
-    return any(
-        "sold_out" in page.box(run).marks and layout.is_own(page.box(run), run) and not _is_other_choice(layout, run)
-        for run in runs
-    )
+    """The kinds of stock phrase that speak of the page's own product, nearest first."""
+    return [kind for _, kind in sorted(_stock_lines(layout))]
 
 
 def _stock_lines(layout: Layout) -> Iterator[tuple[int, str]]:
@@ -46,57 +34,60 @@ def _stock_lines(layout: Layout) -> Iterator[tuple[int, str]]:
         for phrase in page.phrases.get(kind, [])[:200]:
             run = page.run_at(phrase.start)
             gap = min([layout.remoteness(run), *(10 + 3 * abs(button.run - run) for button in layout.own_buttons[:1])])
-            if gap <= _FARTHEST and _speaks_of_product(layout, phrase, run):
-                # Beside a working buy button, a sentence that mentions selling out is about something else.
-                is_aside = (
-                    kind in ("out_of_stock", "discontinued")
-                    and len(page.runs[run]) > 25 + phrase.end - phrase.start
-                    and phrase.start > page.starts[run]
-                )
-                if not (is_aside and layout.can_buy):
-                    yield gap, kind
+            if gap <= _FARTHEST and _is_statement(layout, phrase, run, gap) and _is_of_product(layout, phrase, run):
+                yield gap, kind
 
 
-def _speaks_of_product(layout: Layout, phrase: Phrase, run: int) -> bool:
+def _is_statement(layout: Layout, phrase: Phrase, run: int, gap: int) -> bool:
+    """Whether a phrase says how things are. "Email me when in stock" and "Out of stock at this store" do not."""
     page = layout.page
-    box = page.box(run)
-    spare = len(page.runs[run]) - (phrase.end - phrase.start)
-    if spare > (14 if phrase.kind in _VAGUE else 90) or "prose" in layout.context(box) or not layout.is_own(box, run):
+    before, after = page.words[page.starts[run] : phrase.start], page.words[phrase.end : page.starts[run + 1] - 1]
+    spare = len(before) + len(after)
+    if spare > (4 if run in layout.title_runs else 90):
         return False
-    if phrase.kind in _VAGUE and spare > 2 and "stock" not in box.marks_nearby(2) and ":" not in page.runs[run]:
-        return False
-    if run in layout.title_runs and spare > 4:
-        return False
-    if any(outer.tag == "option" and "selected" not in outer.marks for outer in box.lineage(1)):
-        return False
-    if phrase.kind != "notify" and _is_hedged(layout, phrase, run):
-        return False
-    return STOCK_PHRASES[phrase.kind] == Availability.IN_STOCK or not _is_other_choice(layout, run)
+    if phrase.kind in ("available", "unavailable") and spare > 2:
+        is_labelled = spare <= 20 and (":" in before or "stock" in page.box(run).marks_nearby(2))
+        explains_no_button = phrase.kind == "unavailable" and not layout.can_buy and gap <= _SMALL_BOX and spare < 60
+        if not (is_labelled or explains_no_button) or "subject" in vocabulary("hedges").kinds(f"{before} {after}"):
+            return False
+    if phrase.kind == "notify" or not spare:
+        return True
+    clause = before.rpartition(". ")[2]
+    hedges = vocabulary("hedges").kinds(clause) | (vocabulary("hedges").kinds(after[:30]) - {"hedge"})
+    return hedges <= {"subject"} and "notify" not in vocabulary("phrases").kinds(clause) and "?" not in after[:2]
 
 
-def _is_hedged(layout: Layout, phrase: Phrase, run: int) -> bool:
-    """ "Email me when in stock" and "Out of stock at this store" do not say whether it can be ordered."""
-    page = layout.page
-    before = page.words[page.starts[run] : phrase.start].rpartition(". ")[2]
-    after = page.words[phrase.end : page.starts[run + 1]]
-    hedges = vocabulary("hedges")
-    return (
-        bool(hedges.kinds(before))
-        or "notify" in vocabulary("phrases").kinds(before)
-        or "limit" in hedges.kinds(after[:30])
-        or "?" in after[:2]
-    )
+def _is_of_product(layout: Layout, phrase: Phrase, run: int) -> bool:
+    box = layout.page.box(run)
+    if (
+        "prose" in layout.context(box)
+        or not layout.is_own(box, run)
+        or (box.tag == "option" and "selected" not in box.marks)
+    ):
+        return False
+    if STOCK_PHRASES[phrase.kind] == Availability.IN_STOCK:
+        return True
+    if layout.can_buy and STOCK_PHRASES[phrase.kind].sold_out:
+        # It takes a word within the buy box to overrule a button that works.
+        first, last = sorted((layout.title_runs.start, layout.own_buttons[0].run))
+        is_terse = len(layout.page.runs[run]) <= 25 + phrase.end - phrase.start
+        is_below = last < run <= last + _SMALL_BOX and layout.heading_among(range(last + 1, run + 1), box) is None
+        is_badge = first - 2 <= run < first and layout.heading_among(range(max(0, run - 3), run), box) is None
+        if not (first <= run <= last or (is_terse and (is_below or is_badge))):
+            return False
+    return not _is_other_choice(layout, run)
 
 
 def _is_other_choice(layout: Layout, run: int) -> bool:
     """Whether a run labels a size or colour that is not the selected one."""
     for box in layout.page.box(run).lineage(3):
-        if len(layout.page.extent(box)) > 4:
+        size = len(layout.page.extent(box))
+        if size > 4:
             break
         if control := layout.tick_boxes.get(box):
             return "checked" not in control
         is_choice = "option" in box.marks or (box.tag in ("li", "button") and layout.can_buy)
-        if box.tag == "label" or (is_choice and "stock" not in box.marks and len(box.extent or ()) > 1):
+        if box.tag == "label" or (is_choice and "stock" not in box.marks and size > 1):
             return "selected" not in box.marks
     return False
 
@@ -109,26 +100,59 @@ def declared_stock(offers: list[Offer]) -> Availability | None:
 
 
 def decide_stock(
-    layout: Layout, lines: list[str], declared: Availability | None, is_priced: bool
+    layout: Layout, lines: list[str], declared: Availability | None, *, is_priced: bool
 ) -> Availability | None:
-    buttons = layout.own_buttons
-    can_buy = layout.can_buy
-    firm = [kind for kind in lines if kind != "notify" and not (kind == "unavailable" and can_buy)]
-    shown = STOCK_PHRASES[firm[0]] if firm else None
-    for later in (Availability.PREORDER, Availability.BACKORDER):
-        if later in firm[:3] and (shown != Availability.IN_STOCK or declared == later) and (can_buy or shown == later):
-            return later
-    if shown and shown.sold_out:
-        if can_buy and (
-            "in_stock" in firm or (declared and not declared.sold_out and len(layout.page.runs) > _WHOLE_PAGE)
-        ):
-            return declared if declared and not declared.sold_out else Availability.IN_STOCK
-        return declared if declared and declared.sold_out else shown
-    if shown == Availability.IN_STOCK and (can_buy or not buttons) and not (firm[0] == "available" and declared):
-        if can_buy or not ("out_of_stock" in firm or (declared and declared.sold_out)):
-            return Availability.IN_STOCK
-    if not can_buy and ("notify" in lines or "out_of_stock" in firm):
-        return declared if declared and declared != Availability.IN_STOCK else Availability.OUT_OF_STOCK
+    if later := _later(layout, lines, declared):
+        return later
+    if layout.can_buy:
+        return _with_working_button(layout, lines, declared)
+    firm = [kind for kind in lines if kind != "available"]
+    if firm[:1] == ["in_stock"] and not layout.own_buttons and "out_of_stock" not in firm:
+        return declared or Availability.IN_STOCK
+    if any(STOCK_PHRASES[kind].sold_out for kind in firm[:3]) or (not firm and is_priced and _is_switched_off(layout)):
+        is_over = "discontinued" in firm[:2] or declared == Availability.DISCONTINUED
+        return Availability.DISCONTINUED if is_over else Availability.OUT_OF_STOCK
     # A whole page that shows a price, with no word against it, is offering the product.
-    is_offered = is_priced and not buttons and len(layout.page.runs) > _WHOLE_PAGE
-    return declared or (Availability.IN_STOCK if can_buy or is_offered else shown)
+    is_offered = is_priced and not layout.own_buttons and len(layout.page.runs) > _WHOLE_PAGE
+    return declared or (Availability.IN_STOCK if lines or is_offered else None)
+
+
+def _later(layout: Layout, lines: list[str], declared: Availability | None) -> Availability | None:
+    """Pre-order or back order, which pages describe as in stock and as out of stock alike."""
+    is_closed = bool(layout.own_buttons) and not layout.can_buy and "out_of_stock" in lines
+    is_here = layout.can_buy and lines[:1] == ["in_stock"]
+    said = next((state for state in _LATER if state in lines[:3]), None)
+    if is_closed or (is_here and (said is None or said != declared)):
+        return None
+    return said or (declared if declared in _LATER else None)
+
+
+def _with_working_button(layout: Layout, lines: list[str], declared: Availability | None) -> Availability:
+    firm = [STOCK_PHRASES[kind] for kind in lines if kind in ("in_stock", "out_of_stock", "discontinued")]
+    if Availability.IN_STOCK in firm:
+        return Availability.IN_STOCK
+    # Large pages keep messages for every case, and style sheets that we do not see hide them.
+    is_doubtful = (
+        declared == Availability.IN_STOCK
+        and len(layout.page.runs) > _WHOLE_PAGE
+        and not layout.page.document.is_rendered
+    )
+    if firm and not (is_doubtful and abs(layout.distance(layout.own_buttons[0].run)) > _SMALL_BOX):
+        return firm[0]
+    return declared or Availability.IN_STOCK
+
+
+def _is_switched_off(layout: Layout) -> bool:
+    """Whether a disabled button means sold out, though the words beside it are unknown. It may only await a choice."""
+    if not layout.own_buttons:
+        return False
+    page, button = layout.page, layout.own_buttons[0].run
+    runs = range(max(layout.title_runs.stop, button - _SMALL_BOX), min(button + 2, len(page.runs)))
+    own = [run for run in runs if run != button and layout.is_own(page.box(run), run)]
+    if any("sold_out" in page.box(run).marks and not _is_other_choice(layout, run) for run in own):
+        return True
+    has_choice = layout.tick_boxes or any(
+        not page.box(run).marks_nearby(3).isdisjoint(("option", "button")) for run in own
+    )
+    has_note = any(sum(map(str.isalpha, page.runs[run])) > 3 for run in own)
+    return button - layout.title_runs.stop <= 5 and has_note and not has_choice

@@ -26,8 +26,8 @@ def likeness(one: str, other: str) -> float:
 
 def head_names(page: Page) -> list[str]:
     """The names in the page's head, each whole and without the shop's name."""
-    titles = [title[:300] for title in (page.meta.get("og:title"), page.title) if title]
-    shop = {page.meta.get("og:site_name", "").lower(), page.address.netloc.removeprefix("www.")}
+    titles = [title[:300] for title in (page.document.meta.get("og:title"), page.document.title) if title]
+    shop = {page.document.meta.get("og:site_name", "").lower(), page.document.address.netloc.removeprefix("www.")}
     names = []
     for title in titles:
         parts = [part for part in _SEPARATOR.split(title) if part.strip().lower() not in shop] or [title]
@@ -45,16 +45,18 @@ def find_titles(page: Page, names: list[str]) -> list[tuple[Box, range]]:
         if len(name) > 11 and (offset := page.words.find(fold(name))) >= 0:
             runs.insert(0, page.run_at(offset))
     places = {_heading_of(page.box(run)): run for run in reversed(runs[:8])}
-    for node in page.headings[:12] if page.runs else ():
-        box, run = page.box_of(node), page.run_of(node)
-        if page.box(run).within(box):
-            places[box] = run
+    for node in page.document.headings[:12] if page.runs else ():
+        box, first = page.box_of(node), page.run_of(node)
+        if first is not None and page.box(first).within(box):
+            places[box] = first
     scored = []
     for box, run in places.items():
         extent = page.extent(box) if "heading" in box.marks else range(run, run + 1)
         text = " ".join(page.runs[extent.start : extent.stop][:8])
         alike = max((likeness(text, name) for name in names), default=0.0)
-        scored.append((_score(page, box, run, alike), alike > 0.7 and "heading" in box.marks, box, extent))
+        scored.append(
+            (_score(page, box, run, alike, len(places) > 1), alike > 0.7 and "heading" in box.marks, box, extent)
+        )
     scored.sort(key=lambda entry: (-entry[0], entry[3].start))
     # Layouts for several screens repeat the heading, and the price may stand by any of them.
     echoes = [(box, extent) for score, is_echo, box, extent in scored[1:] if is_echo and score > 3]
@@ -65,7 +67,7 @@ def _heading_of(box: Box) -> Box:
     return next((outer for outer in box.lineage(3) if "heading" in outer.marks), box)
 
 
-def _score(page: Page, box: Box, run: int, alike: float) -> float:
+def _score(page: Page, box: Box, run: int, alike: float, has_rivals: bool) -> float:
     near = box.marks_nearby(2)
     around = NO_MARKS.union(*(outer.marks for outer in box.lineage(6) if outer.depth > 1 and outer.tag != "header"))
     return (
@@ -73,9 +75,13 @@ def _score(page: Page, box: Box, run: int, alike: float) -> float:
         + (1.6 if box.tag == "h1" else 0.7 if "heading" in box.marks else 0)
         + 0.5 * ("title" in near)
         + 2 * ("known_title" in near or "known_title" in page.box(run).marks)
-        + (0.7 if shows_money(page, range(run - 4, run + 12)) else 0.4 * shows_money(page, range(run + 12, run + 40)))
+        + (
+            0.7
+            if not has_rivals or shows_money(page, range(run - 4, run + 12))
+            else 0.4 * shows_money(page, range(run + 12, run + 40))
+        )
         - 1.5 * ("trail" in around)
         - 1.2 * ("hidden" in around)
         - 0.7 * (not around.isdisjoint(("chrome", "overlay", "related", "prose")))
-        - 0.8 * page.leads_away(page.box(run).link)
+        - 0.8 * page.document.leads_away(page.box(run).link)
     )

@@ -5,10 +5,12 @@ import tomllib
 import unicodedata
 from functools import cache
 from importlib.resources import files
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import ahocorasick
 
+_COMMONEST = " etaoinsrlcdumphg.,0123456789fbywvk-:/()$%'&"
 _ACCENTS = re.compile("[\u0300-\u036f]")
 
 
@@ -46,8 +48,11 @@ class Vocabulary:
                     for spelling in _spellings(text):
                         meanings.setdefault(spelling, []).append(meaning)
         self._automaton = ahocorasick.Automaton()
-        for text, found in meanings.items():
-            self._automaton.add_word(text, (len(text), found))
+        # The automaton tries a node's branches in the order of their making, so the commonest characters go first.
+        for character in _COMMONEST:
+            self._automaton.add_word(f"{character}\0", (0, []))
+        for text in sorted(meanings, key=lambda text: not text.isascii()):
+            self._automaton.add_word(text, (len(text), meanings[text]))
         self._automaton.make_automaton()
 
     def find_all(self, text: str) -> list[Phrase]:
@@ -66,10 +71,14 @@ class Vocabulary:
     def find(self, text: str) -> list[Phrase]:
         """The phrases that are not part of a longer one: "not in stock" hides "in stock"."""
         kept: list[Phrase] = []
-        for phrase in sorted(self.find_all(text), key=lambda phrase: (phrase.start, -phrase.end)):
+        # The sort is stable, so of the phrases that start together the longest comes first.
+        for phrase in sorted(reversed(self.find_all(text)), key=itemgetter(0)):
             if not kept or phrase.end > kept[-1].end or phrase[:2] == kept[-1][:2]:
                 kept.append(phrase)
         return kept
+
+    def every_kind(self, text: str) -> frozenset[str]:
+        return frozenset([phrase.kind for phrase in self.find_all(text)])
 
     def kinds(self, text: str) -> set[str]:
         return {phrase.kind for phrase in self.find(fold(text))}

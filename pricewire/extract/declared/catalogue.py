@@ -10,9 +10,9 @@ from pricewire.extract.declared.products import Offer, Product
 from pricewire.extract.declared.schema import SchemaReader
 from pricewire.extract.declared.scripts import embedded_state, json_ld
 from pricewire.extract.declared.state import state_products
+from pricewire.extract.document import Document, split_url, squeeze
 from pricewire.extract.explanation import Source
 from pricewire.extract.layout import Layout
-from pricewire.extract.page import Page, split_url, squeeze
 from pricewire.extract.title import likeness
 
 _TRACKING = re.compile(r"utm_|gclid|fbclid|srsltid|ref$|_pos|_sid|_ss|qty|quantity|page$|lang")
@@ -20,12 +20,14 @@ _CHOSEN = 'option[selected],[aria-checked="true"],[aria-pressed="true"],[aria-se
 
 
 class Catalogue:
-    def __init__(self, page: Page) -> None:
-        self.page = page
-        readers = [SchemaReader(Source.JSON_LD, json_ld(page))]
-        readers += [SchemaReader(source, things) for source, things in marked_up_things(page).items()]
+    def __init__(self, document: Document) -> None:
+        self.document = document
+        readers = [SchemaReader(Source.JSON_LD, json_ld(document))]
+        readers.append(SchemaReader(Source.MICRODATA, marked_up_things(document, Source.MICRODATA)))
+        if not any(reader.products for reader in readers):
+            readers.append(SchemaReader(Source.RDFA, marked_up_things(document, Source.RDFA)))
         self.types = set[str]().union(*(reader.types for reader in readers))
-        self.meta = meta_product(page)
+        self.meta = meta_product(document)
         self.products = [product for reader in readers for product in reader.products]
         self.own: list[Product] = []
         self.offers: list[Offer] = []
@@ -47,7 +49,7 @@ class Catalogue:
     def add_state(self) -> None:
         if not self._has_state:
             self._has_state = True
-            self.products += state_products(embedded_state(self.page))
+            self.products += state_products(embedded_state(self.document))
 
     def settle(self, layout: Layout, shown: Collection[Decimal]) -> None:
         """Decide whose each offer is, and what its figure means, now that the title and the amounts shown are known."""
@@ -70,11 +72,13 @@ class Catalogue:
 
     def _fit(self, product: Product, layout: Layout, rivals: int) -> float:
         """How well a product matches the page: 0.5 is enough."""
-        page = self.page
+        page = layout.page
         named = max((likeness(product.name, name) for name in layout.names), default=0.5) if product.name else 0.5
         fit = named - 0.6 * product.listed
         url = product.url or next((offer.url for offer in product.offers if offer.url), None)
-        paths = {_last_segment(address) for address in (page.url, page.meta.get("canonical")) if address}
+        paths = {
+            _last_segment(address) for address in (self.document.url, self.document.meta.get("canonical")) if address
+        }
         if url and paths and _last_segment(url):
             fit += 0.5 if _last_segment(url) in paths else -0.25
         if product.node is not None and layout.title_box:
@@ -92,12 +96,12 @@ class Catalogue:
         choices = [offers for offers in by_source if len(offers) > 1]
         if not choices:
             return
-        address = self.page.address
+        address = self.document.address
         asked = {pair for pair in parse_qsl(f"{address.query}&{address.fragment}") if not _TRACKING.match(pair[0])}
         for offers in choices:
             self.selected += _best(offers, [_query_fit(offer, asked) for offer in offers]) if asked else []
         # A rendered page has already acted on its URL, and on any steps that were taken since.
-        self.selected_by_url = bool(self.selected) and not self.page.is_rendered
+        self.selected_by_url = bool(self.selected) and not self.document.is_rendered
         if not self.selected_by_url:
             chosen, last = self._chosen_in_forms(), _last_segment(address.path)
             fits = [
@@ -113,9 +117,9 @@ class Catalogue:
 
     def _chosen_in_forms(self) -> set[str]:
         chosen: list[str | None] = []
-        for node in self.page.tree.css(_CHOSEN)[:100]:
+        for node in self.document.tree.css(_CHOSEN)[:100]:
             chosen += [node.attrs.get("value"), node.attrs.get("data-value"), squeeze(node.text()[:200])]
-        for node in self.page.inputs:
+        for node in self.document.inputs:
             attributes = node.attrs
             if "checked" in attributes or attributes.get("name") in ("id", "variant", "variant_id", "variation_id"):
                 if attributes.get("type") != "radio" or "checked" in attributes:

@@ -1,7 +1,5 @@
 """Gives microdata, RDFa and meta tags the shape of JSON-LD."""
 
-from typing import Any
-
 from selectolax.lexbor import LexborNode
 
 from pricewire.extract.currencies import as_code
@@ -15,10 +13,11 @@ from pricewire.extract.declared.products import (
     as_gtin,
     as_text,
 )
+from pricewire.extract.declared.schema import NODE, Thing, plain_name
+from pricewire.extract.document import Document
 from pricewire.extract.explanation import Source
-from pricewire.extract.page import Page
 
-_SYNTAX = {Source.MICRODATA: ("itemscope", "itemtype", "itemprop"), Source.RDFA: ("typeof", "typeof", "property")}
+_SYNTAX = {Source.MICRODATA: ("itemtype", "itemprop"), Source.RDFA: ("typeof", "property")}
 _GOOD_RELATIONS = {"hascurrencyvalue": "price", "hascurrency": "pricecurrency", "haspricespecification": "offers"}
 _WANTED = frozenset(
     "name url sku mpn brand manufacturer image productid gtin gtin8 gtin12 gtin13 gtin14 isbn price lowprice highprice "
@@ -27,49 +26,62 @@ _WANTED = frozenset(
 _MOST_NODES = 3000
 
 
-def marked_up_things(page: Page) -> dict[Source, list[dict[str, Any]]]:
-    things = {Source.MICRODATA: _things(Source.MICRODATA, page.marked_up)}
-    if any("typeof" in node.attrs for node in page.marked_up):
-        things[Source.RDFA] = _things(Source.RDFA, page.tree.css(":is([typeof],[property])"))
-    return things
+def marked_up_things(document: Document, source: Source) -> list[Thing]:
+    """The outermost items of the microdata or RDFa. Properties that are outside any item make one more."""
+    items = _Items(*_SYNTAX[source])
+    for node in document.tree.css(f"[{items.prop}]")[:_MOST_NODES]:
+        items.add(node)
+    return [*items.outermost, items.loose] if "price" in items.loose else items.outermost
 
 
-def _things(source: Source, nodes: list[LexborNode]) -> list[dict[str, Any]]:
-    """The outermost items. Properties that are outside any item make one more."""
-    scope, kind, prop = _SYNTAX[source]
-    loose: dict[str, Any] = {}
-    things, owners = [], dict[int, dict[str, Any]]()
-    for node in nodes[:_MOST_NODES]:
+class _Items:
+    def __init__(self, kind: str, prop: str) -> None:
+        self.kind, self.prop = kind, prop
+        self.outermost: list[Thing] = []
+        self.loose: Thing = {}
+        self._owners: dict[int, Thing] = {}
+
+    def add(self, node: LexborNode) -> None:
         attributes = node.attributes
-        names = [name.rpartition("/")[2].rpartition(":")[2].lower() for name in (attributes.get(prop) or "").split()]
-        names = [_GOOD_RELATIONS.get(name, name) for name in names]
-        value: Any
-        if (scope in attributes or kind in attributes) and "price" not in names:
-            value = {"@type": (attributes.get(kind) or "").split(), "@node": node}
-        elif _WANTED.isdisjoint(names) or (attributes.get(prop) or "").startswith(("og:", "product:")):
-            continue
-        else:
-            value = _value(node, attributes, names)
-        owner = _owner(node, owners, loose)
-        if isinstance(value, dict):
-            owners[node.mem_id] = value
-            if not names or owner is loose:
-                is_offer = "offer" in "".join(value["@type"]).lower() and "product" in str(owner.get("@type")).lower()
-                names = ["offers"] if is_offer else []
-                things += [] if is_offer else [value]
+        names = self._names(attributes)
+        if _WANTED.isdisjoint(names) or (self._is_item(attributes) and "price" not in names):
+            return
+        owner, value = self._owner(node), _value(node, attributes, names)
         for name in names:
             owner.setdefault(name, []).append(value)
-    return [*things, loose] if "price" in loose else things
 
+    def _names(self, attributes: dict[str, str | None]) -> list[str]:
+        given = attributes.get(self.prop) or ""
+        names = [] if given.startswith(("og:", "product:")) else [plain_name(name) for name in given.split()]
+        return [_GOOD_RELATIONS.get(name, name) for name in names]
 
-def _owner(node: LexborNode, owners: dict[int, dict[str, Any]], loose: dict[str, Any]) -> dict[str, Any]:
-    passed, parent = [], node.parent
-    while parent is not None and parent.mem_id not in owners:
-        passed.append(parent.mem_id)
-        parent = parent.parent
-    owner = loose if parent is None else owners[parent.mem_id]
-    owners.update(dict.fromkeys(passed, owner))
-    return owner
+    def _is_item(self, attributes: dict[str, str | None]) -> bool:
+        return self.kind in attributes or "itemscope" in attributes
+
+    def _owner(self, node: LexborNode) -> Thing:
+        """The item that a property belongs to. Items are made when their first wanted property is met."""
+        unseen, parent = [], node.parent
+        while parent is not None and parent.is_element_node and parent.mem_id not in self._owners:
+            unseen.append(parent)
+            parent = parent.parent
+        owner = self._owners.get(parent.mem_id, self.loose) if parent else self.loose
+        for ancestor in reversed(unseen):
+            if self._is_item(attributes := ancestor.attributes):
+                owner = self._new_item(ancestor, attributes, owner)
+            self._owners[ancestor.mem_id] = owner
+        return owner
+
+    def _new_item(self, node: LexborNode, attributes: dict[str, str | None], owner: Thing) -> Thing:
+        kinds = attributes.get(self.kind) or ""
+        item = {"@type": kinds.split(), NODE: node}
+        names = self._names(attributes) if owner is not self.loose else []
+        if not names and "offer" in kinds.lower() and "product" in str(owner.get("@type")).lower():
+            names = ["offers"]
+        for name in names:
+            owner.setdefault(name, []).append(item)
+        if not names:
+            self.outermost.append(item)
+        return item
 
 
 def _value(node: LexborNode, attributes: dict[str, str | None], names: list[str]) -> Located:
@@ -81,7 +93,7 @@ def _value(node: LexborNode, attributes: dict[str, str | None], names: list[str]
     return value
 
 
-def meta_product(page: Page) -> Product:
+def meta_product(page: Document) -> Product:
     """What the Open Graph and Twitter card tags say."""
 
     def tag(*names: str) -> str | None:

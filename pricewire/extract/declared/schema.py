@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
+from selectolax.lexbor import LexborNode
+
 from pricewire.extract.currencies import as_code
 from pricewire.extract.declared.products import (
     Offer,
@@ -29,6 +31,8 @@ _SKIPPED = frozenset({"review", "reviews", "aggregaterating", "breadcrumb", "@co
 _GTINS = ("gtin", "gtin13", "gtin12", "gtin14", "gtin8", "ean", "upc", "isbn")
 _FORMER = ("listprice", "strikethrough", "msrp", "srp", "regularprice")
 _SECOND_HAND = ("used", "refurbished", "damaged")
+# Keys of our own. Keys from a page are put in lower case, so they never clash with these.
+NODE, _OFFER = "NODE", "OFFER"
 _DEEPEST = 12
 _MOST_OFFERS = 500
 
@@ -61,12 +65,12 @@ class SchemaReader:
             is_product = not types.isdisjoint(_PRODUCTS) or ("offers" in thing and types.isdisjoint(_LISTS))
             if "itemoffered" in thing or (depth < 2 and "price" in thing and not is_product):
                 item = _first_thing(thing.get("itemoffered"))
-                yield item | {"@offer": value, "@node": thing.get("@node")}, path, listed
+                yield item | {_OFFER: value, NODE: thing.get(NODE)}, path, listed
                 return
             if is_product:
                 yield thing, path, listed
             for name, child in value.items():
-                plain = _plain(name)
+                plain = plain_name(name)
                 if not isinstance(child, dict | list) or plain in _SKIPPED:
                     continue
                 if not (is_product and plain in ("offers", "hasvariant", "model", "isvariantof")):
@@ -98,7 +102,7 @@ class SchemaReader:
             mpn=as_text(thing.get("mpn")),
             brand=as_text([brand for brand, _ in self._each(thing, "brand", path)] or thing.get("brand")),
             image=as_text(thing.get("image"), "url"),
-            node=thing.get("@node"),
+            node=thing.get(NODE),
         )
         product.brand = product.brand or as_text(thing.get("manufacturer"))
         product.offers = self._offers_of(thing, path)
@@ -113,8 +117,8 @@ class SchemaReader:
         return product
 
     def _offers_of(self, thing: Thing, path: str) -> list[Offer]:
-        if "@offer" in thing:
-            return self._offers(_plain_keys(thing["@offer"]), path, thing)
+        if _OFFER in thing:
+            return self._offers(_plain_keys(thing[_OFFER]), path, thing)
         offers = [
             offer for entry, place in self._each(thing, "offers", path) for offer in self._offers(entry, place, thing)
         ]
@@ -195,12 +199,13 @@ def _conditions(thing: Thing) -> set[str]:
     return {label for label, holds in checks.items() if holds}
 
 
-def _plain(name: str) -> str:
+def plain_name(name: str) -> str:
     return name.rpartition("/")[2].rpartition(":")[2].lower()
 
 
 def _plain_keys(thing: Thing) -> Thing:
-    return {_plain(name) if ":" in name else name.lower(): value for name, value in thing.items()}
+    plain = {plain_name(name) if ":" in name else name.lower(): value for name, value in thing.items()}
+    return plain | {NODE: node} if isinstance(node := thing.get(NODE), LexborNode) else plain
 
 
 def _first_thing(value: Any) -> Thing:
@@ -209,5 +214,7 @@ def _first_thing(value: Any) -> Thing:
 
 def _types(thing: Thing) -> set[str]:
     return {
-        _plain(name.strip("/ ")) for name in as_list(thing.get("@type") or thing.get("type")) if isinstance(name, str)
+        plain_name(name.strip("/ "))
+        for name in as_list(thing.get("@type") or thing.get("type"))
+        if isinstance(name, str)
     }

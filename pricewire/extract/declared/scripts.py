@@ -10,7 +10,7 @@ from typing import Any
 import chompjs
 import orjson
 
-from pricewire.extract.page import Page
+from pricewire.extract.document import Document
 from pricewire.extract.vocabulary import table
 
 _DECODER = json.JSONDecoder(strict=False)
@@ -24,7 +24,7 @@ _MOST_ATTEMPTS = 60
 _LONGEST_LOOSE = 300_000
 
 
-def json_ld(page: Page) -> list[Any]:
+def json_ld(page: Document) -> list[Any]:
     documents: list[Any] = []
     for text, node in page.scripts:
         if "ld+json" in (node.attrs.get("type") or "").lower():
@@ -70,7 +70,7 @@ def _salvage(text: str) -> dict[str, Any] | None:
     return {"@type": "Product", "sku": values("sku"), "gtin": values(r"gtin\d*"), "offers": offer}
 
 
-def embedded_state(page: Page, *, containing: str = "rice") -> list[Any]:
+def embedded_state(page: Document, *, containing: str = "rice") -> list[Any]:
     """The JSON in scripts and attributes whose text has `containing` in it, or the body itself if that is JSON."""
     if page.is_json:
         return _leniently(page.html.decode("utf-8", "replace"))

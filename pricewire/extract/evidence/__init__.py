@@ -1,0 +1,32 @@
+"""Gathers the signals for and against each amount in the text."""
+
+from pricewire.extract.amounts import Shown
+from pricewire.extract.evidence.comparison import compare
+from pricewire.extract.evidence.placement import choice, mark_lists, mark_order, placement, section
+from pricewire.extract.evidence.standing import ELSEWHERE, FORMER, is_plain
+from pricewire.extract.evidence.wording import wording
+from pricewire.extract.layout import Layout
+from pricewire.extract.weights import Signals
+
+__all__ = ["ELSEWHERE", "FORMER", "is_plain", "text_signals"]
+
+_BESIDE = 8
+
+
+def text_signals(layout: Layout, amounts: list[Shown]) -> dict[Shown, Signals]:
+    evidence = {shown: placement(layout, shown) for shown in amounts}
+    mark_lists(evidence)
+    own = [shown for shown, signals in evidence.items() if "in_card" not in signals and "in_related" not in signals]
+    near = {}
+    for index, shown in enumerate(own):
+        signals = evidence[shown]
+        others = [other for other in own[max(0, index - 4) : index + 5] if other.amount != shown.amount]
+        signals |= wording(layout, shown, others) | choice(layout, shown) | section(layout, shown)
+        near[shown] = [
+            other
+            for other in others
+            if abs(other.run - shown.run) <= _BESIDE and ("hidden" in signals or "hidden" not in evidence[other])
+        ]
+    compare(layout, near, evidence)
+    mark_order(layout, evidence)
+    return evidence

@@ -1,0 +1,112 @@
+"""Signals from setting an amount against those near it. Arithmetic needs no knowledge of the language."""
+
+import re
+from decimal import Decimal
+
+from pricewire.extract.amounts import Shown
+from pricewire.extract.evidence.standing import FORMER, QUALIFIED
+from pricewire.extract.evidence.wording import unknown_words
+from pricewire.extract.layout import Layout
+from pricewire.extract.weights import Signals
+
+_TAX_PERCENTAGES = "5 5.5 6 7 7.7 8 8.1 9 10 12 15 18 19 20 21 22 23 24 25 25.5 27"
+_TAX_FACTORS = [1 + Decimal(rate) / 100 for rate in _TAX_PERCENTAGES.split()]
+_INSTALMENTS = (3, 4, 5, 6, 10, 12, 18, 24, 36)
+_CENT = Decimal("0.011")
+_PERCENTAGE = re.compile(r"(?<![\d.,])(\d\d?)\s?%")
+_REDUCED = frozenset({"label_current", "named_current"})
+_SURELY_FORMER = frozenset({"struck", "label_former", "named_former"})
+_FEW_LETTERS = 9
+
+
+def compare(layout: Layout, near: dict[Shown, list[Shown]], evidence: dict[Shown, Signals]) -> None:
+    """`near` gives each amount's neighbours of other values. Each step uses what the one before found."""
+    for shown, others in near.items():
+        _mark_proviso(layout, shown, others, near, evidence)
+    for shown, others in near.items():
+        _mark_former(layout, shown, others, evidence)
+    for shown, others in near.items():
+        _mark_against_higher(shown, others, evidence)
+    for shown, others in near.items():
+        _mark_against_lower(shown, others, evidence)
+
+
+def _mark_proviso(
+    layout: Layout, shown: Shown, others: list[Shown], near: dict[Shown, list[Shown]], evidence: dict[Shown, Signals]
+) -> None:
+    """Of two amounts, the one that needs explaining is seldom simply the price."""
+    signals = evidence[shown]
+    rivals = [other for other in others if (QUALIFIED | _SURELY_FORMER).isdisjoint(evidence[other])]
+    if (
+        not rivals
+        or not (QUALIFIED | _REDUCED).isdisjoint(signals)
+        or any("struck" in evidence[other] for other in others)
+    ):
+        return
+    letters = unknown_words(layout, shown, others)
+    if letters >= _FEW_LETTERS and any(3 * unknown_words(layout, other, near[other]) <= letters for other in rivals):
+        signals["proviso"] = 1.0
+
+
+def _mark_former(layout: Layout, shown: Shown, others: list[Shown], evidence: dict[Shown, Signals]) -> None:
+    signals = evidence[shown]
+    for other in others:
+        theirs = evidence[other]
+        if (
+            other.amount > shown.amount
+            or "hidden" in theirs
+            or "proviso" in theirs
+            or not QUALIFIED.isdisjoint(theirs.keys() - FORMER)
+        ):
+            continue
+        if other.amount * 10 > shown.amount or not _REDUCED.isdisjoint(theirs):
+            is_taxed = "label_gross" in signals and _adds_tax(other.amount, shown.amount)
+            facts = {
+                "regular_beside": "named_regular" in signals,
+                "named_former_beside": "named_former" in signals,
+                "label_former_beside": "label_former" in signals or ("label_regular" in signals and not is_taxed),
+                "before_discount": not is_taxed and _is_discount(layout, shown, other),
+            }
+            signals.update((name, 1.0) for name, holds in facts.items() if holds)
+
+
+def _is_discount(layout: Layout, higher: Shown, lower: Shown) -> bool:
+    """Whether a percentage beside two amounts is the cut from one to the other."""
+    start, end = min(higher.start, lower.start), max(higher.end, lower.end)
+    cut = 100 * (1 - lower.amount / higher.amount)
+    return any(abs(cut - int(rate)) < 1 for rate in _PERCENTAGE.findall(layout.page.text, max(0, start - 40), end + 40))
+
+
+def _mark_against_higher(shown: Shown, others: list[Shown], evidence: dict[Shown, Signals]) -> None:
+    signals, amount = evidence[shown], shown.amount
+    for other in (other for other in others if other.amount > amount):
+        rests = (third for third in others if third.amount == other.amount - amount)
+        if any(third.amount > amount and "label_saving" not in evidence[third] for third in rests):
+            signals["difference"] = 1.0
+        if not FORMER.isdisjoint(evidence[other]):
+            signals["beside_struck"] = float(other.amount < amount * 10)
+        elif QUALIFIED.isdisjoint(evidence[other]):
+            facts = {
+                "much_lower": other.amount > amount * 4,
+                "exact_share": any(abs(other.amount / parts - amount) <= _CENT for parts in _INSTALMENTS),
+                "net_of_neighbour": _adds_tax(amount, other.amount),
+            }
+            signals.update((name, 1.0) for name, holds in facts.items() if holds)
+    if not QUALIFIED.isdisjoint(signals):
+        signals.pop("beside_struck", None)
+
+
+def _mark_against_lower(shown: Shown, others: list[Shown], evidence: dict[Shown, Signals]) -> None:
+    signals, amount = evidence[shown], shown.amount
+    for other in others:
+        theirs = evidence[other]
+        if other.amount > amount or not (QUALIFIED | {"proviso", "exact_share", "net_of_neighbour"}).isdisjoint(theirs):
+            continue
+        if any(third.amount == amount - other.amount and third is not other for third in others):
+            signals["sum_of_others"] = 1.0
+        if amount < other.amount * 4 and abs(other.run - shown.run) <= 3:
+            signals["higher_of_pair"] = 1.0
+
+
+def _adds_tax(net: Decimal, gross: Decimal) -> bool:
+    return gross < net * _TAX_FACTORS[-1] + 1 and any(abs(net * factor - gross) <= _CENT for factor in _TAX_FACTORS)
