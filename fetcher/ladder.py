@@ -20,6 +20,8 @@ from pricewire.fetcher.visit import Visit
 
 log = structlog.get_logger()
 
+_NO_EPOCH = -2
+"""Of the memos of a fetcher that has no browser, and so no recipe."""
 _LONGEST_WAIT = 7.0
 """Seconds that a lease waits for other leases' renders to teach a recipe, before it renders too."""
 
@@ -60,7 +62,7 @@ class _Climb:
                 await study.next_lesson(deadline - time.monotonic())
             else:
                 break
-        if self._pinned or self._resting:
+        if self._pinned or self._resting or visit.lease.explain:
             return (await self._render(record=False)).reading
         with study.teaching():
             return await self._render_and_learn()
@@ -81,7 +83,7 @@ class _Climb:
     async def _by_recipe(self) -> Reading | None:
         visit, recipe = self._visit, self._study.recipe
         audited = visit.started_at <= recipe.audited_at + visit.settings.audit_interval
-        if self._pinned or not (audited and recipe.trusted_for(visit.lease.url)):
+        if self._pinned or visit.lease.explain or not (audited and recipe.trusted_for(visit.lease.url)):
             return None
         try:
             reading = await self._replay.read()
@@ -102,11 +104,11 @@ class _Climb:
         if self._pinned or recipe.liars:
             raise FetchFailed(Status.ERROR, f"this page must be rendered, and {remedy}")
         shape = self._study.brief.shape
-        memo = None if visit.lease.explain else Memo.load(visit.lease.memo, shape, -2)
+        memo = None if visit.lease.explain else Memo.load(visit.lease.memo, shape, _NO_EPOCH)
         if (reading := await page.unchanged_since(memo)) is None:
-            reading, memo = await page.reading(), await page.with_validators(Memo(shape=shape, epoch=-2))
-            if memo.validators or visit.lease.memo:
-                visit.notes["memo"] = memo.dump() if memo.validators else {}
+            reading, memo = await page.reading(), await page.noted_in(Memo(shape=shape, epoch=_NO_EPOCH))
+            if memo.static or visit.lease.memo:
+                visit.notes["memo"] = memo.dump() if memo.static else {}
             if reading.status in (Status.NO_PRICE, Status.NOT_PRODUCT) and "<script" in (await page.document()).text:
                 return reading.model_copy(update={"detail": f"{reading.detail}; it may need its scripts, but {remedy}"})
         return reading

@@ -21,8 +21,9 @@ class Memo(Frozen):
     about: dict[str, str] = Field(default_factory=dict)
     validators: dict[str, str] = Field(default_factory=dict)
     """The headers of a conditional request."""
+    gist: str = ""
     static: Reading | None = None
-    """What the page said when it had those validators."""
+    """What the page said when it had those validators and that gist."""
 
     @staticmethod
     def load(noted: dict[str, Any] | None, shape: str, epoch: int) -> "Memo | None":
@@ -39,8 +40,6 @@ class Memo(Frozen):
 
 def validators_of(document: Response) -> dict[str, str]:
     headers = document.headers
-    if document.redirects:
-        return {}
     if (tag := headers.get("ETag")) and tag.isascii():
         return {"If-None-Match": tag}
     if modified := headers.get("Last-Modified"):

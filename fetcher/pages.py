@@ -8,12 +8,12 @@ import orjson
 from pricewire.core.messages.recipes import shape_of
 from pricewire.core.reading import Reading, Status
 from pricewire.core.urls import canonical_url
-from pricewire.extract import explain_page, read_page
+from pricewire.extract import explain_page
 from pricewire.fetcher.browser import Exchange, Snapshot, Tab
+from pricewire.fetcher.examine import Findings, Job
 from pricewire.fetcher.http import Response
 from pricewire.fetcher.memo import Memo, validators_of
 from pricewire.fetcher.moves import require_not_home
-from pricewire.fetcher.recipes.marks import marks_of
 from pricewire.fetcher.recipes.views import parse_reply
 from pricewire.fetcher.visit import Visit
 
@@ -32,7 +32,9 @@ class StaticPage:
     def __init__(self, visit: Visit, response: Response | None) -> None:
         self.response = response
         self._visit = visit
-        self._reading: Reading | None = None
+        self.wants_gist = True
+        """A gist ignores tokens, so it is of no use to a recipe whose calls may take one from the page."""
+        self._findings: Findings | None = None
         self._unchanged = False
 
     async def fetch(self) -> Response:
@@ -49,39 +51,56 @@ class StaticPage:
         return response
 
     async def unchanged_since(self, memo: Memo | None) -> Reading | None:
-        """What the page said before, if the shop answers that it is still the same."""
-        if self.response or not (memo and memo.validators):
+        """What the page said before, if its validators or its gist show that it says the same now."""
+        if memo is None or memo.static is None:
             return None
-        if not self._unchanged:
+        if memo.validators and not (self.response or self._unchanged):
             response = await self._visit.get(self._visit.lease.url, headers=memo.validators)
             self._unchanged = response.status == 304
             self.response = None if self._unchanged else response
+        if memo.gist and not (self._unchanged or self._findings or (await self.document()).redirects):
+            findings = await self._examine(memo.gist)
+            self._unchanged, self._findings = findings.reading is None, findings if findings.reading else None
         return memo.static if self._unchanged else None
 
     async def reading(self) -> Reading:
-        if self._reading is None:
+        if self._visit.lease.explain:
             document = await self.document()
-            self._reading = await read_html(self._visit, document.text, document.url)
-        return self._reading
+            return await read_html(self._visit, document.text, document.url)
+        self._findings = self._findings or await self._examine("" if self.wants_gist else None)
+        assert self._findings.reading
+        return self._findings.reading
 
     async def marks(self) -> set[str]:
         document, reading = await self.document(), await self.reading()
-        marks = marks_of(document.text) | {f"status:{reading.status}"}
+        assert self._findings
+        marks = {*self._findings.marks, f"status:{reading.status}"}
         return marks | {f"redirect:{shape_of(canonical_url(document.url))}"} if document.redirects else marks
 
-    async def with_validators(self, memo: Memo) -> Memo:
-        if validators := validators_of(await self.document()):
-            return memo.model_copy(update={"validators": validators, "static": await self.reading()})
-        return memo
+    async def noted_in(self, memo: Memo) -> Memo:
+        """The memo with what shows next time whether the page has changed."""
+        document, reading = await self.document(), await self.reading()
+        validators = validators_of(document)
+        gist = self._findings.gist if self._findings and self.wants_gist else ""
+        if document.redirects or not (validators or gist):
+            return memo
+        return memo.model_copy(update={"validators": validators, "gist": gist, "static": reading})
+
+    async def _examine(self, gist: str | None) -> Findings:
+        document = await self.document()
+        job = Job(document.body, document.url, self._visit.lease.rule, document.content_type, True, gist)
+        return await self._visit.examiners.examine(job)
 
 
 async def read_html(visit: Visit, html: str, url: str) -> Reading:
     rule = visit.lease.rule
-    if not visit.lease.explain:
-        return await asyncio.to_thread(read_page, html, url, rule=rule)
-    explanation = await asyncio.to_thread(explain_page, html, url, rule=rule)
-    visit.notes["explanation"] = explanation.model_dump(mode="json")
-    return explanation.reading
+    if visit.lease.explain:
+        explanation = await asyncio.to_thread(explain_page, html, url, rule=rule)
+        visit.notes["explanation"] = explanation.model_dump(mode="json")
+        return explanation.reading
+    reading = (await visit.examiners.examine(Job(html, url, rule))).reading
+    assert reading
+    return reading
 
 
 async def read_rendered(visit: Visit, document: Response | None, *, record: bool = False) -> Rendering:

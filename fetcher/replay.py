@@ -47,6 +47,7 @@ class Replay:
         visit, page, study, memo = self._visit, self._page, self._study, self.memo
         recipe, judge, reliance = study.recipe, study.judge, study.reliance
         visit.require_allowed(visit.lease.url, visit.robots)
+        page.wants_gist = not recipe.calls
         reading = await self._read_remembered(recipe, judge, memo) if memo and page.response is None else None
         if reading is None:
             if not recipe.knows(await page.marks()):
@@ -74,9 +75,10 @@ class Replay:
             noted = {"at": self._visit.started_at, "facts": kept, "cookies": cookies, "about": about}
             memo = memo.model_copy(update=noted)
         if recipe.page_fields:
-            memo = await self._page.with_validators(memo)
-        if memo.at or memo.validators or self._visit.lease.memo:
-            self._visit.notes["memo"] = memo.dump() if memo.at or memo.validators else {}
+            self._page.wants_gist = not recipe.calls
+            memo = await self._page.noted_in(memo)
+        if memo.at or memo.static or self._visit.lease.memo:
+            self._visit.notes["memo"] = memo.dump() if memo.at or memo.static else {}
 
     async def replies(self, recipe: Recipe, facts: Facts, *, anew: bool = False) -> list[Any]:
         if anew:

@@ -20,6 +20,7 @@ from pricewire.core.settings import Settings
 from pricewire.core.tasks import Batcher, running
 from pricewire.fetcher.browser import BrowserPool
 from pricewire.fetcher.crawling import crawl_page, search_template
+from pricewire.fetcher.examiners import Examiners
 from pricewire.fetcher.failures import FetchFailed
 from pricewire.fetcher.http import HttpClient
 from pricewire.fetcher.ladder import Ladder
@@ -59,14 +60,15 @@ class Fetcher:
         """Work until told to stop or cancelled. Leases that are unfinished by then are given back."""
         if not self._browser.available:
             log.warning("there is no browser, so only static pages can be read", remedy=self._browser.remedy)
-        http = HttpClient(self._settings, self._guard)
+        http, examiners = HttpClient(self._settings, self._guard), Examiners()
         try:
             async with running(self._beat()):
-                await self._pull(Equipment(self._settings, self._control, http, self._browser))
+                await self._pull(Equipment(self._settings, self._control, http, self._browser, examiners))
         finally:
             self._closed = True
             await self._give_back()
             await http.close()
+            await examiners.close()
             await self._browser.close()
 
     async def _pull(self, equipment: Equipment) -> None:

@@ -21,6 +21,7 @@ from pricewire.core.urls import canonical_url, shop_of
 from pricewire.fetcher import robots
 from pricewire.fetcher.browser import BrowserPool, Tab
 from pricewire.fetcher.cookies import Cookies, cookie_header
+from pricewire.fetcher.examiners import Examiners
 from pricewire.fetcher.failures import FetchFailed, failure_of
 from pricewire.fetcher.http import HttpClient, Request, Response
 
@@ -37,6 +38,7 @@ class Equipment:
     control: Control
     http: HttpClient
     browser: BrowserPool
+    examiners: Examiners
 
 
 class Visit:
@@ -47,6 +49,7 @@ class Visit:
         self.rule = lease.rule or _NO_RULE
         self.settings = equipment.settings
         self.browser = equipment.browser
+        self.examiners = equipment.examiners
         self.started_at = lease.lent_at + time.monotonic() - received
         self.via = Via.HTTP
         """The rung that was tried last."""

@@ -70,7 +70,7 @@ class GraphQl(Ajax):
         await post('/graphql', {query: '{ menu { label } }'});
         const {data: {product}} = await post('/graphql',
             {query: `query { product(slug: "${slug}") { name sku offer { centAmount orderable } } }`});
-        box.innerHTML = `<h1>${product.name}</h1><p class="price"></p><p class="stock"></p><button>Add to cart</button>`;
+        box.innerHTML = `<h1>${product.name}</h1><p class=price></p><p class=stock></p><button>Add to cart</button>`;
         show(product.offer.centAmount, product.offer.orderable);
         await post('/graphql', {query: `mutation { markSeen(slug: "${slug}") }`});
     })();"""

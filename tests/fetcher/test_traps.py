@@ -244,7 +244,7 @@ async def test_a_change_of_unit_and_a_jump_go_to_the_browser(rig):
         assert await read_rightly(rig, shop, shop.products[:2]) == ["browser", "replay"]
         shop.script = shop.script.replace("o.cents", "Math.round(o.cents * 100)")
         shop.reply = lambda product: {"cents": float(product.price), "inStock": True}
-        assert await read_rightly(rig, shop, shop.products[5:8]) == ["browser", "replay", "replay"]
+        assert await read_rightly(rig, shop, shop.products[5:8]) == ["browser", "browser", "replay"]
 
 
 class Disallowed(Ajax):

@@ -1,0 +1,56 @@
+"""The heavy work on a page. `serve` does it for a parent process, until its standard input closes."""
+
+import pickle
+import sys
+from typing import NamedTuple
+
+from pricewire.core.reading import Reading
+from pricewire.core.rules import Rule
+from pricewire.extract import decode_page, read_page
+from pricewire.fetcher.gist import Gist
+from pricewire.fetcher.recipes.marks import marks_of
+
+LENGTH_BYTES = 4
+
+
+class Job(NamedTuple):
+    page: bytes | str
+    url: str
+    rule: Rule | None
+    content_type: str | None = None
+    with_marks: bool = False
+    gist: str | None = None
+    """Asks for the page's gist, and for nothing more if it is this one."""
+
+
+class Findings(NamedTuple):
+    reading: Reading | None
+    """None if the gist is the one that was known."""
+    marks: frozenset[str] = frozenset()
+    gist: str = ""
+
+
+def examine(job: Job) -> Findings:
+    gist = Gist(job.page) if job.gist is not None and isinstance(job.page, bytes) else None
+    if gist and gist.digest == job.gist:
+        return Findings(None)
+    reading = read_page(job.page, job.url, content_type=job.content_type, rule=job.rule)
+    marks = frozenset(marks_of(decode_page(job.page, job.content_type)) if job.with_marks else ())
+    return Findings(reading, marks, gist.digest if gist and reading.price and gist.covers(reading.price) else "")
+
+
+def framed(message: object) -> bytes:
+    body = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
+    return len(body).to_bytes(LENGTH_BYTES) + body
+
+
+def serve() -> None:
+    jobs, answers, sys.stdout = sys.stdin.buffer, sys.stdout.buffer, sys.stderr
+    answers.write(framed("ready"))
+    answers.flush()
+    while length := int.from_bytes(jobs.read(LENGTH_BYTES)):
+        try:
+            answers.write(framed(examine(pickle.loads(jobs.read(length)))))
+            answers.flush()
+        except (BrokenPipeError, EOFError, pickle.UnpicklingError):
+            return  # The parent has gone.
