@@ -1,0 +1,49 @@
+"""The browser extension as a download. Its folder holds Chrome's manifest, and Firefox's is derived from that."""
+
+import io
+import json
+import zipfile
+from collections.abc import Iterator
+from functools import cache
+from importlib.resources import files
+from importlib.resources.abc import Traversable
+from typing import Any, Literal
+
+_MANIFEST = "manifest.json"
+_SHIPPED = (".json", ".js", ".html", ".css", ".svg", ".png")
+_GECKO = {
+    "id": "pricewire@pricewire.invalid",
+    "strict_min_version": "140.0",
+    "data_collection_permissions": {"required": ["browsingActivity", "searchTerms", "websiteContent"]},
+}
+
+
+@cache
+def extension_zip(browser: Literal["chrome", "firefox"]) -> bytes:
+    """The same bytes for the same release. Edge takes Chrome's."""
+    contents = dict(_files(files("pricewire.extension")))
+    if browser == "firefox":
+        contents[_MANIFEST] = json.dumps(_for_firefox(json.loads(contents[_MANIFEST])), indent=2).encode()
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name in sorted(contents):
+            entry = zipfile.ZipInfo(name)
+            entry.external_attr = 0o644 << 16
+            archive.writestr(entry, contents[name], zipfile.ZIP_DEFLATED)
+    return buffer.getvalue()
+
+
+def _files(folder: Traversable, prefix: str = "") -> Iterator[tuple[str, bytes]]:
+    for item in folder.iterdir():
+        if item.is_dir():
+            yield from _files(item, f"{prefix}{item.name}/")
+        elif item.name.endswith(_SHIPPED):
+            yield prefix + item.name, item.read_bytes()
+
+
+def _for_firefox(manifest: dict[str, Any]) -> dict[str, Any]:
+    """Firefox runs the same module as an event page, since it has no service workers for extensions."""
+    return {name: value for name, value in manifest.items() if name != "minimum_chrome_version"} | {
+        "background": {"scripts": [manifest["background"]["service_worker"]], "type": "module"},
+        "browser_specific_settings": {"gecko": _GECKO, "gecko_android": {"strict_min_version": "142.0"}},
+    }
