@@ -5,7 +5,7 @@ BIN := $(abspath $(VENV))/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 SERVICES := scheduler fetcher ingest observers crawler
 
-.PHONY: demo run test lint view format bench chaos pin clean
+.PHONY: demo run test lint view format docs bench chaos pin clean
 
 demo: $(VENV)/.browser
 	$(BIN)/pricewire demo $(ARGS)
@@ -13,7 +13,7 @@ demo: $(VENV)/.browser
 run: $(VENV)/.browser
 	$(BIN)/pricewire serve $(ARGS)
 
-test: $(VENV)/.dev $(VENV)/.browser
+test: $(VENV)/.dev $(VENV)/.browser $(VENV)/.full-browser
 	$(BIN)/pytest --numprocesses=3 --dist=loadgroup $(ARGS)
 
 lint: $(VENV)/.dev view
@@ -31,6 +31,9 @@ view:
 format: $(VENV)/.dev
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
+
+docs: $(VENV)/.installed
+	$(BIN)/python docs/reference/generate.py
 
 bench: $(VENV)/.bench $(VENV)/.browser
 	$(BIN)/python -m benchmarks $(ARGS)
@@ -62,4 +65,9 @@ $(VENV)/.dev $(VENV)/.bench $(VENV)/.train: $(VENV)/.%: $(VENV)/.installed
 
 $(VENV)/.browser: $(VENV)/.installed
 	$(BIN)/python infra/install_browser.py
+	@touch $@
+
+# The headless shell loads no extension.
+$(VENV)/.full-browser: $(VENV)/.browser
+	$(BIN)/python infra/install_browser.py --full
 	@touch $@

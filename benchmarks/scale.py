@@ -1,7 +1,7 @@
 """The scheduler with a million offers over 1,000 shops, all overdue, beside the same with a tenth of them.
 
 Leases are timed one at a time in a scheduler whose results are being stored. Start-up and memory are those of
-`pricewire serve` on the same data, working through the queue against shops whose robots.txt forbids everything.
+`pricewire serve` on the same data, working through the queue. Its shops' robots.txt forbids everything.
 """
 
 import argparse

@@ -86,7 +86,7 @@ def count_due(connection: Connection) -> dict[str, int]:
     now = clock.now()
     due = select(offers.c.lane, func.count()).where(offers.c.due_at <= now).group_by(offers.c.lane)
     counts = {lane: count for lane, count in connection.execute(due)}  # noqa: C416
-    counts[Lane.CRAWL] = connection.scalar(select(func.count()).where(crawl_tasks.c.due_at <= now))
+    counts[Lane.CRAWL] = connection.execute(select(func.count()).where(crawl_tasks.c.due_at <= now)).scalar_one()
     return {lane.name.lower(): counts.get(lane, 0) for lane in Lane}
 
 

@@ -12,16 +12,16 @@ from pricewire.core import clock, metrics
 from pricewire.core.bus import Bus
 from pricewire.core.bus.delivery import persist
 from pricewire.core.bus.topics import COMMANDS, QUEUED, RESULTS, SHOP_CHANGED
-from pricewire.core.control import Heartbeat, Orders
+from pricewire.core.control import Heartbeat, Orders, ShopOnHold
 from pricewire.core.database import Database, after_commit
 from pricewire.core.errors import Unavailable
 from pricewire.core.messages.commands import Command
-from pricewire.core.messages.leases import Lease, Permit, Result, Robots
+from pricewire.core.messages.leases import Lease, Permit, Purpose, Result, Robots
 from pricewire.core.reading import Reading
 from pricewire.core.settings import Settings
 from pricewire.core.sql import upsert_rows
 from pricewire.core.tables.scheduler import shops
-from pricewire.core.tasks import run_periodically, run_together, settle_future
+from pricewire.core.tasks import Job, run_periodically, run_together, settle_future
 from pricewire.core.urls import canonical_url, shop_of
 from pricewire.scheduler import commands, upkeep
 from pricewire.scheduler.board import Board
@@ -58,7 +58,7 @@ class Leader:
         self.ready = asyncio.Event()
 
     async def run(self) -> None:
-        jobs = {
+        jobs: dict[Job, float] = {
             self._expire_leases: min(2.0, self._settings.lease_seconds / 4),
             self._save_paces: 2.0,
             self._look_for_work: 30.0,
@@ -127,6 +127,20 @@ class Leader:
         except TimeoutError:
             raise Unavailable(f"no fetcher read {url} in time; `pricewire fetchers` shows if one runs") from None
 
+    async def borrow(self, url: str) -> Lease:
+        shop = self._board.shop(shop_of(url))
+        if shop.paused or shop.pace.pause or shop.pace.held_until > clock.now():
+            raise ShopOnHold(f"{shop.name} is paused, down, or has asked us to wait")
+        lent: asyncio.Future[Lease] = asyncio.get_running_loop().create_future()
+
+        def grant() -> None:
+            if not lent.done():
+                lent.set_result(self._ledger.lend("errand", shop, clock.now(), purpose=Purpose.CHECK, url=url))
+
+        shop.permit_waiters.append(grant)
+        self._board.review(shop)
+        return await lent
+
     async def adopt(self, url: str, reading: Reading) -> None:
         now = clock.now()
         reading = reading.model_copy(update={"url": url, "checked_at": clock.to_datetime(now)})
@@ -143,7 +157,7 @@ class Leader:
 
         def write(connection: Connection) -> None:
             # Freed before the queue's own signal is heard, so that what is due again at once is seen.
-            after_commit(connection, lambda: [self._ledger.free(loan) for loan in closed])
+            after_commit(connection, lambda: self._ledger.free(*closed))
             self._settlement.settle(connection, results, now)
             self._recipes.learn(connection, results, now)
 
@@ -191,7 +205,7 @@ class Leader:
             if loan.check:
                 settle_future(loan.check.result, None, Unavailable(f"the fetcher {loan.fetcher} fell silent"))
         try:
-            if leases := [loan.lease for loan in lost if not loan.check]:
+            if leases := [loan.lease for loan in lost if loan.lease.purpose is not Purpose.CHECK]:
                 await self._database.write(upkeep.count_lost, self._bus, leases)
         finally:
             for loan in lost:

@@ -108,9 +108,10 @@ class Ledger:
             self._end_permit(loan, then_review=loan.permit_shop is not loan.shop)
         return loan
 
-    def free(self, loan: Loan) -> None:
-        loan.shop.busy_offers.discard(loan.lease.offer_id)  # type: ignore[arg-type]
-        loan.shop.busy_tasks.discard(loan.lease.task_id)  # type: ignore[arg-type]
+    def free(self, *loans: Loan) -> None:
+        for loan in loans:
+            loan.shop.busy_offers.discard(loan.lease.offer_id)
+            loan.shop.busy_tasks.discard(loan.lease.task_id)
 
     def require(self, token: str) -> Loan:
         if (loan := self.loans.get(token)) is None:

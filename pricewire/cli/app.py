@@ -10,6 +10,7 @@ from pricewire.cli import (
     cluster,
     comparison,
     crawl,
+    dashboard,
     doctor,
     keys,
     match,
@@ -44,7 +45,7 @@ def pricewire(
     """Fresh prices, on demand. Try `pricewire demo`, or `pricewire check URL`."""
 
 
-_FOR_SHOPPERS = (serve, check, offers, rules, alerts, comparison, transfer, crawl)
+_FOR_SHOPPERS = (serve, dashboard, check, offers, rules, alerts, comparison, transfer, crawl)
 _FOR_OPERATORS = (status, operate, shops, keys, cluster, upkeep, doctor)
 for subject in (*_FOR_SHOPPERS, *_FOR_OPERATORS):
     app.add_typer(subject.commands)

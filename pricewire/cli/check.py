@@ -55,7 +55,7 @@ def explain(
     if page.lower().startswith(("http://", "https://")):
         with _checking_server([page]) as api:
             checked = api.call("POST", "/v1/check", {"url": page, "explain": True})
-        explanation = {"candidates": []} | (checked["explanation"] or {}) | {"reading": checked["reading"]}
+        explanation = (checked["explanation"] or {"candidates": []}) | {"reading": checked["reading"]}
     else:
         explanation = _explain_file(Path(page), url)
     reading = explanation["reading"]

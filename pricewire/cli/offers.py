@@ -3,7 +3,7 @@
 import shutil
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -82,7 +82,7 @@ def track(
     as_json: AsJson = False,
 ) -> None:
     """Check offers at least daily, viewed or not."""
-    given = {"pinned_interval": every, "name": name, "add_tags": tag}
+    given: dict[str, Any] = {"pinned_interval": every, "name": name, "add_tags": tag}
     _edit(urls, "Tracking", as_json, tracked=True, **{field: it for field, it in given.items() if it is not None})
 
 

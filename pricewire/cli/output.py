@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from rich.table import Table
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, a line per item.")]
+Columns = Mapping[str, object]
+"""Headings, each with the name of a field or a function of the item."""
 _UNITS = (("d", 86400), ("h", 3600), ("m", 60), ("s", 1))
 
 
@@ -93,10 +95,8 @@ def parse_time(text: str) -> float:
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 
-def print_items(
-    items: Sequence[Mapping[str, Any]], as_json: bool, columns: Mapping[str, Callable[[Any], object] | str], none: str
-) -> None:
-    """JSON Lines, or a table whose columns are fields' names or functions of an item. `none` is said if it is empty."""
+def print_items(items: Sequence[Mapping[str, Any]], as_json: bool, columns: Columns, none: str) -> None:
+    """JSON Lines, or a table. `none` is said in the place of an empty table."""
     if as_json:
         print_json(*items)
     elif items:
@@ -105,7 +105,7 @@ def print_items(
         say(none)
 
 
-def item_rows(items: Iterable[Any], columns: Mapping[str, Callable[[Any], object] | str]) -> list[list[object]]:
+def item_rows(items: Iterable[Any], columns: Columns) -> list[list[object]]:
     return [[cell(item) if callable(cell) else item[cell] for cell in columns.values()] for item in items]
 
 

@@ -68,6 +68,9 @@ class Control(Protocol):
     async def check(self, url: str, *, explain: bool = False) -> Result:
         """Fetch a canonical URL now, for one caller. No price is stored."""
 
+    async def borrow(self, url: str) -> Lease:
+        """A lease for an errand of the caller's own, such as a picture. End it with `release`."""
+
     async def adopt(self, url: str, reading: Reading) -> None:
         """Store a reading that was made just now without a lease."""
 

@@ -2,12 +2,23 @@
 
 import logging
 import sys
+from contextlib import suppress
 
 import structlog
 from structlog.typing import EventDict, Processor, WrappedLogger
 
 from pricewire.core.settings import Settings
 from pricewire.core.terminal import plain
+
+
+class _StandardError:
+    def write(self, line: str) -> None:
+        # A full disk or a closed pipe loses the line, and must not stop the work that it tells of.
+        with suppress(OSError, ValueError):
+            sys.stderr.write(f"{line}\n")
+            sys.stderr.flush()
+
+    debug = info = warning = error = critical = write
 
 
 def configure_logs(settings: Settings) -> None:
@@ -23,7 +34,7 @@ def configure_logs(settings: Settings) -> None:
     structlog.configure(
         processors=[*stamp, *render],
         wrapper_class=structlog.make_filtering_bound_logger(settings.log_level),
-        logger_factory=structlog.WriteLoggerFactory(sys.stderr),
+        logger_factory=lambda *_: _StandardError(),
         cache_logger_on_first_use=True,
     )
     libraries = logging.StreamHandler()

@@ -69,12 +69,14 @@ async def get_default_targets(node: NodeDep, caller: Shopper) -> DefaultTargets:
 
 @router.put("/v1/alerts/defaults")
 async def set_default_targets(node: NodeDep, caller: Shopper, defaults: DefaultTargets) -> SavedDefaultTargets:
+    """Replace this key's default targets."""
     await _check_targets(caller, defaults.notify)
     return await node.database.write(subscriptions.set_default_targets, caller.key_id, defaults.notify)
 
 
 @router.get("/v1/alerts/{alert_id}")
 async def get_alert(node: NodeDep, caller: Shopper, alert_id: AlertId) -> Alert:
+    """One of this key's alerts."""
     return await node.database.read(subscriptions.get_alert, caller.key_id, alert_id)
 
 
@@ -87,6 +89,7 @@ async def change_alert(node: NodeDep, caller: Shopper, alert_id: AlertId, change
 
 @router.delete("/v1/alerts/{alert_id}", status_code=204)
 async def delete_alert(node: NodeDep, caller: Shopper, alert_id: AlertId) -> None:
+    """Delete an alert, with its notifications."""
     await node.database.write(subscriptions.delete_alert, node.bus, caller.key_id, alert_id)
 
 

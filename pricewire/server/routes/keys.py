@@ -21,15 +21,18 @@ async def get_me(caller: AnyCaller) -> Caller:
 
 @router.post("/keys", status_code=201)
 async def post_key(node: NodeDep, _caller: Admin, wanted: keys.KeyRequest) -> keys.NewKey:
+    """Make a key. It is shown only in this answer."""
     return await node.database.write(keys.create_key, wanted)
 
 
 @router.get("/keys")
 async def get_keys(node: NodeDep, _caller: Admin) -> Keys:
+    """The keys, without their secrets."""
     return Keys(keys=await node.database.read(keys.list_keys))
 
 
 @router.delete("/keys/{key_id}", status_code=204)
 async def revoke_key(request: Request, node: NodeDep, _caller: Admin, key_id: str) -> None:
+    """Revoke a key."""
     await node.database.write(keys.revoke_key, key_id)
     request.app.state.keyring.forget()

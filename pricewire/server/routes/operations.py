@@ -59,6 +59,8 @@ async def healthz(node: NodeDep) -> dict[str, str]:
 
 @router.get("/v1/status")
 async def get_status(node: NodeDep, _caller: AnyCaller) -> SystemStatus:
+    """How many offers are known, priced, queued and being fetched."""
+
     def read(connection: Connection) -> tuple[dict[str, int], int, dict[str, int]]:
         known = connection.execute(select(func.count()).select_from(offers)).scalar_one()
         return inspection.count_due(connection), known, read_totals(connection)
@@ -90,6 +92,7 @@ async def get_failures(node: NodeDep, shop: ShopName | None = None, limit: Limit
 
 @admin.post("/failures/retry", status_code=202)
 async def retry_failures(node: NodeDep, shop: ShopName | None = None) -> Refreshed:
+    """Check the failed offers again now."""
     failing = await node.database.read(inspection.failing_ids, shop)
     queued = [await node.database.write(refresh_offers, node.scheduler.store, some) for some in chunks(failing, 1000)]
     return Refreshed(queued=sum(queued))
@@ -97,6 +100,7 @@ async def retry_failures(node: NodeDep, shop: ShopName | None = None) -> Refresh
 
 @admin.get("/fetchers")
 async def get_fetchers(node: NodeDep) -> Fetchers:
+    """The fetchers that have registered."""
     return Fetchers(fetchers=await node.database.read(list_fetchers, clock.now() - node.settings.lease_seconds))
 
 
@@ -134,6 +138,7 @@ async def retry_dead_letters(node: NodeDep, id: LetterId | None = None) -> Refre
 
 @admin.delete("/dead-letters/{id}", status_code=204)
 async def delete_dead_letter(node: NodeDep, id: LetterId) -> None:
+    """Give up on a dead letter."""
     await node.database.write(drop_dead_letter, id)
 
 

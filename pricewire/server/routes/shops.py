@@ -27,12 +27,13 @@ class EditedShop(ShopInfo):
 
 @router.get("/shops")
 async def get_shops(node: NodeDep, limit: Limit = 100) -> Shops:
-    """Those with the longest queues first."""
+    """The shops, those with the longest queues first."""
     return Shops(shops=await node.database.read(list_shops, node.settings, limit))
 
 
 @router.get("/shops/{shop}")
 async def get_shop(node: NodeDep, shop: ShopName) -> ShopInfo:
+    """A shop's pace, state and rule."""
     if found := await node.database.read(list_shops, node.settings, 1, shop):
         return found[0]
     raise NotFound(f"no shop is known as {shop}")

@@ -1,0 +1,28 @@
+import psutil
+import pytest
+
+from tests.support.server import pricewire_process
+
+
+@pytest.mark.skipif(not psutil.LINUX, reason="only Linux limits the file size of another process")
+async def test_a_full_disk_loses_nothing_that_was_acknowledged_and_the_server_recovers(home, shops):
+    def batch(number):
+        return [{"type": "browse", "url": shops.static.url(f"{number}-{item}")} for item in range(100)]
+
+    async with pricewire_process(home) as api:
+        await api.call("PATCH", f"/v1/shops/{shops.static.origin.removeprefix('http://')}", {"paused": True})
+        server, unlimited = psutil.Process(api.process.pid), psutil.RLIM_INFINITY
+        room = max(path.stat().st_size for path in home.iterdir()) + 300_000
+        server.rlimit(psutil.RLIMIT_FSIZE, (room, unlimited))
+        with (home / "serve.log").open("a") as log:
+            log.truncate(room)  # its log cannot grow either
+        answers = [await api.request("POST", "/v1/events", batch(number)) for number in range(40)]
+        acknowledged = sum(answer.status == 202 for answer in answers)
+        assert {answer.status for answer in answers} == {202, 503}
+        assert "disk" in answers[-1].body["detail"]
+
+        server.rlimit(psutil.RLIMIT_FSIZE, (unlimited, unlimited))
+        await api.post("/v1/events", batch("afterwards"))
+        server.kill()
+    async with pricewire_process(home) as api:
+        assert (await api.get("/v1/status"))["offers"] == 100 * (acknowledged + 1)
