@@ -77,7 +77,7 @@ def mixed_site(size: int, *, telling: bool) -> MixedSite:
 
 def fetches_needed(site: MixedSite, mode: str) -> int:
     with serving_site(site.pages.get) as served:
-        run_pricewire([served.origin, "--mode", mode], concurrency=2)
+        run_pricewire([served.origin, "--mode", mode], served, concurrency=2)
     if sorted(served.asked) != sorted(site.pages):
         raise BenchmarkError(f"the {mode} crawl made {len(served.asked)} fetches of {len(site.pages)} pages")
     found_at = [number for number, path in enumerate(served.asked, 1) if path in site.products]

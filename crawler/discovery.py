@@ -16,6 +16,7 @@ from pricewire.crawler.tallies import Tallies
 
 MOST_HOPS = 10
 _MOST_SITEMAP_HOPS = 3
+_SITEMAP_PROMISE = 0.45
 
 Visited = Sequence[tuple[Page, CrawlFindings]]
 
@@ -75,10 +76,12 @@ class Discovery:
             elif found.same_as in self.stored and not self._crawl.rules.focus:
                 self._raise_to(found.same_as, page.depth)
         hops = page.hops + 1 if page.is_sitemap else 0
-        for url in found.sitemaps if hops <= _MOST_SITEMAP_HOPS else ():
+        for position, url in enumerate(found.sitemaps if hops <= _MOST_SITEMAP_HOPS else ()):
             if url in self._new:
                 self._new.remove(url)
-                priority = -1 if self._crawl.rules.focus else page.depth
+                # A shop may have hundreds, so each waits for the pages of the one before: a limit may come first.
+                in_turn = page.depth + 2 - 1 / (position + 2)
+                priority = -_SITEMAP_PROMISE if self._crawl.rules.focus else in_turn
                 self._entries[url] = Entry(url, page.depth, priority, is_sitemap=True, hops=hops)
 
     def _follow_links(self, page: Page, found: CrawlFindings) -> None:
@@ -92,14 +95,15 @@ class Discovery:
         fruitful = found.product or any(not step and not doubt for step, doubt in zip(steps, suspicions, strict=True))
         # A page that is no find itself passes on some of the promise that led to it.
         parent = max(focus.relevance(found), (page.score or 0) / 2) if focus else 0.0
+        priced, next_pages = set(found.priced), set(found.next_pages)
         for (position, url), suspicion, step in zip(fresh, suspicions, steps, strict=True):
             drift = 0 if fruitful else page.drift + step
             if drift > traps.MOST_DRIFT or (suspicion and not self._afford(suspicion)):
                 self._crawl.counts["trapped"] += 1
                 continue
-            leads_on = url in found.next_pages
+            leads_on = url in next_pages
             anchor = found.anchors[position] if found.anchors else ""
-            score = focus.score(url, anchor, parent, priced=position in found.priced, leads_on=leads_on) if focus else 0
+            score = focus.score(url, anchor, parent, priced=position in priced, leads_on=leads_on) if focus else 0
             same_list = plan.listing and leads_on and shop_of(url) == page.shop
             self._add(url, page.depth + (not same_list), score, drift=drift)
 

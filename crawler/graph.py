@@ -16,7 +16,7 @@ from pricewire.core.messages.crawl import Outcome
 from pricewire.core.tables.crawler import crawl_links
 from pricewire.core.tables.crawler import crawl_pages as pages
 
-_ROWS_AT_ONCE = 5000
+_ROWS_AT_ONCE = 1000
 
 
 def url_id(url: str) -> bytes:

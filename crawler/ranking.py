@@ -58,7 +58,7 @@ def _conclude(connection: Connection, bus: Bus, crawl_id: int, now: float) -> No
 
 def _promote(connection: Connection, bus: Bus, crawl: Crawl) -> None:
     """The best-ranked product starts with the demand of one view, and the others with their share of that."""
-    ranked = (pages.c.crawl_id == crawl.id) & pages.c.product & pages.c.rank.is_not(None)
+    ranked = (pages.c.crawl_id == crawl.id) & pages.c.product & pages.c.same_as.is_(None) & pages.c.rank.is_not(None)
     products = connection.execute(select(pages.c.url, pages.c.rank, pages.c.watched).where(ranked)).all()
     best = max((product.rank for product in products), default=1.0)
     newly_found = [product for product in products if not product.watched]

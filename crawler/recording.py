@@ -21,6 +21,7 @@ from pricewire.crawler.revisits import Habit, change_between
 from pricewire.crawler.seen import Seen
 from pricewire.crawler.state import Crawl
 
+_INCONCLUSIVE = (Status.ERROR, Status.BLOCKED, Status.REFUSED)
 _AWAITED = select(pages).where(pages.c.id.in_(AMONG))
 
 
@@ -36,10 +37,10 @@ def record(
         page = awaited.get(page_id)
         if not page or page.crawl_id != crawl_id or not page.stage or result.sequence <= (page.sequence or -1):
             continue
-        found = result.findings or _without_findings(result)
+        found = result.findings or _without_findings(page, result)
         row = {"id": page.id, "stage": Stage.RESTING.value, "sequence": result.sequence, "fetched_at": now}
         crawl.counts["queued"] -= 1
-        if page.outcome and found.outcome == Outcome.FAILED and result.reading.status != Status.GONE:
+        if page.outcome and (result.failure or result.reading.status in _INCONCLUSIVE):
             # A revisit that failed says nothing of the page, so what was known of it stays.
             update_rows(connection, pages, [row | {"due_at": now + _habit(page).wait(crawl.plan.revisit_seconds)}])
             visited.append((page, CrawlFindings(outcome=Outcome.FAILED)))
@@ -67,13 +68,15 @@ def record(
     return discovery.stored
 
 
-def _without_findings(result: Result) -> CrawlFindings:
+def _without_findings(page: Page, result: Result) -> CrawlFindings:
+    if page.is_sitemap:
+        return CrawlFindings(outcome=Outcome.SITEMAP)
     return CrawlFindings(outcome=Outcome.DISALLOWED if result.reading.status == Status.DISALLOWED else Outcome.FAILED)
 
 
 def _findings_row(crawl: Crawl, page: Page, result: Result, found: CrawlFindings) -> dict[str, Any]:
     detail = None
-    if found.outcome in (Outcome.FAILED, Outcome.DISALLOWED):
+    if found.outcome in (Outcome.FAILED, Outcome.DISALLOWED) or result.reading.status in _INCONCLUSIVE:
         detail = result.reading.detail or result.reading.status.value
     elif found.outcome == Outcome.REDIRECT:
         if found.same_as is None or found.same_as not in crawl.rules.scope:

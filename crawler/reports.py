@@ -56,7 +56,7 @@ class CrawledPage(Frozen):
     rank: float | None = Field(description="As of the end of the crawl, or of its last round.")
     words: tuple[str, ...] = Field(description="Those of the word list that blocked or flagged it.")
     same_as: str | None = Field(description="Where it redirects to, or the page that it names as canonical.")
-    detail: str | None = Field(description="Why it gave no page.")
+    detail: str | None = Field(description="What went wrong.")
     fetched_at: AwareDatetime | None
 
 

@@ -4,27 +4,31 @@ import asyncio
 import time
 from collections import defaultdict
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from sqlalchemy import Connection, select
+import structlog
+from sqlalchemy import Connection, Row, select
 
 from pricewire.core import clock
 from pricewire.core.bus import Bus
 from pricewire.core.bus.delivery import persist
 from pricewire.core.bus.topics import RESULTS
 from pricewire.core.database import Database
-from pricewire.core.errors import NotFound
+from pricewire.core.errors import NotFound, Unavailable
 from pricewire.core.messages.leases import Result
 from pricewire.core.settings import Settings
 from pricewire.core.tables.crawler import crawls
 from pricewire.core.tasks import run_together
 from pricewire.crawler import lifecycle
-from pricewire.crawler.frontier import Page
 from pricewire.crawler.state import State
 
 # What needs numpy is imported once there is a crawl, since most servers never have one.
 if TYPE_CHECKING:
     from pricewire.crawler.seen import Seen
+
+log = structlog.get_logger()
+AnyRow = Row[*tuple[Any, ...]]
 
 _TICK = 1.0
 _IDLE_TICK = 15.0
@@ -78,28 +82,40 @@ class Crawler:
                         await changed.wait()
 
     async def _tend_once(self) -> bool:
+        # Listed first, so that the filter of a crawl that starts meanwhile is not taken for a leftover.
+        files = list(self._folder.glob("*.bloom"))
         active = await self._database.read(_active_crawls)
-        self._forget_all_but(active)
+        self._forget_all_but(active, files)
         for crawl in active:
-            with suppress(NotFound):
-                if crawl.rank_wanted:
-                    from pricewire.crawler.ranking import store_ranks
-
-                    await store_ranks(self._database, self._bus, crawl.id)
-                elif crawl.state == State.RUNNING:
-                    await self._database.write(lifecycle.tick, self._bus, crawl.id, clock.now())
+            try:
+                await self._look_after(crawl)
+            except NotFound:
+                continue
+            except Unavailable:
+                raise
+            except Exception:
+                # One crawl's trouble must not stop the others, or the process that also serves prices.
+                log.exception("a crawl could not be tended", crawl=crawl.id)
         return any(crawl.state != State.PAUSED for crawl in active)
 
-    def _forget_all_but(self, active: list[Page]) -> None:
+    async def _look_after(self, crawl: AnyRow) -> None:
+        if crawl.rank_wanted:
+            from pricewire.crawler.ranking import store_ranks
+
+            await store_ranks(self._database, self._bus, crawl.id)
+        elif crawl.state == State.RUNNING:
+            await self._database.write(lifecycle.tick, self._bus, crawl.id, clock.now())
+
+    def _forget_all_but(self, active: list[AnyRow], files: list[Path]) -> None:
         continuing = [crawl for crawl in active if crawl.state in (State.RUNNING, State.PAUSED)]
         self._seen = {crawl.id: self._seen[crawl.id] for crawl in continuing if crawl.id in self._seen}
         with suppress(OSError):
             tokens = {crawl.token for crawl in continuing}
-            for path in self._folder.glob("*.bloom"):
+            for path in files:
                 if path.stem not in tokens:
                     path.unlink()
 
 
-def _active_crawls(connection: Connection) -> list[Page]:
+def _active_crawls(connection: Connection) -> list[AnyRow]:
     query = select(crawls.c.id, crawls.c.token, crawls.c.state, crawls.c.rank_wanted)
     return list(connection.execute(query.where(crawls.c.state.in_(lifecycle.UNFINISHED) | crawls.c.rank_wanted)))

@@ -79,7 +79,8 @@ class Crawl:
         if row is None:
             raise NotFound(f"there is no crawl {crawl_id}")
         stored = {name: getattr(row, name) for name in _COLUMNS}
-        crawl = cls(rules=rules_of(row.plan), **stored | {"counts": Counter(row.counts)})
+        stored["counts"] = Counter(row.counts)
+        crawl = cls(rules=rules_of(row.plan), **stored)
         if crawl.state == State.RUNNING:
             crawl.seconds += min(_LONGEST_TICK, max(0.0, now - crawl.updated_at))
         crawl.updated_at = max(now, crawl.updated_at)

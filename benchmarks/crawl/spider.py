@@ -1,6 +1,7 @@
 """Scrapy's side: breadth-first, with its link extractor, robots.txt obeyed, and nothing stored."""
 
 import sys
+from typing import ClassVar
 
 from scrapy import Spider
 from scrapy.crawler import CrawlerProcess
@@ -16,8 +17,22 @@ class Follower(Spider):
         yield from response.follow_all(LINKS.extract_links(response))
 
 
+class LeanFollower(Spider):
+    """Drops repeats before it makes requests of them. It knows nothing of nofollow, other schemes or other hosts."""
+
+    name = "lean-follower"
+    seen: ClassVar[set[str]] = set()
+
+    def parse(self, response):
+        for href in response.xpath("//a/@href").getall():
+            if (url := response.urljoin(href)) not in self.seen:
+                self.seen.add(url)
+                yield response.follow(url)
+
+
 if __name__ == "__main__":
-    seed, concurrency = sys.argv[1], int(sys.argv[2])
+    spider = {"Scrapy": Follower, "Scrapy-lean": LeanFollower}[sys.argv[1]]
+    seed, concurrency = sys.argv[2], int(sys.argv[3])
     process = CrawlerProcess(
         {
             "CONCURRENT_REQUESTS": concurrency,
@@ -31,5 +46,5 @@ if __name__ == "__main__":
             "LOG_LEVEL": "WARNING",
         }
     )
-    process.crawl(Follower, start_urls=[seed])
+    process.crawl(spider, start_urls=[seed])
     process.start()

@@ -14,6 +14,7 @@ from pricewire.fetcher.crawling.labels import NEXT_LABEL
 
 MOST_LINKS = 5000
 _LONGEST_ANCHOR = 200
+_RUNNABLE = re.compile(r"|module|(?:text|application)/(?:x-)?(?:java|ecma)script.*", re.IGNORECASE)
 _CHARSET = re.compile(r"""charset\s*=\s*["']?([\w:.-]+)""", re.IGNORECASE)
 _REFRESH = re.compile(r"""\s*[\d.]+\s*[;,]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.IGNORECASE)
 _FOR_ANOTHER_ROBOT = re.compile(r"\s*(?!pricewire|max-|unavailable_after)[\w-]+\s*:")
@@ -58,8 +59,9 @@ class Document:
         html = decode_page(body, content_type)
         declared = None if html.isascii() and "&" not in html else _CHARSET.search(f"{content_type} {html[:1024]}")
         encoding = webencodings.lookup(declared[1]) if declared else None
-        legacy = encoding and not encoding.name.startswith(("utf", "replacement", "x-user"))
-        return cls(url, html, encoding.codec_info.name if legacy else None, robots_headers, link)
+        if encoding is None or encoding.name.startswith(("utf", "replacement", "x-user")):
+            return cls(url, html, None, robots_headers, link)
+        return cls(url, html, encoding.codec_info.name, robots_headers, link)
 
     def in_state(self, url: str, html: str) -> "Document":
         """The same page after scripts have changed it, and perhaps its address."""
@@ -67,6 +69,11 @@ class Document:
 
     def elements(self, tag: str) -> list[LexborNode]:
         return self._elements.get(tag, [])
+
+    @property
+    def scripts(self) -> list[LexborNode]:
+        """Those that run, as opposed to data."""
+        return [node for node in self.elements("script") if _RUNNABLE.fullmatch(node.attributes.get("type") or "")]
 
     @property
     def title(self) -> str | None:
@@ -84,12 +91,14 @@ class Document:
     @property
     def canonical(self) -> str | None:
         """Another page of the same shop that this one says it is a copy of."""
+        if "#" in self.url:
+            # A route is a page of its own, whatever the shell that all routes share says; but routes take scripts.
+            return None if self.scripts else self.url.partition("#")[0]
         hrefs = [node.attributes.get("href") for node in self.elements("link") if "canonical" in _relations(node)]
         named = [self.resolve(href) for href in hrefs if href]
         named += [page_url(self.url, href) for href in _CANONICAL_HEADER.findall(self.link_header)]
         url = next(filter(None, named), self.url)
-        # A route within an app is a page of its own, though the shell that all routes share names one URL.
-        return url if url != self.url and shop_of(url) == shop_of(self.url) and "#" not in self.url else None
+        return url if url != self.url and shop_of(url) == shop_of(self.url) else None
 
     @property
     def nofollow(self) -> bool:

@@ -91,7 +91,7 @@ async def _read(visit: Visit, ladder: Ladder, response: Response, view: View, wa
         kind.hides_product = not (static and static.status.succeeded)
     # Where scripts have yet to run, the price may be a placeholder: the ladder knows which shops can be trusted.
     settled = view.rendered is not None and reading.status == Status.OK
-    plain = kind is None and not visit.rule.browser and not visit.rule.steps
+    plain = not (kind or view.sent.scripts or visit.rule.browser or visit.rule.steps)
     return reading if settled or plain else await ladder.read(visit, response)
 
 

@@ -1,6 +1,6 @@
 """Learning where scripts make a difference, so that only those pages cost a browser.
 
-Pages of one kind (the same scripts, empty containers and buttons, in one part of a shop) behave alike. A sample of
+Pages of one kind (the same scripts, containers and buttons, in one part of a shop) behave alike. A sample of
 each kind is rendered, and compared with what the shop sent.
 """
 
@@ -14,19 +14,30 @@ from pricewire.fetcher.crawling.document import Document, Link
 from pricewire.fetcher.crawling.labels import BUTTONS, MORE_LABEL, NEXT_LABEL
 
 _PRESSABLE = re.compile(rf"\W*(?:{MORE_LABEL}|{NEXT_LABEL})[\W\d]*")
-_RUNNABLE = re.compile(r"|module|(?:text|application)/(?:x-)?(?:java|ecma)script.*", re.IGNORECASE)
-_TOUCHES_PAGE = re.compile(r"document|window\[|location|fetch|XMLHttp|import|eval|\$[(.]|jQuery|HTML|Element|append")
+_TOUCHES_PAGE = re.compile(
+    r"document|window\[|location|fetch|XMLHttp|import|eval|\$[(.]|jQuery|HTML|Element|append|href|textContent|innerText"
+)
 _LITERALS = re.compile(r""""[^"\n]*"|'[^'\n]*'|\d+""")
 _NUMBER = re.compile(r"\d+")
 _SAMPLES_WITH_BUTTONS = 3  # the first lists that are met may have nothing more to show
 _AGREEING_SAMPLES = 3
 _FIRST_AUDIT = 50
+_MOST_IDLE_SAMPLES = 10
+
+
+@dataclass
+class Section:
+    """A part of a shop. Where no two pages have quite the same scripts, it is what keeps each from being a sample."""
+
+    idle_samples: int = 0
+    needs_browser: bool = False
 
 
 @dataclass
 class Kind:
     """What the samples of one kind of page have shown."""
 
+    section: Section
     samples_wanted: int
     common_links: dict[str, Link] = field(default_factory=dict)
     """What scripts add to every such page, as a consent banner does."""
@@ -39,7 +50,10 @@ class Kind:
     _samples: int = 0
 
     def wants_sample(self) -> bool:
-        return not self.needs_browser and (self._samples < self.samples_wanted or self.pages >= self.next_audit)
+        section = self.section
+        presumed_plain = section.idle_samples >= _MOST_IDLE_SAMPLES and not section.needs_browser
+        unknown = self._samples < self.samples_wanted and (self.samples_wanted > 1 or not presumed_plain)
+        return not self.needs_browser and (unknown or self.pages >= self.next_audit)
 
     def learn(self, added_links: dict[str, Link], *, mostly_scripted: bool) -> None:
         if mostly_scripted or (self._samples and added_links.keys() != self.common_links.keys()):
@@ -47,6 +61,8 @@ class Kind:
         elif added_links:
             self.common_links, self.samples_wanted = added_links, _AGREEING_SAMPLES
         self._samples += 1
+        self.section.needs_browser |= self.needs_browser
+        self.section.idle_samples += not added_links
         if self.pages >= self.next_audit:
             self.next_audit = 4 * self.pages
 
@@ -57,7 +73,7 @@ def kind_of(document: Document, crawl_id: int) -> Kind | None:
     if not scripts and "onclick" not in document.html and "onload" not in document.html:
         return None
     tree = document.tree
-    holes = tree.css(":is(div, ul, ol, nav, main, section, span, tbody):empty")
+    holes = tree.css(":is(div, ul, ol, nav, main, section, span, tbody):empty, :is(div, ul, main, section)[id]")
     names = frozenset(_NUMBER.sub("", f"{node.id} {node.attributes.get('class')}") for node in holes)
     labels = (
         node.text(separator=" ").strip() or node.attributes.get("aria-label") or node.attributes.get("value") or ""
@@ -66,24 +82,26 @@ def kind_of(document: Document, crawl_id: int) -> Kind | None:
     has_buttons = any(len(label) < 80 and _PRESSABLE.fullmatch(" ".join(label.lower().split())) for label in labels)
     _, _, shop, rest = document.url.split("/", 3)
     *folders, name = rest.partition("?")[0].rstrip("/").split("/")
-    place = (shop, _NUMBER.sub("", folders[0]) if folders else bool(name), len(folders))
-    return _kind((crawl_id, place, hash((scripts, names))), has_buttons)
+    place = (crawl_id, shop, _NUMBER.sub("", folders[0]) if folders else bool(name), len(folders))
+    return _kind(place, hash((scripts, names)), has_buttons)
 
 
 @lru_cache(maxsize=10_000)
-def _kind(_key: Hashable, has_buttons: bool) -> Kind:
-    return Kind(_SAMPLES_WITH_BUTTONS if has_buttons else 1)
+def _kind(place: Hashable, _template: int, has_buttons: bool) -> Kind:
+    return Kind(_section(place), _SAMPLES_WITH_BUTTONS if has_buttons else 1)
+
+
+@lru_cache(maxsize=10_000)
+def _section(_place: Hashable) -> Section:
+    return Section()
 
 
 def _scripts(document: Document) -> frozenset[str]:
     """The page's scripts, less what differs from page to page within one template."""
     found = set()
-    for node in document.elements("script"):
-        attributes = node.attributes
-        if not _RUNNABLE.fullmatch((attributes.get("type") or "").strip()):
-            continue
-        if source := attributes.get("src"):
+    for node in document.scripts:
+        if source := node.attributes.get("src"):
             found.add(_NUMBER.sub("", source.partition("?")[0]))
         elif _TOUCHES_PAGE.search(code := node.text()):
-            found.add(_LITERALS.sub("", code[:2000])[:500])
+            found.add(_LITERALS.sub("", code[:20_000]) + "href" * ("href" in code))
     return frozenset(found)

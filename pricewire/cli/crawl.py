@@ -144,7 +144,7 @@ def follow(api: Api, report: Report, as_json: bool) -> None:
         print_json(report)
     else:
         say(crawls.summary(report))
-    if report["state"] == "done" and not report["pages"] + report["blocked"] and report["ended_by"] is None:
+    if report["state"] == "done" and not report["pages"] + report["blocked"]:
         for page in api.get(f"{path}/pages", only="failed", limit=10)["pages"]:
             warn(f"{page['url']}: {page['detail']}")
         raise PricewireError("no page could be crawled")

@@ -13,6 +13,7 @@ from aiohttp import web
 from pricewire.core.bus.topics import RESULTS
 from pricewire.core.tasks import running
 from pricewire.crawler import Crawler
+from pricewire.crawler.bloom import BloomFilter
 from pricewire.crawler.recording import record
 from pricewire.crawler.seen import Seen
 from tests.crawler.site import Crawl, crawl, file, open_site, page, price_of, product, redirect
@@ -124,6 +125,25 @@ async def test_sitemaps_list_pages_that_nothing_links_to(api):
         await crawl(api, plain.url("/inner"), max_depth=1)
         await crawl(api, plain.url("/sitemap.xml"))
         assert plain.fetched == ["/", "/2", "/inner", "/2"]
+
+
+async def test_a_page_limit_spares_the_sitemaps_that_it_does_not_need(api):
+    async with open_site(fallback=page()) as site:
+        parts = {
+            f"/sitemap-{n}": file(urlset(*(site.url(f"/{n}/{m}") for m in range(5))), "text/xml") for n in range(50)
+        }
+        index = urlset(*map(site.url, parts), root="sitemapindex", entry="sitemap")
+        site.pages = parts | {"/": page("/linked"), "/sitemap.xml": file(index, "text/xml")}
+        await crawl(api, site.url(), max_pages=10)
+    assert (site.fetched[:2], len(site.fetched)) == (["/", "/linked"], 10)
+    assert [path for path in site.requests if path in parts] == ["/sitemap-0", "/sitemap-1"]
+
+
+async def test_a_few_broken_pages_do_not_stall_a_crawl(api):
+    broken = {f"/broken/{n}": file(b"", status=500) for n in range(6)}
+    async with open_site({"/": page(*broken, "/1"), "/1": page("/2")} | broken, page()) as site:
+        done = await crawl(api, site.url())
+    assert (done.report["pages"], done.report["failed"]) == (3, 6)
 
 
 async def test_traps_are_bounded_and_cost_no_real_page(api):
@@ -241,6 +261,20 @@ async def test_an_incremental_crawl_reports_changes_and_follows_each_rate(pricew
         assert (await api.post(f"{watching.path}/stop"))["pages"] == 6
 
 
+async def test_revisits_go_by_rank(pricewire):
+    pages = {"/": page("/low", "/middle", "/high"), "/low": page("/middle", "/high"), "/middle": page("/high")}
+    async with pricewire(shop_concurrency=1) as api, open_site(pages, page()) as site:
+        watching = await Crawl.start(api, site.url(), mode="incremental")
+
+        async def ranked():
+            return (await api.get(f"{watching.path}/ranks"))["pages"]
+
+        await eventually(ranked)
+        await api.node.database.write(lambda it: it.exec_driver_sql("UPDATE crawl_pages SET due_at = 0").close())
+        await eventually(lambda: len(site.fetched) == 8)
+    assert site.fetched[4:] == ["/high", "/middle", "/low", "/"]
+
+
 async def test_pause_resume_stop_and_the_time_limit(api):
     gate = asyncio.Event()
 
@@ -257,7 +291,7 @@ async def test_pause_resume_stop_and_the_time_limit(api):
         await eventually(lambda: api.node.database.read(lambda it: it.exec_driver_sql(tasks).scalar()))
         gate.set()
         await steered.until(lambda report: report["pages"] == 9)
-        assert (len(site.fetched), steered.report["queued"]) == (9, 32)
+        assert (len(site.fetched), steered.report["queued"]) == (9, 33)  # the sitemap is one
         assert (await crawl(api, site.url())).path == steered.path
         assert sorted(site.fetched) == sorted(["/", *paths])
         assert (await api.request("POST", f"{steered.path}/resume")).status == 422
@@ -272,20 +306,23 @@ async def test_pause_resume_stop_and_the_time_limit(api):
         assert (await api.request("GET", f"{stopped.path}/pages")).status == 404
 
 
-async def test_a_false_hit_of_the_filter_is_put_right(api):
-    paths = [f"/{n}" for n in range(90)]
-    pages = {"/": page(*paths[:60]), "/0": page(*paths[60:])}
-    crowded = {"expected_urls": 1, "error_rate": 0.99}
-    async with open_site(pages, page()) as site:
-        await crawl(api, site.url(), **crowded)
-        lost = set(paths) - set(site.fetched)
-        assert lost
-        assert (await crawl(api, site.url(), **crowded, exact=True)).report["pages"] == 91
-        site.pages["/sitemap.xml"] = file(urlset(*map(site.url, lost)), "text/xml")
-        assert lost <= set(await (await crawl(api, site.url(), **crowded)).pages())
-        del site.pages["/sitemap.xml"]
-        await api.call("PATCH", "/v1/offers", [{"url": site.url(path), "tracked": True} for path in paths[60:]])
-        assert (await crawl(api, site.url(), **crowded)).report["pages"] == 91
+async def test_a_false_hit_of_the_saved_filter_is_put_right(api, home):
+    async def mistaken_about_all(request):
+        """The crawler opens its filter with the first result, so there is time to leave it one."""
+        newest = "SELECT token FROM crawls ORDER BY id DESC"
+        token = await api.node.database.read(lambda it: it.exec_driver_sql(newest).scalar())
+        bloom = BloomFilter(10)
+        bloom.add_many(map(site.url, paths))
+        (home / "crawls").mkdir(exist_ok=True)
+        bloom.save(home / "crawls" / f"{token}.bloom")
+        return page(*paths)
+
+    paths = ["/plain", "/listed", "/tracked"]
+    async with open_site({"/": mistaken_about_all}, page()) as site:
+        site.pages["/sitemap.xml"] = file(urlset(site.url("/listed")), "text/xml")
+        await api.call("PATCH", "/v1/offers", [{"url": site.url("/tracked"), "tracked": True}])
+        assert set(await (await crawl(api, site.url())).pages()) == {"/", "/sitemap.xml", "/listed", "/tracked"}
+        assert "/plain" in await (await crawl(api, site.url(), exact=True)).pages()
 
 
 async def test_several_crawlers_and_repeated_results_change_nothing(pricewire, each_database, tmp_path):

@@ -66,6 +66,16 @@ async def test_a_static_site_pays_for_a_few_samples_only(api):
         assert "/site.js" not in site.requests
 
 
+async def test_pages_that_all_differ_a_little_are_not_all_samples(api):
+    def article(request):
+        return page("/", body=f"<div id='{request.path}'>Text</div><script>fetch('/rendered')</script>")
+
+    paths = [f"/article/{'x' * n}" for n in range(1, 41)]
+    async with open_site({"/": page(*paths), "/rendered": file(b"")}, article) as site:
+        await crawl(api, site.url())
+    assert 0 < site.requests.count("/rendered") < 20
+
+
 async def test_a_stale_static_price_never_becomes_an_offers(api):
     script = """<script>fetch("/price").then((reply) => reply.text()).then((price) => {
         document.querySelector(".price").textContent = "$" + price;
