@@ -5,7 +5,7 @@ from importlib.resources import files
 from typing import Any
 
 import orjson
-from sqlalchemy import URL, Connection, Engine, create_engine, event, func, make_url, select
+from sqlalchemy import URL, Connection, Engine, create_engine, event, func, inspect, make_url, select, text
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from pricewire.core.errors import PricewireError, SettingsError
@@ -111,12 +111,6 @@ def _open_sqlite(url: URL, writing: bool, options: dict[str, Any]) -> Engine:
 
 def migrate(url: URL) -> None:
     """Apply the migrations that the database lacks, all or none. Safe when several processes start at once."""
-    from alembic import command
-    from alembic.config import Config
-    from alembic.util import CommandError
-
-    config = Config()
-    config.set_main_option("script_location", str(files("pricewire.migrations")).replace("%", "%%"))
     engine = open_engine(url, writing=True)
     try:
         with engine.begin() as connection:
@@ -124,17 +118,35 @@ def migrate(url: URL) -> None:
                 if (connection.dialect.server_version_info or (0,)) < (_OLDEST_POSTGRES,):
                     raise SettingsError(f"PRICEWIRE_DATABASE_URL must name a PostgreSQL {_OLDEST_POSTGRES} or newer")
                 connection.execute(select(func.pg_advisory_xact_lock(Lock.MIGRATION.value)))
-            config.attributes["connection"] = connection
-            command.upgrade(config, "head")
+            if not _is_current(connection):
+                _upgrade(connection)
     except DBAPIError as error:
         cause = first_line(error.orig)
         raise PricewireError(f"cannot open the database {_shown(url)} (PRICEWIRE_DATABASE_URL): {cause}") from None
-    except CommandError as error:
-        raise PricewireError(
-            f"the database {_shown(url)} was written by a newer Pricewire ({error}); upgrade"
-        ) from None
     finally:
         engine.dispose()
+
+
+def _is_current(connection: Connection) -> bool:
+    """Loading Alembic would take a good part of every start. A migration's file is named after its revision."""
+    names = (file.name for file in files("pricewire.migrations").joinpath("versions").iterdir())
+    latest = max(name.partition("_")[0] for name in names if name[0].isdigit())
+    versioned = inspect(connection).has_table("alembic_version")
+    return versioned and connection.scalar(text("SELECT version_num FROM alembic_version")) == latest
+
+
+def _upgrade(connection: Connection) -> None:
+    from alembic import command
+    from alembic.config import Config
+    from alembic.util import CommandError
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(files("pricewire.migrations")).replace("%", "%%"))
+    try:
+        command.upgrade(config, "head")
+    except CommandError as error:
+        database = _shown(connection.engine.url)
+        raise PricewireError(f"the database {database} was written by a newer Pricewire; upgrade ({error})") from None
 
 
 def _shown(url: URL) -> str:

@@ -1,16 +1,19 @@
 """Reading and writing many rows at once, alike on SQLite and PostgreSQL. Rows of one call have the same keys."""
 
 from collections.abc import Collection, Iterator
+from functools import lru_cache
 from typing import Any, TypeVar
 
-from sqlalchemy import Connection, Executable, Row, Table, bindparam
+from sqlalchemy import ARRAY, BinaryExpression, Connection, Executable, Row, Table, any_, bindparam
 from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.sql import operators, visitors
 
 from pricewire.core.bulk import Change, Rows, write_rows
 
 Item = TypeVar("Item")
 # Both databases limit the parameters of a statement.
 _LARGEST_LIST = 5000
+_LONGEST_PLAIN_LIST = 40
 
 
 def chunks(items: Collection[Item], size: int = _LARGEST_LIST) -> Iterator[list[Item]]:
@@ -21,6 +24,8 @@ def chunks(items: Collection[Item], size: int = _LARGEST_LIST) -> Iterator[list[
 
 def select_among(connection: Connection, query: Executable, values: Collection[Any]) -> list[Row[*tuple[Any, ...]]]:
     """Run a query that has `column.in_(AMONG)` in it, for any number of values."""
+    if len(values) > _LONGEST_PLAIN_LIST and connection.dialect.name == "postgresql":
+        query = _with_array(query)
     return [row for chunk in chunks(values) for row in connection.execute(query, {"among": chunk}).all()]
 
 
@@ -49,3 +54,16 @@ def update_rows(connection: Connection, table: Table, rows: Rows) -> None:
 def dialect_insert(dialect: str, table: Table) -> postgresql.Insert | sqlite.Insert:
     """An INSERT that can say what to do on a conflict."""
     return postgresql.insert(table) if dialect == "postgresql" else sqlite.insert(table)
+
+
+@lru_cache(maxsize=256)
+def _with_array(query: Any) -> Any:
+    """The query with `= ANY(array)` for `IN (list)`: psycopg parses a statement of many parameters anew each time."""
+
+    def replace(element: Any, **_: Any) -> Any:
+        if isinstance(element, BinaryExpression) and getattr(element.right, "key", None) == AMONG.key:
+            found = element.left == any_(bindparam(AMONG.key, type_=ARRAY(element.left.type)))
+            return found if element.operator is operators.in_op else ~found
+        return None
+
+    return visitors.replacement_traverse(query, {}, replace)

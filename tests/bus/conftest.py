@@ -30,8 +30,8 @@ def open_bus(home):
 
     @asynccontextmanager
     async def opened(*, idle=False, home=home, **settings):
-        async with open_backends(make_settings(home, **settings)) as (database, bus):
-            async with running(*([] if idle else [bus.run()])):
-                yield database, bus
+        backends = open_backends(make_settings(home, **settings))
+        async with backends as (database, bus), running(*([] if idle else [bus.run()])):
+            yield database, bus
 
     return opened

@@ -34,7 +34,7 @@ class Member:
         self._warned = False
         self._client = KafkaClient(
             settings,
-            partial(KafkaConsumer, settings.kafka_topic_prefix + topic),
+            partial(_subscribed, settings.kafka_topic_prefix + topic),
             close=lambda consumer: consumer.close(autocommit=False, timeout_ms=1000),
             group_id=group,
             enable_auto_commit=False,
@@ -83,3 +83,9 @@ class Member:
             remedy = "give each its own PRICEWIRE_KAFKA_TOPIC_PREFIX"
             log.warning("skipping the messages of another installation", group=self._group, remedy=remedy)
         return not foreign
+
+
+def _subscribed(topic: str, **options: Any) -> Any:
+    consumer = KafkaConsumer(topic, **options)
+    consumer.partitions_for_topic(topic)  # or the group's first assignment is empty, and has to be made again
+    return consumer

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from kafka import KafkaProducer
-from kafka.errors import KafkaTimeoutError, MessageSizeTooLargeError, RecordListTooLargeError
+from kafka.errors import KafkaTimeoutError, MessageSizeTooLargeError
 
 from pricewire.core.bus.kafka_clients import INSTALLATION_HEADER, LARGEST_MESSAGE, KafkaClient
 from pricewire.core.bus.topics import M, Topic
@@ -13,7 +13,7 @@ from pricewire.core.errors import BadInput
 from pricewire.core.settings import Settings
 
 _LONGEST_SEND = 15.0
-_TOO_LARGE = (MessageSizeTooLargeError, RecordListTooLargeError)
+_BATCH_BYTES = 256 * 1024
 
 
 class Record(NamedTuple):
@@ -26,6 +26,7 @@ class Producer:
     def __init__(self, settings: Settings, topic_prefix: str, installation: str) -> None:
         self.topic_prefix = topic_prefix
         self.installation = installation
+        self._refused_size = LARGEST_MESSAGE - 2**16  # a key and headers count too
         self._client = KafkaClient(
             settings,
             KafkaProducer,
@@ -35,7 +36,7 @@ class Producer:
             metrics_enabled=False,
             max_block_ms=10_000,
             max_request_size=LARGEST_MESSAGE,
-            batch_size=256 * 1024,
+            batch_size=_BATCH_BYTES,
             # Every send ends with a flush, so lingering costs no time, and keeps its records in one request.
             linger_ms=1000,
             # We give up long before, on all at once. If single batches expired, later ones could overtake them.
@@ -61,20 +62,22 @@ class Producer:
 
     def _send(self, producer: Any, records: Sequence[Record]) -> list[Record]:
         headers = [(INSTALLATION_HEADER, self.installation.encode())]
-        refused, receipts = [], []
-        for record in records:
-            try:
-                receipt = producer.send(self.topic_prefix + record.topic, record.body, record.key.encode(), headers)
-                receipts.append((record, receipt))
-            except _TOO_LARGE:
-                refused.append(record)
+        receipts = [
+            producer.send(self.topic_prefix + topic, body, key.encode(), headers)
+            for topic, key, body in records
+            if len(body) < self._refused_size
+        ]
+        refused = [record for record in records if len(record.body) >= self._refused_size]
         self._flush(producer)
-        for record, receipt in receipts:
-            if not receipt.succeeded():
-                try:
+        try:
+            for receipt in receipts:
+                if not receipt.succeeded():
                     receipt.get(_LONGEST_SEND)
-                except _TOO_LARGE:
-                    refused.append(record)
+        except MessageSizeTooLargeError:
+            # An operator's topic has a lower limit. This fails the whole call; the next one leaves the culprit out.
+            largest = max(len(record.body) for record in records if len(record.body) < self._refused_size)
+            self._refused_size = max(largest, _BATCH_BYTES)
+            raise
         return refused
 
     def _flush(self, producer: Any) -> None:
