@@ -1,9 +1,10 @@
-"""Trains the weights of the price extractor's signals, and scores them on shops left out of the training.
+"""Scores the price extractor on labelled pages, and tries whether trained weights would do better.
 
-    python -m training.prices PAGES [--write]
+    python -m training.prices PAGES
 
-PAGES is a folder of saved pages with a truth.jsonl; docs/prices.md gives its format. Both models are linear. Each starts
-from the priors in pricewire/extract/signals.py and pays for every step away from them, since the sample is small.
+PAGES is a folder of saved pages with a truth.jsonl; docs/prices.md gives its format. Training starts from the weights in
+pricewire/extract/signals.py and pays for every step away from them, since the sample is small. It is scored on shops
+left out, and its changes are printed: adopt them if they win there.
 """
 
 import argparse
@@ -23,24 +24,19 @@ from urllib.parse import urlsplit
 import numpy as np
 from scipy.optimize import minimize
 
-import pricewire.extract
 from pricewire.core.reading import Reading, Status
 from pricewire.extract import Source, read_page
 from pricewire.extract.analysis import analyse
 from pricewire.extract.decoding import as_utf8
 from pricewire.extract.document import Document
 from pricewire.extract.evidence import is_plain
-from pricewire.extract.signals import PAGE_SIGNALS, PRICE_SIGNALS
-from pricewire.extract.weights import Signals, weights
+from pricewire.extract.weights import WEIGHTS, Signals
 from tests.extract.cases import trap_cases, written_cases
 
 FOLDS = 5
-PULL_TO_PRIOR = 0.5
+PULL_TO_PRIOR = 2.0
 LABEL_NOISE = 0.02
-PRIORS = {
-    model: {name: signal.prior for name, signal in signals.items()}
-    for model, signals in (("price", PRICE_SIGNALS), ("page", PAGE_SIGNALS))
-}
+PRIORS = {model: dict(weights) for model, weights in WEIGHTS.items()}
 Weights = dict[str, dict[str, float]]
 
 
@@ -162,7 +158,7 @@ def train(examples: list[dict[str, list[Choice]]]) -> Weights:
 
 def use(trained: Weights) -> None:
     for model, values in trained.items():
-        weights(model).update(values)
+        WEIGHTS[model].update(values)
 
 
 def tally(sample: Sample, reading: Reading) -> Counter[str]:
@@ -206,25 +202,28 @@ def report(heading: str, results: list[tuple[Sample, Reading]]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("pages", type=Path)
-    parser.add_argument("--write", action="store_true", help="replace the weights that ship with the package")
-    arguments = parser.parse_args()
-    samples = load(arguments.pages)
-    use(PRIORS)
-    report("With the priors", [(sample, read_page(sample.html, sample.url)) for sample in samples])
+    samples = load(parser.parse_args().pages)
+    results, times = [], []
+    for sample in samples:
+        start = time.process_time()
+        results.append((sample, read_page(sample.html, sample.url)))
+        times.append(time.process_time() - start)
+    report(f"As shipped (median {statistics.median(times) * 1000:.1f} ms of CPU a page)", results)
+
     always, examples = list(map(choices, invented())), list(map(choices, samples))
     folds = [zlib.crc32(sample.shop.encode()) % FOLDS for sample in samples]
-    results, times = [], []
+    results = []
     for fold in range(FOLDS):
         use(train(always + [example for example, other in zip(examples, folds, strict=True) if other != fold]))
-        for sample in (sample for sample, other in zip(samples, folds, strict=True) if other == fold):
-            start = time.process_time()
-            results.append((sample, read_page(sample.html, sample.url)))
-            times.append(time.process_time() - start)
+        left_out = (sample for sample, other in zip(samples, folds, strict=True) if other == fold)
+        results += [(sample, read_page(sample.html, sample.url)) for sample in left_out]
     report(f"Trained, on shops left out ({FOLDS} folds, {len({sample.shop for sample in samples})} shops)", results)
-    print(f"\nMedian CPU a page: {statistics.median(times) * 1000:.1f} ms")
-    if arguments.write:
-        path = Path(pricewire.extract.__file__).parent / "data" / "weights.json"
-        path.write_text(json.dumps(train(always + examples), indent=1) + "\n")
+
+    print("\nWhat training on every page would change")
+    for model, trained in train(always + examples).items():
+        for name, weight in trained.items():
+            if abs(weight - PRIORS[model][name]) >= 0.3:
+                print(f"{name:22} {PRIORS[model][name]:+.1f} to {weight:+.1f}")
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ AMOUNT = rf"{NUMBER}(?: ?{_MULTIPLIER}{{1,2}}(?: ?{NUMBER}{_MULTIPLIER}{{1,2}}){
 
 _MOST_DIGITS = 24
 _AMOUNT = re.compile(rf"(?:(?<![\w.,])[.,](?=\d\d?(?!\d)))?{AMOUNT}(?!\d|[.,]\d| ?%)")
+_SIMPLE = re.compile(r"\d{1,15}(?:\.\d\d?)?")
 _TERM = re.compile(rf"([.,]?{NUMBER}) ?({_MULTIPLIER}*)")
 _SIGN_AS_POINT = re.compile(r"(?<=\d)[€$£](?=\d\d(?!\d))|(?<=\d) € ?(?=\d\d\s*$)")
 _SPACED_POINT = re.compile(r"(?<=\d) ?([.,]) ?(?=\d\d(?![\d.,]))")
@@ -53,6 +54,8 @@ def parse_amount(text: str, locale: str | None = None) -> Decimal | None:
 
 def parse_number(text: str, point: str | None = None) -> Decimal | None:
     """The value of a text that matches `AMOUNT`. `point` is the decimal mark, where that is known."""
+    if _SIMPLE.fullmatch(text):
+        return Decimal(text)
     total = Decimal(0)
     for digits, multipliers in _TERM.findall(text):
         value = _without_marks(digits, "." if multipliers else point)

@@ -51,18 +51,21 @@ class _Signs:
         before = any_of([sign[::-1] for sign in signs().keys() - _ONLY_AFTER])
         # Matched against the reversed text, since a pattern can only be anchored at its start.
         self.before = re.compile(rf":?[\n ]?({before})(?:(?<![{letter}])|(?![{letter}\d]))")
+        self.soon = re.compile(rf"[\d\n .,\-–]{{0,9}}(?:{any_of(signs().keys() - _ONLY_BEFORE)})")
         self.after = re.compile(rf"[\n ]?({any_of(signs().keys() - _ONLY_BEFORE)})(?:(?<![{letter}])|(?![{letter}]))")
 
 
 _signs = cache(_Signs)
 
 
-def find_amounts(page: Page, runs: range, declared: Collection[Decimal], most: int) -> list[Shown]:
-    """The numbers with a currency sign, and those without one that are named, labelled or `declared` as prices."""
+def find_amounts(
+    page: Page, runs: range, most: int, unsigned: range, declared: Collection[Decimal] = ()
+) -> list[Shown]:
+    """The numbers with a currency sign, and in the `unsigned` runs those named, labelled or `declared` as prices."""
     found: list[Shown] = []
     position = 0
     for start in _likely_starts(page, runs):
-        if start >= position and (shown := _read(page, start, position, declared)):
+        if start >= position and (shown := _read(page, start, position, unsigned, declared)):
             position = shown.end
             found += [shown] if shown.amount else []
             if len(found) == most:
@@ -80,12 +83,14 @@ def _likely_starts(page: Page, runs: range) -> Iterator[int]:
         if start >= skipped and (number := _NUMBER.match(text, start)):
             end = skipped = number.end()
             if (
-                text[start - 1 : start] in "\n"
-                or text[start - 2 : start] in patterns.endings
-                or text[start - 1] in patterns.symbols
+                (
+                    text[start - 1 : start] in "\n"
+                    or text[start - 2 : start] in patterns.endings
+                    or text[start - 1] in patterns.symbols
+                )
+                or text[end : end + 2] in patterns.beginnings
+                or text[end : end + 1] in patterns.symbols
             ):
-                yield start
-            elif text[end : end + 2] in patterns.beginnings or text[end : end + 1] in patterns.symbols:
                 yield start
 
 
@@ -99,7 +104,7 @@ def shows_money(page: Page, runs: range) -> bool:
     )
 
 
-def _read(page: Page, start: int, taken: int, declared: Collection[Decimal]) -> Shown | None:
+def _read(page: Page, start: int, taken: int, unsigned: range, declared: Collection[Decimal]) -> Shown | None:
     text, patterns = page.text, _signs()
     match = _NUMBER.match(text, start)
     if match is None or "%" in text[(end := match.end()) : end + 2]:
@@ -108,6 +113,8 @@ def _read(page: Page, start: int, taken: int, declared: Collection[Decimal]) -> 
     run = page.run_at(start)
     if not before:
         if start and text[start - 1].isascii() and text[start - 1].isalnum():
+            return None
+        if run not in unsigned and not patterns.soon.match(text, end):
             return None
         ends_run = page.starts[run + 1] - end <= 12
         if (
@@ -118,7 +125,7 @@ def _read(page: Page, start: int, taken: int, declared: Collection[Decimal]) -> 
             and not _SPLIT_CENTS.match(text, end)
         ):
             return None
-    digits, end, sign = _with_split_parts(page, match[0], run, end)
+    digits, end, sign = _with_split_parts(page, match[0], run, end, is_signed=bool(before))
     last = page.run_at(end - 1)
     if dash := _NO_CENTS.match(text, end):
         end = dash.end()
@@ -127,7 +134,7 @@ def _read(page: Page, start: int, taken: int, declared: Collection[Decimal]) -> 
         sign = _code_before(page, start, sign)
     if (after := patterns.after.match(text, end)) and _closes(page, last, after, sign):
         sign, end = after[1], after.end()
-    if sign is None and end - start + 24 < len(page.runs[run]):
+    if sign is None and (run not in unsigned or end - start + 24 < len(page.runs[run])):
         return None
     if sign and _is_model_code(page, run, start, end, sign):
         return None
@@ -153,7 +160,7 @@ def _is_model_code(page: Page, run: int, start: int, end: int, sign: str) -> boo
     )
 
 
-def _with_split_parts(page: Page, digits: str, run: int, end: int) -> tuple[str, int, str | None]:
+def _with_split_parts(page: Page, digits: str, run: int, end: int, *, is_signed: bool) -> tuple[str, int, str | None]:
     """Join on the thousands and cents that stand in elements of their own, and a sign that serves as the point."""
     text = page.text
     while not _HAS_CENTS.search(digits) and len(digits) < 12 and (group := _SPLIT_GROUP.match(text, end)):
@@ -170,7 +177,11 @@ def _with_split_parts(page: Page, digits: str, run: int, end: int) -> tuple[str,
         other = page.run_at(cents.start(4))
         rest = text[cents.end() : page.starts[other + 1] - 1].strip(" *")
         ends = not rest or rest in signs()
-        if other == run:
+        if cents[3] and (
+            is_signed or rest in signs() or (other != run and text[cents.end() : cents.end() + 2] == f"\n{cents[3]}")
+        ):
+            joined = False  # With a second sign these are two prices.
+        elif other == run:
             joined = bool(cents[3]) or (ends and bool(rest))
         elif cents[1] or cents[2]:
             joined = _adjoins(page, run, other)
@@ -191,7 +202,7 @@ def _adjoins(page: Page, run: int, other: int) -> bool:
         return True
     one, two = page.box(run), page.box(other)
     common = one.meet(two)
-    if max(one.depth, two.depth) - common.depth > 3 or ("struck" in one.marks) > ("struck" in two.marks) > 0:
+    if max(one.depth, two.depth) - common.depth > 3:
         return False
     return one.block is two.block or page.length(page.extent(common)) < 40
 
@@ -199,7 +210,7 @@ def _adjoins(page: Page, run: int, other: int) -> bool:
 def _is_one_price(page: Page, run: int, other: int) -> bool:
     """Whether two runs of digits are all that a small element holds, apart from a sign."""
     one, two = page.box(run), page.box(other)
-    if ("struck" in one.marks) != ("struck" in two.marks):
+    if ("struck" in one.marks_nearby(3)) != ("struck" in two.marks_nearby(3)):
         return False
     runs = page.extent(one.meet(two))
     return page.length(runs) <= len(page.runs[run]) + len(page.runs[other]) + 9

@@ -19,7 +19,7 @@ from pricewire.extract.weights import Signals, weigh
 
 _SMALL_PAGE = 10_000
 # Runs before and after the title, and numbers of amounts.
-_NEAR = (80, 160)
+_NEAR = (40, 140)
 _FEW, _MANY, _ALL = 16, 40, 400
 _SURE = 6.0
 _SURELY_NO_PRODUCT = -3.0
@@ -113,8 +113,9 @@ class Analysis:
     def read_text(self, runs: range, most: int) -> None:
         page, layout, declared = self.page, self.layout, self.catalogue.amounts()
         middle = layout.title_runs.start
-        found = find_amounts(page, range(runs.start, middle), declared, 50 * most)[-most:]
-        found += find_amounts(page, range(middle, runs.stop), declared, most)
+        unsigned = range(middle - 20, middle + 80) if layout.title_box and most < _ALL else runs
+        found = find_amounts(page, range(runs.start, middle), 50 * most, unsigned, declared)[-most:]
+        found += find_amounts(page, range(middle, runs.stop), most, unsigned, declared)
         nearest = sorted(found, key=lambda shown: (shown.amount not in declared, layout.remoteness(shown.run)))
         amounts: list[Shown] = sorted(nearest[:most], key=lambda shown: shown.start)
         attach_labels(page, [shown for shown in amounts if not layout.in_card(shown.box)], layout.title_runs)

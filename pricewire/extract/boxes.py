@@ -12,8 +12,36 @@ Marks = frozenset[str]
 
 NO_MARKS: Marks = frozenset()
 INLINE = frozenset(
-    "a abbr b bdi bdo big cite code data del em font i ins label mark nobr output s small span strike strong sub sup "
-    "time u var".split()
+    [
+        "a",
+        "abbr",
+        "b",
+        "bdi",
+        "bdo",
+        "big",
+        "cite",
+        "code",
+        "data",
+        "del",
+        "em",
+        "font",
+        "i",
+        "ins",
+        "label",
+        "mark",
+        "nobr",
+        "output",
+        "s",
+        "small",
+        "span",
+        "strike",
+        "strong",
+        "sub",
+        "sup",
+        "time",
+        "u",
+        "var",
+    ]
 )
 _TAG_MARKS = {
     tag: frozenset(marks.split())
@@ -42,51 +70,61 @@ _FLAG_MARKS = {
     "selected": "selected",
 }
 _NAMING = frozenset(
-    "class id itemprop data-testid data-test data-test-id data-qa data-automation-id data-price-type data-hook".split()
+    [
+        "class",
+        "id",
+        "itemprop",
+        "data-testid",
+        "data-test",
+        "data-test-id",
+        "data-qa",
+        "data-automation-id",
+        "data-price-type",
+        "data-hook",
+    ]
 )
-_HIDING = frozenset("hidden hide d-none is-hidden u-hidden ng-hide aok-hidden a-hidden display-none invisible".split())
+_HIDING = frozenset(
+    [
+        "hidden",
+        "hide",
+        "d-none",
+        "is-hidden",
+        "u-hidden",
+        "ng-hide",
+        "aok-hidden",
+        "a-hidden",
+        "display-none",
+        "invisible",
+    ]
+)
 _SHOWN_ON_WIDE_SCREENS = re.compile(r"\b(?:sm|md|lg|xl)[:-](?:block|flex|inline|grid|table)")
 _WORD = re.compile(r"[A-Z]*[a-z0-9]+|[A-Z]+")
 _HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.I)
 _FONT_SIZE = re.compile(r"font-size\s*:\s*(\d{1,3}(?:\.\d+)?)(px|pt|r?em)")
 
 
-class Block:
-    """Stands for an element that starts a new line. A box that named itself would keep its whole page from being freed."""
-
-    __slots__ = ("tag",)
-
-    def __init__(self, tag: str) -> None:
-        self.tag = tag
-
-
 class Box:
     """An element. Boxes are made on demand, so most of a page's elements never get one."""
 
-    __slots__ = ("attributes", "block", "context", "depth", "extent", "link", "marks", "node", "parent", "tag")
+    __slots__ = ("_marks", "block", "context", "depth", "extent", "link", "node", "parent", "tag")
 
     def __init__(self, node: LexborNode, parent: "Box | None") -> None:
         self.node = node
         self.parent = parent
         self.tag = tag = node.tag or ""
-        self.attributes = attributes = node.attributes
         self.depth: int = parent.depth + 1 if parent else 0
-        self.block: Block = parent.block if parent and tag in INLINE else Block(tag)
-        self.link: str | None = attributes.get("href") if tag == "a" else parent and parent.link
+        self.block: tuple[str, int] = parent.block if parent and tag in INLINE else (tag, node.mem_id)
+        """The tag and id of the nearest element that starts a line. A box here would be a cycle, and free late."""
+        self.link: str | None = node.attrs.get("href") if tag == "a" else parent.link if parent else None
         self.extent: range | None = None
         self.context: Marks | None = None
-        marks = _TAG_MARKS.get(tag) or (name_marks(tag) if "-" in tag else NO_MARKS)
-        for name, value in attributes.items():
-            if name in _NAMING:
-                if value and (named := name_marks(value)):
-                    marks = marks | named if marks else named
-            elif name in _FLAG_MARKS:
-                marks |= {_FLAG_MARKS[name]}
-            elif name == "style" and value:
-                marks |= _style_marks(value)
-            elif name == "aria-disabled" and value == "true":
-                marks |= {"disabled"}
-        self.marks = marks
+        self._marks: Marks | None = None
+
+    @property
+    def marks(self) -> Marks:
+        if self._marks is None:
+            self._marks = _element_marks(self.tag, self.node.attributes)
+        return self._marks
 
     def within(self, other: "Box") -> bool:
         box = self
@@ -116,6 +154,21 @@ class Box:
         return NO_MARKS.union(*(box.marks for box in self.lineage(levels)))
 
 
+def _element_marks(tag: str, attributes: dict[str, str | None]) -> Marks:
+    marks = _TAG_MARKS.get(tag) or (name_marks(tag) if "-" in tag else NO_MARKS)
+    for name, value in attributes.items():
+        if name in _NAMING:
+            if value and (named := name_marks(value)):
+                marks = marks | named if marks else named
+        elif name in _FLAG_MARKS:
+            marks |= {_FLAG_MARKS[name]}
+        elif name == "style" and value:
+            marks |= _style_marks(value)
+        elif name == "aria-disabled" and value == "true":
+            marks |= {"disabled"}
+    return marks
+
+
 def name_marks(names: str) -> Marks:
     return _short_names_marks(names[:300])
 
@@ -137,7 +190,7 @@ def _one_name_marks(name: str) -> Marks:
 
 @cache
 def _exact_names() -> dict[str, Marks]:
-    names = dict.fromkeys(_HIDING, frozenset({"hidden"}))
+    names = dict.fromkeys([*_HIDING, *table("platforms")["hidden"]], frozenset({"hidden"}))
     for role in ("price", "title"):
         names |= dict.fromkeys(table("platforms")[role], frozenset({role, f"known_{role}"}))
     return names

@@ -9,7 +9,7 @@ from pricewire.extract.page import Page
 from pricewire.extract.vocabulary import table
 
 # Countries' domains that are sold to all the world.
-_GENERIC_DOMAINS = frozenset("ai cc co fm gg io ly me sh so to tv ws".split())
+_GENERIC_DOMAINS = frozenset(["ai", "cc", "co", "fm", "gg", "io", "ly", "me", "sh", "so", "to", "tv", "ws"])
 _CODE_IN_SOURCE = re.compile(
     rb"""urrency(?:_?[cC]ode|_?[iI]so|\.active)?\\?["']?\s?[:=]\s?(?:\{"active":)?\\?["']([A-Z]{3})\b"""
 )
@@ -52,7 +52,13 @@ def resolve_currency(page: Page, sign: str | None, declared: list[str]) -> str |
         return possible[0]
     return (
         _only([code for code in _codes_in_source(page) if code in possible])
-        or _only([code for code in possible if code in page.text and re.search(rf"\b{code}\b", page.text)])
+        or _only(
+            [
+                code
+                for code in possible
+                if code in page.text and re.search(rf"(?m)(?:^|in |en |[($\d] ?){code}\b", page.text)
+            ]
+        )
         or next((code for country in _countries(page) if (code := _currency_of(country)) in possible), None)
     )
 

@@ -1,14 +1,20 @@
 """A parsed page, apart from its text: its address, metadata and scripts."""
 
 from itertools import islice
+from typing import NamedTuple
 from urllib.parse import SplitResult, urljoin, urlsplit
 
 from selectolax.lexbor import LexborNode
 
 from pricewire.extract.markup import parse_html, styled
 
-_UNSEEN = ["script", "style", "svg", "template", "iframe", "textarea", "title"]
+_UNSEEN = frozenset({"script", "style", "svg", "iframe", "textarea", "title"})
 _MOST_STYLE_RULES = 30
+
+
+class Script(NamedTuple):
+    type: str
+    node: LexborNode
 
 
 class Document:
@@ -20,29 +26,30 @@ class Document:
         self.is_json = html[:200].lstrip()[:1] in (b"{", b"[") and html[-200:].rstrip()[-1:] in (b"}", b"]")
         self.tree = parse_html(b"" if self.is_json else html)
         self.meta: dict[str, str] = {}
-        self.scripts: list[tuple[str, LexborNode]] = []
+        self.scripts: list[Script] = []
         self.title = ""
         self.headings: list[LexborNode] = []
         self.inputs: list[LexborNode] = []
         sheets = self._read_elements()
         self.url = url or self.meta.get("canonical") or self.meta.get("og:url")
         self.address = split_url(self.url or "")
+        self._canonical_path = split_url(self.meta.get("canonical", "")).path.rstrip("/") or "?"
         self.language = (locale or self._declared_language()).replace("_", "-").lower()
         self.is_rendered = bool(self.tree.root and "data-pw-rendered" in self.tree.root.attrs)
-        self.tree.strip_tags(_UNSEEN)
         self._apply_styles(sheets)
 
     def _read_elements(self) -> list[str]:
+        """Note the elements that matter later, and take those whose text is not shown out of the tree."""
         sheets = []
-        for node in self.tree.css('meta,script,style,title,h1,input,link[rel="canonical"]'):
-            match node.tag:
+        for node in self.tree.css("meta,script,style,title,h1,input,link,svg,iframe,textarea"):
+            match tag := node.tag:
                 case "meta":
                     attributes = node.attributes
                     name = attributes.get("property") or attributes.get("name") or attributes.get("http-equiv")
                     if name and (content := attributes.get("content")):
                         self.meta.setdefault(name.lower(), content.strip())
                 case "script":
-                    self.scripts.append((node.text(), node))
+                    self.scripts.append(Script((node.attrs.get("type") or "").lower(), node))
                 case "style":
                     sheets.append(node.text())
                 case "title":
@@ -51,8 +58,10 @@ class Document:
                     self.headings.append(node)
                 case "input":
                     self.inputs.append(node)
-                case _:
+                case "link" if node.attrs.get("rel") == "canonical":
                     self.meta.setdefault("canonical", node.attrs.get("href") or "")
+            if tag in _UNSEEN:
+                node.decompose(recursive=False)
         return sheets
 
     def _declared_language(self) -> str:
@@ -80,6 +89,10 @@ class Document:
         if not link or link.startswith(("#", "?", "javascript:", "mailto:", "tel:")):
             return False
         path = link.partition("#")[0].partition("?")[0].rstrip("/")
+        if path.lower().endswith((".jpg", ".jpeg", ".png", ".webp", ".gif")) or (
+            "?" not in link and path.endswith(self._canonical_path)
+        ):
+            return False
         own = self.address.path.rstrip("/")
         if not own or not path.endswith(own):
             return True

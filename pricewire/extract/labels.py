@@ -16,6 +16,7 @@ _MEASURE = (
 _PER = r"(?:/|per|pro|je|par|por|al|au|le|la|el|a|à|o|za|на|за|pr\.?|每)"
 _UNIT_AFTER = re.compile(rf"[ *(]*{_PER} ?(?:\d+(?:[.,]\d+)? ?)?{_MEASURE}(?![^\W\d])")
 _UNIT_BEFORE = re.compile(rf"(?:\b1(?:00|000)? ?{_MEASURE} ?[=:]|(?:\b|(?=/)){_PER} ?(?:\d+ ?)?{_MEASURE} ?[=:]?) ?$")
+_PIECE_AFTER = re.compile(r" ?(?:/ ?(?:1 ?)?[^\W\d]|(?:per|pro|je|par) [^\W\d]|each\b|apiece)")
 _TIMES_BEFORE = re.compile(r"(?<![\w.,])(?:[2-9]|[1-6]\d) ?[x×] ?$")
 _TIMES_AFTER = re.compile(r" ?[x×] ?(?:[2-9]|[1-6]\d)(?!\d)")
 _RANGE = re.compile(r" ?(?:[-–—~〜]|to|bis|à|a|tot|до) ?")
@@ -87,7 +88,7 @@ def _bond(page: Page, phrase: Phrase, shown: Shown) -> tuple[int, bool, bool, in
     box = page.box(run)
     common = box.meet(shown.box)
     if run not in page.line(shown.run):
-        is_row = leads and run == page.run_at(shown.start) - 1 and (":" in gap or box.block.tag in ("dt", "th", "td"))
+        is_row = leads and run == page.run_at(shown.start) - 1 and (":" in gap or box.block[0] in ("dt", "th", "td"))
         if not is_row and not _is_caption(page, phrase, shown, run, leads):
             return None
     elif not leads and run != page.run_at(shown.end - 1):
@@ -106,6 +107,8 @@ def _is_caption(page: Page, phrase: Phrase, shown: Shown, run: int, leads: bool)
     """Whether a phrase on a line of its own shares a small element with the amount, and speaks of no other."""
     if abs(run - shown.run) > 4 or (not leads and phrase.kind in _STANDING_ALONE):
         return False
+    if not leads and len(page.runs[run]) > 40:
+        return False
     runs = page.extent(page.box(run).meet(shown.box))
     if page.length(runs) > _SMALL or len(runs) > 6:
         return False
@@ -117,6 +120,8 @@ def _attach_notation(page: Page, start: int, end: int, previous: Shown | None, f
     if previous:
         if _UNIT_AFTER.match(page.words, start, min(end + 1, start + 30)):
             previous.labels.add("unit")
+        elif _PIECE_AFTER.match(page.words, start, min(end + 1, start + 30)):
+            previous.labels.add("piece")
         if _TIMES_AFTER.match(page.words, start, end):
             previous.labels.add("instalment")
     if not following:

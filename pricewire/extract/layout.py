@@ -1,5 +1,6 @@
 """Tells the product's own part of a page from menus, carousels and lists."""
 
+import re
 from bisect import bisect_right
 from functools import cached_property
 from itertools import islice
@@ -11,6 +12,7 @@ from pricewire.extract.page import Page
 from pricewire.extract.title import find_titles, head_names
 from pricewire.extract.vocabulary import vocabulary
 
+_BUYING_NAME = re.compile("cart|bag|basket|buy", re.I)
 _LONGEST_CARD = 450
 _FAR_FROM_PRODUCT = frozenset({"related", "chrome"})
 
@@ -106,7 +108,8 @@ class Layout:
             if (
                 inner.link
                 and len(page.runs[run].encode()) > 5
-                and "button" not in inner.marks
+                and any(map(str.isalpha, page.runs[run]))
+                and "button" not in inner.marks_nearby(3)
                 and page.document.leads_away(inner.link)
             ):
                 is_named = not inner.marks_nearby(2).isdisjoint(("heading", "title"))
@@ -130,7 +133,7 @@ class Layout:
 
     def _is_heading(self, run: int) -> bool:
         box = self.page.box(run)
-        names = (box.attributes.get("class") or "").lower()
+        names = (box.node.attrs.get("class") or "").lower()
         is_styled = "heading" in box.marks_nearby(2) or "title" in names or "head" in names
         return is_styled and not box.link
 
@@ -160,7 +163,7 @@ class Layout:
         phrases = [
             (page.run_at(phrase.start), phrase) for kind in ("buy", "preorder") for phrase in page.phrases.get(kind, [])
         ]
-        for run, phrase in sorted(phrases, key=lambda entry: self.remoteness(entry[0]))[:16]:
+        for run, phrase in sorted(phrases, key=lambda entry: self.remoteness(entry[0]))[:10]:
             spare = len(page.runs[run]) - (phrase.end - phrase.start)
             if spare <= 24 and run not in self.title_runs:
                 control = next((box for box in page.box(run).lineage(4) if _is_control(box)), None)
@@ -179,6 +182,11 @@ class Layout:
                 )
                 if is_buy and (place := page.run_of(node)) is not None:
                     found.setdefault(page.box_of(node), place)
+        for node in () if found else page.document.tree.tags("button")[:200]:
+            # The button may be an icon, or in a language that we lack.
+            names = " ".join(filter(None, map(node.attrs.get, ("class", "id", "name"))))
+            if _BUYING_NAME.search(names) and "buy" in name_marks(names) and (place := page.run_of(node)) is not None:
+                found[page.box_of(node)] = place
         buttons = [Button(box, run, "disabled" in box.marks) for box, run in found.items()]
         return sorted(buttons, key=lambda button: self.remoteness(button.run))
 
@@ -190,7 +198,7 @@ class Layout:
             if node.attrs.get("type") in ("checkbox", "radio"):
                 box = self.page.box_of(node)
                 for outer in box.lineage(3)[1:]:
-                    holders[outer] = box.attributes
+                    holders[outer] = node.attributes
                     if outer.tag == "label":
                         break
         return holders
@@ -202,7 +210,7 @@ class Layout:
     @cached_property
     def own_buttons(self) -> list[Button]:
         """The buttons that buy the page's product."""
-        return list(islice(filter(self._buys_this, self.buttons[:10]), 3))
+        return list(islice(filter(self._buys_this, self.buttons[:6]), 2))
 
     @cached_property
     def can_buy(self) -> bool:
@@ -220,4 +228,4 @@ class Layout:
 
 
 def _is_control(box: Box) -> bool:
-    return box.tag == "a" or not box.marks.isdisjoint(("button", "buy")) or box.attributes.get("role") == "button"
+    return box.tag == "a" or not box.marks.isdisjoint(("button", "buy")) or box.node.attrs.get("role") == "button"

@@ -20,6 +20,7 @@ _LISTING_PATH = re.compile(
 )
 _OWN_PATH = re.compile(r"/(?:products?|dp|p|ip|itm)/[^/]")
 _HOME_PATH = re.compile(r"/?(?:[a-z]{2}(?:[-_][a-z]{2})?/?)?(?:(?:index|home|default)(?:\.\w+)?)?")
+_ITEM_QUERY = re.compile(r"(?:^|&)(?:\w*_id|p?id|p|sku|item|product)=")
 _SEARCH_QUERY = re.compile(r"(?:^|&)(?:q|s|query|search|keywords?)=")
 _WIDGET = ",".join(
     f'[{name}*="{word}" i]:not(.grecaptcha-badge, .grecaptcha-badge *)'
@@ -111,7 +112,7 @@ def page_signals(layout: Layout, catalogue: Catalogue, contenders: list[Contende
         "listing_template": not classes.isdisjoint(table("platforms")["listing_page"]),
         "product_address": bool(_PRODUCT_PATH.search(path)) and not is_listing_path,
         "listing_address": is_listing_path,
-        "home_address": bool(page.document.url and _HOME_PATH.fullmatch(path) and "id=" not in query),
+        "home_address": bool(page.document.url and _HOME_PATH.fullmatch(path) and not _ITEM_QUERY.search(query)),
         "own_button": any(layout.remoteness(button.run) < 150 for button in layout.own_buttons),
         "many_buttons": len(layout.buttons) > 5,
         "stock_line": bool(lines) or "on_request" in page.phrases,
@@ -126,7 +127,8 @@ def page_signals(layout: Layout, catalogue: Catalogue, contenders: list[Contende
         signals[name]
         for name in ("declares_product", "declares_offer", "og_product", "own_button", "stock_line", "best_price")
     )
-    signals["bare"] = offers_nothing and not has_price_slot(layout)
+    signals["price_slot"] = offers_nothing and not cards and has_price_slot(layout)
+    signals["bare"] = offers_nothing and not signals["price_slot"]
     signals["sends_home"] = not (signals["own_button"] or lines or schema) and _sends_home(layout)
     return {name: float(strength) for name, strength in signals.items()}
 

@@ -89,7 +89,7 @@ def _offer_at(analysis: Analysis, path: str, figure: Decimal) -> Offer | None:
 def _price_in(analysis: Analysis, node: LexborNode, evidence: str) -> Found | None:
     page = analysis.page
     box = page.box_of(node)
-    if inside := find_amounts(page, page.extent(box), (), 50):
+    if inside := find_amounts(page, page.extent(box), 50, page.extent(box)):
         scores = {shown.start: weigh("price", signals) for shown, signals in analysis.evidence.items()}
         best = max(
             inside, key=lambda shown: ("struck" not in analysis.layout.context(shown.box), scores.get(shown.start, 0))

@@ -23,12 +23,12 @@ def selector(box: Box) -> str:
         if outer.depth < 1:
             break
         tag = outer.tag if re.fullmatch(r"[a-z][\w-]*", outer.tag) else "*"
-        if _lasts(name := outer.attributes.get("id") or ""):
+        if _lasts(name := outer.node.attrs.get("id") or ""):
             steps.append(f"{tag}#{name}")
             break
-        names = [name for name in (outer.attributes.get("class") or "").split() if _lasts(name)]
+        names = [name for name in (outer.node.attrs.get("class") or "").split() if _lasts(name)]
         name = next((name for name in names if "price" in name.lower()), names[0] if names else "")
-        role = outer.attributes.get("itemprop") or ""
+        role = outer.node.attrs.get("itemprop") or ""
         steps.append(f"{tag}.{name}" if name else f'{tag}[itemprop="{role}"]' if _lasts(role) else tag)
     return " > ".join(reversed(steps)) or "html"
 

@@ -14,7 +14,6 @@ from pricewire.extract.pins import Found
 from pricewire.extract.places import box_of, candidate_ids, exact_selector
 from pricewire.extract.ranking import Contender, chances
 from pricewire.extract.signals import PRICE_SIGNALS
-from pricewire.extract.weights import weights
 
 _NO_RULE = Rule()
 
@@ -77,7 +76,7 @@ def _is_same(contender: Contender, found: Found) -> bool:
 
 def _reasons(contender: Contender) -> list[str]:
     """The signals that count, weightiest first, each with its weight."""
-    shares = [(weights("price")[name] * strength, name) for name, strength in contender.signals.items()]
+    shares = [(PRICE_SIGNALS[name].weight * strength, name) for name, strength in contender.signals.items()]
     shares.sort(key=lambda share: -abs(share[0]))
     return [
         f"{PRICE_SIGNALS[name].reason} ({share:+.1f})" for share, name in shares if abs(share) >= 0.3 and name != "text"

@@ -1,16 +1,19 @@
-"""Every sign that is weighed: its weight before training, and the words in which `explain` gives it."""
+"""Every sign that is weighed: its weight, and the words in which `explain` gives it.
+
+After a change, run `python -m training.prices`: it scores these weights, and trained ones beside them.
+"""
 
 from typing import NamedTuple
 
 
 class Signal(NamedTuple):
-    prior: float
+    weight: float
     reason: str
 
 
 def _signals(rows: str) -> dict[str, Signal]:
     fields = (row.split(None, 2) for row in rows.strip().splitlines())
-    return {name: Signal(float(prior), reason) for name, prior, reason in fields}
+    return {name: Signal(float(weight), reason) for name, weight, reason in fields}
 
 
 # Is this amount the price? A candidate whose weights sum to less than zero loses to "no price".
@@ -70,6 +73,8 @@ label_former_beside  -3.5  a lower price stands beside this former one
 label_saving         -4.5  labelled as a saving
 label_instalment     -4.5  labelled as an instalment
 label_unit           -3.5  a price per unit of measure
+label_piece          -0.3  a price per piece
+piece_of_pack        -4.0  one piece's share of an amount near it
 label_member         -4.0  needs a membership
 label_conditional    -3.0  needs a coupon, a subscription or a trade-in
 label_net            -3.0  before tax
@@ -78,6 +83,7 @@ label_delivery       -4.5  labelled as the cost of delivery
 label_threshold      -4.0  a threshold, as for free delivery
 label_extra          -4.0  labelled as an optional extra or a fee
 label_used           -3.5  for a used item or from other sellers
+label_opening        -3.0  an auction's opening bid or estimate
 label_bulk           -2.5  for a larger quantity
 label_total          -2.0  labelled as a basket's total
 label_from           -0.5  a starting price
@@ -110,7 +116,7 @@ not_own              -7.0  declared for another product
 one_of_many          -1.5  one of several offers with different prices
 first_offer           0.8  the first of the offers
 offer_sold_out       -0.7  sold out while other offers are not
-lowest_of_range      -1.5  the bottom of a range
+lowest_of_range      -3.5  the bottom of a range
 unit_unknown         -3.0  a whole number that may count cents
 shown_plainly         2.0  the page shows this amount
 shown_otherwise      -4.5  the page shows this amount only as a former, conditional or other price
@@ -139,6 +145,7 @@ cards                -1.5  shows many other products' prices
 cards_first          -2.0  the first price after the title is another product's
 listing_words        -2.5  can be sorted and filtered
 product_words         1.5  has the sections of a product page
+price_slot            1.5  has an empty place for a price
 sends_home           -4.0  has little but a link back to the home page
 bare                 -2.0  has nothing to buy and no place for a price
 no_heading           -0.5  has no heading

@@ -47,7 +47,13 @@ def _is_statement(layout: Layout, phrase: Phrase, run: int, gap: int) -> bool:
         return False
     if phrase.kind in ("available", "unavailable") and spare > 2:
         is_labelled = spare <= 20 and (":" in before or "stock" in page.box(run).marks_nearby(2))
-        explains_no_button = phrase.kind == "unavailable" and not layout.can_buy and gap <= _SMALL_BOX and spare < 60
+        explains_no_button = (
+            phrase.kind == "unavailable"
+            and not layout.can_buy
+            and gap <= _SMALL_BOX
+            and spare < 60
+            and phrase.end - phrase.start > 8
+        )
         if not (is_labelled or explains_no_button) or "subject" in vocabulary("hedges").kinds(f"{before} {after}"):
             return False
     if phrase.kind == "notify" or not spare:
@@ -137,7 +143,7 @@ def _with_working_button(layout: Layout, lines: list[str], declared: Availabilit
         and len(layout.page.runs) > _WHOLE_PAGE
         and not layout.page.document.is_rendered
     )
-    if firm and not (is_doubtful and abs(layout.distance(layout.own_buttons[0].run)) > _SMALL_BOX):
+    if firm and not is_doubtful:
         return firm[0]
     return declared or Availability.IN_STOCK
 

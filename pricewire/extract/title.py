@@ -37,6 +37,8 @@ def head_names(page: Page) -> list[str]:
 
 def find_titles(page: Page, names: list[str]) -> list[tuple[Box, range]]:
     """The elements that show the product's name, best first."""
+    if len(page.document.headings) == 1 and (sure := _plain_heading(page, names)):
+        return [sure]
     known = fold("\n".join(names))
     shortest = max(4, min(map(len, names), default=0) * 2 // 3)
     runs = [run for run, text in enumerate(page.runs) if shortest <= len(text) <= len(known) and text.lower() in known]
@@ -61,6 +63,16 @@ def find_titles(page: Page, names: list[str]) -> list[tuple[Box, range]]:
     # Layouts for several screens repeat the heading, and the price may stand by any of them.
     echoes = [(box, extent) for score, is_echo, box, extent in scored[1:] if is_echo and score > 3]
     return [scored[0][2:], *echoes] if scored and scored[0][0] > 1.2 else []
+
+
+def _plain_heading(page: Page, names: list[str]) -> tuple[Box, range] | None:
+    """Most pages have one main heading, which gives the name and has the price below it."""
+    box = page.box_of(page.document.headings[0])
+    runs = page.extent(box)
+    text = " ".join(page.runs[run] for run in runs[:8])
+    if any(likeness(text, name) > 0.7 for name in names) and "hidden" not in box.marks_nearby(6):
+        return (box, runs) if shows_money(page, range(runs.stop, runs.stop + 15)) else None
+    return None
 
 
 def _heading_of(box: Box) -> Box:

@@ -1,19 +1,16 @@
-"""The trained weights of the signals. `training/prices.py` makes them."""
+"""Weighs signals."""
 
-import json
-from functools import cache
-from importlib.resources import files
+from pricewire.extract.signals import PAGE_SIGNALS, PRICE_SIGNALS
 
 Signals = dict[str, float]
 """The signals that apply, each with a strength from 0 to 1."""
 
-
-@cache
-def weights(model: str) -> dict[str, float]:
-    trained: dict[str, dict[str, float]] = json.loads((files(__package__) / "data" / "weights.json").read_bytes())
-    return trained[model]
+WEIGHTS = {
+    model: {name: signal.weight for name, signal in signals.items()}
+    for model, signals in (("price", PRICE_SIGNALS), ("page", PAGE_SIGNALS))
+}
 
 
 def weigh(model: str, signals: Signals) -> float:
-    known = weights(model)
-    return sum([known[name] * strength for name, strength in signals.items()])
+    weights = WEIGHTS[model]
+    return sum([weights[name] * strength for name, strength in signals.items()])

@@ -1,4 +1,4 @@
-"""Invented pages with known answers. The tests check them all, and training keeps them right.
+"""Invented pages with known answers. The tests check them all, and training learns from them too.
 
 In pages/*.txt a case is a line `# name | language | price currency stock status | path`, then the page's body.
 `-` is an unknown value, and `LD{...}` is short for a JSON-LD script that holds a product with those fields.

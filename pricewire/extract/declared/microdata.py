@@ -20,8 +20,34 @@ from pricewire.extract.explanation import Source
 _SYNTAX = {Source.MICRODATA: ("itemtype", "itemprop"), Source.RDFA: ("typeof", "property")}
 _GOOD_RELATIONS = {"hascurrencyvalue": "price", "hascurrency": "pricecurrency", "haspricespecification": "offers"}
 _WANTED = frozenset(
-    "name url sku mpn brand manufacturer image productid gtin gtin8 gtin12 gtin13 gtin14 isbn price lowprice highprice "
-    "pricecurrency currency availability itemcondition seller pricetype valueaddedtaxincluded minvalue value".split()
+    [
+        "name",
+        "url",
+        "sku",
+        "mpn",
+        "brand",
+        "manufacturer",
+        "image",
+        "productid",
+        "gtin",
+        "gtin8",
+        "gtin12",
+        "gtin13",
+        "gtin14",
+        "isbn",
+        "price",
+        "lowprice",
+        "highprice",
+        "pricecurrency",
+        "currency",
+        "availability",
+        "itemcondition",
+        "seller",
+        "pricetype",
+        "valueaddedtaxincluded",
+        "minvalue",
+        "value",
+    ]
 )
 _MOST_NODES = 3000
 

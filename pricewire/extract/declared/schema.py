@@ -22,10 +22,12 @@ from pricewire.extract.json_path import child_path
 
 Thing = dict[str, Any]
 
-_PRODUCTS = frozenset("product productgroup productmodel individualproduct someproducts vehicle car".split())
+_PRODUCTS = frozenset(
+    ["product", "productgroup", "productmodel", "individualproduct", "someproducts", "vehicle", "car"]
+)
 _LISTS = frozenset({"itemlist", "collectionpage", "searchresultspage", "offercatalog"})
 _OTHER_PRODUCTS = frozenset(
-    "isrelatedto issimilarto isaccessoryorsparepartfor isconsumablefor itemlistelement haspart".split()
+    ["isrelatedto", "issimilarto", "isaccessoryorsparepartfor", "isconsumablefor", "itemlistelement", "haspart"]
 )
 _SKIPPED = frozenset({"review", "reviews", "aggregaterating", "breadcrumb", "@context"})
 _GTINS = ("gtin", "gtin13", "gtin12", "gtin14", "gtin8", "ean", "upc", "isbn")

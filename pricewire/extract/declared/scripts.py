@@ -25,11 +25,7 @@ _LONGEST_LOOSE = 300_000
 
 
 def json_ld(page: Document) -> list[Any]:
-    documents: list[Any] = []
-    for text, node in page.scripts:
-        if "ld+json" in (node.attrs.get("type") or "").lower():
-            documents += _leniently(text)
-    return documents
+    return [document for kind, node in page.scripts if "ld+json" in kind for document in _leniently(node.text())]
 
 
 def _leniently(text: str) -> list[Any]:
@@ -77,8 +73,8 @@ def embedded_state(page: Document, *, containing: str = "rice") -> list[Any]:
     documents: list[Any] = []
     flight: list[str] = []
     scripts = []
-    for text, node in page.scripts:
-        kind = (node.attrs.get("type") or "").lower()
+    for kind, node in page.scripts:
+        text = node.text()
         if text.startswith("self.__next_f.push("):
             flight += [
                 chunk

@@ -17,18 +17,47 @@ Fields = dict[str, tuple[str, Any]]
 """An object's original keys and values, under the keys in lower case without separators."""
 
 # Each list is in order of preference.
-_PRICE = (
-    "finalprice saleprice salesprice currentprice specialprice sellingprice offerprice discountedprice displayprice "
-    "priceamount price productprice pricecents priceincents pricemoney pricev2 prices pricing priceinfo pricerange"
-).split()
-_WITHIN_PRICE = [*_PRICE, *"current final sale sales now gross withtax amount value centamount cents raw".split()]
+_PRICE = [
+    "finalprice",
+    "saleprice",
+    "salesprice",
+    "currentprice",
+    "specialprice",
+    "sellingprice",
+    "offerprice",
+    "discountedprice",
+    "displayprice",
+    "priceamount",
+    "price",
+    "productprice",
+    "pricecents",
+    "priceincents",
+    "pricemoney",
+    "pricev2",
+    "prices",
+    "pricing",
+    "priceinfo",
+    "pricerange",
+]
+_WITHIN_PRICE = [
+    *_PRICE,
+    *["current", "final", "sale", "sales", "now", "gross", "withtax", "amount", "value", "centamount", "cents", "raw"],
+]
 _WITHIN_PRICE += ["minvariantprice", "minimumprice", "formatted"]
-_FORMER = "compareatprice listprice oldprice originalprice wasprice displayregularprice regularprice".split()
-_NAME = "productname producttitle name title displayname publictitle itemname".split()
-_CURRENCY = "currency currencycode pricecurrency currencyiso".split()
-_IN_STOCK = "available availableforsale instock isinstock isavailable".split()
-_SOLD_OUT = "soldout issoldout outofstock isoutofstock".split()
-_VARIANTS = "variants variations skus optionprices".split()
+_FORMER = [
+    "compareatprice",
+    "listprice",
+    "oldprice",
+    "originalprice",
+    "wasprice",
+    "displayregularprice",
+    "regularprice",
+]
+_NAME = ["productname", "producttitle", "name", "title", "displayname", "publictitle", "itemname"]
+_CURRENCY = ["currency", "currencycode", "pricecurrency", "currencyiso"]
+_IN_STOCK = ["available", "availableforsale", "instock", "isinstock", "isavailable"]
+_SOLD_OUT = ["soldout", "issoldout", "outofstock", "isoutofstock"]
+_VARIANTS = ["variants", "variations", "skus", "optionprices"]
 _OTHERS = ("related", "recommend", "similar", "upsell", "crosssell", "cross_sell", "recent", "accessor", "impression")
 _NO_PRODUCTS = ("cart", "basket", "shipping", "delivery", "translation", "i18n", "facet", "filter", "warrant", "addon")
 _MOST_OBJECTS = 20_000

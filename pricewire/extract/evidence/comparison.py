@@ -83,6 +83,8 @@ def _mark_against_higher(shown: Shown, others: list[Shown], evidence: dict[Shown
         rests = (third for third in others if third.amount == other.amount - amount)
         if any(third.amount > amount and "label_saving" not in evidence[third] for third in rests):
             signals["difference"] = 1.0
+        if "label_piece" in signals and "label_piece" not in evidence[other] and _is_pack_of(other.amount, amount):
+            signals["piece_of_pack"] = 1.0
         if not FORMER.isdisjoint(evidence[other]):
             signals["beside_struck"] = float(other.amount < amount * 10)
         elif QUALIFIED.isdisjoint(evidence[other]):
@@ -106,6 +108,11 @@ def _mark_against_lower(shown: Shown, others: list[Shown], evidence: dict[Shown,
             signals["sum_of_others"] = 1.0
         if amount < other.amount * 4 and abs(other.run - shown.run) <= 3:
             signals["higher_of_pair"] = 1.0
+
+
+def _is_pack_of(pack: Decimal, piece: Decimal) -> bool:
+    count = round(pack / piece)
+    return count > 1 and abs(pack / count - piece) <= _CENT
 
 
 def _adds_tax(net: Decimal, gross: Decimal) -> bool:

@@ -32,7 +32,7 @@ def placement(layout: Layout, shown: Shown) -> Signals:
         "text": True,
         "no_sign": shown.sign is None,
         "no_title": layout.title_box is None,
-        "in_title": run in layout.title_runs,
+        "in_title": run in layout.title_runs and len(layout.page.runs[run]) > shown.end - shown.start + 3,
         "in_card": layout.in_card(box),
         "in_related": layout.under_related(box, run),
         "outside_main": layout.is_outside_main(box),
@@ -91,7 +91,7 @@ def mark_lists(evidence: dict[Shown, Signals]) -> None:
     """Different amounts in the same markup, again and again, are the items of a list."""
     alike: dict[object, list[Shown]] = defaultdict(list)
     for shown in evidence:
-        names = ((box.tag, (box.attributes.get("class") or "").partition(" ")[0]) for box in shown.box.lineage(3))
+        names = ((box.tag, (box.node.attrs.get("class") or "").partition(" ")[0]) for box in shown.box.lineage(3))
         alike[shown.box.depth, *names].append(shown)
     for items in (items for items in alike.values() if len(items) > 2):
         count = min(len({shown.box.lineage(3)[-1] for shown in items}), len({shown.amount for shown in items}) + 1)

@@ -5,10 +5,23 @@ from pricewire.extract.weights import Signals
 ELSEWHERE = frozenset({"in_card", "in_related", "in_chrome", "hidden"})
 FORMER = frozenset({"struck", "named_former_beside", "label_former_beside", "before_discount"})
 # A real price may carry these labels too, where the shop offers no other.
-CONDITIONAL = frozenset({"label_net", "label_unit", "label_used"})
-_OTHER_LABELS = "saving instalment member conditional delivery threshold extra bulk range_end total".split()
+CONDITIONAL = frozenset({"label_net", "label_unit", "label_used", "label_opening"})
+_OTHER_LABELS = [
+    "saving",
+    "instalment",
+    "member",
+    "conditional",
+    "delivery",
+    "threshold",
+    "extra",
+    "bulk",
+    "range_end",
+    "total",
+]
 QUALIFIED = (
-    CONDITIONAL | FORMER | {"beside_checkbox", "difference", "in_title", *(f"label_{kind}" for kind in _OTHER_LABELS)}
+    CONDITIONAL
+    | FORMER
+    | {"beside_checkbox", "difference", "piece_of_pack", "in_title", *(f"label_{kind}" for kind in _OTHER_LABELS)}
 )
 
 
