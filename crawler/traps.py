@@ -14,7 +14,7 @@ MOST_DRIFT = 250
 _QUERY_STEP = 10
 _MOST_SEGMENTS = 40
 _MOST_REPEATS = 4
-_DEEP = 6
+_DEEP = 9
 _COPIES = 2
 
 _NUMBER = re.compile(r"-?\d+")
@@ -57,11 +57,8 @@ def suspect(page: str, link: str) -> Suspicion | None:
         return Suspicion(f"dates {section}")
     if len(segments) > _MOST_REPEATS and (len(segments) > _MOST_SEGMENTS or _repeats(segments) > _MOST_REPEATS):
         return Suspicion(f"loop {shop}", most=0)
-    folder = page_path.rpartition("/")[0]
-    grows = path.startswith(f"{folder}/") and len(segments) > page_path.strip("/").count("/") + 1
-    # A relative link that the server answers at any depth, or a filter that is added to the path.
-    if grows and (len(segments) > _DEEP or _repeats(segments) > 1):
-        return Suspicion(f"growth {section}")
+    if growth := _suspect_growth(section, segments, page_path.strip("/").split("/")):
+        return growth
     if len(path) > 16 and (bare := _TOKEN_FOLDER.sub("/*", path)) != path and _TOKEN_FOLDER.search(page_path):
         return Suspicion(f"session {shop}{bare}")
     return _suspect_query(shop + path, query, page_query) if query and page_query else None
@@ -73,6 +70,18 @@ def drift_step(page: str, link: str) -> int:
         return 0
     changed = set(_parameters(_parts(link)[2])) - set(_parameters(_parts(page)[2]))
     return _QUERY_STEP if any(_PAGING.fullmatch(name) or not _NAMING.fullmatch(name) for name, _ in changed) else 1
+
+
+def _suspect_growth(section: str, segments: list[str], page_segments: list[str]) -> Suspicion | None:
+    folders = page_segments[:-1]
+    if len(segments) <= len(page_segments) or segments[: len(folders)] != folders:
+        return None
+    names = [segment for segment in segments[len(page_segments) :] if not segment.isdigit()]
+    # A relative link that the server answers at any depth comes round to the same names.
+    if len(segments) > _DEEP or not set(names).isdisjoint(page_segments):
+        return Suspicion(f"growth {section}")
+    # A filter in the path adds one name to many pages, where a real tree has new names to add.
+    return Suspicion(f"growth {section} {names[-1]}") if names and len(folders) > 1 else None
 
 
 def _suspect_query(place: str, query: str, page_query: str) -> Suspicion | None:

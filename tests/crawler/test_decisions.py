@@ -58,11 +58,18 @@ def test_links_that_feed_a_trap(page, link):
         ("/index.php?page=about", "/index.php?page=contact"),
         ("/index.php?lang=de&product_id=1", "/index.php?lang=de&product_id=2"),
         ("/p/0f3c9a7e5b1d4c68", "/p/77aa0b3c9d2e1f40"),
+        ("/fr/fr", "/fr/fr/femme"),
         ("/tree/0/0/0", "/tree/0/0/0/0"),
     ],
 )
 def test_links_that_do_not(page, link):
     assert suspect(SHOP + page, SHOP + link) is None
+
+
+def test_the_products_of_a_deep_category_share_no_budget():
+    category = f"{SHOP}/fr/fr/shop/femme/hauts/chemises"
+    assert suspect(category, f"{category}/en-lin") != suspect(category, f"{category}/en-soie")
+    assert suspect(category, f"{category}/rouge") == suspect(f"{category}/xl", f"{category}/xl/rouge")
 
 
 def test_paging_drifts_faster_than_numbered_pages():
