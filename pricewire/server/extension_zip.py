@@ -3,12 +3,15 @@
 import io
 import json
 import zipfile
-from collections.abc import Iterator
 from functools import cache
-from importlib.resources import files
-from importlib.resources.abc import Traversable
+from pathlib import Path
 from typing import Any, Literal
 
+from pricewire import scheduler
+
+# It stands beside the services' folders, in a checkout and in a wheel. It cannot be imported, since Chrome loads no
+# folder that holds an `__init__.py`.
+EXTENSION_FOLDER = Path(scheduler.__file__).parents[1] / "extension"
 _MANIFEST = "manifest.json"
 _SHIPPED = (".json", ".js", ".html", ".css", ".svg", ".png")
 _GECKO = {
@@ -21,7 +24,8 @@ _GECKO = {
 @cache
 def extension_zip(browser: Literal["chrome", "firefox"]) -> bytes:
     """The same bytes for the same release. Edge takes Chrome's."""
-    contents = dict(_files(files("pricewire.extension")))
+    shipped = (path for path in EXTENSION_FOLDER.rglob("*") if path.suffix in _SHIPPED)
+    contents = {path.relative_to(EXTENSION_FOLDER).as_posix(): path.read_bytes() for path in shipped}
     if browser == "firefox":
         contents[_MANIFEST] = json.dumps(_for_firefox(json.loads(contents[_MANIFEST])), indent=2).encode()
     buffer = io.BytesIO()
@@ -31,14 +35,6 @@ def extension_zip(browser: Literal["chrome", "firefox"]) -> bytes:
             entry.external_attr = 0o644 << 16
             archive.writestr(entry, contents[name], zipfile.ZIP_DEFLATED)
     return buffer.getvalue()
-
-
-def _files(folder: Traversable, prefix: str = "") -> Iterator[tuple[str, bytes]]:
-    for item in folder.iterdir():
-        if item.is_dir():
-            yield from _files(item, f"{prefix}{item.name}/")
-        elif item.name.endswith(_SHIPPED):
-            yield prefix + item.name, item.read_bytes()
 
 
 def _for_firefox(manifest: dict[str, Any]) -> dict[str, Any]:
