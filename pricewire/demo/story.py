@@ -1,8 +1,12 @@
 """The demo: the real pipeline against the bundled shops, told in the terminal as it happens."""
 
 import asyncio
+import os
+import sys
 import tempfile
+import threading
 import time
+import webbrowser
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from decimal import Decimal
@@ -19,9 +23,12 @@ from standardwebhooks import Webhook
 from pricewire.core.errors import PricewireError
 from pricewire.core.logs import configure_logs
 from pricewire.core.settings import Settings, load_settings
+from pricewire.core.urls import shop_name
+from pricewire.demo.seeding import seed
 from pricewire.demo.shops import Shop, Shops, open_shops
 from pricewire.fetcher.chromium import find_chromium, install_hint
 from pricewire.server.dashboard import sign_in_link
+from pricewire.server.dashboard.demo_mark import mark_as_demo
 from pricewire.server.serving import open_server
 
 _PRODUCT = "headphones"
@@ -35,17 +42,34 @@ async def run_demo(*, once: bool, port: int) -> None:
     with tempfile.TemporaryDirectory(prefix="pricewire-demo-") as folder:
         settings = _demo_settings(Path(folder))
         configure_logs(settings)
-        async with (
-            open_shops() as shops,
-            _webhook_receiver() as (webhook_url, deliveries),
-            open_server(settings, port=port) as server,
-            aiohttp.ClientSession(server.address, headers={"Authorization": f"Bearer {server.admin_key}"}) as api,
-        ):
-            story = _Story(api, shops, has_browser=find_chromium(settings.browser) is not None)
-            await story.tell(webhook_url, deliveries)
-            if not once:
-                story.say("open", f"{sign_in_link(settings, server.address)}  (Ctrl-C stops the demo)")
-                await story.go_on()
+        async with open_shops() as shops:
+            mark_as_demo(settings.home, {shop_name(shop.origin): shop.name for shop in shops})
+            await _play(settings, shops, once=once, port=port)
+
+
+async def _play(settings: Settings, shops: Shops, *, once: bool, port: int) -> None:
+    async with (
+        _webhook_receiver() as (webhook_url, deliveries),
+        open_server(settings, port=port) as server,
+        aiohttp.ClientSession(server.address, headers={"Authorization": f"Bearer {server.admin_key}"}) as api,
+    ):
+        story = _Story(api, shops, has_browser=find_chromium(settings.browser) is not None)
+        await story.tell(webhook_url, deliveries)
+        if once:
+            return
+        await seed(server.node, story.shops)
+        link = sign_in_link(settings, server.address)
+        story.say("open", f"{link}  (Ctrl-C stops the demo)")
+        story.say("note", f"for a new link: PRICEWIRE_HOME={settings.home} pricewire dashboard")
+        if _is_on_a_desktop():
+            # In a thread that nothing waits for, as some browsers return only once they are closed.
+            threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
+        await story.go_on()
+
+
+def _is_on_a_desktop() -> bool:
+    has_screen = sys.platform in ("darwin", "win32") or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY")))
+    return has_screen and sys.stdout.isatty() and not any(map(os.environ.get, ("SSH_CONNECTION", "CI")))
 
 
 def _demo_settings(home: Path) -> Settings:
@@ -75,7 +99,7 @@ async def _webhook_receiver() -> AsyncIterator[tuple[str, asyncio.Queue[Delivery
 class _Story:
     def __init__(self, api: aiohttp.ClientSession, shops: Shops, *, has_browser: bool) -> None:
         self._api = api
-        self._shops = list(shops) if has_browser else [shops.static]
+        self.shops = list(shops) if has_browser else [shops.static]
         self._star = shops.ajax if has_browser else shops.static
         self._console = Console(highlight=False, soft_wrap=True)
         self._began = time.monotonic()
@@ -87,7 +111,7 @@ class _Story:
         self._console.print(Text.assemble((clock, "dim"), (f"{verb:9}", f"bold {_COLOURS.get(verb, '')}"), what))
 
     async def tell(self, webhook_url: str, deliveries: asyncio.Queue[Delivery]) -> None:
-        for shop in self._shops:
+        for shop in self.shops:
             await self._view(shop, _PRODUCT)
         shop, price = self._star, self._star.price(_PRODUCT)
         below = (price * Decimal("0.9")).quantize(Decimal(1))
@@ -110,10 +134,12 @@ class _Story:
         chance = Random()
         while True:
             await asyncio.sleep(_PAUSE_BETWEEN_MOVES)
-            if moves := chance.choice(self._shops).drift(chance):
-                for shop, slug, before, price in moves:
-                    self._move(shop, slug, before, price)
+            for shop, slug, before, price in chance.choice(self.shops).drift(chance):
+                self._move(shop, slug, before, price)
+                try:
                     await self._view(shop, slug)
+                except PricewireError as error:  # the person may have paused the shop, or given it a rule
+                    self.say("failed", str(error))
 
     def _move(self, shop: Shop, slug: str, before: Decimal, price: Decimal) -> None:
         shop.set_price(slug, price)

@@ -35,7 +35,13 @@ class _Api(FastAPI):
 
 
 def create_app(node: Node) -> FastAPI:
-    app = _Api(title="Pricewire", summary="Fresh prices, on demand.", version=version("pricewire"), redoc_url=None)
+    app = _Api(
+        title="Pricewire",
+        summary="Fresh prices, on demand.",
+        version=version("pricewire"),
+        docs_url=None,  # the dashboard serves a reference that needs no CDN
+        redoc_url=None,
+    )
     app.state.node = node
     app.state.keyring = Keyring(node.database, admin_key(node.settings))
     for router in ROUTERS:

@@ -1,0 +1,132 @@
+"""The watch list's query: one page of the offers that a person's choices select."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+from urllib.parse import urlencode
+
+from pydantic import BaseModel, Field
+from sqlalchemy import ColumnElement, Connection, Double, and_, cast, func, or_, select
+
+from pricewire.core.clock import DAY
+from pricewire.core.offers import OfferReading, load_readings
+from pricewire.core.reading import Availability, Status
+from pricewire.core.sql import AMONG, select_among
+from pricewire.core.tables.ingest import readings
+from pricewire.core.tables.scheduler import offer_tags, offers
+from pricewire.observers.comparison.search import matching_ids
+from pricewire.observers.comparison.usual import load_points
+from pricewire.server.dashboard.charts import Sparkline, sparkline
+
+PAGE_SIZE = 50
+_SPARKLINE_SPAN = 30 * DAY
+_MOST_TAGS = 200
+
+# As floats only to order and select by; no amount that is shown comes from these.
+_PRICE, _BEFORE = cast(readings.c.price, Double), cast(readings.c.previous_price, Double)
+WATCHED = offers.c.tracked | (offers.c.alerts > 0) | offers.c.pinned_interval.is_not(None)
+_SHOWN: dict[str, ColumnElement[bool]] = {
+    # Browsing a shop brings in pages that turn out to be no products, and nobody asked for those.
+    "all": offers.c.status.is_distinct_from(Status.NOT_PRODUCT.value) | WATCHED,
+    "watched": WATCHED,
+    "drops": _PRICE < _BEFORE,
+    "sold_out": readings.c.availability.in_([state.value for state in Availability if state.sold_out]),
+    "problems": offers.c.failures > 0,
+}
+_ORDERS: dict[str, ColumnElement[Any]] = {
+    "added": offers.c.id.desc(),
+    "name": func.lower(func.coalesce(offers.c.name, readings.c.title)).asc().nulls_last(),
+    "cheapest": _PRICE.asc().nulls_last(),
+    "dearest": _PRICE.desc().nulls_last(),
+    "drop": (_PRICE / func.nullif(_BEFORE, 0, type_=Double)).asc().nulls_last(),
+    "changed": readings.c.changed_at.desc().nulls_last(),
+    "oldest": readings.c.priced_at.asc().nulls_last(),
+}
+
+
+class Choices(BaseModel):
+    q: str = Field("", max_length=500)
+    tag: str = Field("", max_length=500)
+    shop: str = Field("", max_length=500)
+    show: Literal["all", "watched", "drops", "sold_out", "problems"] = "all"
+    sort: Literal["added", "name", "cheapest", "dearest", "drop", "changed", "oldest"] = "added"
+    page: int = Field(1, ge=1, le=10**9)
+
+    def link(self, **changes: object) -> str:
+        """The list with other choices, from its first page unless `page` is one of them."""
+        chosen = self.model_copy(update={"page": 1} | changes).model_dump(exclude_defaults=True)
+        return f"/?{urlencode(chosen)}" if chosen else "/"
+
+
+@dataclass(frozen=True)
+class Entry:
+    offer: OfferReading
+    tags: list[str]
+    watched: bool
+    paused: bool
+    alerts: int
+    trend: Sparkline | None
+
+
+@dataclass(frozen=True)
+class Listing:
+    entries: list[Entry]
+    total: int
+    page: int
+    pages: int
+    tags: list[str]
+    is_first_use: bool
+
+
+def list_offers(connection: Connection, choices: Choices, now: float, max_age: float) -> Listing:
+    conditions = _conditions(connection, choices)
+    joined = offers.outerjoin(readings, readings.c.offer_id == offers.c.id)
+    needs_readings = choices.q.strip() or choices.show in ("drops", "sold_out")
+    counting = select(func.count()).select_from(joined if needs_readings else offers).where(*conditions)
+    total = connection.execute(counting).scalar_one()
+    pages = max(1, -(-total // PAGE_SIZE))
+    page = min(choices.page, pages)
+    ordered = select(offers.c.id).select_from(joined).where(*conditions).order_by(_ORDERS[choices.sort], offers.c.id)
+    ids = list(connection.scalars(ordered.limit(PAGE_SIZE).offset((page - 1) * PAGE_SIZE))) if total else []
+    tags = connection.scalars(select(offer_tags.c.tag).distinct().order_by(offer_tags.c.tag).limit(_MOST_TAGS)).all()
+    is_first_use = not total and connection.scalar(select(offers.c.id).limit(1)) is None
+    return Listing(load_entries(connection, ids, now, max_age), total, page, pages, list(tags), is_first_use)
+
+
+def load_entries(connection: Connection, ids: list[int], now: float, max_age: float) -> list[Entry]:
+    found = load_readings(connection, ids, now - max_age)
+    points = load_points(connection, ids, now - _SPARKLINE_SPAN)
+    tagged = select_among(connection, select(offer_tags).where(offer_tags.c.offer_id.in_(AMONG)), ids)
+    marks = select(offers.c.id, WATCHED.label("watched"), offers.c.paused, offers.c.alerts)
+    rows = {row.id: row for row in select_among(connection, marks.where(offers.c.id.in_(AMONG)), ids)}
+    return [
+        Entry(
+            found[one],
+            sorted(row.tag for row in tagged if row.offer_id == one),
+            rows[one].watched,
+            rows[one].paused,
+            rows[one].alerts,
+            sparkline(points[one], found[one].currency, now - _SPARKLINE_SPAN, now),
+        )
+        for one in ids
+        if one in found and one in rows
+    ]
+
+
+def _conditions(connection: Connection, choices: Choices) -> list[ColumnElement[bool]]:
+    conditions = [_SHOWN[choices.show]]
+    if choices.tag:
+        conditions.append(offers.c.id.in_(select(offer_tags.c.offer_id).where(offer_tags.c.tag == choices.tag)))
+    if choices.shop:
+        conditions.append(offers.c.shop == choices.shop)
+    if words := choices.q.split():
+        # The index knows accents and every script's case; the scan finds parts of words, names and URLs.
+        texts = (readings.c.title, offers.c.name, offers.c.url)
+        spelt = and_(*(_any_contains(connection, texts, word) for word in words[:10]))
+        conditions.append(spelt | offers.c.id.in_(matching_ids(connection, choices.q)))
+    return conditions
+
+
+def _any_contains(connection: Connection, texts: tuple[ColumnElement[str], ...], word: str) -> ColumnElement[bool]:
+    # SQLite's LIKE ignores case as it is, at half the cost of lowering each text first.
+    contains = ColumnElement.contains if connection.dialect.name == "sqlite" else ColumnElement.icontains
+    return or_(*(contains(text, word, autoescape=True) for text in texts))
