@@ -86,11 +86,8 @@ async def _read(visit: Visit, ladder: Ladder, response: Response, view: View, wa
     reading = await read_html(visit, shown.html, shown.url)
     if not reading.status.succeeded:
         return reading
-    if kind and view.rendered and not kind.needs_browser and not kind.hides_product:
-        static = view.sent.may_be_product and await read_html(visit, view.sent.html, view.sent.url)
-        kind.hides_product = not (static and static.status.succeeded)
     # Where scripts have yet to run, the price may be a placeholder: the ladder knows which shops can be trusted.
-    settled = view.rendered is not None and reading.status == Status.OK
+    settled = view.rendered_whole and reading.status == Status.OK
     plain = not (kind or view.sent.scripts or visit.rule.browser or visit.rule.steps)
     return reading if settled or plain else await ladder.read(visit, response)
 
@@ -101,19 +98,22 @@ async def _crawl_sitemap(visit: Visit) -> Result:
     if failed and failed.failure:
         raise failed
     # Most are only guessed at, so one that is not there is no failure.
-    sitemap = (
-        None if failed else await asyncio.to_thread(sitemaps.read_sitemap, response.body, response.url, expected=True)
-    )
+    listed = None if failed else await _as_sitemap(visit, response, expected=True)
+    return listed or _answer(visit, outcome=Outcome.SITEMAP)
+
+
+async def _as_sitemap(visit: Visit, response: Response, *, expected: bool) -> Result | None:
+    sitemap = await asyncio.to_thread(sitemaps.read_sitemap, response.body, response.url, expected=expected)
     if sitemap is None:
-        return _answer(visit, outcome=Outcome.SITEMAP)
+        return None
     return _answer(visit, outcome=Outcome.SITEMAP, http_status=200, links=sitemap.pages, sitemaps=sitemap.sitemaps)
 
 
 async def _crawl_file(visit: Visit, response: Response, found: dict[str, Any]) -> Result:
     if b"OpenSearchDescription" in response.body[:2000]:
         visit.notes["search_template"] = opensearch_template(response.body, response.url)
-    elif sitemap := await asyncio.to_thread(sitemaps.read_sitemap, response.body, response.url, expected=False):
-        return _answer(visit, outcome=Outcome.SITEMAP, http_status=200, links=sitemap.pages, sitemaps=sitemap.sitemaps)
+    elif listed := await _as_sitemap(visit, response, expected=False):
+        return listed
     return _answer(visit, outcome=Outcome.FILE, **found)
 
 

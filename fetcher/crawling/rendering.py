@@ -26,6 +26,8 @@ class Rendered:
     later: list[Document] = field(default_factory=list)
     destinations: list[str] = field(default_factory=list)
     """Where it went, or tried to go."""
+    whole: bool = False
+    """All of its requests were answered, so what it shows is no placeholder."""
 
 
 async def render(visit: Visit, response: Response, sent: Document, *, explore: bool) -> Rendered:
@@ -33,9 +35,10 @@ async def render(visit: Visit, response: Response, sent: Document, *, explore: b
         if page_url(tab.document.url, "") != page_url(response.url, ""):
             return Rendered(None, destinations=[tab.document.url])
         first = await asyncio.to_thread(sent.in_state, sent.url, tab.snapshot.html)
+        whole = not (tab.snapshot.failed or tab.snapshot.unanswered)
         states, destinations = await _explore(tab) if explore and not first.nofollow else ([], [])
     later = await asyncio.to_thread(lambda: [sent.in_state(url, html) for url, html in states])
-    return Rendered(first, later, destinations)
+    return Rendered(first, later, destinations, whole)
 
 
 async def _explore(tab: Tab) -> tuple[list[tuple[str, str]], list[str]]:

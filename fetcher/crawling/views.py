@@ -10,6 +10,7 @@ from pricewire.fetcher.crawling.rendering import render
 from pricewire.fetcher.crawling.scripts import Kind, kind_of
 from pricewire.fetcher.failures import FetchFailed
 from pricewire.fetcher.http import Response
+from pricewire.fetcher.pages import read_html
 from pricewire.fetcher.visit import Visit
 
 
@@ -20,6 +21,7 @@ class View:
     kind: Kind | None
     """None if the page has no scripts."""
     rendered: Document | None = None
+    rendered_whole: bool = False
 
     @classmethod
     def of(cls, response: Response, url: str, wants: Wants, crawl_id: int) -> "View":
@@ -56,6 +58,8 @@ async def complete(view: View, visit: Visit, response: Response, wants: Wants, c
             if kind.wants_sample():
                 added = await _add_rendering(view, visit, response, wants)
                 kind.learn(added, mostly_scripted=view.mostly_scripted or 2 * len(added) > len(view.links))
+                if view.rendered and not kind.needs_browser and await _is_product(visit, view.rendered):
+                    kind.hides_product |= not await _is_product(visit, view.sent)
                 return
     if kind.needs_browser or wants.render:
         await _add_rendering(view, visit, response, wants)
@@ -73,7 +77,7 @@ async def _add_rendering(
         if not view.links or (view.kind and view.kind.needs_browser and not visit.lease.attempt):
             raise
         return {}  # The page as it was sent is better than none.
-    view.rendered = rendered.first
+    view.rendered, view.rendered_whole = rendered.first, rendered.whole
     found = {url: Link(leads_on=True) for href in rendered.destinations if (url := view.sent.resolve(href))}
     for document in filter(None, (rendered.first, *rendered.later)):
         found |= await asyncio.to_thread(_links, document, wants)
@@ -82,6 +86,10 @@ async def _add_rendering(
     added = {url: link for url, link in found.items() if url not in view.links and shop_of(url) == visit.lease.shop}
     view.links = view.links | found
     return added
+
+
+async def _is_product(visit: Visit, document: Document) -> bool:
+    return document.may_be_product and (await read_html(visit, document.html, document.url)).status.succeeded
 
 
 def _links(document: Document, wants: Wants) -> dict[str, Link]:

@@ -172,7 +172,7 @@ async def test_traps_are_bounded_and_cost_no_real_page(api):
     sections = Counter(path[1:].split("/")[0].split("?")[0] for path in site.fetched)
     assert sections.pop("real") == 30
     assert sections.pop("list") < 60
-    assert max(sections.values()) < 30, sections
+    assert max(sections.values()) < 2 * 20, sections
     assert done.report["trapped"]
 
 

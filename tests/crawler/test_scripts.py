@@ -86,6 +86,19 @@ async def test_a_stale_static_price_never_becomes_an_offers(api):
         await crawl(api, site.url())
         assert [await price_of(api, site.url(path)) for path in paths] == ["24.50"] * 5
 
+        site.pages["/price"] = file(b"", status=500)
+        site.fallback = product("Lamp", "99.00", body=script.replace("reply.text()", "reply.json()"))
+        assert (await crawl(api, site.url("/p/broken"))).report["products"] == 0
+
+
+async def test_products_that_only_a_browser_shows_are_all_found(api):
+    script = """<h1>Lamp</h1><p>A lamp of brass and linen, for a desk or for a bedside table. It takes any bulb.</p>
+        <div id="box"></div><script src="/box.js"></script>"""
+    box = b"""box.innerHTML = '<p class="price">$24.50</p><button>Add to cart</button>'"""
+    paths = [f"/p/{n}" for n in range(4)]
+    async with open_site({"/": page(*paths), "/box.js": file(box, "text/javascript")}, page(body=script)) as site:
+        assert (await crawl(api, site.url())).report["products"] == 4
+
 
 async def test_every_product_of_the_demo_shops_is_found_by_links_alone(api, shops):
     await crawl(api, *(f"{shop.origin}/" for shop in shops), sitemaps=False)
