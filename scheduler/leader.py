@@ -4,6 +4,7 @@ import asyncio
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 
 import structlog
 from sqlalchemy import Connection, select
@@ -53,7 +54,7 @@ class Leader:
         self._recipes = RecipeBook(settings, database, bus)
         self._lender = Lender(database, self._board, self._ledger, self._recipes)
         self._settlement = Settlement(bus, self._store)
-        self._changed_shops: asyncio.Queue[str] = asyncio.Queue()
+        self._changed_shops: asyncio.Queue[Shop] = asyncio.Queue()
         self._unsaved_paces: set[Shop] = set()
         self.ready = asyncio.Event()
 
@@ -67,7 +68,7 @@ class Leader:
         }
         with (
             self._bus.listening(QUEUED, self._note_work),
-            self._bus.listening(SHOP_CHANGED, self._changed_shops.put_nowait),
+            self._bus.listening(SHOP_CHANGED, self._note_change),
         ):
             try:
                 await persist(self._load_shops)
@@ -227,17 +228,24 @@ class Leader:
                 shop.pace.resume(PaceState.model_validate(row.pace or {}), clock.now())
         await self._recipes.load()
 
+    def _note_change(self, name: str) -> None:
+        shop = self._board.shop(name)
+        shop.unread_changes += 1
+        self._board.review(shop)
+        self._changed_shops.put_nowait(shop)
+
     async def _follow_shop_changes(self) -> None:
         while True:
-            name = await self._changed_shops.get()
-            await persist(lambda: self._reload_shop(name))  # noqa: B023
+            shop = await self._changed_shops.get()
+            await persist(partial(self._reload_shop, shop))
+            shop.unread_changes -= 1
+            self._board.review(shop)
 
-    async def _reload_shop(self, name: str) -> None:
-        query = select(shops).where(shops.c.name == name)
+    async def _reload_shop(self, shop: Shop) -> None:
+        query = select(shops).where(shops.c.name == shop.name)
         if row := await self._database.read(lambda connection: connection.execute(query).first()):
-            self._board.shop(name).configure(row, self._settings)
-            self._board.review(self._board.shop(name))
-        await self._recipes.load(name)
+            shop.configure(row, self._settings)
+        await self._recipes.load(shop.name)
 
     async def _save_paces(self) -> None:
         unsaved, self._unsaved_paces = self._unsaved_paces, set()

@@ -58,6 +58,8 @@ class Shop:
     name: str
     pace: Pace
     paused: bool = False
+    unread_changes: int = 0
+    """Nothing is lent by settings that are known to be out of date."""
     ignore_robots: bool = False
     rule: Rule | None = None
     robots: Robots | None = None
@@ -93,7 +95,7 @@ class Shop:
 
     def room(self, now: float) -> int:
         """How many leases may be lent at one moment. One fetch finds out robots.txt for all."""
-        if self.paused or self.permit_waiters:
+        if self.paused or self.unread_changes or self.permit_waiters:
             return 0
         most = self.pace.concurrency if self.current_robots(now) is not None and not self.pace.pause else 1
         return max(0, min(self.pace.room, most - self.lent))

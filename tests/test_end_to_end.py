@@ -91,7 +91,7 @@ async def test_check_applies_stored_rules_with_and_without_the_server(home, shop
         through_server = await run_cli(home, "check", url)
         assert (await api.get("/v1/status"))["offers"] == 0
     for done in (through_server, await run_cli(home, "check", url)):
-        assert (done.returncode, "rule no longer matches" in done.stdout) == (1, True)
+        assert (done.returncode, "rule no longer matches" in done.stdout) == (1, True), done
 
 
 async def test_the_demo_ends_with_an_alert_and_leaves_the_users_data_alone(home):

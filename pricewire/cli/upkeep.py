@@ -37,8 +37,6 @@ def restore(
 
     settings = cli_settings()
     server, url = running_server(settings), database_url(settings)
-    if server and url.get_backend_name() == "postgresql":
-        raise PricewireError("stop every role before restoring a PostgreSQL database")
     if not yes:
         typer.confirm(f"Replace everything in {url.database} with {file}?", abort=True, err=True)
     if url.get_backend_name() == "postgresql":

@@ -1,16 +1,17 @@
 """Calling a Pricewire server, with the standard library alone so that commands start fast."""
 
 import json
-import urllib.error
-import urllib.parse
-import urllib.request
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from http.client import HTTPException, HTTPResponse
-from typing import Any
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlencode
 
 from pricewire.core.errors import BadInput, NotFound, Overloaded, PricewireError, SettingsError, Unavailable
+
+if TYPE_CHECKING:
+    from http.client import HTTPResponse
+    from urllib.error import HTTPError
 
 _ERRORS = {401: SettingsError, 403: SettingsError, 404: NotFound, 413: BadInput, 422: BadInput}
 
@@ -31,8 +32,12 @@ class Api:
     @contextmanager
     def open(
         self, method: str, path: str, body: object = None, *, timeout: float, **query: object
-    ) -> Iterator[HTTPResponse]:
-        given = urllib.parse.urlencode({name: value for name, value in query.items() if value is not None}, doseq=True)
+    ) -> Iterator["HTTPResponse"]:
+        import urllib.request  # late, for the sake of `--help`
+        from http.client import HTTPException
+        from urllib.error import HTTPError
+
+        given = urlencode({name: value for name, value in query.items() if value is not None}, doseq=True)
         data = None if body is None else json.dumps(body, default=str).encode()
         try:
             request = urllib.request.Request(f"{self.address}{path}?{given}", data, method=method)
@@ -40,7 +45,7 @@ class Api:
             request.add_unredirected_header("Authorization", f"Bearer {self.key}")
             with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=timeout) as answer:
                 yield answer
-        except urllib.error.HTTPError as error:
+        except HTTPError as error:
             with error:
                 raise _error_for(error) from None
         except (OSError, HTTPException, ValueError) as error:
@@ -48,7 +53,7 @@ class Api:
             raise Unavailable(f"no server answers at {self.address} ({cause}); start one: pricewire serve") from None
 
 
-def _error_for(answer: urllib.error.HTTPError) -> PricewireError:
+def _error_for(answer: "HTTPError") -> PricewireError:
     try:
         detail = str(json.load(answer)["detail"])
     except (ValueError, KeyError, TypeError):

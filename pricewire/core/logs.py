@@ -1,9 +1,11 @@
 """Structured logs on standard error. A `trace` field follows one view to its alert."""
 
+import json
 import logging
 import sys
 from contextlib import suppress
 
+import orjson
 import structlog
 from structlog.typing import EventDict, Processor, WrappedLogger
 
@@ -27,9 +29,7 @@ def configure_logs(settings: Settings) -> None:
     # Plain tracebacks: the rich ones print local variables, and so secrets.
     console = structlog.dev.ConsoleRenderer(sys.stderr.isatty(), exception_formatter=structlog.dev.plain_traceback)
     render: list[Processor] = (
-        [_without_control_sequences, console]
-        if as_text
-        else [structlog.processors.format_exc_info, structlog.processors.JSONRenderer(default=str)]
+        [_without_control_sequences, console] if as_text else [structlog.processors.format_exc_info, _as_json]
     )
     structlog.configure(
         processors=[*stamp, *render],
@@ -49,3 +49,11 @@ def configure_logs(settings: Settings) -> None:
 
 def _without_control_sequences(_logger: WrappedLogger, _level: str, entry: EventDict) -> EventDict:
     return {name: plain(value) if isinstance(value, str) else value for name, value in entry.items()}
+
+
+def _as_json(_logger: WrappedLogger, _level: str, entry: EventDict) -> str:
+    with suppress(orjson.JSONEncodeError):
+        # The quick way leaves control characters past ASCII as they are, and refuses lone surrogates.
+        if (line := orjson.dumps(entry, default=str)).isascii():
+            return line.decode()
+    return json.dumps(entry, default=str)

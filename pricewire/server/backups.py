@@ -16,6 +16,7 @@ from pricewire.core.engines import database_url, migrate
 from pricewire.core.errors import BadInput, PricewireError
 from pricewire.core.home import locked_home, prepare_home
 from pricewire.core.settings import Settings
+from pricewire.server.backends import restoring
 
 RESTORE_ASKED: Signal[None] = Signal("restore-asked")
 Progress = Callable[[int, int], object]
@@ -68,7 +69,8 @@ def restore_staged(settings: Settings) -> None:
                     live.replace(draft)
         for ending in ("-wal", "-shm"):
             live.with_name(live.name + ending).unlink(missing_ok=True)
-        _copy_sqlite(staged, live)
+        with restoring(database_url(settings)):
+            _copy_sqlite(staged, live)
         staged.unlink()
 
 
@@ -80,7 +82,8 @@ async def restore_asked(bus: Bus) -> None:
 
 def restore_postgres(settings: Settings, backup: Path) -> None:
     options = ("--clean", "--if-exists", "--no-owner", "--single-transaction")
-    _run_postgres_tool("pg_restore", database_url(settings), *options, str(backup.absolute()))
+    with restoring(url := database_url(settings)):
+        _run_postgres_tool("pg_restore", url, *options, str(backup.absolute()))
 
 
 @contextmanager
