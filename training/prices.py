@@ -2,9 +2,9 @@
 
     python -m training.prices PAGES
 
-PAGES is a folder of saved pages with a truth.jsonl; docs/prices.md gives its format. Training starts from the weights in
-pricewire/extract/signals.py and pays for every step away from them, since the sample is small. It is scored on shops
-left out, and its changes are printed: adopt them if they win there.
+PAGES is a folder of saved pages with a truth.jsonl; docs/prices.md gives its format. Training starts from the weights
+in pricewire/extract/signals.py and pays for every step away from them, since the sample is small. It is scored on
+shops left out, and its changes are printed: adopt them if they win there.
 """
 
 import argparse
@@ -193,10 +193,8 @@ def report(heading: str, results: list[tuple[Sample, Reading]]) -> None:
         states = [
             f"{state} {n[f'{state} right']}/{n[state]}" for state in ("in_stock", "out_of_stock", "blocked") if n[state]
         ]
-        print(
-            f"{name:22} {n['pages']:3} pages {n['right']:3} right {n['wrong']:2} wrong  P {precision:.3f}  F1 {f1:.3f} ",
-            *states,
-        )
+        counts = f"{n['pages']:3} pages {n['right']:3} right {n['wrong']:2} wrong"
+        print(f"{name:22} {counts}  P {precision:.3f}  F1 {f1:.3f} ", *states)
 
 
 def main() -> None:

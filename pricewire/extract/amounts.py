@@ -4,24 +4,18 @@ import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
-from functools import cache
 
 from pricewire.core.money import AMOUNT, decimal_mark, minor_digits, parse_number
 from pricewire.extract.boxes import Box
 from pricewire.extract.currencies import resolve_currency, signs
 from pricewire.extract.page import Page
+from pricewire.extract.sign_patterns import ONLY_AFTER, sign_patterns
+from pricewire.extract.split_amounts import adjoins, may_continue, with_split_parts
 from pricewire.extract.vocabulary import vocabulary
 
 _NUMBER = re.compile(AMOUNT)
 _DIGITS = re.compile("[0-9][0-9.,]*")
-_SPLIT_GROUP = re.compile(r"(?:\n[.,]?\n?|[.,]\n)(\d{3}(?:[.,]\d\d)?)(?!\d)")
-_SPLIT_CENTS = re.compile(r"(?:\n([.,])[\n ]?|([.,])[\n ]|\n|[\n ]?([€$£])\n?)(\d\d)(?![\d%]|[.,]\d| %)")
 _NO_CENTS = re.compile(r"\n?[.,]\n?[-–—=]{1,2}")
-_RAISED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹", "0123456789")
-_RAISED_CENTS = re.compile("[.,]?([⁰¹²³⁴⁵⁶⁷⁸⁹]{2})")
-_HAS_CENTS = re.compile(r"[.,]\d\d?$")
-_ONLY_BEFORE = frozenset({"R", "RM", "Rp", "Rp.", "S/", "S/.", "NT."})
-_ONLY_AFTER = frozenset({"Ft", "KM", "р", "р.", "đ", "Đ", "din", "kn", ":-", "元", "円", "원", "圓", "euro", "euros"})
 
 
 @dataclass(slots=True, eq=False)
@@ -36,26 +30,6 @@ class Shown:
     box: Box
     """The smallest element that holds all its digits."""
     labels: set[str] = field(default_factory=set)
-
-
-class _Signs:
-    def __init__(self) -> None:
-        def any_of(spellings: Collection[str]) -> str:
-            return "|".join(map(re.escape, sorted(spellings, key=len, reverse=True)))
-
-        letter = "A-Za-zÀ-ɏЀ-ӿ"
-        # The two characters that may stand before a price and after it, and the single ones that may do either.
-        self.endings = {": ", *(sign[-2:] for sign in signs()), *(f"{sign[-1]} " for sign in signs())}
-        self.beginnings = {*(sign[:2] for sign in signs()), *(f" {sign[0]}" for sign in signs())}
-        self.symbols = {*(sign for sign in signs() if len(sign) == 1), *"\n,.:⁰¹²³⁴⁵⁶⁷⁸⁹"}
-        before = any_of([sign[::-1] for sign in signs().keys() - _ONLY_AFTER])
-        # Matched against the reversed text, since a pattern can only be anchored at its start.
-        self.before = re.compile(rf":?[\n ]?({before})(?:(?<![{letter}])|(?![{letter}\d]))")
-        self.soon = re.compile(rf"[\d\n .,\-–]{{0,9}}(?:{any_of(signs().keys() - _ONLY_BEFORE)})")
-        self.after = re.compile(rf"[\n ]?({any_of(signs().keys() - _ONLY_BEFORE)})(?:(?<![{letter}])|(?![{letter}]))")
-
-
-_signs = cache(_Signs)
 
 
 def find_amounts(
@@ -75,28 +49,23 @@ def find_amounts(
 
 def _likely_starts(page: Page, runs: range) -> Iterator[int]:
     """Where numbers start, leaving out at little cost most of those that are within words and sentences."""
-    text, patterns = page.text, _signs()
+    text, patterns = page.text, sign_patterns()
     low, high = (page.starts[min(max(0, run), len(page.runs))] for run in (runs.start, runs.stop))
     skipped = 0
     for digits in _DIGITS.finditer(text, low, high):
         start, end = digits.span()
         if start >= skipped and (number := _NUMBER.match(text, start)):
             end = skipped = number.end()
-            if (
-                (
-                    text[start - 1 : start] in "\n"
-                    or text[start - 2 : start] in patterns.endings
-                    or text[start - 1] in patterns.symbols
-                )
-                or text[end : end + 2] in patterns.beginnings
-                or text[end : end + 1] in patterns.symbols
-            ):
+            may_follow_sign = (
+                not start or text[start - 1] in patterns.symbols or text[start - 2 : start] in patterns.endings
+            )
+            if may_follow_sign or text[end : end + 2] in patterns.beginnings or text[end : end + 1] in patterns.symbols:
                 yield start
 
 
 def shows_money(page: Page, runs: range) -> bool:
     """A quick look for a number with a currency sign."""
-    text, patterns = page.text, _signs()
+    text, patterns = page.text, sign_patterns()
     return any(
         patterns.before.match(text[max(0, start - 10) : start][::-1])
         or ((number := _NUMBER.match(text, start)) and patterns.after.match(text, number.end()))
@@ -105,31 +74,22 @@ def shows_money(page: Page, runs: range) -> bool:
 
 
 def _read(page: Page, start: int, taken: int, unsigned: range, declared: Collection[Decimal]) -> Shown | None:
-    text, patterns = page.text, _signs()
+    text, patterns = page.text, sign_patterns()
     match = _NUMBER.match(text, start)
     if match is None or "%" in text[(end := match.end()) : end + 2]:
         return None
+    digits = match[0]
+    if text[max(0, start - 2) : start] in ("$.", "£.") and len(digits) == 2:
+        digits, start = f"0.{digits}", start - 1
     before = patterns.before.match(text[max(taken, start - 10) : start][::-1])
     run = page.run_at(start)
-    if not before:
-        if start and text[start - 1].isascii() and text[start - 1].isalnum():
-            return None
-        if run not in unsigned and not patterns.soon.match(text, end):
-            return None
-        ends_run = page.starts[run + 1] - end <= 12
-        if (
-            not ends_run
-            and not patterns.after.match(text, end)
-            and not _NO_CENTS.match(text, end)
-            and not _RAISED_CENTS.match(text, end)
-            and not _SPLIT_CENTS.match(text, end)
-        ):
-            return None
-    digits, end, sign = _with_split_parts(page, match[0], run, end, is_signed=bool(before))
+    if not before and not _is_worth_reading(page, run, start, end, run in unsigned):
+        return None
+    digits, end, sign = with_split_parts(page, digits, run, end, is_signed=bool(before))
     last = page.run_at(end - 1)
     if dash := _NO_CENTS.match(text, end):
         end = dash.end()
-    if before and _adjoins(page, run, page.run_at(start - before.end())):
+    if before and adjoins(page, run, page.run_at(start - before.end())):
         sign, start = before[1][::-1], start - before.end()
         sign = _code_before(page, start, sign)
     if (after := patterns.after.match(text, end)) and _closes(page, last, after, sign):
@@ -146,6 +106,18 @@ def _read(page: Page, start: int, taken: int, unsigned: range, declared: Collect
     return Shown(amount, sign, start, end, run, page.box(run).meet(page.box(last)))
 
 
+def _is_worth_reading(page: Page, run: int, start: int, end: int, may_be_unsigned: bool) -> bool:
+    """Whether a number with no sign before it might have one after it, or need none."""
+    text = page.text
+    if start and text[start - 1].isascii() and text[start - 1].isalnum():
+        return False
+    if sign_patterns().soon.match(text, end):
+        return True
+    return may_be_unsigned and (
+        page.starts[run + 1] - end <= 12 or bool(_NO_CENTS.match(text, end)) or may_continue(text, end)
+    )
+
+
 def _is_model_code(page: Page, run: int, start: int, end: int, sign: str) -> bool:
     """Letters that can be a currency are more often part of a name: "SR17806", "Galaxy R500", "a 20 KM range"."""
     if not (sign.isascii() and sign.isalpha() and len(sign) <= 2 and (sign.isupper() or sign == "Ft")):
@@ -158,62 +130,6 @@ def _is_model_code(page: Page, run: int, start: int, end: int, sign: str) -> boo
     return not (
         has_marks or is_alone or "price" in box.marks_nearby(2) or "price" in vocabulary("labels").kinds(page.runs[run])
     )
-
-
-def _with_split_parts(page: Page, digits: str, run: int, end: int, *, is_signed: bool) -> tuple[str, int, str | None]:
-    """Join on the thousands and cents that stand in elements of their own, and a sign that serves as the point."""
-    text = page.text
-    while not _HAS_CENTS.search(digits) and len(digits) < 12 and (group := _SPLIT_GROUP.match(text, end)):
-        other = page.run_at(group.start(1))
-        marked = "." in group[0][:3] or "," in group[0][:3]
-        if not (_adjoins(page, run, other) if marked else len(digits) < 4 and _is_one_price(page, run, other)):
-            break
-        digits, end = f"{digits} {group[1]}", group.end()
-    if _HAS_CENTS.search(digits):
-        return digits, end, None
-    if raised := _RAISED_CENTS.match(text, end):
-        return _with_cents(digits, raised[1].translate(_RAISED)), raised.end(), None
-    if cents := _SPLIT_CENTS.match(text, end):
-        other = page.run_at(cents.start(4))
-        rest = text[cents.end() : page.starts[other + 1] - 1].strip(" *")
-        ends = not rest or rest in signs()
-        if cents[3] and (
-            is_signed or rest in signs() or (other != run and text[cents.end() : cents.end() + 2] == f"\n{cents[3]}")
-        ):
-            joined = False  # With a second sign these are two prices.
-        elif other == run:
-            joined = bool(cents[3]) or (ends and bool(rest))
-        elif cents[1] or cents[2]:
-            joined = _adjoins(page, run, other)
-        else:
-            raised_up = not page.box(other).marks.isdisjoint(("cents", "small"))
-            joined = ends and _adjoins(page, run, other) and (raised_up or _is_one_price(page, run, other))
-        if joined:
-            return _with_cents(digits, cents[4]), cents.end(), cents[3]
-    return digits, end, None
-
-
-def _with_cents(whole: str, cents: str) -> str:
-    return f"{re.sub('[.,]', '', whole)}.{cents}"
-
-
-def _adjoins(page: Page, run: int, other: int) -> bool:
-    if run == other:
-        return True
-    one, two = page.box(run), page.box(other)
-    common = one.meet(two)
-    if max(one.depth, two.depth) - common.depth > 3:
-        return False
-    return one.block is two.block or page.length(page.extent(common)) < 40
-
-
-def _is_one_price(page: Page, run: int, other: int) -> bool:
-    """Whether two runs of digits are all that a small element holds, apart from a sign."""
-    one, two = page.box(run), page.box(other)
-    if ("struck" in one.marks_nearby(3)) != ("struck" in two.marks_nearby(3)):
-        return False
-    runs = page.extent(one.meet(two))
-    return page.length(runs) <= len(page.runs[run]) + len(page.runs[other]) + 9
 
 
 def _code_before(page: Page, start: int, sign: str) -> str:
@@ -230,9 +146,9 @@ def _closes(page: Page, run: int, after: re.Match[str], sign: str | None) -> boo
     following = page.text[after.end() : after.end() + 2]
     if other == run:
         return not following[:1].isdigit()
-    if following.lstrip(" ")[:1].isdigit() or not _adjoins(page, run, other):
+    if following.lstrip(" ")[:1].isdigit() or not adjoins(page, run, other):
         return False
-    if following[1:].isdigit() and following[0] == "\n" and after[1] not in _ONLY_AFTER:
+    if following[1:].isdigit() and following[0] == "\n" and after[1] not in ONLY_AFTER:
         box = page.box(other)
         return box.meet(page.box(run)).depth > box.meet(page.box(other + 1)).depth or after[1] not in "$£¥₹"
     return True

@@ -18,8 +18,8 @@ from pricewire.extract.title import likeness
 from pricewire.extract.weights import Signals, weigh
 
 _SMALL_PAGE = 10_000
-# Runs before and after the title, and numbers of amounts.
-_NEAR = (40, 140)
+_RUNS_BEFORE, _RUNS_AFTER = 40, 140
+# How many amounts are weighed: near the title, in the whole text, and for an explanation.
 _FEW, _MANY, _ALL = 16, 40, 400
 _SURE = 6.0
 _SURELY_NO_PRODUCT = -3.0
@@ -28,12 +28,8 @@ _SURELY_NO_PRODUCT = -3.0
 def analyse(document: Document, *, thorough: bool = False) -> "Analysis":
     """Where the markup declares a price, a glance at the text around the heading often confirms it."""
     catalogue = Catalogue(document)
-    if (
-        not thorough
-        and len(document.html) > _SMALL_PAGE
-        and catalogue.amounts()
-        and (nodes := _buy_box(document, catalogue))
-    ):
+    is_worth_a_glance = not thorough and len(document.html) > _SMALL_PAGE and catalogue.amounts()
+    if is_worth_a_glance and (nodes := _buy_box(document, catalogue)):
         glance = Analysis(Page(document, nodes), catalogue)
         glance.read_text(range(len(glance.page.runs)), _FEW)
         if glance.is_confirmed():
@@ -41,7 +37,7 @@ def analyse(document: Document, *, thorough: bool = False) -> "Analysis":
             return glance
     analysis = Analysis(Page(document, all_text(document)), catalogue)
     title, runs = analysis.layout.title_runs, len(analysis.page.runs)
-    analysis.read_text(range(max(0, title.start - _NEAR[0]), min(runs, title.stop + _NEAR[1])), _FEW)
+    analysis.read_text(range(max(0, title.start - _RUNS_BEFORE), min(runs, title.stop + _RUNS_AFTER)), _FEW)
     if not analysis.shows_a_price() and not analysis.is_surely_no_product():
         analysis.read_text(range(runs), _MANY)
     analysis.read_state_if_needed()
@@ -59,7 +55,7 @@ def _buy_box(document: Document, catalogue: Catalogue) -> list[LexborNode]:
 
 def _may_show_gtin(document: Document, catalogue: Catalogue) -> bool:
     """A GTIN that only the text gives is worth reading the whole text for."""
-    if any(holder.gtin for product in catalogue.products for holder in (product, *product.offers)):
+    if any(product.gtin or any(offer.gtin for offer in product.offers) for product in catalogue.products):
         return False
     text = document.tree.body.text() if document.tree.body else ""
     return any(label in text for label in ("EAN", "UPC", "ISBN", "GTIN"))
@@ -78,25 +74,17 @@ class Analysis:
 
     def is_confirmed(self) -> bool:
         """Whether text and markup agree on the product, its price and its stock, so that the rest can add nothing."""
-        best = self.contenders[0] if self.contenders else None
-        if (
-            best is None
-            or not is_plain(best.signals)
-            or best.signals.keys().isdisjoint(("agrees_schema", "agrees_meta"))
-        ):
+        if not self.contenders or weigh("page", self.page_signals) < _SURE:
             return False
-        if (
-            best.source != Source.TEXT
-            or chances(self.contenders)[best.amount] < 0.95
-            or weigh("page", self.page_signals) < _SURE
-        ):
+        best, layout, lines = self.contenders[0], self.layout, self.stock_lines
+        is_declared = "agrees_schema" in best.signals or "agrees_meta" in best.signals
+        is_shown = best.source == Source.TEXT and is_plain(best.signals)
+        if not (is_declared and is_shown and chances(self.contenders)[best.amount] > 0.95):
             return False
         declared = declared_stock(self.catalogue.offers)
-        return (
-            self.layout.can_buy
-            and declared in (None, Availability.IN_STOCK)
-            and set(self.stock_lines) <= {"in_stock", "available"}
-        )
+        if layout.can_buy:
+            return declared in (None, Availability.IN_STOCK) and set(lines) <= {"in_stock", "available"}
+        return bool(layout.own_buttons) and declared == Availability.OUT_OF_STOCK and lines[:1] == ["out_of_stock"]
 
     def read_state_if_needed(self) -> None:
         if self._needs_state():
@@ -117,7 +105,7 @@ class Analysis:
         found = find_amounts(page, range(runs.start, middle), 50 * most, unsigned, declared)[-most:]
         found += find_amounts(page, range(middle, runs.stop), most, unsigned, declared)
         nearest = sorted(found, key=lambda shown: (shown.amount not in declared, layout.remoteness(shown.run)))
-        amounts: list[Shown] = sorted(nearest[:most], key=lambda shown: shown.start)
+        amounts = sorted(nearest[:most], key=lambda shown: shown.start)
         attach_labels(page, [shown for shown in amounts if not layout.in_card(shown.box)], layout.title_runs)
         self.evidence = text_signals(layout, amounts)
         self._rank()

@@ -5,43 +5,17 @@ from functools import cache, lru_cache
 
 from selectolax.lexbor import LexborNode
 
-from pricewire.extract.vocabulary import table, vocabulary
+from pricewire.extract.vocabulary import table, vocabulary, words
 
 Marks = frozenset[str]
 """Kinds from data/names.toml, and "hidden", "bold", "heading", "known_price" and "known_title"."""
 
 NO_MARKS: Marks = frozenset()
 INLINE = frozenset(
-    [
-        "a",
-        "abbr",
-        "b",
-        "bdi",
-        "bdo",
-        "big",
-        "cite",
-        "code",
-        "data",
-        "del",
-        "em",
-        "font",
-        "i",
-        "ins",
-        "label",
-        "mark",
-        "nobr",
-        "output",
-        "s",
-        "small",
-        "span",
-        "strike",
-        "strong",
-        "sub",
-        "sup",
-        "time",
-        "u",
-        "var",
-    ]
+    words(
+        "a abbr b bdi bdo big cite code data del em font i ins label mark nobr output s small span strike strong sub "
+        "sup time u var"
+    )
 )
 _TAG_MARKS = {
     tag: frozenset(marks.split())
@@ -70,33 +44,9 @@ _FLAG_MARKS = {
     "selected": "selected",
 }
 _NAMING = frozenset(
-    [
-        "class",
-        "id",
-        "itemprop",
-        "data-testid",
-        "data-test",
-        "data-test-id",
-        "data-qa",
-        "data-automation-id",
-        "data-price-type",
-        "data-hook",
-    ]
+    words("class id itemprop data-testid data-test data-test-id data-qa data-automation-id data-price-type data-hook")
 )
-_HIDING = frozenset(
-    [
-        "hidden",
-        "hide",
-        "d-none",
-        "is-hidden",
-        "u-hidden",
-        "ng-hide",
-        "aok-hidden",
-        "a-hidden",
-        "display-none",
-        "invisible",
-    ]
-)
+_HIDING = frozenset(words("hidden hide d-none is-hidden u-hidden ng-hide aok-hidden a-hidden display-none invisible"))
 _SHOWN_ON_WIDE_SCREENS = re.compile(r"\b(?:sm|md|lg|xl)[:-](?:block|flex|inline|grid|table)")
 _WORD = re.compile(r"[A-Z]*[a-z0-9]+|[A-Z]+")
 _HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.I)

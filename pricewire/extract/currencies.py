@@ -59,7 +59,7 @@ def resolve_currency(page: Page, sign: str | None, declared: list[str]) -> str |
                 if code in page.text and re.search(rf"(?m)(?:^|in |en |[($\d] ?){code}\b", page.text)
             ]
         )
-        or next((code for country in _countries(page) if (code := _currency_of(country)) in possible), None)
+        or next((local for local in map(_currency_of, _countries(page)) if local in possible), None)
     )
 
 

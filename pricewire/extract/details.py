@@ -57,9 +57,9 @@ def _labelled(layout: Layout, kind: str) -> Iterator[str]:
     page = layout.page
     for phrase in page.phrases.get(kind, [])[:10]:
         run = page.run_at(phrase.start)
-        if phrase.start - page.starts[run] <= 16 and layout.is_own(page.box(run), run):
-            if text := page.text[phrase.end : phrase.end + 120].lstrip(" \n:#.№").partition("\n")[0].strip():
-                yield text
+        text = page.text[phrase.end : phrase.end + 120].lstrip(" \n:#.№").partition("\n")[0].strip()
+        if text and phrase.start - page.starts[run] <= 16 and layout.is_own(page.box(run), run):
+            yield text
 
 
 def terms(analysis: Analysis, price: Decimal, currency: str | None, offers: list[Offer]) -> dict[str, Any]:
@@ -93,12 +93,12 @@ def _is_delivered_free(layout: Layout, runs: list[int]) -> bool:
     page = layout.page
     for phrase in page.phrases.get("free_delivery", [])[:20]:
         run = page.run_at(phrase.start)
-        if min(abs(run - other) for other in runs) <= 8 and layout.is_own(page.box(run), run):
-            # Any further words may be a condition.
-            if page.length(page.line(run)) <= phrase.end - phrase.start + 4 or (
-                run in runs and page.starts[run + 1] - phrase.end < 3
-            ):
-                return True
+        if min(abs(run - other) for other in runs) > 8 or not layout.is_own(page.box(run), run):
+            continue
+        # Any further words may be a condition.
+        is_alone = page.length(page.line(run)) <= phrase.end - phrase.start + 4
+        if is_alone or (run in runs and page.starts[run + 1] - phrase.end < 3):
+            return True
     return False
 
 

@@ -10,8 +10,8 @@ _REACH = 90
 _SMALL = 130
 _MEASURE = (
     r"(?:kg|kilo\w*|g|gr|gramm?s?|mg|l|lt|ltr|lit(?:er|re|ro|r)s?|ml|cl|oz|ounce|fl\.? ?oz|lbs?|pound|m|m2|m²|m³|qm|cm"
-    r"|met(?:er|re|ro)|mètre|sq\.? ?(?:ft|m)|ft|foot|count|ct|wash|load|serving|meal|portion|use|sheet|dose|capsule|tablet|wl"
-    r"|кг|г|л|мл|м|斤|公斤|千克|克|升|毫升)"
+    r"|met(?:er|re|ro)|mètre|sq\.? ?(?:ft|m)|ft|foot|count|ct|wash|load|serving|meal|portion|use"
+    r"|sheet|dose|capsule|tablet|wl|кг|г|л|мл|м|斤|公斤|千克|克|升|毫升)"
 )
 _PER = r"(?:/|per|pro|je|par|por|al|au|le|la|el|a|à|o|za|на|за|pr\.?|每)"
 _UNIT_AFTER = re.compile(rf"[ *(]*{_PER} ?(?:\d+(?:[.,]\d+)? ?)?{_MEASURE}(?![^\W\d])")

@@ -28,7 +28,8 @@ class Layout:
         self.page = page
         self.names = head_names(page)
         self.titles = find_titles(page, self.names + declared_names)
-        self.title_box, self.title_runs = self.titles[0] if self.titles else (None, range(0))
+        self.title_box = self.titles[0][0] if self.titles else None
+        self.title_runs = self.titles[0][1] if self.titles else range(0)
         self.title = " ".join(page.runs[run] for run in self.title_runs[:12] if not self._is_aside(run)) or None
         self.names += filter(None, [self.title])
         self._spine = set(self.title_box.lineage(10**6)) if self.title_box else set()
@@ -80,7 +81,8 @@ class Layout:
         """Whether an element is in a small block that is headed by a link to another page."""
         if self.page.document.leads_away(box.link):
             return True
-        passed, found = [], False
+        passed: list[Box] = []
+        found = False
         outer: Box | None = box
         while outer and outer.depth > 1 and outer not in self._spine and len(passed) < 9:
             if outer in self._cards:

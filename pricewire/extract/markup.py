@@ -10,10 +10,7 @@ _DEEPEST = 400
 _MANY_OPEN = 8_000
 _TAG = re.compile(rb"<(/?)([a-zA-Z][^\s/<>]*+)[^<>]*+>")
 # These are empty, or closed by their next sibling, so they alone never nest deeply.
-_SHALLOW = frozenset(
-    b"area base br col embed hr img input link meta param source track wbr p li dd dt td th tr option path circle rect "
-    b"use line polygon stop script style title".split()
-)
+_SHALLOW = frozenset(b"area base br col embed hr img input link meta param source track wbr p td th tr option".split())
 _NAME = r"[A-Za-z_][\w-]*+"
 _COMPOUND = rf"[.#]?{_NAME}(?:[.#]{_NAME})*+"
 _SIMPLE_SELECTOR = re.compile(rf"{_COMPOUND}(?:(?: ?> ?| ){_COMPOUND}){{0,3}}", re.ASCII)
@@ -45,7 +42,10 @@ def _without_deep_tags(html: bytes) -> bytes:
     kept, position = [], 0
     for tag in _TAG.finditer(html):
         name = tag[2].lower()
-        if name in _SHALLOW:
+        name = b"dd" if name == b"dt" else name
+        is_next_item = not tag[1] and name in (b"li", b"dd") and open_tags[-1:] == [name]
+        is_shape = tag[0].endswith(b"/>") and open_tags[-1:] in ([b"svg"], [b"g"]) and counts.get(b"svg")
+        if name in _SHALLOW or ((is_next_item or is_shape) and len(open_tags) < _DEEPEST):
             continue
         if not tag[1]:
             open_tags.append(name)

@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import accumulate, islice
+from itertools import accumulate, islice, takewhile
 
 from selectolax.lexbor import LexborNode
 
@@ -94,9 +94,8 @@ class Page:
 
     def _nearest_run(self, start: LexborNode, down: str, along: str) -> int | None:
         for node in _walk(start, down, along):
-            if node.is_text_node and not node.is_empty_text_node:
-                if (run := self._run_numbers.get(node.mem_id)) is not None or node.mem_id not in self._blank:
-                    return run
+            if node.is_text_node and not node.is_empty_text_node and node.mem_id not in self._blank:
+                return self._run_numbers.get(node.mem_id)
         return len(self.runs) - 1 if along == "next" and self.runs else None
 
     def length(self, runs: range) -> int:
@@ -137,7 +136,7 @@ def _text_in(element: LexborNode) -> list[LexborNode]:
 
 
 def buy_box_text(heading: LexborNode) -> list[LexborNode]:
-    """The text from a little before a heading to a little after the next buy button. Empty if none follows soon."""
+    """The text from just before a heading to just after the next buy button or "sold out", if one follows soon."""
 
     def beyond(down: str, along: str) -> Iterator[LexborNode]:
         nodes = _walk(heading, down, along, enter=False)
@@ -146,8 +145,11 @@ def buy_box_text(heading: LexborNode) -> list[LexborNode]:
     nodes, later = _text_in(heading), beyond("first_child", "next")
     for _ in range(_LONGEST_BUY_BOX // _MARGIN):
         nodes += (piece := list(islice(later, _MARGIN)))
-        if "buy" in vocabulary("phrases").kinds(" ".join([(node.text_content or "").strip()[:40] for node in piece])):
-            return [*reversed(list(islice(beyond("last_child", "prev"), _MARGIN))), *nodes, *islice(later, _MARGIN)]
+        kinds = vocabulary("phrases").kinds(" ".join([(node.text_content or "").strip()[:40] for node in piece]))
+        if "buy" in kinds or "out_of_stock" in kinds:
+            earlier = list(islice(beyond("last_child", "prev"), _MARGIN))
+            notes = takewhile(lambda node: len((node.text_content or "").strip()) < 200, islice(later, _MARGIN))
+            return [*reversed(earlier), *nodes, *notes]
     return []
 
 

@@ -2,7 +2,9 @@
 
 import re
 from math import log2
+from operator import itemgetter
 
+from pricewire.extract.amounts import Shown
 from pricewire.extract.declared.catalogue import Catalogue
 from pricewire.extract.document import squeeze
 from pricewire.extract.explanation import Source
@@ -90,16 +92,10 @@ def page_signals(layout: Layout, catalogue: Catalogue, contenders: list[Contende
     declared = {product.name for product in catalogue.products if product.source != Source.STATE}
     classes = set(((page.document.tree.body and page.document.tree.body.attrs.get("class")) or "").split())
     path, query = page.document.address.path.lower(), page.document.address.query
-    shown = sorted((c for c in contenders if c.source == Source.TEXT), key=lambda c: c.origin.run)
-    cards = [c for c in shown if "in_card" in c.signals or c.signals.get("like_others") == 1]
-    first = next(
-        (
-            c
-            for c in shown
-            if c.origin.run >= layout.title_runs.start and "hidden" not in c.signals and c.signals.get("wordy", 0) < 0.8
-        ),
-        None,
-    )
+    shown = sorted(((c.origin.run, c.signals) for c in contenders if isinstance(c.origin, Shown)), key=itemgetter(0))
+    cards = [signals for _, signals in shown if "in_card" in signals or signals.get("like_others") == 1]
+    later = (signals for run, signals in shown if run >= layout.title_runs.start and "hidden" not in signals)
+    first = next((signals for signals in later if signals.get("wordy", 0) < 0.8), {})
     is_listing_path = bool(_LISTING_PATH.search(path) or _SEARCH_QUERY.search(query)) and not _OWN_PATH.search(path)
     signals = {
         "page": True,
@@ -109,6 +105,8 @@ def page_signals(layout: Layout, catalogue: Catalogue, contenders: list[Contende
         "declares_list": not catalogue.types.isdisjoint(("collectionpage", "searchresultspage", "itemlist")),
         "many_products": len(declared) > 3,
         "product_template": not classes.isdisjoint(table("platforms")["product_page"]),
+        "known_title": layout.title_box is not None
+        and any("known_title" in page.box(run).marks_nearby(2) for run in layout.title_runs[:3]),
         "listing_template": not classes.isdisjoint(table("platforms")["listing_page"]),
         "product_address": bool(_PRODUCT_PATH.search(path)) and not is_listing_path,
         "listing_address": is_listing_path,
@@ -118,7 +116,7 @@ def page_signals(layout: Layout, catalogue: Catalogue, contenders: list[Contende
         "stock_line": bool(lines) or "on_request" in page.phrases,
         "best_price": min(1.0, max(0.0, contenders[0].score / 6)) if contenders else 0.0,
         "cards": min(1.0, log2(1 + len(cards)) / 5),
-        "cards_first": first in cards and len(cards) > 1 and "in_related" not in first.signals,
+        "cards_first": first in cards and len(cards) > 1 and "in_related" not in first,
         "listing_words": min(1.0, _variety(page, "listing") / 4),
         "product_words": min(1.0, _variety(page, "product") / 4),
         "no_heading": layout.title_box is None,

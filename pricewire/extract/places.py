@@ -16,7 +16,7 @@ _PASSING_NAME = re.compile(
 _INDEX = re.compile(r"\[\d+\](?=\.)")
 
 
-def selector(box: Box) -> str:
+def _selector(box: Box) -> str:
     """A short CSS selector that this element matches."""
     steps = []
     for outer in box.lineage(3):
@@ -37,9 +37,9 @@ def _lasts(name: str) -> bool:
     return bool(_LASTING_NAME.fullmatch(name)) and not _PASSING_NAME.search(name)
 
 
-def exact_selector(page: Page, box: Box) -> str:
+def _exact_selector(page: Page, box: Box) -> str:
     """A CSS selector whose first match on this page is this element."""
-    short = selector(box)
+    short = _selector(box)
     first = page.document.tree.css_first(short)
     if first is not None and first.mem_id == box.node.mem_id:
         return short
@@ -52,21 +52,26 @@ def exact_selector(page: Page, box: Box) -> str:
     return " > ".join(reversed(steps))
 
 
-def box_of(page: Page, contender: Contender) -> Box | None:
+def where(page: Page, contender: Contender) -> str:
+    """A CSS selector or JSON path that leads to the candidate on this page."""
+    location = _location(page, contender)
+    return location if isinstance(location, str) else _exact_selector(page, location)
+
+
+def _location(page: Page, contender: Contender) -> Box | str:
     origin = contender.origin
-    return origin.box if isinstance(origin, Shown) else None if origin.node is None else page.box_of(origin.node)
+    return (
+        origin.box if isinstance(origin, Shown) else origin.where if origin.node is None else page.box_of(origin.node)
+    )
 
 
 def place(page: Page, contender: Contender) -> str:
     """The source, whether it is the product's own, and the selector or path."""
-    box, origin = box_of(page, contender), contender.origin
+    location = _location(page, contender)
+    # A product's position in a graph or list differs from page to page.
+    path = _INDEX.sub("[*]", location.partition(", ")[0]) if isinstance(location, str) else _selector(location)
     is_other = not contender.signals.keys().isdisjoint(("not_own", "in_card", "in_related"))
-    if box or isinstance(origin, Shown):
-        where = selector(box or origin.box)
-    else:
-        # A product's position in a graph or list differs from page to page.
-        where = _INDEX.sub("[*]", origin.where.partition(",")[0])
-    return f"{contender.source}{'-other' if is_other else ''}:{where}"
+    return f"{contender.source}{'-other' if is_other else ''}:{path}"
 
 
 def candidate_ids(page: Page, contenders: list[Contender]) -> dict[Contender, str]:

@@ -11,7 +11,7 @@ from pricewire.extract.decoding import as_utf8
 from pricewire.extract.document import Document
 from pricewire.extract.explanation import Candidate, Explanation
 from pricewire.extract.pins import Found
-from pricewire.extract.places import box_of, candidate_ids, exact_selector
+from pricewire.extract.places import candidate_ids, where
 from pricewire.extract.ranking import Contender, chances
 from pricewire.extract.signals import PRICE_SIGNALS
 
@@ -41,8 +41,7 @@ def explain_page(
     ids, likely = candidate_ids(page, analysis.contenders), chances(analysis.contenders)
     candidates = []
     for contender in analysis.contenders:
-        origin, box = contender.origin, box_of(page, contender)
-        currency = rule.currency or currency_of(analysis, contender.amount, origin)
+        currency = rule.currency or currency_of(analysis, contender.amount, contender.origin)
         chosen = contender is winner
         if chosen:
             verdict = ["pinned by a rule"] if rule.price else []
@@ -54,7 +53,7 @@ def explain_page(
                 amount=with_minor_digits(contender.amount, currency),
                 currency=currency,
                 source=contender.source,
-                where=exact_selector(page, box) if box else "" if isinstance(origin, Shown) else origin.where,
+                where=where(page, contender),
                 score=round(likely[contender.amount], 3),
                 chosen=chosen,
                 reasons=(*verdict, *_reasons(contender)),

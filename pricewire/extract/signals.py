@@ -133,6 +133,7 @@ og_product            1.5  its meta tags call it a product
 declares_list        -1.5  declares a list
 many_products        -1.0  declares many products
 product_template      3.0  uses a shop platform's product template
+known_title           2.0  has its title where a shop platform puts a product's
 listing_template     -3.0  uses a shop platform's listing template
 product_address       1.5  has a product's address
 listing_address      -2.0  has a category's or a search's address

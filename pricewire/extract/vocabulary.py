@@ -5,7 +5,6 @@ import tomllib
 import unicodedata
 from functools import cache
 from importlib.resources import files
-from operator import itemgetter
 from typing import Any, NamedTuple
 
 import ahocorasick
@@ -25,6 +24,11 @@ class Phrase(NamedTuple):
 @cache
 def table(name: str) -> dict[str, Any]:
     return tomllib.loads((files(__package__) / "data" / f"{name}.toml").read_text("utf-8"))
+
+
+def words(text: str) -> list[str]:
+    """Lets a long list of names be written as a few lines of text."""
+    return text.split()
 
 
 def fold(text: str) -> str:
@@ -71,8 +75,7 @@ class Vocabulary:
     def find(self, text: str) -> list[Phrase]:
         """The phrases that are not part of a longer one: "not in stock" hides "in stock"."""
         kept: list[Phrase] = []
-        # The sort is stable, so of the phrases that start together the longest comes first.
-        for phrase in sorted(reversed(self.find_all(text)), key=itemgetter(0)):
+        for phrase in sorted(self.find_all(text), key=lambda phrase: (phrase.start, -phrase.end)):
             if not kept or phrase.end > kept[-1].end or phrase[:2] == kept[-1][:2]:
                 kept.append(phrase)
         return kept

@@ -121,9 +121,9 @@ class Catalogue:
             chosen += [node.attrs.get("value"), node.attrs.get("data-value"), squeeze(node.text()[:200])]
         for node in self.document.inputs:
             attributes = node.attrs
-            if "checked" in attributes or attributes.get("name") in ("id", "variant", "variant_id", "variation_id"):
-                if attributes.get("type") != "radio" or "checked" in attributes:
-                    chosen.append(attributes.get("value"))
+            names_variant = attributes.get("name") in ("id", "variant", "variant_id", "variation_id")
+            if "checked" in attributes or (names_variant and attributes.get("type") != "radio"):
+                chosen.append(attributes.get("value"))
         return {value.lower() for value in chosen if value and value not in ("0", "1")}
 
 

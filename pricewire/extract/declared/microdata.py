@@ -16,38 +16,16 @@ from pricewire.extract.declared.products import (
 from pricewire.extract.declared.schema import NODE, Thing, plain_name
 from pricewire.extract.document import Document
 from pricewire.extract.explanation import Source
+from pricewire.extract.vocabulary import words
 
 _SYNTAX = {Source.MICRODATA: ("itemtype", "itemprop"), Source.RDFA: ("typeof", "property")}
 _GOOD_RELATIONS = {"hascurrencyvalue": "price", "hascurrency": "pricecurrency", "haspricespecification": "offers"}
 _WANTED = frozenset(
-    [
-        "name",
-        "url",
-        "sku",
-        "mpn",
-        "brand",
-        "manufacturer",
-        "image",
-        "productid",
-        "gtin",
-        "gtin8",
-        "gtin12",
-        "gtin13",
-        "gtin14",
-        "isbn",
-        "price",
-        "lowprice",
-        "highprice",
-        "pricecurrency",
-        "currency",
-        "availability",
-        "itemcondition",
-        "seller",
-        "pricetype",
-        "valueaddedtaxincluded",
-        "minvalue",
-        "value",
-    ]
+    words(
+        "name url sku mpn brand manufacturer image productid gtin gtin8 gtin12 gtin13 gtin14 isbn price lowprice "
+        "highprice pricecurrency currency availability itemcondition seller pricetype valueaddedtaxincluded minvalue "
+        "value"
+    )
 )
 _MOST_NODES = 3000
 

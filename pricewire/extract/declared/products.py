@@ -17,7 +17,7 @@ _MACHINE_NUMBER = re.compile(r"[0-9]{1,15}(?:\.[0-9]{1,20})?")
 _STOCK_WORDS = {
     word: state
     for state, words in {
-        Availability.IN_STOCK: "instock limitedavailability onlineonly instoreonly available lowstock availablefororder",
+        Availability.IN_STOCK: "instock limitedavailability onlineonly instoreonly available lowstock",
         Availability.OUT_OF_STOCK: "outofstock soldout oos unavailable notavailable nostock reserved",
         Availability.PREORDER: "preorder presale",
         Availability.BACKORDER: "backorder onbackorder backordered madetoorder",

@@ -11,48 +11,22 @@ from pricewire.extract.currencies import as_code
 from pricewire.extract.declared.products import Offer, Product, as_amounts, as_availability, as_gtin, as_text
 from pricewire.extract.explanation import Source
 from pricewire.extract.json_path import child_path
-from pricewire.extract.vocabulary import table
+from pricewire.extract.vocabulary import table, words
 
 Fields = dict[str, tuple[str, Any]]
 """An object's original keys and values, under the keys in lower case without separators."""
 
 # Each list is in order of preference.
-_PRICE = [
-    "finalprice",
-    "saleprice",
-    "salesprice",
-    "currentprice",
-    "specialprice",
-    "sellingprice",
-    "offerprice",
-    "discountedprice",
-    "displayprice",
-    "priceamount",
-    "price",
-    "productprice",
-    "pricecents",
-    "priceincents",
-    "pricemoney",
-    "pricev2",
-    "prices",
-    "pricing",
-    "priceinfo",
-    "pricerange",
-]
+_PRICE = words(
+    "finalprice saleprice salesprice currentprice specialprice sellingprice offerprice discountedprice displayprice "
+    "priceamount price productprice pricecents priceincents pricemoney pricev2 prices pricing priceinfo pricerange"
+)
 _WITHIN_PRICE = [
     *_PRICE,
     *["current", "final", "sale", "sales", "now", "gross", "withtax", "amount", "value", "centamount", "cents", "raw"],
 ]
 _WITHIN_PRICE += ["minvariantprice", "minimumprice", "formatted"]
-_FORMER = [
-    "compareatprice",
-    "listprice",
-    "oldprice",
-    "originalprice",
-    "wasprice",
-    "displayregularprice",
-    "regularprice",
-]
+_FORMER = words("compareatprice listprice oldprice originalprice wasprice displayregularprice regularprice")
 _NAME = ["productname", "producttitle", "name", "title", "displayname", "publictitle", "itemname"]
 _CURRENCY = ["currency", "currencycode", "pricecurrency", "currencyiso"]
 _IN_STOCK = ["available", "availableforsale", "instock", "isinstock", "isavailable"]
@@ -86,9 +60,9 @@ def state_products(documents: list[Any]) -> list[Product]:
                     product.listed, product.document = listed, document
                     products.append(product)
                 for key, child in reversed(value.items()):
-                    if isinstance(child, dict | list) and len(path) < 400 and not (product and _may_hold_price(key)):
-                        if (role := _role(key)) != "none":
-                            pending.append((child, child_path(path, key), listed or role == "others"))
+                    is_read = product is not None and _may_hold_price(key)
+                    if isinstance(child, dict | list) and len(path) < 400 and not is_read and _role(key) != "none":
+                        pending.append((child, child_path(path, key), listed or _role(key) == "others"))
     return products
 
 

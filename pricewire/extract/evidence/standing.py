@@ -1,23 +1,13 @@
 """What an amount's signals make of it."""
 
+from pricewire.extract.vocabulary import words
 from pricewire.extract.weights import Signals
 
 ELSEWHERE = frozenset({"in_card", "in_related", "in_chrome", "hidden"})
 FORMER = frozenset({"struck", "named_former_beside", "label_former_beside", "before_discount"})
 # A real price may carry these labels too, where the shop offers no other.
 CONDITIONAL = frozenset({"label_net", "label_unit", "label_used", "label_opening"})
-_OTHER_LABELS = [
-    "saving",
-    "instalment",
-    "member",
-    "conditional",
-    "delivery",
-    "threshold",
-    "extra",
-    "bulk",
-    "range_end",
-    "total",
-]
+_OTHER_LABELS = words("saving instalment member conditional delivery threshold extra bulk range_end total")
 QUALIFIED = (
     CONDITIONAL
     | FORMER
