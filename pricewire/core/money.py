@@ -6,17 +6,17 @@ from decimal import Decimal
 from functools import lru_cache
 
 # Spaces and apostrophes only ever group thousands, so they must come before exactly three digits.
-_NUMBER = r"(?:\d{1,3}(?:[ '’]\d{3}(?!\d))+(?:[.,]\d+)?|\d+(?:[.,]\d+)*)"
+NUMBER = r"(?:\d{1,3}(?:[ '’]\d{3}(?!\d))+(?:[.,]\d+)?|\d+(?:[.,]\d+)*)"
 _MULTIPLIERS = {"千": 10**3, "천": 10**3, "万": 10**4, "萬": 10**4, "만": 10**4, "億": 10**8, "亿": 10**8, "억": 10**8}
 _MULTIPLIER = f"[{''.join(_MULTIPLIERS)}]{{1,2}}"
-_LESSER_TERMS = rf"(?: ?{_NUMBER}{_MULTIPLIER}){{0,2}}(?: ?{_NUMBER}(?= ?[円元원圓])|{_NUMBER})?"
-AMOUNT = rf"{_NUMBER}(?: ?{_MULTIPLIER}{_LESSER_TERMS})?"
+_LESSER_TERMS = rf"(?: ?{NUMBER}{_MULTIPLIER}){{0,2}}(?: ?{NUMBER}(?= ?[円元원圓])|{NUMBER})?"
+AMOUNT = rf"{NUMBER}(?: ?{_MULTIPLIER}{_LESSER_TERMS})?"
 """A pattern for one amount, in text that has been through `plain_digits`."""
 
 _MOST_DIGITS = 24
 _AMOUNT = re.compile(rf"(?:(?<![\w.,])[.,](?=\d\d?(?!\d)))?{AMOUNT}(?!\d|[.,]\d| ?%)")
 _SIMPLE = re.compile(r"\d{1,15}(?:\.\d\d?)?")
-_TERM = re.compile(rf"([.,]?{_NUMBER}) ?({_MULTIPLIER})?")
+_TERM = re.compile(rf"([.,]?{NUMBER}) ?({_MULTIPLIER})?")
 _SIGN_AS_POINT = re.compile(r"(?<=\d)[€$£](?=\d\d(?!\d))|(?<=\d) € ?(?=\d\d\s*$)")
 _SPACED_POINT = re.compile(r"(?<=\d) ?([.,]) ?(?=\d\d(?![\d.,]))")
 _GROUPED = re.compile(r"\d{1,3}(?:[.,]\d{2,3})*[.,]\d{3}")
