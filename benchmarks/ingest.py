@@ -188,9 +188,11 @@ def main() -> None:
     figures = {}
     for size in [options.only] if options.only else ["embedded", "cluster"]:
         progress(f"{size}: {options.offers * options.turns:,} results")
-        with cluster_settings() if size == "cluster" else nullcontext({}) as backends:
-            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh_process:
-                figures[size] = fresh_process.submit(run_size, backends, options.offers, options.turns).result()
+        with (
+            cluster_settings() if size == "cluster" else nullcontext({}) as backends,
+            ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh_process,
+        ):
+            figures[size] = fresh_process.submit(run_size, backends, options.offers, options.turns).result()
     card = Scorecard("One ingest process")
     for size, measured in figures.items():
         card.at_least(size, measured.rate, TARGET, "results/s")

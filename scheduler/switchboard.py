@@ -53,6 +53,9 @@ class _Relayed(ABC):
     async def check(self, url: str, *, explain: bool = False) -> Result:
         return await self._pass_on(lambda control: control.check(url, explain=explain), _FOR_A_PERSON)
 
+    async def borrow(self, url: str) -> Lease:
+        return await self._pass_on(lambda control: control.borrow(url))
+
     async def adopt(self, url: str, reading: Reading) -> None:
         await self._pass_on(lambda control: control.adopt(url, reading), _FOR_A_PERSON)
 

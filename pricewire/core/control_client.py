@@ -72,6 +72,10 @@ class CheckOrder(Frozen):
     explain: bool = False
 
 
+class Errand(Frozen):
+    url: str
+
+
 class Adoption(Frozen):
     url: CanonicalUrl
     reading: Reading
@@ -149,6 +153,9 @@ class RemoteControl:
 
     async def check(self, url: str, *, explain: bool = False) -> Result:
         return Result.model_validate_json(await self._call("leader/check", CheckOrder(url=url, explain=explain), None))
+
+    async def borrow(self, url: str) -> Lease:
+        return Lease.model_validate_json(await self._call("leader/borrow", Errand(url=url), None))
 
     async def adopt(self, url: str, reading: Reading) -> None:
         await self._call("leader/adopt", Adoption(url=url, reading=reading))

@@ -4,16 +4,10 @@ import pytest
 
 from pricewire.core.tasks import running
 from pricewire.server.backends import open_backends
-from tests.cluster.rig import kafka_settings
+from tests.cluster.rig import cluster, kafka  # noqa: F401 - fixtures
 from tests.support.server import make_settings
 
 _CLUSTER = pytest.mark.cluster
-
-
-@pytest.fixture
-def kafka():
-    with kafka_settings() as settings:
-        yield settings
 
 
 @pytest.fixture(

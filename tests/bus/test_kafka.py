@@ -7,21 +7,18 @@ from contextlib import closing
 
 import pytest
 from kafka import KafkaAdminClient
+from sqlalchemy import make_url
 
 from pricewire.core.bus.dead_letters import list_dead_letters
 from pricewire.core.bus.topics import CHECKED, DEAD_LETTERS, PRICE_EVENTS
-from pricewire.core.errors import BadInput, SettingsError
+from pricewire.core.errors import BadInput, PricewireError, SettingsError
 from pricewire.core.tasks import running
+from pricewire.server.backends import restoring
 from tests.bus.rig import Inbox, event, lags_become
 from tests.cluster.rig import read_raw, send_raw
 from tests.support import eventually
 
 pytestmark = pytest.mark.cluster
-
-
-@pytest.fixture
-def cluster(kafka, postgres_url):
-    return kafka | {"database_url": postgres_url}
 
 
 async def test_what_a_dead_process_left_in_the_outbox_goes_first(open_bus, cluster):
@@ -138,3 +135,17 @@ async def test_changing_to_kafka_loses_nothing_that_was_unread(open_bus, cluster
         await inbox.has("7-3")
     assert inbox.ids == ["7-2", "7-3"]
     assert {record.key for record in read_raw(cluster, PRICE_EVENTS.name)} == {b"7"}
+
+
+async def test_a_restored_database_hears_nothing_from_the_time_that_was_lost(open_bus, cluster, postgres_url):
+    async with open_bus(**cluster) as (_, bus):
+        await bus.publish(PRICE_EVENTS, [event(1, 1)])
+        with pytest.raises(PricewireError, match="stop it first"), restoring(make_url(postgres_url)):
+            pass
+    with restoring(make_url(postgres_url)):
+        pass
+    inbox = Inbox()
+    async with open_bus(**cluster) as (_, bus), running(bus.consume(PRICE_EVENTS, "one", inbox)):
+        await bus.publish(PRICE_EVENTS, [event(1, 2)])
+        await inbox.has("1-2")
+    assert inbox.ids == ["1-2"]

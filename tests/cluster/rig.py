@@ -4,20 +4,26 @@ import asyncio
 import os
 import sys
 import uuid
-from contextlib import asynccontextmanager, closing, contextmanager
+from contextlib import asynccontextmanager, closing
 
+import pytest
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
 
 from tests.support.server import environment
 
 
-@contextmanager
-def kafka_settings():
+@pytest.fixture
+def kafka():
     bootstrap, prefix = os.environ["TEST_KAFKA_BOOTSTRAP"], f"test-{uuid.uuid4().hex[:12]}."
     yield {"kafka_bootstrap": bootstrap, "kafka_topic_prefix": prefix, "kafka_partitions": 2}
     with closing(KafkaAdminClient(bootstrap_servers=bootstrap)) as admin:
         if topics := [topic for topic in admin.list_topics() if topic.startswith(prefix)]:
             admin.delete_topics(topics, raise_errors=False)
+
+
+@pytest.fixture
+def cluster(kafka, postgres_url):
+    return kafka | {"database_url": postgres_url}
 
 
 def send_raw(settings, topic, body, key=b"1", **options):

@@ -68,7 +68,7 @@ class Courier(Generic[M]):
     async def retry_when_asked(self, bus: Bus) -> None:
         """Deliver again the dead letters that an operator has marked."""
         asked = asyncio.Event()
-        with bus.listening(RETRY_ASKED, lambda consumer: consumer == self._consumer and asked.set()):
+        with bus.listening(RETRY_ASKED, lambda consumer: asked.set() if consumer == self._consumer else None):
             while True:
                 asked.clear()
                 for letter_id, body in await persist(lambda: self._database.read(self._marked)):

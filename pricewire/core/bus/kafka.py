@@ -108,7 +108,7 @@ class KafkaBus(Bus):
             rewound.clear()
             return await persist(lambda: self._find_or_make_group(topic, consumer))
 
-        with self.listening(REWOUND, lambda name: name == consumer and rewound.set()):
+        with self.listening(REWOUND, lambda name: rewound.set() if name == consumer else None):
             while True:
                 group = await current_group()
                 async with running(Member(self._settings, topic, group, self._identity).follow(courier.deliver)):

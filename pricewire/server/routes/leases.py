@@ -13,6 +13,7 @@ from pricewire.core.control_client import (
     Adoption,
     CheckOrder,
     Destination,
+    Errand,
     LeaseRequest,
     Leases,
     NoLeader,
@@ -22,7 +23,7 @@ from pricewire.core.control_client import (
     Tokens,
 )
 from pricewire.core.errors import PricewireError, Unavailable
-from pricewire.core.messages.leases import Permit, Result
+from pricewire.core.messages.leases import Lease, Permit, Result
 from pricewire.server.access import ADMIN_ONLY, FETCHERS_ONLY, NodeDep
 from pricewire.server.node import Node
 
@@ -93,6 +94,11 @@ async def get_destination(node: NodeDep) -> Destination:
 @schedulers.post("/check")
 async def lead_check(node: NodeDep, control: ControlDep, request: Request, order: CheckOrder) -> Result:
     return await _while_wanted(node, request, control.check(order.url, explain=order.explain))
+
+
+@schedulers.post("/borrow")
+async def lead_errand(node: NodeDep, control: ControlDep, request: Request, errand: Errand) -> Lease:
+    return await _while_wanted(node, request, control.borrow(errand.url))
 
 
 @schedulers.post("/adopt", status_code=204)

@@ -1,0 +1,1 @@
+from tests.cluster.rig import cluster, kafka  # noqa: F401 - fixtures
