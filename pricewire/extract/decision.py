@@ -17,7 +17,7 @@ from pricewire.extract.ranking import chances
 from pricewire.extract.stock import decide_stock, declared_stock
 from pricewire.extract.weights import weigh
 
-LEAST_CHANCE = 0.5
+_LEAST_CHANCE = 0.5
 
 
 def decide(analysis: Analysis, url: str | None, rule: Rule) -> tuple[Reading, Found | None]:
@@ -71,7 +71,7 @@ def _wrong_kind_of_page(analysis: Analysis) -> tuple[Status, str] | None:
 
 def _likeliest(analysis: Analysis) -> Found | None:
     for best in analysis.contenders[:1]:
-        if chances(analysis.contenders)[best.amount] >= LEAST_CHANCE:
+        if chances(analysis.contenders)[best.amount] > _LEAST_CHANCE:
             return Found(best.amount, place(analysis.page, best), best.origin)
     return None
 

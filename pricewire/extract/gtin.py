@@ -7,7 +7,7 @@ _LABEL = re.compile(r"^\s*(?:gtin|ean|upc|isbn|issn|ismn|jan)(?:[- ]?(?:8|1[0234
 
 def clean_gtin(text: str) -> str | None:
     """The digits of a GTIN-8, -12, -13 or -14 whose check digit holds. An ISBN-10 gives its GTIN-13."""
-    code = re.sub(r"[\s-]", "", _LABEL.sub("", text[:60])).upper()
+    code = re.sub(r"[\s()-]", "", _LABEL.sub("", text[:60])).upper()
     if re.fullmatch(r"[0-9]{9}[0-9X]", code) and code.strip("0"):
         if sum((10 - place) * "0123456789X".index(digit) for place, digit in enumerate(code)) % 11:
             return None

@@ -31,6 +31,7 @@ _TAKE_RATES = frozenset({"saving", "conditional", "threshold", "extra"})
 
 def attach_labels(page: Page, amounts: list[Shown], title: range) -> None:
     """Share out the words between the amounts. The words of the `title` are the product's name and label nothing."""
+    buttons = {page.run_at(phrase.start) for phrase in page.phrases.get("buy", []) if phrase.end - phrase.start > 8}
     previous = None
     for following in [*amounts, None]:
         start = previous.end if previous else 0
@@ -39,7 +40,11 @@ def attach_labels(page: Page, amounts: list[Shown], title: range) -> None:
         for low, high in spans:
             for phrase in vocabulary("labels").find(page.words[low:high]):
                 placed = Phrase(phrase.start + low, phrase.end + low, phrase.kind, phrase.side)
-                if phrase.side != "words" and page.run_at(placed.start) not in title:
+                if (
+                    phrase.side != "words"
+                    and (run := page.run_at(placed.start)) not in title
+                    and (run not in buttons or phrase.kind not in ("extra", "total"))
+                ):
                     _attach(page, placed, previous, following)
         _attach_notation(page, start, end, previous, following)
         if following and "delivery" in following.labels:

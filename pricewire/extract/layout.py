@@ -13,6 +13,9 @@ from pricewire.extract.title import find_titles, head_names
 from pricewire.extract.vocabulary import vocabulary
 
 _BUYING_NAME = re.compile("cart|bag|basket|buy", re.I)
+_MAKER_LINK = re.compile(
+    r"/(?:brands?|vendors?|manufacturers?|marken?|marques?|marcas?|sellers?|designers?)\b[/?]?[^/]*/?$"
+)
 _LONGEST_CARD = 450
 _FAR_FROM_PRODUCT = frozenset({"related", "chrome"})
 
@@ -67,7 +70,7 @@ class Layout:
         )
 
     def is_outside_main(self, box: Box) -> bool:
-        return self._main is not None and not box.within(self._main)
+        return self._main is not None and not box.within(self._main) and "main" not in self.context(box)
 
     def heading_among(self, runs: range, apart_from: Box) -> int | None:
         """The first of these runs that is a heading in words, and does not hold the given element."""
@@ -107,6 +110,9 @@ class Layout:
         opening = runs.start + ("heading" in page.box(runs.start).marks and not page.box(runs.start).link)
         for run in runs[:12]:
             inner = page.box(run)
+            if inner.link and _MAKER_LINK.search(inner.link):
+                opening += run == opening
+                continue
             if (
                 inner.link
                 and len(page.runs[run].encode()) > 5
@@ -154,7 +160,11 @@ class Layout:
     def is_own(self, box: Box, run: int) -> bool:
         context = self.context(box)
         # Some shops keep the buy box in a sidebar.
-        is_aside = "aside" in context and not any("aside" in self.context(button.box) for button in self.own_buttons)
+        is_aside = (
+            "aside" in context
+            and self._main is None
+            and not any("aside" in self.context(button.box) for button in self.own_buttons)
+        )
         return "hidden" not in context and not is_aside and not self.is_elsewhere(box, run)
 
     @cached_property

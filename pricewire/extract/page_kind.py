@@ -126,7 +126,7 @@ def page_signals(layout: Layout, catalogue: Catalogue, contenders: list[Contende
         for name in ("declares_product", "declares_offer", "og_product", "own_button", "stock_line", "best_price")
     )
     signals["price_slot"] = offers_nothing and not cards and has_price_slot(layout)
-    signals["bare"] = offers_nothing and not signals["price_slot"]
+    signals["bare"] = offers_nothing and not signals["price_slot"] and signals["product_words"] < 0.5
     signals["sends_home"] = not (signals["own_button"] or lines or schema) and _sends_home(layout)
     return {name: float(strength) for name, strength in signals.items()}
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from decimal import Decimal
 from math import exp
+from typing import NamedTuple
 
 from pricewire.extract.amounts import Shown
 from pricewire.extract.declared.catalogue import Catalogue
@@ -14,6 +15,7 @@ from pricewire.extract.weights import Signals, weigh
 _AGREEMENT = {Source.META: "agrees_meta", Source.STATE: "agrees_state"}
 _CONDITIONS = frozenset({"used", "member", "unit", "bulk", "net", "instalment"})
 _MOST_OTHERS = 60
+_LIKELY = 3.0
 
 
 @dataclass(slots=True, eq=False)
@@ -35,48 +37,79 @@ def rank(evidence: dict[Shown, Signals], catalogue: Catalogue) -> list[Contender
     offers = [offer for offer in catalogue.offers if offer.amounts]
     own = set(offers)
     others = [offer for product in catalogue.products for offer in product.offers if offer.amounts and offer not in own]
-    plain = {shown.amount for shown, signals in evidence.items() if is_plain(signals)}
     agreement = _agreement(offers, catalogue)
-    confirmed = any(offer.amount in plain for offer in offers if offer.source != Source.STATE and not offer.highest)
-    written = {
-        shown.amount
-        for shown, signals in evidence.items()
-        if "written" in signals and is_plain(signals) and weigh("price", signals) > 3
-    }
-    is_stale = bool(written) and written.isdisjoint(agreement)
-    foreign = {offer.amount for offer in others}
-    entries: list[tuple[Decimal, Shown | Offer, Signals]] = []
-    for shown, signals in evidence.items():
-        extra = agreement.get(shown.amount, {})
-        if not extra:
-            extra = {"differs": float(confirmed and not is_stale), "other_product": float(shown.amount in foreign)}
-        elif is_stale:
-            extra = {"overwritten": 0.5}
-        elif shown.amount not in plain:
-            # Stale data agrees with a struck-out price, and that does not bring the price back.
-            extra = {name: strength for name, strength in extra.items() if not name.startswith("agrees")}
-        entries.append((shown.amount, shown, signals | extra))
-    visible = {shown.amount for shown, signals in evidence.items() if ELSEWHERE.isdisjoint(signals)}
+    sight = _sight(evidence, agreement)
+    entries = _text_entries(evidence, agreement, sight, offers, others)
     rivals = (signals for _, _, signals in entries if is_plain(signals) and "unasked_variant" not in signals)
     rival = max((weigh("price", signals) for signals in rivals), default=0)
     for source in Source:
-        siblings = [offer for offer in offers if offer.source == source]
-        for offer, signals in _among_siblings(siblings):
+        for offer, signals in _among_siblings([offer for offer in offers if offer.source == source]):
             amount = offer.amounts[0]
-            signals |= agreement[amount]
+            signals |= _unless_ruled_out(agreement[amount], amount in sight.struck) | _against_text(
+                amount, sight, rival
+            )
             signals.pop(_agreement_name(offer), None)
-            if is_stale:
-                signals["overwritten"] = 1.0
-            elif amount in plain:
-                signals["shown_plainly"] = 1.0
-            elif amount in visible:
-                signals["shown_otherwise"] = 1.0 if rival > 0 else 0.4
-            else:
-                signals["not_shown"] = min(1.0, max(0.0, rival / 4))
             entries.append((amount, offer, signals))
     entries += [(offer.amounts[0], offer, {offer.source: 1.0, "not_own": 1.0}) for offer in others[:_MOST_OTHERS]]
     contenders = [Contender(*entry, weigh("price", entry[2]), order) for order, entry in enumerate(entries)]
     return sorted(contenders, key=lambda contender: -contender.score)
+
+
+class _Sight(NamedTuple):
+    """The amounts that a visitor sees with the product."""
+
+    visible: set[Decimal]
+    plain: set[Decimal]
+    struck: set[Decimal]
+    is_rewritten: bool
+    """A script has written a price that the markup, which was served before it ran, does not have."""
+
+
+def _sight(evidence: dict[Shown, Signals], agreement: dict[Decimal, Signals]) -> _Sight:
+    visible = [(shown.amount, signals) for shown, signals in evidence.items() if ELSEWHERE.isdisjoint(signals)]
+    plain = [(amount, signals) for amount, signals in visible if is_plain(signals)]
+    written = {amount for amount, signals in plain if "written" in signals and weigh("price", signals) > _LIKELY}
+    struck = {amount for amount, signals in visible if "struck" in signals}.difference(dict(plain))
+    return _Sight(set(dict(visible)), set(dict(plain)), struck, bool(written) and written.isdisjoint(agreement))
+
+
+def _text_entries(
+    evidence: dict[Shown, Signals],
+    agreement: dict[Decimal, Signals],
+    sight: _Sight,
+    offers: list[Offer],
+    others: list[Offer],
+) -> list[tuple[Decimal, Shown | Offer, Signals]]:
+    firm = (offer.amount for offer in offers if offer.source != Source.STATE and not offer.highest)
+    is_confirmed = not sight.plain.isdisjoint(firm) and not sight.is_rewritten
+    foreign = {offer.amount for offer in others}
+
+    def declared(amount: Decimal) -> Signals:
+        if amount not in agreement:
+            return {"differs": float(is_confirmed), "other_product": float(amount in foreign)}
+        return (
+            {"overwritten": 0.5}
+            if sight.is_rewritten
+            else _unless_ruled_out(agreement[amount], amount not in sight.plain)
+        )
+
+    return [(shown.amount, shown, signals | declared(shown.amount)) for shown, signals in evidence.items()]
+
+
+def _unless_ruled_out(signals: Signals, is_ruled_out: bool) -> Signals:
+    """Stale data agrees with a price that the page rules out, and that does not bring the price back."""
+    return {name: strength for name, strength in signals.items() if not (is_ruled_out and name.startswith("agrees"))}
+
+
+def _against_text(amount: Decimal, sight: _Sight, rival: float) -> Signals:
+    """What the text says of a declared amount. `rival` is the best score of an amount that is plainly shown."""
+    if sight.is_rewritten:
+        return {"overwritten": 1.0}
+    if amount in sight.plain:
+        return {"shown_plainly": 1.0}
+    if amount in sight.visible:
+        return {"shown_otherwise": 1.0 if rival > 0 or amount in sight.struck else 0.4}
+    return {"not_shown": min(1.0, max(0.0, rival / 4))}
 
 
 def _agreement(offers: list[Offer], catalogue: Catalogue) -> dict[Decimal, Signals]:

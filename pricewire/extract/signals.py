@@ -95,6 +95,7 @@ difference           -2.0  the difference between two amounts near it
 sum_of_others        -2.0  the sum of two amounts near it
 net_of_neighbour     -1.5  an amount near it is this one plus tax
 exact_share          -2.0  an exact share of an amount near it, as instalments are
+conversion           -2.0  follows an amount in another currency
 much_lower           -1.5  a small fraction of an amount near it
 agrees_schema         3.0  the product's structured data has the same amount
 agrees_meta           1.5  the meta tags have the same amount

@@ -22,7 +22,10 @@ def with_split_parts(page: Page, digits: str, run: int, end: int, *, is_signed: 
     while not _HAS_CENTS.search(digits) and len(digits) < 12 and (group := _SPLIT_GROUP.match(text, end)):
         other = page.run_at(group.start(1))
         marked = "." in group[0][:3] or "," in group[0][:3]
-        if not (adjoins(page, run, other) if marked else len(digits) < 4 and _is_one_price(page, run, other)):
+        is_named = "price" in page.box(run).meet(page.box(other)).marks_nearby(2)
+        if not (
+            adjoins(page, run, other) if marked else is_named and len(digits) < 4 and _is_one_price(page, run, other)
+        ):
             break
         digits, end = f"{digits} {group[1]}", group.end()
     if _HAS_CENTS.search(digits):

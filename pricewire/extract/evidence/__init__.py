@@ -1,6 +1,7 @@
 """Gathers the signals for and against each amount in the text."""
 
 from pricewire.extract.amounts import Shown
+from pricewire.extract.currencies import signs
 from pricewire.extract.evidence.comparison import compare
 from pricewire.extract.evidence.placement import choice, mark_lists, mark_order, placement, section
 from pricewire.extract.evidence.standing import ELSEWHERE, FORMER, is_plain
@@ -22,6 +23,9 @@ def text_signals(layout: Layout, amounts: list[Shown]) -> dict[Shown, Signals]:
         signals = evidence[shown]
         others = [other for other in own[max(0, index - 4) : index + 5] if other.amount != shown.amount]
         signals |= wording(layout, shown, others) | choice(layout, shown) | section(layout, shown)
+        if index and _is_conversion(own[index - 1], shown):
+            signals["conversion"] = 1.0
+        others = [other for other in others if not _differ_in_currency(shown, other)]
         near[shown] = [
             other
             for other in others
@@ -30,3 +34,13 @@ def text_signals(layout: Layout, amounts: list[Shown]) -> dict[Shown, Signals]:
     compare(layout, near, evidence)
     mark_order(layout, evidence)
     return evidence
+
+
+def _is_conversion(previous: Shown, shown: Shown) -> bool:
+    return shown.run - previous.run <= 3 and _differ_in_currency(previous, shown)
+
+
+def _differ_in_currency(one: Shown, other: Shown) -> bool:
+    return bool(
+        one.sign and other.sign and one.sign != other.sign and set(signs()[one.sign]).isdisjoint(signs()[other.sign])
+    )

@@ -59,6 +59,8 @@ def _mark_former(layout: Layout, shown: Shown, others: list[Shown], evidence: di
             or not QUALIFIED.isdisjoint(theirs.keys() - FORMER)
         ):
             continue
+        if "label_piece" in theirs and "label_piece" not in signals:
+            continue
         if other.amount * 10 > shown.amount or not _REDUCED.isdisjoint(theirs):
             is_taxed = "label_gross" in signals and _adds_tax(other.amount, shown.amount)
             facts = {
