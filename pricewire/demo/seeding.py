@@ -45,7 +45,9 @@ async def seed(node: Node, shops: Sequence[Shop]) -> None:
     for (shop, product), edit in zip(listed, edits, strict=True):
         past = invent_past(product, shop.currency, clock.now(), chance)
         offer_id = await node.scheduler.ensure_offer(edit.url)
-        if not await node.database.read(load_history, offer_id):
+        if await node.database.read(load_history, offer_id):  # the story has read it already
+            past[-1] |= {"price": product.usual_price}
+        else:
             await node.scheduler.control.adopt(edit.url, _last_reading(shop, product, past[-1]["price"]))
         await node.database.write(import_history, offer_id, past)
     await node.database.write(edit_offers, node.bus, node.scheduler.store, edits)
@@ -77,7 +79,7 @@ def _last_reading(shop: Shop, product: Product, price: Decimal) -> Reading:
         status=Status.OK,
         price=price,
         currency=shop.currency,
-        availability=Availability.IN_STOCK,
+        availability=Availability.IN_STOCK if product.in_stock else Availability.OUT_OF_STOCK,
         title=product.title,
         brand=product.brand,
         gtin=product.gtin,

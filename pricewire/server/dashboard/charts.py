@@ -7,7 +7,7 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 from typing import NamedTuple
 
 from pricewire.core import clock
-from pricewire.core.offers import HistoryPoint
+from pricewire.core.offers import HistoryPoint, OfferReading
 from pricewire.observers.comparison.usual import Point
 
 _PRICE_TICKS = 4
@@ -36,7 +36,7 @@ class Scale:
 @dataclass(frozen=True)
 class Sparkline:
     path: str
-    end_y: float | None
+    end: tuple[float, float] | None
 
 
 @dataclass(frozen=True)
@@ -57,13 +57,19 @@ class Chart:
     series: list[Series]
 
 
-def sparkline(points: Sequence[Point], currency: str | None, since: float, now: float) -> Sparkline | None:
-    states = [(point.at, point.price if point.currency == currency else None, False) for point in points]
-    steps = _steps(states, max(since, points[0].at), now, now) if points else []
+def known_until(offer: OfferReading, now: float) -> float:
+    """A line ends where checks began to fail."""
+    failing = offer.status is not None and not offer.status.succeeded
+    return offer.priced_at.timestamp() if failing and offer.priced_at else now
+
+
+def sparkline(offer: OfferReading, points: Sequence[Point], since: float, now: float) -> Sparkline | None:
+    states = [(point.at, point.price if point.currency == offer.currency else None, False) for point in points]
+    steps = _steps(states, max(since, points[0].at), now, known_until(offer, now)) if points else []
     if not (prices := [step.price for step in steps if step.price is not None]):
         return None
-    scale, last = Scale(min(prices), max(prices)), steps[-1].price
-    return Sparkline(_path(steps, scale), None if last is None else scale.y(last))
+    scale, last = Scale(min(prices), max(prices)), steps[-1]
+    return Sparkline(_path(steps, scale), None if last.price is None else (last.right, scale.y(last.price)))
 
 
 def step_chart(
@@ -111,14 +117,13 @@ def _steps(states: Sequence[tuple[float, Decimal | None, bool]], start: float, e
 
 def _path(steps: Iterable[Step], scale: Scale, *, sold_out: bool = False) -> str:
     """One line through the steps that are, or are not, sold out. It breaks where there was no such price."""
-    parts, joined = [], False
+    parts, last_y, drawing = [], None, False
     for step in steps:
-        if step.price is None or step.sold_out != sold_out:
-            joined = False
-            continue
-        y = scale.y(step.price)
-        parts.append(f"V{y:g}H{step.right:g}" if joined else f"M{step.left:g} {y:g}H{step.right:g}")
-        joined = True
+        y = None if step.price is None else scale.y(step.price)
+        if y is not None and step.sold_out == sold_out:
+            lift = "" if drawing else f"M{step.left:g} {y if last_y is None else last_y:g}"
+            parts.append(f"{lift}V{y:g}H{step.right:g}")
+        last_y, drawing = y, y is not None and step.sold_out == sold_out
     return "".join(parts)
 
 

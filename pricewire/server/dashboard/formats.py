@@ -30,10 +30,15 @@ def locale_of(accept_language: str) -> str:
 
 
 def typed_amount(text: str, locale: str) -> Decimal:
-    plain = plain_digits(text).strip()
-    if not _TYPED_AMOUNT.fullmatch(plain) or (amount := parse_amount(plain, locale)) is None:
+    plain = plain_digits(text).strip().removesuffix("%")
+    amount = parse_amount(plain, locale) if _TYPED_AMOUNT.fullmatch(plain) else None
+    if amount is None or _digits(f"{amount:f}") != _digits(plain):  # the parser stops at what it does not understand
         raise BadInput(f"{text[:40]!r} is not an amount" if plain else "this alert needs an amount")
     return amount
+
+
+def _digits(text: str) -> str:
+    return "".join(filter(str.isdigit, text)).strip("0")
 
 
 def number(value: float | Decimal, digits: int, locale: str) -> str:

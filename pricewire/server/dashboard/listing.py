@@ -12,6 +12,7 @@ from pricewire.core.offers import OfferReading, load_readings
 from pricewire.core.reading import Availability, Status
 from pricewire.core.sql import AMONG, select_among
 from pricewire.core.tables.ingest import readings
+from pricewire.core.tables.products import product_offers
 from pricewire.core.tables.scheduler import offer_tags, offers
 from pricewire.observers.comparison.search import matching_ids
 from pricewire.observers.comparison.usual import load_points
@@ -41,6 +42,14 @@ _ORDERS: dict[str, ColumnElement[Any]] = {
     "changed": readings.c.changed_at.desc().nulls_last(),
     "oldest": readings.c.priced_at.asc().nulls_last(),
 }
+_sibling = product_offers.alias()
+_PICTURED_SIBLINGS = (
+    select(product_offers.c.offer_id, func.min(_sibling.c.offer_id).label("other_id"))
+    .join(_sibling, _sibling.c.product_id == product_offers.c.product_id)
+    .join(readings, readings.c.offer_id == _sibling.c.offer_id)
+    .where(product_offers.c.offer_id.in_(AMONG), readings.c.image.is_not(None))
+    .group_by(product_offers.c.offer_id)
+)
 
 
 class Choices(BaseModel):
@@ -65,6 +74,8 @@ class Entry:
     paused: bool
     alerts: int
     trend: Sparkline | None
+    pictured: OfferReading
+    """The offer itself or, if its page names no picture, another of its product."""
 
 
 @dataclass(frozen=True)
@@ -98,6 +109,7 @@ def load_entries(connection: Connection, ids: list[int], now: float, max_age: fl
     tagged = select_among(connection, select(offer_tags).where(offer_tags.c.offer_id.in_(AMONG)), ids)
     marks = select(offers.c.id, WATCHED.label("watched"), offers.c.paused, offers.c.alerts)
     rows = {row.id: row for row in select_among(connection, marks.where(offers.c.id.in_(AMONG)), ids)}
+    stand_ins = _picture_stand_ins(connection, [offer.offer_id for offer in found.values() if not offer.image])
     return [
         Entry(
             found[one],
@@ -105,11 +117,18 @@ def load_entries(connection: Connection, ids: list[int], now: float, max_age: fl
             rows[one].watched,
             rows[one].paused,
             rows[one].alerts,
-            sparkline(points[one], found[one].currency, now - _SPARKLINE_SPAN, now),
+            sparkline(found[one], points[one], now - _SPARKLINE_SPAN, now),
+            stand_ins.get(one, found[one]),
         )
         for one in ids
         if one in found and one in rows
     ]
+
+
+def _picture_stand_ins(connection: Connection, ids: list[int]) -> dict[int, OfferReading]:
+    chosen = {row.offer_id: row.other_id for row in select_among(connection, _PICTURED_SIBLINGS, ids)}
+    found = load_readings(connection, set(chosen.values()), 0)
+    return {one: found[other] for one, other in chosen.items() if other in found}
 
 
 def _conditions(connection: Connection, choices: Choices) -> list[ColumnElement[bool]]:

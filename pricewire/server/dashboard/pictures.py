@@ -8,12 +8,14 @@ import time
 from contextlib import suppress
 
 import structlog
+from ada_url import URL
 
 from pricewire.core.bus.topics import Signal
 from pricewire.core.clock import HOUR, MINUTE
 from pricewire.core.errors import BadInput, PricewireError
 from pricewire.core.offers import OfferReading
 from pricewire.core.urls import canonical_url, shop_of
+from pricewire.fetcher.failures import FetchFailed
 from pricewire.server.dashboard.picture_files import LARGEST_PICTURE, PictureFiles, fingerprint, media_type
 from pricewire.server.node import Node
 
@@ -80,26 +82,26 @@ class Pictures:
 
     async def _fetch_and_keep(self, url: str) -> bool:
         try:
-            body, wait = await asyncio.wait_for(_fetch(self._node, url), 5 * MINUTE), HOUR
-            if body and await asyncio.to_thread(media_type, body):
+            body = await asyncio.wait_for(_fetch(self._node, url), 5 * MINUTE)
+            if await asyncio.to_thread(media_type, body):
                 await asyncio.to_thread(self.files.store, url, body)
                 return True
-        except (PricewireError, OSError) as error:
-            log.debug("a picture could not be fetched", url=url, cause=str(error))
-            wait = MINUTE
+            cause, wait = "it is no plain picture", HOUR
+        except FetchFailed as failed:
+            cause, wait = failed.detail, max(failed.retry_after or 0, HOUR)
+        except (PricewireError, OSError) as error:  # the shop is on hold, or the fault is ours
+            cause, wait = str(error), MINUTE
+        log.debug("a picture is left out", url=url, cause=cause)
         if len(self._retry_at) >= _MOST_FAILURES_KEPT:
             self._retry_at.clear()
         self._retry_at[url] = time.monotonic() + wait
         return False
 
 
-async def _fetch(node: Node, url: str) -> bytes | None:
+async def _fetch(node: Node, url: str) -> bytes:
     # Late, since a process that plays no fetcher has had no use for these so far.
-    from ada_url import URL
-
     from pricewire.fetcher.browser import BrowserPool
     from pricewire.fetcher.examiners import Examiners
-    from pricewire.fetcher.failures import FetchFailed
     from pricewire.fetcher.http import HttpClient
     from pricewire.fetcher.visit import Equipment, Visit
 
@@ -111,9 +113,8 @@ async def _fetch(node: Node, url: str) -> bytes | None:
     visit = Visit(lease, Equipment(node.settings, control, http, no_browser, Examiners()), time.monotonic())
     try:
         response = await visit.get(target.href, limit=LARGEST_PICTURE, headers=_ACCEPT)
-        return response.body if response.status == 200 else None
-    except FetchFailed:
-        return None
+        response.require_success()
+        return response.body
     finally:
         await http.close()
         await visit.reported()

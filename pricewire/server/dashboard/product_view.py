@@ -16,7 +16,7 @@ from pricewire.scheduler.inspection import Standing, standings
 from pricewire.scheduler.shop_settings import ShopInfo, list_shops
 from pricewire.scheduler.store import PlanStore
 from pricewire.server.dashboard.alert_view import AlertView, load_alert_views
-from pricewire.server.dashboard.charts import Chart, step_chart
+from pricewire.server.dashboard.charts import Chart, known_until, step_chart
 from pricewire.server.dashboard.listing import Entry, load_entries
 
 _MOST_CHARTED = 12
@@ -61,11 +61,7 @@ def load_product(
     charted = [offer, *sorted(others[: _MOST_CHARTED - 1], key=lambda other: other.offer_id)]
     histories = {one.offer_id: load_history(connection, one.offer_id) for one in charted}
     converted = {
-        one.offer_id: (
-            [_converted(point, rates, currency) for point in histories[one.offer_id]],
-            _known_until(one, now),
-        )
-        for one in charted
+        one.offer_id: (_converted(histories[one.offer_id], rates, currency), known_until(one, now)) for one in charted
     }
     lines = _alert_lines(alert_views, comparison, rates)
     return ProductView(
@@ -87,16 +83,13 @@ def _can_chart(offer: ComparedOffer, rates: Rates, currency: str | None) -> bool
     return offer.price is None or rates.convert(offer.price, offer.currency, currency) is not None
 
 
-def _converted(point: HistoryPoint, rates: Rates, currency: str | None) -> HistoryPoint:
-    if point.price is None or point.currency == currency:
-        return point
-    return point.model_copy(update={"price": rates.convert(point.price, point.currency, currency)})
-
-
-def _known_until(offer: ComparedOffer, now: float) -> float:
-    """A line ends where checks began to fail."""
-    failing = offer.status is not None and not offer.status.succeeded
-    return offer.priced_at.timestamp() if failing and offer.priced_at else now
+def _converted(points: list[HistoryPoint], rates: Rates, currency: str | None) -> list[HistoryPoint]:
+    return [
+        point.model_copy(update={"price": rates.convert(point.price, point.currency, currency)})
+        if point.price is not None and point.currency != currency
+        else point
+        for point in points
+    ]
 
 
 def _alert_lines(views: list[AlertView], comparison: ProductComparison, rates: Rates) -> list[Decimal]:

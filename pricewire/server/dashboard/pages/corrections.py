@@ -38,7 +38,8 @@ async def choose(
     require_usable(Rule(price=pin))
     await node.database.write(_pin_price, node, offer, pin, whole_shop)
     outcome = await check_now(node, offer)
-    return done(request, page_of(offer), f"{'Rule saved' if pin else 'Rule removed'}. {outcome}")
+    saved = f"Rule saved. {outcome} A wrong price in the history can be struck under “Changes”."
+    return done(request, page_of(offer), saved if pin else f"Rule removed. {outcome}")
 
 
 @router.post("/offers/{offer_id}/history/{point_id}/strike")

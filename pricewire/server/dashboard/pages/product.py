@@ -102,8 +102,12 @@ async def mark(
 
 
 @router.post("/offers/{offer_id}/labels")
-async def label(request: Request, node: NodeDep, offer: Offer, name: Text = "", tags: Text = "") -> Response:
-    await edit(node, offer, name=name.strip() or None, tags=[tag for tag in tags.split(",") if tag.strip()])
+async def label(
+    request: Request, node: NodeDep, offer: Offer, name: Text = "", tags: Text = "", shown_tags: Text = ""
+) -> Response:
+    # Tags that were left alone stay whole, even those from an import that have a comma in them.
+    retagged = {} if tags == shown_tags else {"tags": [tag for tag in tags.split(",") if tag.strip()]}
+    await edit(node, offer, name=name.strip() or None, **retagged)
     return done(request, page_of(offer), "Saved.")
 
 

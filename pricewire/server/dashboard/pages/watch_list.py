@@ -10,7 +10,7 @@ from pricewire.core.messages.events import BrowseEvent
 from pricewire.core.urls import canonical_url
 from pricewire.scheduler.tracking import OfferEdit, edit_offers
 from pricewire.server.access import NodeDep
-from pricewire.server.dashboard.listing import PAGE_SIZE, Choices, list_offers
+from pricewire.server.dashboard.listing import Choices, list_offers
 from pricewire.server.dashboard.rendering import done, page
 from pricewire.server.dashboard.routing import Text, page_router
 
@@ -23,7 +23,7 @@ _FIRST_CHECK_WAIT = 2.0
 async def watch_list(request: Request, node: NodeDep, choices: Annotated[Choices, Query()]) -> Response:
     listing = await node.database.read(list_offers, choices, clock.now(), node.settings.max_age)
     picture = request.app.state.pictures.address
-    return page(request, "watch_list.html", choices=choices, listing=listing, page_size=PAGE_SIZE, picture=picture)
+    return page(request, "watch_list.html", choices=choices, listing=listing, picture=picture)
 
 
 @router.post("/offers")

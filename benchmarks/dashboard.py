@@ -1,0 +1,104 @@
+"""The dashboard's pages with 100,000 offers, each with a reading, five points of history and a tag.
+
+A page's figure is the median of whole requests over loopback, rendering included. Nothing is fetched.
+"""
+
+import argparse
+import statistics
+import tempfile
+import time
+from decimal import Decimal
+from pathlib import Path
+from random import Random
+
+import aiohttp
+from sqlalchemy import Connection
+
+from benchmarks.harness import BenchmarkError, Scorecard, progress
+from pricewire.core import clock
+from pricewire.core.logs import configure_logs
+from pricewire.core.settings import Settings
+from pricewire.core.sql import insert_rows
+from pricewire.core.tables.ingest import history, readings
+from pricewire.core.tables.scheduler import offer_tags, offers, shops
+from pricewire.observers.comparison.search import index_titles
+from pricewire.server.dashboard import sign_in_link
+from pricewire.server.dashboard.listing import PAGE_SIZE
+from pricewire.server.serving import open_server, run_loop
+
+_TARGET_MS = 300
+_SHOPS = [f"127.0.0.1:{port}" for port in range(10_000, 10_200)]
+_KINDS = ("Kettle", "Lamp", "Keyboard", "Backpack", "Camera", "Speaker", "Watch", "Headphones")
+_ROW = '<tr id="offer-'
+
+
+def fill(connection: Connection, ids: range, chance: Random) -> None:
+    now, rows = clock.now(), {table: [] for table in (offers, readings, history, offer_tags)}
+    for one in ids:
+        shop, prices = chance.choice(_SHOPS), [Decimal(chance.randrange(500, 90_000)) / 100 for _ in range(5)]
+        read_at, state = now - chance.random() * clock.DAY, {"currency": "EUR", "availability": "in_stock"}
+        plan = {"tracked": True, "status": "ok", "lane": 2, "due_at": read_at + clock.DAY, "views": chance.random()}
+        url = f"http://{shop}/products/some-product-{one}"
+        rows[offers].append({"id": one, "url": url, "shop": shop, "created_at": now, "viewed_at": read_at, **plan})
+        rows[readings].append(
+            {"offer_id": one, "sequence": 1, "status": "ok", "price": prices[0], "previous_price": prices[1], **state}
+            | dict.fromkeys(("checked_at", "priced_at", "changed_at"), read_at)
+            | {"title": f"Brand{chance.randrange(999)} {chance.choice(_KINDS)} Model {one}, in stainless steel"}
+        )
+        rows[history] += [
+            {"offer_id": one, "at": read_at - 9 * age * clock.DAY, "price": price, **state}
+            for age, price in enumerate(prices)
+        ]
+        rows[offer_tags].append({"offer_id": one, "tag": f"tag{one % 20}"})
+    for table, made in rows.items():
+        insert_rows(connection, table, made)
+    index_titles(connection, ids)
+
+
+async def measure(settings: Settings, count: int, samples: int) -> Scorecard:
+    card = Scorecard(f"The dashboard with {count:,} offers")
+    lists = {
+        "watch list": "/",
+        "by price": "/?sort=cheapest",
+        "by biggest drop": "/?sort=drop&show=drops",
+        "by name, a middle page": f"/?sort=name&page={max(1, count // PAGE_SIZE // 2)}",
+        "one tag": "/?tag=tag7",
+        "search": "/?q=steel+kettle",
+    }
+    async with (
+        open_server(settings, roles=()) as server,
+        aiohttp.ClientSession(server.address, cookie_jar=aiohttp.CookieJar(unsafe=True)) as browser,
+    ):
+        progress(f"storing {count:,} offers")
+        await server.node.database.write(insert_rows, shops, [{"name": name} for name in _SHOPS])
+        for first in range(1, count + 1, 10_000):
+            await server.node.database.write(fill, range(first, min(first + 10_000, count + 1)), Random(first))
+        (await browser.get(sign_in_link(settings, ""))).release()
+        for name, path in (lists | {"product page": "/offers/1", "operations": "/operations"}).items():
+            costs = []
+            for _ in range(samples):
+                began, spent = time.perf_counter(), time.process_time()
+                async with browser.get(path, raise_for_status=True) as answer:
+                    html = await answer.text()
+                costs.append((time.perf_counter() - began, time.process_time() - spent))
+            if html.count(_ROW) != (PAGE_SIZE if name in lists else 0):
+                raise BenchmarkError(f"{path} lists {html.count(_ROW)} offers")
+            wall, cpu = (1000 * statistics.median(seconds) for seconds in zip(*costs, strict=True))
+            card.at_most(name, wall, _TARGET_MS, "ms")
+            card.note("  of CPU", cpu, "ms")
+    return card
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--offers", type=int, default=100_000, help="at least 1,000")
+    parser.add_argument("--samples", type=int, default=5)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        settings = Settings(home=Path(folder), log_level="error")
+        configure_logs(settings)
+        run_loop(measure(settings, options.offers, options.samples)).print()
+
+
+if __name__ == "__main__":
+    main()
