@@ -12,7 +12,7 @@ from pricewire.extract.declared.products import Offer
 from pricewire.extract.details import identity, other_variants, terms
 from pricewire.extract.page_kind import has_price_slot, is_canonically_missing, is_challenge, says
 from pricewire.extract.pins import Found, PinError, pinned_price, pinned_stock
-from pricewire.extract.places import place
+from pricewire.extract.places import candidate_id
 from pricewire.extract.ranking import chances
 from pricewire.extract.stock import decide_stock, declared_stock
 from pricewire.extract.weights import weigh
@@ -72,7 +72,7 @@ def _wrong_kind_of_page(analysis: Analysis) -> tuple[Status, str] | None:
 def _likeliest(analysis: Analysis) -> Found | None:
     for best in analysis.contenders[:1]:
         if chances(analysis.contenders)[best.amount] > _LEAST_CHANCE:
-            return Found(best.amount, place(analysis.page, best), best.origin)
+            return Found(best.amount, candidate_id(analysis.page, analysis.contenders, best), best.origin)
     return None
 
 

@@ -65,7 +65,7 @@ def _location(page: Page, contender: Contender) -> Box | str:
     )
 
 
-def place(page: Page, contender: Contender) -> str:
+def _place(page: Page, contender: Contender) -> str:
     """The source, whether it is the product's own, and the selector or path."""
     location = _location(page, contender)
     # A product's position in a graph or list differs from page to page.
@@ -74,12 +74,22 @@ def place(page: Page, contender: Contender) -> str:
     return f"{contender.source}{'-other' if is_other else ''}:{path}"
 
 
+def candidate_id(page: Page, contenders: list[Contender], contender: Contender) -> str:
+    """One candidate's id, at less cost than all."""
+
+    def outline(one: Contender) -> tuple[str, str]:
+        return one.source, one.origin.box.tag if isinstance(one.origin, Shown) else ""
+
+    earlier = [other for other in contenders if other.order <= contender.order and outline(other) == outline(contender)]
+    return candidate_ids(page, earlier)[contender]
+
+
 def candidate_ids(page: Page, contenders: list[Contender]) -> dict[Contender, str]:
     """Candidates in the same place are numbered in the page's order."""
     counts: Counter[str] = Counter()
     ids = {}
     for contender in sorted(contenders, key=lambda contender: contender.order):
-        name = place(page, contender)
+        name = _place(page, contender)
         counts[name] += 1
         ids[contender] = name if counts[name] == 1 else f"{name} ({counts[name]})"
     return ids

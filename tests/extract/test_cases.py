@@ -14,5 +14,6 @@ def test_reads_the_page(case):
 
     explanation = explain_page(case.html, case.url)
     assert explanation.reading == reading
-    assert [c.amount for c in explanation.candidates if c.chosen] == ([reading.price] if reading.price else [])
+    chosen = [(c.amount, c.id) for c in explanation.candidates if c.chosen]
+    assert chosen == ([(reading.price, reading.evidence)] if reading.price else [])
     assert len({c.id for c in explanation.candidates}) == len(explanation.candidates)
