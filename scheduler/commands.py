@@ -10,7 +10,6 @@ from pricewire.core import clock
 from pricewire.core.bus import Bus
 from pricewire.core.bus.topics import QUEUED
 from pricewire.core.messages.commands import Command, Discover, DropPages, FetchPages, Promote, Recheck, Watch
-from pricewire.core.offers import find_offers
 from pricewire.core.sql import insert_missing
 from pricewire.core.tables.scheduler import crawl_tasks
 from pricewire.core.urls import canonical_url, shop_of
@@ -59,10 +58,10 @@ def _discover(connection: Connection, store: PlanStore, command: Discover, now: 
 
 
 def _promote(connection: Connection, store: PlanStore, command: Promote, now: float) -> None:
-    ids = find_offers(connection, command.demand)
-    plans = store.load(connection, set(ids.values()))
-    for url, offer_id in ids.items():
-        plans[offer_id].count_view(max(0.0, command.demand[url] - plans[offer_id].views_at(now)), now)
+    # The command may overtake the result that makes its offer.
+    plans = store.load_or_make(connection, command.demand, now)
+    for url, plan in plans.items():
+        plan.count_view(max(0.0, command.demand[url] - plan.views_at(now)), now)
     store.save(connection, plans.values(), now)
 
 

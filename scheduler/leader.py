@@ -24,7 +24,7 @@ from pricewire.core.sql import upsert_rows
 from pricewire.core.tables.scheduler import shops
 from pricewire.core.tasks import Job, run_periodically, run_together, settle_future
 from pricewire.core.urls import canonical_url, shop_of
-from pricewire.scheduler import commands, upkeep
+from pricewire.scheduler import commands, shop_settings, upkeep
 from pricewire.scheduler.board import Board
 from pricewire.scheduler.fetchers import record_heartbeat
 from pricewire.scheduler.ledger import Ledger, Loan
@@ -34,6 +34,7 @@ from pricewire.scheduler.plan import Lane
 from pricewire.scheduler.recipes import RecipeBook
 from pricewire.scheduler.settlement import Settlement
 from pricewire.scheduler.shop import Check, Shop
+from pricewire.scheduler.shop_settings import NO_EDIT
 from pricewire.scheduler.store import PlanStore
 from pricewire.scheduler.tracking import offer_rule
 
@@ -63,6 +64,7 @@ class Leader:
             self._expire_leases: min(2.0, self._settings.lease_seconds / 4),
             self._save_paces: 2.0,
             self._look_for_work: 30.0,
+            self._look_for_changes: 30.0,
             self._keep_tracked_promise: min(5 * clock.MINUTE, self._settings.tracked_max_age / 20),
             self._fit_budget: 5 * clock.MINUTE,
         }
@@ -116,7 +118,7 @@ class Leader:
 
     async def check(self, url: str, *, explain: bool = False) -> Result:
         shop = self._board.shop(shop_of(url))
-        if shop.paused:
+        if shop.edit.paused:
             raise Unavailable(f"{shop.name} is paused; `pricewire shops resume {shop.name}` lets it be asked again")
         if (hold := shop.pace.held_until - clock.now()) > _LONGEST_CHECK / 2:
             raise Unavailable(f"{shop.name} has asked us to wait for another {hold:.0f} seconds")
@@ -130,7 +132,7 @@ class Leader:
 
     async def borrow(self, url: str) -> Lease:
         shop = self._board.shop(shop_of(url))
-        if shop.paused or shop.pace.pause or shop.pace.held_until > clock.now():
+        if shop.edit.paused or shop.pace.pause or shop.pace.held_until > clock.now():
             raise ShopOnHold(f"{shop.name} is paused, down, or has asked us to wait")
         lent: asyncio.Future[Lease] = asyncio.get_running_loop().create_future()
 
@@ -196,6 +198,13 @@ class Leader:
     async def _look_for_work(self) -> None:
         """Signals may be lost, so the queue is looked at now and then as well."""
         self._note_work(await self._database.read(upkeep.earliest_due))
+
+    async def _look_for_changes(self) -> None:
+        """Likewise for what operators have set."""
+        stored = await self._database.read(shop_settings.all_edits)
+        for name in stored.keys() | {shop.name for shop in self._board.shops.values() if shop.edit != NO_EDIT}:
+            if self._board.shop(name).edit != stored.get(name, NO_EDIT):
+                self._note_change(name)
 
     async def _expire_leases(self) -> None:
         lost = self._ledger.expired(clock.now())

@@ -87,7 +87,7 @@ class Ledger:
                 loan.deadline = max(loan.deadline, now + self._lease_seconds)
                 granted.set_result(Permit(robots=shop.current_robots(now), paced=loan.unsent))
 
-        if shop.paused or shop.pace.held_until - clock.now() > _LONGEST_HOLD:
+        if shop.edit.paused or shop.pace.held_until - clock.now() > _LONGEST_HOLD:
             granted.set_exception(ShopOnHold(f"{shop.name} is paused, or has asked us to wait"))
         else:
             shop.permit_waiters.append(grant)

@@ -100,7 +100,7 @@ class Lender:
                     attempt=RETRIES,
                     urgent=True,
                     explain=check.explain,
-                    rule=check.rule.over(shop.rule) if check.rule else shop.rule,
+                    rule=check.rule.over(shop.edit.rule) if check.rule else shop.edit.rule,
                     recipe=self._recipes.brief(check.url, shop.name, now),
                 )
                 leases.append(lease)
@@ -117,11 +117,11 @@ def _price_fetch(row: Row[*tuple[Any, ...]], shop: Shop, lane: Lane) -> dict[str
         "render": row.render,
         "trace": row.trace or new_id(),
         "memo": row.memo,
-        "rule": Rule.model_validate(row.rule).over(shop.rule) if row.rule else shop.rule,
+        "rule": Rule.model_validate(row.rule).over(shop.edit.rule) if row.rule else shop.edit.rule,
         "last": None if row.priced_at is None else LastReading.model_validate(row, from_attributes=True),
     }
 
 
 def _page_fetch(row: Row[*tuple[Any, ...]], shop: Shop) -> dict[str, Any]:
     order = CrawlOrder.model_validate(row.order)
-    return {"purpose": Purpose.CRAWL, "task_id": row.id, "attempt": row.attempt, "rule": shop.rule, "crawl": order}
+    return {"purpose": Purpose.CRAWL, "task_id": row.id, "attempt": row.attempt, "rule": shop.edit.rule, "crawl": order}

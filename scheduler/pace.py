@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from pricewire.core.clock import DAY, MINUTE
 from pricewire.core.messages.base import Frozen
-from pricewire.core.messages.leases import Failure, Result
+from pricewire.core.messages.leases import Failure, Purpose, Result
 from pricewire.core.reading import Status
 
 _LONGEST_LATENCY_DELAY = 10.0
@@ -14,6 +14,7 @@ _LONGEST_THROTTLED_DELAY = 30.0
 # Failures in a row, over several pages, tell a shop that is down from a page that is broken.
 _OUTAGE_FAILURES = 8
 _OUTAGE_PAGES = 3
+_CRAWL_WEIGHT = 0.25
 _FIRST_PAUSE = 5.0
 _LONGEST_PAUSE = 15 * MINUTE
 
@@ -46,7 +47,7 @@ class Pace:
     pause: float = 0.0
     """Between probes, while the shop is down or blocks us."""
     failed_at: float = 0.0
-    _failures: int = 0
+    _failures: float = 0
     _failing_pages: set[str] = field(default_factory=set)
 
     @property
@@ -108,7 +109,9 @@ class Pace:
     def _back_off(self, result: Result, now: float) -> None:
         longest = _LONGEST_THROTTLED_DELAY if result.failure is Failure.THROTTLED else _LONGEST_ERROR_DELAY
         self.error_delay = max(self.error_delay, min(2 * max(self.error_delay, self.delay), longest))
-        self._failures += 1
+        # A retry says nothing new of the shop, and a crawl meets broken and forbidden pages in droves.
+        if result.attempt == 0:
+            self._failures += _CRAWL_WEIGHT if result.purpose is Purpose.CRAWL else 1
         if len(self._failing_pages) < _OUTAGE_PAGES:
             self._failing_pages.add(result.url)
         if not self.pause and self._failures >= _OUTAGE_FAILURES and len(self._failing_pages) >= _OUTAGE_PAGES:

@@ -15,6 +15,7 @@ from pricewire.core.rules import Rule
 from pricewire.core.settings import Settings
 from pricewire.scheduler.pace import Pace
 from pricewire.scheduler.plan import Lane
+from pricewire.scheduler.shop_settings import NO_EDIT, ShopEdit, stored_edit
 
 _ALLOW_ALL = Robots()
 _LONGEST_CRAWL_DELAY = DAY
@@ -57,11 +58,10 @@ class Check:
 class Shop:
     name: str
     pace: Pace
-    paused: bool = False
+    edit: ShopEdit = NO_EDIT
+    """What an operator has set."""
     unread_changes: int = 0
     """Nothing is lent by settings that are known to be out of date."""
-    ignore_robots: bool = False
-    rule: Rule | None = None
     robots: Robots | None = None
     robots_at: float = 0.0
     fetches_by_via: Counter[str] = field(default_factory=Counter)
@@ -79,23 +79,22 @@ class Shop:
     def configure(self, row: Row[*tuple[Any, ...]], settings: Settings) -> None:
         self.pace.delay = settings.shop_delay if row.delay is None else row.delay
         self.pace.concurrency = row.concurrency or settings.shop_concurrency
-        self.paused, self.ignore_robots = row.paused, row.ignore_robots
-        self.rule = Rule.model_validate(row.rule) if row.rule else None
+        self.edit = stored_edit(row)
         self.set_robots(Robots.model_validate(row.robots) if row.robots else None, (row.robots or {}).get("at", 0.0))
 
     def set_robots(self, robots: Robots | None, at: float) -> None:
         self.robots, self.robots_at = robots, at
-        asked = robots.crawl_delay if robots and not self.ignore_robots else None
+        asked = robots.crawl_delay if robots and not self.edit.ignore_robots else None
         self.pace.crawl_delay = min(asked, _LONGEST_CRAWL_DELAY) if asked and asked > 0 else 0.0
 
     def current_robots(self, now: float) -> Robots | None:
-        if self.ignore_robots:
+        if self.edit.ignore_robots:
             return _ALLOW_ALL
         return self.robots if now - self.robots_at < DAY else None
 
     def room(self, now: float) -> int:
         """How many leases may be lent at one moment. One fetch finds out robots.txt for all."""
-        if self.paused or self.unread_changes or self.permit_waiters:
+        if self.edit.paused or self.unread_changes or self.permit_waiters:
             return 0
         most = self.pace.concurrency if self.current_robots(now) is not None and not self.pace.pause else 1
         return max(0, min(self.pace.room, most - self.lent))

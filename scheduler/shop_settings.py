@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import Any, Literal
 
 from pydantic import AwareDatetime, ConfigDict, Field
-from sqlalchemy import Connection, Row, func, select, update
+from sqlalchemy import Connection, Row, func, or_, select, update
 
 from pricewire.core import clock
 from pricewire.core.bus import Bus
@@ -31,6 +31,9 @@ class ShopEdit(Frozen):
     paused: bool = False
     ignore_robots: bool = Field(False, description="Only for a shop that you own or have leave to crawl.")
     rule: Rule | None = None
+
+
+NO_EDIT = ShopEdit(delay=None, concurrency=None, paused=False, ignore_robots=False, rule=None)
 
 
 class ShopInfo(Frozen):
@@ -71,7 +74,18 @@ def forget_robots(connection: Connection, bus: Bus, name: str) -> None:
 def stored_edits(connection: Connection, names: Collection[str]) -> dict[str, ShopEdit]:
     """All that operators have set for those of the shops that are known, secrets included."""
     rows = select_among(connection, select(shops).where(shops.c.name.in_(AMONG)), names)
-    return {row.name: ShopEdit.model_validate(row, from_attributes=True) for row in rows}
+    return {row.name: stored_edit(row) for row in rows}
+
+
+def all_edits(connection: Connection) -> dict[str, ShopEdit]:
+    """The same, for every shop that has any."""
+    given = (column.is_not(None) for column in shops.c["delay", "concurrency", "rule"])
+    edited = select(shops).where(or_(shops.c.paused, shops.c.ignore_robots, *given))
+    return {row.name: stored_edit(row) for row in connection.execute(edited)}
+
+
+def stored_edit(row: Row[*tuple[Any, ...]]) -> ShopEdit:
+    return ShopEdit.model_validate(row, from_attributes=True)
 
 
 def list_shops(connection: Connection, settings: Settings, limit: int, name: str | None = None) -> list[ShopInfo]:

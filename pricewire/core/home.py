@@ -74,7 +74,9 @@ def published_address(home: Path, address: str) -> Iterator[None]:
     try:
         yield
     finally:
-        note.unlink(missing_ok=True)
+        with suppress(OSError):
+            if note.read_text("utf-8") == address:  # else another server has taken over since
+                note.unlink()
 
 
 def server_address(settings: Settings) -> str:

@@ -11,7 +11,7 @@ from tests.support.scripted import reading
 def learn(pace, at, page=0, status="ok", **fields):
     found = reading(status=status, checked_at=clock.to_datetime(at))
     fetch = {"token": "", "sequence": 1, "purpose": "price", "url": f"https://a.example/{page}", "shop": "a.example"}
-    pace.learn(Result(**fetch, reading=found, **fields), at)
+    pace.learn(Result(**fetch | fields, reading=found), at)
 
 
 def test_spacing_counts_from_when_a_request_was_really_sent():
@@ -60,9 +60,13 @@ def test_a_shop_that_is_down_or_blocks_us_is_paused_and_probed_singly(fault):
     assert (pace.room, pace.pause) == (8, 0)
 
 
-def test_one_broken_page_or_our_own_browser_is_no_outage():
+def test_broken_pages_their_retries_or_our_own_browser_are_no_outage():
     pace = Pace(delay=0, concurrency=8)
     for page in range(20):
+        learn(pace, 1, page, status="error", failure=Failure.SERVER, purpose="crawl")
+        learn(pace, 1, page, status="error", failure=Failure.SERVER, attempt=1)
+        learn(pace, 1, page, status="error", failure=Failure.BROWSER)
+    learn(pace, 1)
+    for _ in range(20):
         learn(pace, 0, status="error", failure=Failure.SERVER)
-        learn(pace, 0, page, status="error", failure=Failure.BROWSER)
-    assert pace.pause == 0
+    assert pace.failed_at == pace.pause == 0
