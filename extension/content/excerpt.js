@@ -19,11 +19,12 @@ var excerpt = (() => {
   /** The smallest block that holds the heading, a price and, if there is one, the buy button. */
   function productPart() {
     const [heading, buttons] = [markup.heading(), markup.buyButtons()];
-    let part = markup.productScope() ?? heading?.parentElement;
+    const smallest = markup.productScope() ?? heading?.parentElement;
+    let part = smallest;
     const isWhole = (/** @type {Element} */ box) =>
       markup.showsMoney(box) && (!buttons.length || buttons.some((button) => box.contains(button)));
     while (part && !isWhole(part) && !part.matches("main, body")) part = part.parentElement;
-    return part;
+    return part && markup.showsMoney(part) ? part : smallest;
   }
 
   /** @param {string} address Its query may hold anything. */
