@@ -46,6 +46,7 @@ def framed(message: object) -> bytes:
 
 def serve() -> None:
     jobs, answers, sys.stdout = sys.stdin.buffer, sys.stdout.buffer, sys.stderr
+    read_page("<h1>A kettle</h1><p>$9.99</p>")  # The first page loads the word tables.
     answers.write(framed("ready"))
     answers.flush()
     while length := int.from_bytes(jobs.read(LENGTH_BYTES)):

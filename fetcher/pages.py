@@ -110,7 +110,7 @@ async def read_rendered(visit: Visit, document: Response | None, *, record: bool
         replies = "".join(map(_as_embedded_json, await tab.exchanges())) if pins_json else ""
         return await read_html(visit, tab.snapshot.html + replies, tab.document.url)
 
-    async with visit.render(document, record=record or pins_json) as tab:
+    async with visit.render(document, record=record or pins_json, layout=False) as tab:
         reading = await read(tab)
         if reading.status not in (Status.OK, Status.BLOCKED):
             before = tab.snapshot.html

@@ -11,7 +11,7 @@ from pricewire.fetcher.http import Request
 from pricewire.fetcher.memo import Memo
 from pricewire.fetcher.pages import StaticPage
 from pricewire.fetcher.recipes.doubt import Doubt
-from pricewire.fetcher.recipes.facts import Facts
+from pricewire.fetcher.recipes.facts import Facts, Source
 from pricewire.fetcher.recipes.judge import Judge
 from pricewire.fetcher.recipes.model import Recipe
 from pricewire.fetcher.recipes.reading import about_product, reading_of, whole_view
@@ -48,7 +48,8 @@ class Replay:
         recipe, judge, reliance = study.recipe, study.judge, study.reliance
         visit.require_allowed(visit.lease.url, visit.robots)
         page.wants_gist = not recipe.calls
-        reading = await self._read_remembered(recipe, judge, memo) if memo and page.response is None else None
+        # Without robots.txt at hand we cannot tell that the page, which is left out, is still allowed.
+        reading = await self._read_remembered(recipe, judge, memo) if memo and visit.robots else None
         if reading is None:
             if not recipe.knows(await page.marks()):
                 raise Doubt("no render has seen a page built like this one")
@@ -70,7 +71,8 @@ class Replay:
         memo = Memo(shape=self._study.brief.shape, epoch=epoch)
         if recipe.calls and not (await self._page.document()).redirects:
             own = tuple(f"field:{call.number}:" for call in recipe.calls)
-            kept = {fact: value for fact, value in facts.known.items() if fact in recipe.facts or fact.startswith(own)}
+            kept = {fact: value for fact, value in facts.known.items() if fact.startswith(own)}
+            kept |= {fact: facts.value(Source(fact)) for fact in recipe.facts if fact.startswith("page:")}
             cookies = facts.cookies if any("cookie" in call.headers for call in recipe.calls) else {}
             noted = {"at": self._visit.started_at, "facts": kept, "cookies": cookies, "about": about}
             memo = memo.model_copy(update=noted)
@@ -88,7 +90,7 @@ class Replay:
     async def _read_remembered(self, recipe: Recipe, judge: Judge, memo: Memo) -> Reading | None:
         static = await self._page.unchanged_since(memo) if recipe.page_fields else None
         recent = self._visit.started_at < memo.at + _AUDITS_PER_MEMO * self._visit.settings.audit_interval
-        if static is None and (recipe.page_fields or not recent):
+        if static is None and (recipe.page_fields or self._page.response or not recent):
             return None
         try:
             facts = Facts(self._visit.lease.url, None, memo.facts, memo.cookies)

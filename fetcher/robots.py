@@ -14,7 +14,7 @@ SIZE_LIMIT = 512 * 1024
 _MOST_SITEMAPS = 200
 _LINE_END = re.compile(r"\r\n?|\n")
 _RECORD = re.compile(
-    r"[\ufeff\ufffd\s]*(user[- ]?agent|allow|dis+al+[oa]w|crawl[- ]delay|site-?map)(?:\s*:|\s)\s*([^#]*)", re.IGNORECASE
+    r"\s*(user[- ]?agent|allow|dis+al+[oa]w|crawl[- ]delay|site-?map)(?:\s*:|\s)\s*([^#]*)", re.IGNORECASE
 )
 _TOKEN = re.compile(r"\*(?!\S)|[A-Za-z_-]*")
 
@@ -27,21 +27,25 @@ def parse_robots(body: bytes, token: str = PRODUCT_TOKEN) -> Robots:
     groups: dict[str, list[tuple[str, str]]] = {}
     sitemaps: list[str] = []
     agents: set[str] = set()
-    has_rules = False
-    for line in _LINE_END.split(body.decode("utf-8", "replace").replace("\0", "")):
+    has_rules = has_delay = False
+    for line in _LINE_END.split(body.decode("utf-8", "replace").replace("\0", "").lstrip("\ufeff\ufffd")):
+        # The RFC lets no other record end a group, but whoever leaves a blank line after a Crawl-delay means it to.
+        has_rules = has_rules or (has_delay and not line.strip())
         if (record := _RECORD.match(line)) is None:
             continue
         field, value = record[1].lower(), record[2].strip()
         if field.startswith("site"):
             sitemaps.append(value)
         elif field.startswith("user"):
+            has_delay = False
             if has_rules:
                 agents, has_rules = set(), False
             if (agent := _TOKEN.findall(value)[0].lower()) in ("*", token.lower()):
                 agents.add(agent)
                 groups.setdefault(agent, [])
         else:
-            has_rules = has_rules or not field.startswith("crawl")
+            has_delay = field.startswith("crawl")
+            has_rules = has_rules or not has_delay
             for agent in agents:
                 groups[agent].append((field, value))
     records = groups.get(token.lower(), groups.get("*", []))

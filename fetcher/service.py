@@ -53,7 +53,7 @@ class Fetcher:
         self._finished = 0
         self._directive: Directive | None = None
         self._changed = asyncio.Event()
-        """The directive is new, or a lease has ended."""
+        """The directive is new, or a lease has ended that something waited for."""
         self._closed = False
 
     async def run(self) -> None:
@@ -72,12 +72,22 @@ class Fetcher:
             await self._browser.close()
 
     async def _pull(self, equipment: Equipment) -> None:
-        while self._directive is not Directive.STOP or self._working:
+        while True:
+            await self._until(lambda: self._directive in (Directive.RUN, Directive.STOP))
+            if self._directive is Directive.STOP:
+                return await self._until(lambda: not self._working)
+            async with running(self._take_leases(equipment)):
+                await self._until(lambda: self._directive is not Directive.RUN)
+
+    async def _until(self, condition: Callable[[], bool]) -> None:
+        while not condition():
+            self._changed.clear()
+            await self._changed.wait()
+
+    async def _take_leases(self, equipment: Equipment) -> None:
+        while True:
+            await self._until(lambda: len(self._working) < self._settings.fetcher_capacity)
             room = self._settings.fetcher_capacity - len(self._working)
-            if self._directive is not Directive.RUN or not room:
-                self._changed.clear()
-                await self._changed.wait()
-                continue
             try:
                 leases = await self._control.lease(self.name, room, _LONG_POLL)
             except Unavailable:
@@ -126,8 +136,9 @@ class Fetcher:
         except Exception:
             log.exception("a result could not be published", url=lease.url, trace=lease.trace)
         finally:
+            if len(self._working) >= self._settings.fetcher_capacity or self._directive is Directive.STOP:
+                self._changed.set()
             del self._working[lease.token]
-            self._changed.set()
 
     async def _visit(self, visit: Visit) -> Result:
         try:

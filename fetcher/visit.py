@@ -75,16 +75,19 @@ class Visit:
         return await self._exchange(request, await self._admit(request.url), limit or self.settings.page_size_limit)
 
     @asynccontextmanager
-    async def render(self, document: Response | None = None, *, record: bool = False) -> AsyncIterator[Tab]:
+    async def render(
+        self, document: Response | None = None, *, record: bool = False, layout: bool = True
+    ) -> AsyncIterator[Tab]:
         """The lease's page in a browser, settled, after its rule's steps. Needs `browser.available`.
 
         The browser is handed a `document` that has been fetched already, and so does not ask the shop for it again.
+        Without `layout` the page is laid out only if its scripts need that, which will do for reading but not clicking.
         """
         self.via = Via.BROWSER
         async with self.browser.tab(self.lease.shop, self.rule, urgent=self.lease.urgent) as tab:
             url = document.url if document else self.lease.url
             cookies = self.cookies.for_url(url) if document and document.redirects else {}
-            await tab.open(url, document, cookies, self._admit_navigation, record=record)
+            await tab.open(url, document, cookies, self._admit_navigation, record=record, layout=layout)
             yield tab
 
     def require_allowed(self, url: str, rules: Robots | None) -> None:

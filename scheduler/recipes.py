@@ -23,7 +23,9 @@ from pricewire.core.tasks import run_periodically
 _MOST_SHAPES = 200
 """For each shop. Beyond that, the recipe that was learned longest ago goes."""
 _FORCE_AUDIT_AFTER = 0.85
-_LOOKS_PER_INTERVAL = 20
+_LOOKS_PER_INTERVAL = 40
+_LOOKS_BEFORE_OTHERS = 4
+_OTHERS = 2
 
 
 class RecipeInfo(RecipeSummary):
@@ -45,11 +47,12 @@ class RecipeBook:
 
     def __init__(self, settings: Settings, database: Database, bus: Bus) -> None:
         self._interval = settings.audit_interval
+        self._force_after = _FORCE_AUDIT_AFTER * settings.audit_interval
         self._database = database
         self._bus = bus
         self._entries: dict[str, dict[str, _Entry]] = {}
-        self._asked: dict[tuple[str, str], float | None] = {}
-        """For each shop and shape, the last good audit after which another has been asked for."""
+        self._tries: dict[tuple[str, str, float, int], int] = {}
+        """For how many looks each audit has been due."""
 
     async def load(self, shop: str | None = None) -> None:
         """Read all shops' recipes, or one shop's again after a `SHOP_CHANGED` signal."""
@@ -86,14 +89,16 @@ class RecipeBook:
         if lesson.body is None:
             if lesson.epoch < old.brief.epoch and old.brief.body and result.offer_id:
                 self._recheck(connection, [result.offer_id], now)  # It was on its way while its recipe was refuted.
+            if lesson.epoch != old.brief.epoch or not stored:
                 return
             new = replace(old, unaudited_offer_id=old.unaudited_offer_id or result.offer_id)
             if new != old:
                 connection.execute(update(recipes).filter_by(**row).values(unaudited_offer_id=new.unaudited_offer_id))
         elif (lesson.epoch, lesson.version) > (old.brief.epoch, old.brief.version):
             refuted = lesson.epoch > old.brief.epoch
-            if refuted and old.unaudited_offer_id:
-                self._recheck(connection, _read_since(connection, result, lesson.shape, old.audited_at or 0), now)
+            if refuted and old.unaudited_offer_id and old.audited_at:
+                doubtful = _read_since(connection, result.shop, lesson.shape, old.audited_at, result.offer_id)
+                self._recheck(connection, doubtful, now)
             audited = refuted or lesson.audited_at != old.audited_at
             brief = RecipeBrief(shape=lesson.shape, epoch=lesson.epoch, version=lesson.version, body=lesson.body)
             new = _Entry(brief, lesson.audited_at, None if audited else old.unaudited_offer_id)
@@ -126,17 +131,18 @@ class RecipeBook:
         """Fetchers audit the recipes that they use. This is for one that was used, and then not again."""
         now = clock.now()
         due = [
-            (shop, entry)
+            (shop, entry.brief.shape, entry.audited_at, entry.unaudited_offer_id)
             for shop, shapes in self._entries.items()
             for entry in shapes.values()
-            if entry.unaudited_offer_id and now > (entry.audited_at or 0) + _FORCE_AUDIT_AFTER * self._interval
+            if entry.unaudited_offer_id and entry.audited_at and now > entry.audited_at + self._force_after
         ]
-        if due := [
-            (shop, entry) for shop, entry in due if self._asked.get((shop, entry.brief.shape)) != entry.audited_at
-        ]:
-            offer_ids = [entry.unaudited_offer_id or 0 for _, entry in due]
-            await self._database.write(self._recheck, offer_ids, now, render=True)
-            self._asked |= {(shop, entry.brief.shape): entry.audited_at for shop, entry in due}
+        self._tries = {audit: self._tries.get(audit, 0) + 1 for audit in due}
+        for (shop, shape, audited_at, offer_id), tries in self._tries.items():
+            if tries == 1:
+                await self._database.write(self._recheck, [offer_id], now, render=True)
+            elif tries == _LOOKS_BEFORE_OTHERS:  # That offer may have gone, or lost its price.
+                others = await self._database.read(_read_since, shop, shape, audited_at, offer_id)
+                await self._database.write(self._recheck, others[:_OTHERS], now, render=True)
 
 
 def list_recipes(connection: Connection, shop: str | None, limit: int) -> list[RecipeInfo]:
@@ -174,12 +180,8 @@ def _read_entries(connection: Connection, shop: str | None, shape: str | None = 
     ]
 
 
-def _read_since(connection: Connection, refutation: Result, shape: str, audited_at: float) -> list[int]:
-    """The other offers of the shape that were checked after its last good audit."""
-    checked = select(offers.c.id, offers.c.url).where(
-        offers.c.shop == refutation.shop, offers.c.checked_at > audited_at
-    )
-    any_rule = shape.partition(" ")[0]
-    return [
-        row.id for row in connection.execute(checked) if row.id != refutation.offer_id and shape_of(row.url) == any_rule
-    ]
+def _read_since(connection: Connection, shop: str, shape: str, audited_at: float, other_than: int | None) -> list[int]:
+    """The offers of a shape, under any rule, that were checked after its last good audit."""
+    checked = select(offers.c.id, offers.c.url).where(offers.c.shop == shop, offers.c.checked_at > audited_at)
+    rows = connection.execute(checked)
+    return [row.id for row in rows if row.id != other_than and shape_of(row.url) == shape.partition(" ")[0]]

@@ -16,7 +16,9 @@ if TYPE_CHECKING:
 
 log = structlog.get_logger()
 
-_SCRIPT = "".join(files(__package__).joinpath(name).read_text("utf-8") for name in ("settle.js", "snapshot.js"))
+_SCRIPT = "".join(
+    files(__package__).joinpath(name).read_text("utf-8") for name in ("settle.js", "layout.js", "snapshot.js")
+)
 _FLAGS = (
     "--blink-settings=imagesEnabled=false",
     "--disable-remote-fonts",

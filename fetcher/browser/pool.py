@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import AsyncIterator, Coroutine
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 import structlog
@@ -106,6 +107,8 @@ class BrowserPool:
 
     @asynccontextmanager
     async def tab(self, shop: str, rule: Rule, *, urgent: bool = False) -> AsyncIterator[Tab]:
+        if self._playwright is None:  # The import takes long enough to hold up every other lease.
+            await asyncio.to_thread(import_module, "playwright.async_api")
         from playwright.async_api import Error
         from playwright.async_api import TimeoutError as PageTimeout
 

@@ -6,16 +6,21 @@
   const now = performance.now.bind(performance);
   const pause = (ms) => new Promise((resolve) => later(resolve, ms));
 
-  const TIMER_PATIENCE = 6000; // For timers, once a price shows. Without one they get the whole time.
-  const FOREIGN_PATIENCE = 4000; // For other sites' requests, once a price shows.
-  const RESTLESS_CALM = 1000; // How long the prices of a page that never rests must stay the same.
-  const RESTLESS_PATIENCE = 6000; // How long such a page may take to show any.
+  const TIMER_PATIENCE = 6000; // For timers, once a script has written a price. Until then they get the whole time.
+  const ASIDE_PATIENCE = 4000; // For other sites' requests and for long polls, once a price shows.
+  const CALM_AFTER_WRITING = 1000; // How long the prices that scripts write must stay the same, if they never rest.
+  const CALM_UNWRITTEN = 3000; // How long a price that no script has touched must.
+  const RESTLESS_PATIENCE = 8000; // How long such a page may take to show any.
+  const ABOUT_OFFER = /pric|offer|product|item|sku|stock|graphql/i;
+  const STREAM = /poll|stream|updates|live|watch|wait|events|subscribe|socket|chat|notif/i;
   const MONEY = /[\p{Sc}元円원]\s*\d|\d\s*(?:[\p{Sc}元円원]|zł|kr\b|Kč|Ft\b|lei\b)|\d[.,]\d\d(?!\d)|\b[A-Z]{3}\s?\d|\d\s?[A-Z]{3}\b/u;
 
   const requests = new Set();
   const timers = new Map();
   const repeats = new Map();
-  const state = { restless: false, listens: false, lazy: new Set(), written: new Set(), changedAt: 0, failed: new Map() };
+  const prices = new Set();
+  const awaited = new WeakSet(); // Answers whose bodies are to be waited for, as their requests were.
+  const state = { restless: false, lazy: new Set(), written: new Set(), changedAt: 0, failed: new Map() };
   let wake = () => {};
 
   const countRepeat = (key) => repeats.set(key, (repeats.get(key) ?? 0) + 1);
@@ -26,35 +31,45 @@
   }
 
   // Returns what to call when the request ends. The third of a kind is a poll, and is not waited for.
-  function begin(address, body) {
+  function begin(address, body, waited) {
     const url = URL.parse?.(address, location.href) ?? location;
     const key = (url.href + (typeof body === "string" ? body.slice(0, 300) : "")).replace(/[\d.]+/g, "");
-    const request = { url: url.href, foreign: site(url.hostname) !== site(location.hostname) };
-    if (repeats.get(key) >= 2) state.restless = true;
-    else requests.add(request);
-    return (status) => {
+    const foreign = site(url.hostname) !== site(location.hostname) && !ABOUT_OFFER.test(url.pathname);
+    const request = { url: url.href, aside: foreign || (STREAM.test(url.pathname) && !/pric/i.test(url.pathname)) };
+    if (waited ?? !(repeats.get(key) >= 2)) requests.add(request);
+    else state.restless = true;
+    return (status, answer) => {
+      if (answer && requests.has(request)) awaited.add(answer);
       if (status === 0 || status >= 400) state.failed.set(url.href, status);
       else if (typeof status === "number") state.failed.delete(url.href);
-      countRepeat(key);
+      if (waited === undefined) countRepeat(key);
       requests.delete(request);
       wake();
     };
   }
 
   function follow(promise, end) {
-    promise.then((answer) => end(answer?.ok === undefined ? null : answer.status || null), () => end(0));
+    const failed = (error) => end(error?.name === "TypeError" ? 0 : null); // Not for one that the page aborted.
+    promise.then((answer) => (answer instanceof Response ? end(answer.status || null, answer) : end()), failed);
     return promise;
   }
 
+  wrap(Response.prototype, "clone", {
+    apply(clone, self) {
+      const copy = clone.call(self);
+      if (awaited.has(self)) awaited.add(copy);
+      return copy;
+    },
+  });
   wrap(window, "fetch", {
     apply: (fetch, self, [input, options]) =>
       follow(fetch.call(self, input, options), begin(input?.url ?? String(input), options?.body)),
   });
   for (const name of ["json", "text", "arrayBuffer", "blob"]) {
-    wrap(Response.prototype, name, { apply: (read, self) => follow(read.call(self), begin(self.url, `${name} ${bodies(self)}`)) });
+    wrap(Response.prototype, name, {
+      apply: (read, self) => follow(read.call(self), begin(self.url, null, awaited.has(self))),
+    });
   }
-  // One endpoint may answer several different requests, so a body is waited for until the page is known to poll.
-  const bodies = () => (state.restless ? "" : Math.random().toString(36).replace(/\d/g, ""));
   const opened = new WeakMap();
   wrap(XMLHttpRequest.prototype, "open", {
     apply: (open, self, args) => (opened.set(self, String(args[1])), open.apply(self, args)),
@@ -70,7 +85,7 @@
     wrap(window, name, {
       construct(Channel, args, target) {
         const channel = Reflect.construct(Channel, args, target);
-        state.restless = state.listens = true;
+        state.restless = true;
         const end = begin("about:" + name);
         for (const event of ["message", "error", "close"]) channel.addEventListener(event, end, { once: true });
         return channel;
@@ -122,7 +137,11 @@
     const element = node.nodeType === Node.ELEMENT_NODE ? node : node.parentElement;
     if (!element) return;
     state.written.add(element);
-    if (MONEY.test(node.textContent)) state.changedAt = now();
+    const text = node.textContent;
+    if (MONEY.test(text) && !prices.has(text)) {
+      prices.add(text);
+      state.changedAt = now();
+    }
   }
 
   function noteScript(script) {
@@ -152,7 +171,19 @@
   });
   const observe = (root) => observer.observe(root, { subtree: true, childList: true, characterData: true });
   document.addEventListener("readystatechange", () => (observe(document), wake()));
-  addEventListener("load", () => wake());
+  addEventListener("load", () => {
+    const refresh = /^\s*([0-5])\s*[;,]/.exec(document.querySelector("meta[http-equiv=refresh i]")?.content);
+    if (refresh) timers.set("refresh", now() + 1000 * refresh[1]);
+    wake();
+  });
+  window.navigation?.addEventListener("navigate", ({ destination }) => {
+    state.leaving = !destination.sameDocument && destination.url.startsWith("http");
+    wake();
+  });
+  // A router may take a navigation over, or call it off.
+  for (const end of ["currententrychange", "navigateerror"]) {
+    window.navigation?.addEventListener(end, () => (state.leaving = false));
+  }
   wrap(Element.prototype, "attachShadow", {
     apply(attach, self, args) {
       const root = attach.apply(self, args);
@@ -165,21 +196,22 @@
 
   function busy(began, deadline) {
     const time = now();
-    if (document.readyState === "loading" || [...requests].some((request) => !request.foreign)) return true;
+    if (document.readyState === "loading" || [...requests].some((request) => !request.aside)) return true;
     const loading = document.readyState !== "complete" || requests.size > 0;
-    if (loading && (time < began + FOREIGN_PATIENCE || !showsPrice())) return true;
+    if (loading && (time < began + ASIDE_PATIENCE || !showsPrice())) return true;
     const due = Math.min(...timers.values());
-    if (due < began + TIMER_PATIENCE || (due < deadline && !showsPrice())) return true;
+    if (due < began + TIMER_PATIENCE || (due < deadline - 1000 && !state.changedAt)) return true;
     if (!state.restless) return false;
     if (time > began + RESTLESS_PATIENCE) return false;
-    return time < Math.max(state.changedAt, began) + RESTLESS_CALM || !showsPrice();
+    if (state.changedAt) return time < Math.max(state.changedAt, began) + CALM_AFTER_WRITING;
+    return time < began + CALM_UNWRITTEN || !showsPrice();
   }
 
-  // Resolves to whether the page came to rest in time.
+  // Resolves when the page has come to rest, is on its way to another, or has had its time.
   state.settle = async (milliseconds) => {
     const began = now();
     const deadline = began + milliseconds;
-    while (now() < deadline) {
+    while (now() < deadline && !state.leaving) {
       if (busy(began, deadline)) {
         await new Promise((resolve) => {
           const poll = later(resolve, 100);
@@ -190,10 +222,9 @@
         // What the last answer set off, such as a framework's update, runs in the next tasks.
         await pause(0);
         await pause(4);
-        if (!busy(began, deadline)) return true;
+        if (!busy(began, deadline)) return;
       }
     }
-    return false;
   };
   state.unanswered = () => [...requests].map((request) => request.url);
   state.frames = async () => {

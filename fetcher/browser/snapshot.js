@@ -50,6 +50,7 @@
   }
 
   async function scrollThrough() {
+    state.layOut();
     const page = document.scrollingElement ?? document.documentElement;
     const step = Math.max(innerHeight, page.scrollHeight / MOST_SCREENS);
     for (let screen = 0; screen <= MOST_SCREENS && screen * step < page.scrollHeight; screen++) {
@@ -67,8 +68,22 @@
     return getComputedStyle(element).display !== "contents";
   }
 
+  let marked = false;
+  function mark(element, name, holds) {
+    if (holds || marked) element.toggleAttribute(name, holds);
+  }
+
   function isStruck(element) {
     return getComputedStyle(element).textDecorationLine.includes("line-through");
+  }
+
+  // Whether it has no more than a price can be split into, which is far cheaper to tell than its text's length.
+  function isSmall(element, depth = 0) {
+    if (element.childElementCount > 5 || depth > 2) return false;
+    for (let child = element.firstElementChild; child; child = child.nextElementSibling) {
+      if (!isSmall(child, depth + 1)) return false;
+    }
+    return true;
   }
 
   // Marks hidden and struck-out elements, and collects the numbers that scripts wrote.
@@ -79,12 +94,12 @@
       if (UNSEEN.has(element.localName)) continue;
       // A page that hides all of itself behind a dialog is read beneath it.
       const hidden = isHidden(element) && !(findings.heading && element.contains(findings.heading));
-      element.toggleAttribute("data-pw-hidden", hidden && !findings.beneath);
+      mark(element, "data-pw-hidden", hidden && !findings.beneath);
       if (hidden && !findings.beneath) continue;
-      const text = element.childElementCount < 6 ? element.textContent : "";
+      const text = isSmall(element) ? element.textContent : "";
       const numeric = text.length < 80 && /\p{Nd}/u.test(text);
       const scripted = written || state.written.has(element);
-      if (numeric) element.toggleAttribute("data-pw-struck", isStruck(element));
+      if (numeric) mark(element, "data-pw-struck", isStruck(element));
       if (numeric && (scripted || [...element.children].some((child) => state.written.has(child)))) {
         element.toggleAttribute("data-pw-written", true);
         if (findings.written.length < 500) findings.written.push(text);
@@ -107,7 +122,8 @@
     return copy;
   }
 
-  state.rest = async (milliseconds, scroll) => {
+  state.rest = async (milliseconds, scroll, layout) => {
+    if (layout) state.layOut();
     const deadline = performance.now() + milliseconds;
     const settle = () => state.settle(deadline - performance.now());
     if (scroll) await scrollThrough();
@@ -116,11 +132,12 @@
     if (await visitLazyPrices()) await settle();
   };
 
-  state.snapshot = (limit) => {
+  function snapshot(limit) {
     const headings = [...document.querySelectorAll("h1")];
     const heading = headings.some((heading) => !isHidden(heading)) ? null : headings[0];
     const findings = { written: [], shadows: false, heading, beneath: !!heading && isHidden(heading.parentElement) };
     if (document.body) annotate(document.body, false, findings);
+    marked = true;
     const root = document.documentElement;
     root.toggleAttribute("data-pw-rendered", true);
     const html = (findings.shadows ? flattened(root, document.implementation.createHTMLDocument()) : root).outerHTML;
@@ -128,10 +145,10 @@
     const notes = JSON.stringify({
       written: findings.written,
       restless: state.restless,
-      listens: state.listens,
       failed: Object.fromEntries([...state.failed].slice(0, 100)),
       unanswered: state.unanswered().slice(0, 100),
     });
     return html.length > limit ? "" : `${notes}\n<!doctype html>${html}`.toWellFormed();
-  };
+  }
+  state.snapshot = (limit) => state.peek(() => snapshot(limit));
 })();

@@ -36,8 +36,7 @@ class Snapshot:
     written: list[str]
     """The short texts with a number in them that scripts wrote."""
     restless: bool
-    listens: bool
-    """The page has a socket, an event stream or a worker, whose messages are not recorded."""
+    """The page polls, or listens to a socket."""
     failed: dict[str, int]
     """The status of each of the page's requests that failed, by URL; 0 if there was no answer."""
     unanswered: list[str]
@@ -65,6 +64,7 @@ class Tab:
         self._shop = shop
         self._settings = settings
         self._deadline = 0.0
+        self._laid_out = False
         self._snapshot: Snapshot | None = None
         self._responses: list[PageResponse] | None = None
 
@@ -77,13 +77,21 @@ class Tab:
         return journey.document
 
     async def open(
-        self, url: str, document: Response | None, cookies: Mapping[str, str], admit: Admit, *, record: bool
+        self,
+        url: str,
+        document: Response | None,
+        cookies: Mapping[str, str],
+        admit: Admit,
+        *,
+        record: bool,
+        layout: bool,
     ) -> None:
         from playwright.async_api import Error
 
         if "#" in url:
             await self.park()  # Or else the page that is there would take it for a jump within itself.
         self.renders += 1
+        self._laid_out = layout or bool(self._rule.steps)
         self._record(record)
         own = self._rule.cookies if url.split("/")[2] == self._shop else {}
         if jar := {**cookies, **own}:
@@ -106,7 +114,8 @@ class Tab:
         limit = self._settings.page_size_limit
         while True:
             left = max(self._deadline - time.monotonic(), 0)
-            script = f"{_STATE}.rest({left * 1000:.0f}, {str(scroll).lower()}).then(() => {_STATE}.snapshot({limit}))"
+            rest = f"{_STATE}.rest({left * 1000:.0f}, {scroll:d}, {self._laid_out:d})"
+            script = f"{rest}.then(() => {_STATE}.leaving && {left > 0:d} ? null : {_STATE}.snapshot({limit}))"
             answer = await self._evaluate(script, left + _GRACE)
             journey = self.navigation.journey
             if journey and journey.error:

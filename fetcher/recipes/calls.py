@@ -41,8 +41,8 @@ class Call(Frozen):
     picks: dict[str, tuple[Selector, ...]] = Field(default_factory=dict)
 
     @classmethod
-    def begin(cls, number: int, request: Request, facts: Facts, now: float) -> Self:
-        slots = {name: _new_slot(name, value, facts, now) for name, value in fields_of(request).items()}
+    def begin(cls, number: int, request: Request, facts: Facts) -> Self:
+        slots = {name: _new_slot(name, value, facts) for name, value in fields_of(request).items()}
         return cls._of(number, request, slots, {})
 
     @classmethod
@@ -106,11 +106,11 @@ class Call(Frozen):
                 return 0
         return score
 
-    def extend(self, request: Request, facts: Facts, now: float, *, same_offer: bool) -> Self:
+    def extend(self, request: Request, facts: Facts, *, same_offer: bool) -> Self:
         """Keep the sources that give this request's values too."""
         slots = {}
         for name, value in fields_of(request).items():
-            old, fresh = self.slots.get(name), _new_slot(name, value, facts, now)
+            old, fresh = self.slots.get(name), _new_slot(name, value, facts)
             if old is None or (old.by_clock and fresh.by_clock):
                 slots[name] = fresh
                 continue
@@ -175,11 +175,12 @@ class Call(Frozen):
         return headers
 
 
-def _new_slot(name: str, value: str, facts: Facts, now: float) -> Slot:
+def _new_slot(name: str, value: str, facts: Facts) -> Slot:
     label = name.partition(":")[2]
     shared = names_credential(label) or (name.startswith("header:") and not names_identifier(label))
     sources = facts.sources_of(value, label)
-    if (clock := clock_source(value, now)) and not any(source.prefix + source.suffix == "" for source in sources):
+    clock = None if names_credential(label) else clock_source(value, facts.now)
+    if clock and not any(source.prefix + source.suffix == "" for source in sources):
         sources = (clock,)
     return Slot(sources=sources, shared=shared)
 

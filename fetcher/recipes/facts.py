@@ -14,6 +14,7 @@ from functools import cached_property
 from typing import NamedTuple
 from urllib.parse import parse_qsl, unquote
 
+from pricewire.core.messages.recipes import is_section
 from pricewire.fetcher.recipes.names import names_identifier
 
 AMBIGUOUS = "\x7f"
@@ -26,6 +27,7 @@ _VALUE = re.compile(r"""\svalue=["']?([^"'\s>]+)""")
 _WORD_START = re.compile(r"(?<![\w-])[A-Za-z_]|<")
 _HARMLESS = re.compile(r"[\w .:/~%+=-]*")
 _MOST_PLACES = 6
+_CLOCK_TOLERANCE = 600
 
 
 class Source(NamedTuple):
@@ -44,6 +46,7 @@ class Facts:
     ) -> None:
         self.url = url
         self.page = page
+        self.now = time.time()
         self.cookies = cookies
         """Those that the page's answer set."""
         self.known = {fact: value for fact, value in remembered.items() if page is None or fact.startswith("field:")}
@@ -59,7 +62,7 @@ class Facts:
         elif kind == "cookie":
             value = unquote(self.cookies.get(name, ""))
         elif kind == "now":
-            value = str(random.random()) if name == "random" else str(int(time.time() * int(name)))
+            value = str(random.random()) if name == "random" else str(int(self.now * int(name)))
         else:
             if kind == "page" and self.page is not None and source.fact not in self.known:
                 self.known[source.fact] = _read_page(self.page, source.fact)
@@ -104,7 +107,7 @@ def clock_source(value: str, now: float) -> Source | None:
     if re.fullmatch(r"0\.\d{8,}", value):
         return Source("now:random")
     scale = {10: 1, 13: 1000}.get(len(value)) if value.isascii() and value.isdecimal() else None
-    return Source(f"now:{scale}") if scale and -2 < now - int(value) / scale < 60 else None
+    return Source(f"now:{scale}") if scale and abs(now - int(value) / scale) < _CLOCK_TOLERANCE else None
 
 
 def _parts(value: str) -> list[str]:
@@ -122,8 +125,10 @@ def _url_facts(url: str) -> Iterator[tuple[str, str]]:
     yield from (("url:whole", url), ("url:path", unquote(path)))
     for mark, text in (("/", path), ("#/", route.lstrip("!"))):
         segments = [unquote(segment) for segment in text.split("/") if segment]
-        for index, segment in enumerate(segments, -len(segments)):
-            yield from _pieces(f"url:{mark}{index}", segment)
+        for depth, segment in enumerate(segments):
+            # A section of the shop is the same on all pages of a shape.
+            if depth == len(segments) - 1 or not is_section(segment, depth):
+                yield from _pieces(f"url:{mark}{depth - len(segments)}", segment)
     for mark, text in (("?", query), ("#?", choices)):
         yield from ((f"url:{mark}{name}", value) for name, value in (parse_qsl(text) if text else ()))
 

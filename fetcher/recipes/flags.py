@@ -14,6 +14,7 @@ Flags = dict[str, str]
 
 _NUMBER = re.compile(r"(?<=\d[.,])\d{3}(?!\d)|\d+")
 _NONZERO = re.compile("[1-9]")
+_RANDOM = re.compile(r"(?=(?:\D*\d){3})(?=.*[A-Za-z])[\w+/=-]{12,}")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _SOLD_OUT = re.compile(r"sold|out.of|unavail|not.avail|no.longer|discontin|pre.?order|back.?order", re.IGNORECASE)
 _LONGEST_PHRASE = 60
@@ -25,7 +26,7 @@ def flags_of(view: View, focus: tuple[str, ...]) -> Flags:
     flags = {}
     for path, leaf in view.items():
         if role := _watched_as(path, focus):
-            flags[path] = _text_flag(leaf, role) if isinstance(leaf, str) else _plain_flag(path, leaf, role)
+            flags[path] = _text_flag(path, leaf, role) if isinstance(leaf, str) else _plain_flag(path, leaf, role)
     return flags
 
 
@@ -50,16 +51,19 @@ def _plain_flag(path: str, leaf: Leaf, role: Role) -> str:
         return str(leaf)
     if leaf <= 0:
         return "-" if leaf else "0"
-    return (
-        str(leaf) if is_code(path) or (role is Role.UNKNOWN and isinstance(leaf, int) and leaf < _LARGEST_CODE) else "+"
-    )
+    if role is Role.UNKNOWN:
+        return str(leaf) if isinstance(leaf, int) and leaf < _LARGEST_CODE else "+"
+    # A rate of 1 has changed no price so far.
+    return str(leaf) if is_code(path) or (role is Role.PRICE and leaf == 1) else "+"
 
 
-def _text_flag(text: str, role: Role) -> str:
+def _text_flag(path: str, text: str, role: Role) -> str:
     if _DATE.match(text):
         return "date"
-    if len(text) == 1:
+    if len(text) <= (2 if role is Role.UNKNOWN else 0) or (is_code(path) and len(text) <= 4):
         return f"'{text}"
+    if _RANDOM.fullmatch(text):
+        return "code"
     masked = _NUMBER.sub(_mask, text[:400]) if _NONZERO.search(text) else text[:400]
     if len(masked) <= _LONGEST_PHRASE and (role is not Role.UNKNOWN or " " in masked or masked.count("#") < 2):
         return f"'{masked}"

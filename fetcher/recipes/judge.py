@@ -1,5 +1,6 @@
 """Reads a view as the renders of a recipe's samples would, or doubts. It never reasons beyond what they showed."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Hashable
 from decimal import Decimal
@@ -11,13 +12,14 @@ from pricewire.fetcher.recipes.doubt import Doubt
 from pricewire.fetcher.recipes.flags import Flags, coarse, flags_of
 from pricewire.fetcher.recipes.model import Place, Recipe, Sample
 from pricewire.fetcher.recipes.names import Role, role_of
-from pricewire.fetcher.recipes.views import View, amount_of
+from pricewire.fetcher.recipes.views import Leaf, View, amount_of
 
 Outcome = TypeVar("Outcome")
 
 _MOST_STATES = 3
 """A field with no telling name that has had more values than this describes the product, not its state."""
 _ABSENT = "absent"
+_AMOUNT = re.compile(r"\W{0,3}\d[\d., ]*\W{0,3}")
 
 
 class Verdict(NamedTuple):
@@ -38,6 +40,7 @@ class _Situation(NamedTuple):
 class Judge:
     def __init__(self, recipe: Recipe) -> None:
         self._focus = recipe.focus
+        self._parents = {path.rpartition(".")[0] for path in self._focus}
         flags = [flags_of(sample.view, self._focus) for sample in recipe.samples]
         unnamed = {path for each in flags for path in each if role_of(path) not in (Role.PRICE, Role.STOCK)}
         values = {path: {each.get(path, _ABSENT) for each in flags} for path in unnamed}
@@ -87,6 +90,11 @@ class Judge:
     def _flag(self, path: str, flag: str) -> str:
         return coarse(flag) if path in self._free else flag
 
+    def _may_be_a_price(self, path: str, leaf: Leaf) -> bool:
+        """Under a name that says nothing: it stands beside the price, and is no small whole number."""
+        small = isinstance(leaf, int) and leaf < 100
+        return not small and path.rpartition(".")[0] in self._parents and _AMOUNT.fullmatch(str(leaf)) is not None
+
     def _situation(self, view: View) -> _Situation:
         price: Flags = {}
         stock: Flags = {}
@@ -100,7 +108,8 @@ class Judge:
             else:
                 others[path] = self._flag(path, flag)
         # A page may show the lower of two amounts, whichever that is.
-        amounts = {path: amount for path in price if (amount := amount_of(view[path]))}
+        rivals = (*price, *(path for path in others if self._may_be_a_price(path, view[path])))
+        amounts = {path: amount for path in rivals if (amount := amount_of(view[path]))}
         order = frozenset(
             (path, other, (amounts[path] > amount) - (amounts[path] < amount))
             for path in self._focus

@@ -12,7 +12,7 @@ from pricewire.fetcher.recipes.judge import Judge, Verdict
 from pricewire.fetcher.recipes.marks import merged
 from pricewire.fetcher.recipes.model import PAGE, Recipe, Sample, digest
 from pricewire.fetcher.recipes.names import names_identifier
-from pricewire.fetcher.recipes.observation import Observation, Reviewed, places_of, review
+from pricewire.fetcher.recipes.observation import Observation, Reviewed, places_of, review, without_neighbours
 from pricewire.fetcher.recipes.reading import about_page, page_view, whole_view
 from pricewire.fetcher.recipes.views import View
 
@@ -23,7 +23,7 @@ _MOST_SAMPLES = 32
 _MOST_OFFERS = 100
 _MOST_LIARS = 4
 _LONGEST_TEXT = 400
-_EXPLAINED = "a reply held the price"
+_EXPLAINED = "put right by a reply"
 
 
 class Learned(NamedTuple):
@@ -40,17 +40,19 @@ def learn(old: Recipe, seen: Observation, audit_interval: float) -> Learned:
     taken = [each.reply for each in matched]
     first_number = max((call.number + 1 for call in old.calls), default=0)
     others = [reply for reply in seen.replies if not any(reply is each for each in taken)]
-    calls = (
-        Call.begin(number, reply.request, seen.facts, seen.at) for number, reply in enumerate(others, first_number)
-    )
+    calls = (Call.begin(number, reply.request, seen.facts) for number, reply in enumerate(others, first_number))
     news = [each for call, reply in zip(calls, others, strict=True) if (each := review(call, reply, seen)).matters]
+
+    matched, news = without_neighbours(matched, news)
 
     old = _remembering_lies(old, matched + news, seen)
     refuted = bool(old.samples) and (len(matched) < len(old.calls) or _contradicts(old, matched, seen))
     needs_page = seen.shown.price and seen.static_price_holds and not any(each.fits for each in matched)
     if old.samples and not (refuted or news or (needs_page and "price" not in old.page_fields)):
         return Learned(_with_sample(old, matched, seen), fits=True)
-    foreign = not (old.knows(seen.marks) or seen.familiar or digest(seen.url) in old.offers)
+    # A recipe that leaves out the page on revisits cannot have seen that it is of another build now.
+    read_blindly = not old.page_fields and (seen.familiar or digest(seen.url) in old.offers)
+    foreign = not (old.knows(seen.marks) or read_blindly)
     if old.sound and foreign and seen.at < old.audited_at + audit_interval:
         return Learned(old, fits=False)  # A page of another build says nothing of those that the recipe reads.
     if seen.shown.price is None:
@@ -89,7 +91,8 @@ def _remembering_lies(recipe: Recipe, reviewed: list[Reviewed], seen: Observatio
         recipe = recipe.changed(liars=(), setbacks=0, setback_at=0)
     if not seen.static_lies:
         return recipe
-    liar = frozenset(seen.marks | {_EXPLAINED} if any(each.fits for each in reviewed) else seen.marks)
+    explained = any(each.fits or seen.static_price_holds for each in reviewed)
+    liar = frozenset(seen.marks | {_EXPLAINED} if explained else seen.marks)
     liars = tuple(dict.fromkeys([liar, *recipe.liars]))[:_MOST_LIARS]
     return recipe.changed(liars=liars, setback_at=recipe.setback_at or seen.at)
 
@@ -113,7 +116,7 @@ def _match(recipe: Recipe, seen: Observation) -> list[Reviewed]:
             default=(0, 0, None),
         )
         if likeness and reply and reply.status == 200:
-            extended = call.extend(reply.request, seen.facts, seen.at, same_offer=recipe.offers[-1] == digest(seen.url))
+            extended = call.extend(reply.request, seen.facts, same_offer=recipe.offers[-1] == digest(seen.url))
             matched.append(review(extended, reply, seen))
     return matched
 
@@ -122,11 +125,9 @@ def _contradicts(recipe: Recipe, matched: list[Reviewed], seen: Observation) -> 
     """Whether the recipe would have read this page wrongly, or rests on something that does not hold for it."""
     if not all(each.read_only for each in matched):
         return True
-    if "price" in recipe.page_fields and seen.shown.status is Status.OK:
-        stock_holds = recipe.calls or seen.static.availability == seen.shown.availability
-        price_holds = seen.static_price_holds or any(each.fits for each in matched)
-        if _like_a_liar(recipe, recipe.marks | seen.marks, matched) or not (price_holds and stock_holds):
-            return True
+    lies = seen.static.status is not Status.OK or _like_a_liar(recipe, recipe.marks | seen.marks, matched)
+    if lies and "price" in recipe.page_fields and seen.shown.status is Status.OK:
+        return True
     try:
         view = whole_view(recipe, [each.reply.data for each in matched], seen.static, seen.facts)
         judge = Judge(recipe)
@@ -144,9 +145,7 @@ def _page_fields(recipe: Recipe, reviewed: list[Reviewed], seen: Observation) ->
     static = seen.static_price_holds and not _like_a_liar(recipe, seen.marks, reviewed)
     replied = any(each.fits for each in reviewed)
     if not (static or replied):
-        raise Doubt("a script sets the price, and no reply holds it as it is shown")
-    if not reviewed and seen.static.availability != seen.shown.availability:
-        raise Doubt("a script sets the stock, and no reply holds it")
+        raise Doubt("scripts set the price or stock of such pages, and no reply holds the price as it is shown")
     shell = seen.static.status is Status.NOT_PRODUCT
     price = ("price",) if static and not (replied and seen.scripted) else ()
     return price + (() if shell or any(each.tells_stock for each in reviewed) else ("availability",))

@@ -10,9 +10,9 @@ from pricewire.core.money import AMOUNT, parse_amount, plain_digits
 from pricewire.core.reading import Reading, Status
 from pricewire.fetcher.http import Request
 from pricewire.fetcher.recipes.calls import Call
-from pricewire.fetcher.recipes.facts import Facts
+from pricewire.fetcher.recipes.facts import Facts, looks_like_id
 from pricewire.fetcher.recipes.model import Place
-from pricewire.fetcher.recipes.names import Role, is_aside, role_of, speaks_of_offer
+from pricewire.fetcher.recipes.names import Role, is_aside, role_of, speaks_of_offer, speaks_of_stock
 from pricewire.fetcher.recipes.picking import Picker, scale_of
 from pricewire.fetcher.recipes.safety import is_read_only
 from pricewire.fetcher.recipes.views import LENGTH, View
@@ -48,7 +48,8 @@ class Observation:
 
     @property
     def static_lies(self) -> bool:
-        return self.static.status is Status.OK and not self.static_price_holds
+        holds = self.static_price_holds and self.static.availability == self.shown.availability
+        return self.static.status is Status.OK and not holds
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ class Reviewed:
 
     @property
     def tells_stock(self) -> bool:
-        return role_of(self.endpoint) is Role.STOCK or any(role_of(path) is Role.STOCK for path in self.view)
+        return speaks_of_stock(self.endpoint) or any(map(speaks_of_stock, self.view))
 
     @property
     def matters(self) -> bool:
@@ -80,8 +81,18 @@ class Reviewed:
             return True
         if not (self.call.product_fields or self.call.keyed) or is_aside(self.endpoint):
             return False
-        roles = {role_of(path) for path in self.view}
-        return speaks_of_offer(self.endpoint) or Role.PRICE in roles or Role.STOCK in roles
+        priced = any(role_of(path) is Role.PRICE for path in self.view)
+        return priced or self.tells_stock or speaks_of_offer(self.endpoint)
+
+    @cached_property
+    def kind(self) -> tuple[tuple[str, str], ...]:
+        """The same for calls that differ only in the product that they ask about."""
+        named, fields = self.call.product_fields, self.call.fields
+        return tuple((name, "" if name in named or looks_like_id(fields[name]) else fields[name]) for name in fields)
+
+    @property
+    def asked(self) -> set[str]:
+        return {self.call.fields[name] for name in self.call.product_fields}
 
     @cached_property
     def _constants(self) -> dict[str, str]:
@@ -103,6 +114,22 @@ def review(call: Call, reply: Reply, observation: Observation) -> Reviewed:
         reply.data, call.root, call.picks
     )
     return Reviewed(call.with_picks(picks, facts), reply, view, places_of(view, shown.price))
+
+
+def without_neighbours(known: list[Reviewed], news: list[Reviewed]) -> tuple[list[Reviewed], list[Reviewed]]:
+    """A page may make one call for its own product and again for others. Of each kind, keep the likeliest own."""
+    priced = {value for each in known + news if each.fits for value in each.asked}
+
+    def ownness(each: Reviewed) -> tuple[bool, ...]:
+        by_url = any(source.fact.startswith("url:") for source in each.call.sources)
+        return bool(each.fits), by_url, bool(each.asked & priced)
+
+    def beats(rivals: list[Reviewed], each: Reviewed, *, ties: bool) -> bool:
+        best = max((ownness(rival) for rival in rivals if rival.kind == each.kind), default=None)
+        return best is None or ownness(each) > best or (ties and ownness(each) == best)
+
+    news = [each for each in news if beats(known, each, ties=False) and beats(news, each, ties=True)]
+    return [each for each in known if beats(news, each, ties=True)], news
 
 
 def places_of(view: View, amount: Decimal | None) -> frozenset[Place]:

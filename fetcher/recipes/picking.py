@@ -65,7 +65,7 @@ class Picker:
             picks[path] = tuple(rival for rival in fitting if chosen[rival] == best)
             return None if best is None else elements[best]
 
-        return picks, flatten(reply, root, picks, pick, lambda _: True)
+        return picks, flatten(reply, root, picks, pick, lambda _: True, self.facts.now)
 
     @property
     def _sent(self) -> dict[str, str | None]:

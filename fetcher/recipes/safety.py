@@ -6,10 +6,14 @@ from collections.abc import Mapping
 from pricewire.fetcher.recipes.names import words
 
 _CHANGES = re.compile(
-    r"\b(add\w{0,2}|addto\w+|cart|basket|bag|checkout|orders?|buy|purchase|pay|reserve|reservations?|hold|lock|book|bid|"
-    r"claim|redeem|apply|create|insert|update|set|save|put|patch|delete|remove|cancel|clear|submit|send|register|"
-    r"(un)?subscribe|notify|login|logout|signin|signup|wishlist|favou?rites?|vote|like|track|tracking|log|record|"
-    r"collect|beacon|events?|analytics|increment|viewed|visit|mutation|warenkorb|panier|carrito)\b"
+    r"\b(add|addto\w+|cart|basket|checkout|buy(?! box)|purchase|pay|reserve|reservations?|hold|lock|bid|claim|redeem|"
+    r"apply|create|insert|update|save|delete|remove|cancel|clear|submit|send|register|(un)?subscribe|notify|login|"
+    r"logout|signin|signup|wishlist|vote|track|tracking|log|collect|beacon|analytics|increment|viewed|mutation|"
+    r"warenkorb|panier|carrito)\b"
+)
+# In a GET these are as likely to be what the shop sells.
+_CHANGES_IF_POSTED = re.compile(
+    r"\b(bag|book|orders?|set|put|patch|record|events?|like|favou?rites?|visit|view|seen)\b"
 )
 _READS = re.compile(
     r"\b(get|fetch|read|load|find|query|search|lookup|list|details?|info|quote|batch|catalog(ue)?|products?|items?|"
@@ -35,4 +39,6 @@ def is_read_only(method: str, status: int, fields: Mapping[str, str]) -> bool:
     values = words(" ".join(value for value in sent.values() if len(value) < 100))
     names = words(" ".join(name.partition(":")[2] for name in sent))
     override = fields.get("header:x-http-method-override", "GET").upper() != "GET"
-    return not (override or _CHANGES.search(f"{values} {names}")) and (method == "GET" or bool(_READS.search(values)))
+    if override or _CHANGES.search(f"{values} {names}"):
+        return False
+    return method == "GET" or (bool(_READS.search(values)) and not _CHANGES_IF_POSTED.search(values))

@@ -3,6 +3,7 @@
 import re
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
+from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any, Literal, NamedTuple
 
@@ -13,6 +14,7 @@ from selectolax.lexbor import LexborHTMLParser
 from pricewire.core.money import parse_amount
 from pricewire.fetcher.recipes.doubt import Doubt
 from pricewire.fetcher.recipes.facts import Facts, Source
+from pricewire.fetcher.recipes.names import bounds_period
 
 Leaf = str | int | float | bool | None
 View = dict[str, Leaf]
@@ -77,7 +79,7 @@ def view_of(reply: Any, root: str, picks: Picks, facts: Facts) -> View:
             raise Doubt(f"it is not certain which entry of {path} is the product")
         return elements[index]
 
-    return flatten(reply, root, picks, pick, picks.__contains__)
+    return flatten(reply, root, picks, pick, picks.__contains__, facts.now)
 
 
 def flatten(
@@ -86,6 +88,7 @@ def flatten(
     picks: Picks,
     pick: Callable[[str, Any, View], Element | None],
     is_table: Callable[[str], bool],
+    now: float,
 ) -> View:
     """Lists and tables come last, since choosing in one may take a field that stands beside it."""
     view: View = {}
@@ -108,8 +111,21 @@ def flatten(
         elif isinstance(node, dict):
             fields += ((f"{path}.{key}", child) for key, child in node.items())
         else:
-            view[path] = node
+            view[path] = _relative(node, now) if bounds_period(path) else node
     return view
+
+
+def _relative(leaf: Leaf, now: float) -> Leaf:
+    """What matters of the start or end of a period is whether it has come."""
+    if isinstance(leaf, str) and "-" in leaf:
+        try:
+            time = datetime.fromisoformat(leaf)
+            leaf = time.replace(tzinfo=time.tzinfo or UTC).timestamp()
+        except (ValueError, OverflowError):
+            return leaf
+    elif not isinstance(leaf, int) or len(str(leaf)) not in (10, 13):
+        return leaf
+    return "past" if (leaf / 1000 if leaf > 1e12 else leaf) <= now else "future"
 
 
 def elements_of(node: Any) -> list[Element]:

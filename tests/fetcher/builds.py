@@ -108,6 +108,13 @@ class Neighbours(IdInPage):
         return {"prices": [{"id": p.id, "amount": p.cents, "available": p.in_stock} for p in products]}
 
 
+class CallForEach(Neighbours):
+    """The same request for each neighbour, and then for the product."""
+
+    script = """for (const a of document.querySelectorAll('[data-other]')) json('/api/prices?ids=' + a.dataset.other);
+        json('/api/prices?ids=' + box.dataset.id).then(({prices: [own]}) => show(own.amount, own.available));"""
+
+
 class Table(Ajax):
     """One file for the whole shop, keyed by slug."""
 
@@ -252,6 +259,7 @@ BUILDS = (
     PostedLookup,
     GraphQl,
     Neighbours,
+    CallForEach,
     Table,
     TwoCalls,
     StockInPage,

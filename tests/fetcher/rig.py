@@ -22,6 +22,7 @@ class Rig:
         self.last = {}
         self.calls = []
         self.released = []
+        self.beats = []
         self._queue = asyncio.Queue()
         self._results = {}
         self._numbers = itertools.count(1)
@@ -58,6 +59,7 @@ class Rig:
         return [await self._queue.get()]
 
     async def heartbeat(self, beat):
+        self.beats.append(beat)
         return Orders(directive=self.directive, next_beat=0.2)
 
     async def permit(self, token, url):

@@ -49,6 +49,22 @@ class SaleFlag(Ajax):
         return {"high": product.listed or product.cents, "low": product.cents - 900 * (not on_sale), "f": on_sale}
 
 
+class SalePeriod(Ajax):
+    script = OFFER + ".then(o => show(new Date(o.sale.endsAt) > Date.now() ? o.sale.price : o.price));"
+
+    def reply(self, product):
+        if product.listed:
+            return {"price": product.listed, "sale": {"price": product.cents, "endsAt": "2999-01-01T00:00:00Z"}}
+        return {"price": product.cents, "sale": {"price": product.cents - 900, "endsAt": "2020-01-01T00:00:00Z"}}
+
+
+class LowerOfTwo(Ajax):
+    script = OFFER + ".then(o => show(Math.min(o.x, o.y)));"
+
+    def reply(self, product):
+        return {"x": product.listed or product.cents, "y": product.cents if product.listed else 99999}
+
+
 class PromotionOverStaticPrice(Shop):
     script = "json('/api/promo/' + location.pathname.slice(3)).then(o => o.promo && show(o.promo));"
 
@@ -86,6 +102,8 @@ class ScriptOnSaleOnly(CachedPage):
         (TwoPrices, "replay", "replay"),
         (OptionalSale, "replay", "replay"),
         (SaleFlag, "replay", "replay"),
+        (SalePeriod, "replay", "replay"),
+        (LowerOfTwo, "replay", "replay"),
         (CachedPage, "replay", "replay"),
         (PromotionOverStaticPrice, "replay", "replay"),
         (Discount, "replay", "browser"),

@@ -58,10 +58,15 @@ def shape_of(url: str, rule: Rule | None = None) -> str:
     return f"{shape[:_LONGEST_SHAPE]} rule {digest[:8]}"
 
 
+def is_section(segment: str, depth: int) -> bool:
+    """Whether a segment before a path's last names a part of the shop or a locale, rather than a product."""
+    return depth < 2 and _SECTION.fullmatch(segment) is not None
+
+
 def _path_shape(segments: list[str]) -> str:
     *sections, name = [segment for segment in segments if segment] or [""]
     extension = _EXTENSION.search(name)
-    kept = [section if depth < 2 and _SECTION.fullmatch(section) else "*" for depth, section in enumerate(sections)]
+    kept = [section if is_section(section, depth) else "*" for depth, section in enumerate(sections)]
     return "/".join([*kept, name and f"*{extension[0] if extension else ''}"])
 
 
