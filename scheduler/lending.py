@@ -79,7 +79,7 @@ class Lender:
         room -= len(leases)
         for row in head.due[:room]:
             fetch = _page_fetch(row, shop) if lane == Lane.CRAWL else _price_fetch(row, shop, lane)
-            recipe = self._recipes.brief(row.url, shop.name, now)
+            recipe = self._recipes.brief(row.url, shop.name, now, fetch["rule"])
             leases.append(self._ledger.lend(fetcher, shop, now, url=row.url, recipe=recipe, **fetch))
         shop.due[lane] = min(shop.due[lane], now if len(head.due) > room else head.next_due_at)
         self._board.served(pick, len(leases))
@@ -90,6 +90,7 @@ class Lender:
         leases: list[Lease] = []
         while shop.checks and len(leases) < room:
             if not (check := shop.checks.popleft()).result.done():
+                rule = check.rule.over(shop.edit.rule) if check.rule else shop.edit.rule
                 lease = self._ledger.lend(
                     fetcher,
                     shop,
@@ -100,8 +101,8 @@ class Lender:
                     attempt=RETRIES,
                     urgent=True,
                     explain=check.explain,
-                    rule=check.rule.over(shop.edit.rule) if check.rule else shop.edit.rule,
-                    recipe=self._recipes.brief(check.url, shop.name, now),
+                    rule=rule,
+                    recipe=self._recipes.brief(check.url, shop.name, now, rule),
                 )
                 leases.append(lease)
         return leases
