@@ -5,11 +5,13 @@ import { enqueue, flush } from "../shared/queue.js";
 import { remember } from "../shared/recent.js";
 import { isOn, placeContentScripts } from "../shared/shops.js";
 import { load } from "../shared/store.js";
-import { followProduct, leaveProduct } from "./badge.js";
+import { followProduct, leaveProduct } from "./following.js";
 import { listenForAlerts, openNotification } from "./notifications.js";
 
 /** @import {Sighting} from "../shared/types.js" */
 /** @typedef {{type: "wake"} | {type: "arrived", url: string} | {type: "sighted", sighting: Sighting}} Message */
+
+const ALARM = "catch up";
 
 chrome.runtime.onInstalled.addListener(({ reason }) => {
   if (reason === "install") chrome.runtime.openOptionsPage();
@@ -25,8 +27,10 @@ chrome.runtime.onMessage.addListener((message, sender, respond) => {
   return true;
 });
 
+// Alarms are lost when the extension is disabled, and no event tells of its being enabled again.
+chrome.alarms.get(ALARM).then((alarm) => (alarm ? undefined : chrome.alarms.create(ALARM, { periodInMinutes: 1 })));
+
 async function start() {
-  await chrome.alarms.create("catch up", { periodInMinutes: 1 });
   await placeContentScripts();
   catchUp();
 }

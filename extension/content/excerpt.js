@@ -7,8 +7,10 @@ var excerpt = (() => {
   const NEVER_COPIED = "script, style, noscript, template, iframe, object, embed, canvas, svg, input, textarea, select, output, datalist";
   const NOT_THE_PRODUCT = `nav, footer, dialog, [role=dialog], [role=banner], [role=textbox], [contenteditable],
     [itemtype$=Person], [itemtype$=Review], [itemtype$=PostalAddress], address`;
-  const PERSONAL_NAME = /account|greeting|welcome|customer|user|profile|address|postcode|zip|location|deliver.?to|ship.?to|mini.?(cart|basket|bag)|recently|review|loyalty/i;
+  const PERSONAL_NAME = /account|greeting|welcome|customer|user(?!-select)|profile|address|postcode|zip|location|deliver.?to|ship.?to|mini.?(cart|basket|bag)|recently|(?<!p)review|loyalty/i;
   const EMAIL = /[^\s@]{1,64}@[^\s@]{1,255}\.\p{L}{2,}/gu;
+  // Such a value turns up in any text, the price included.
+  const QUANTITY_OR_LESS = /^(.{0,2}|\d{1,4})$/;
   const PRODUCT_META = /^(og:(type|title|image|locale|price:\w+|availability)|product:[\w:]+)$/;
   const PRODUCT_FIELDS = new Set(
     `@type name sku mpn gtin gtin8 gtin12 gtin13 gtin14 isbn productID productGroupID brand image url color size hasVariant
@@ -50,8 +52,9 @@ var excerpt = (() => {
     // A page may echo what was typed, as in the preview of an engraving.
     const fields = /** @type {NodeListOf<HTMLInputElement>} */ (document.querySelectorAll("input, textarea"));
     const typed = [...fields]
-      .filter((field) => /^(text|textarea|email|tel)$/.test(field.type) && field.value.trim().length > 2)
-      .map((field) => field.value.trim());
+      .filter((field) => /^(text|textarea|email|tel)$/.test(field.type))
+      .map((field) => field.value.trim())
+      .filter((value) => !QUANTITY_OR_LESS.test(value));
 
     /** @param {Element} source */
     function shell(source) {

@@ -75,6 +75,7 @@ byId("add").onsubmit = action(async () => {
 
 input("all").onchange = action(() => (input("all").checked ? switchOn(null) : switchOff(null)).then(showShops), "shop-error");
 
+onChange(["trouble"], async () => (await load("pairing")) && action(showPairing)());
 onChange(["pairing", "shops", "allShops"], showShops);
 chrome.permissions.onAdded.addListener(showShops);
 chrome.permissions.onRemoved.addListener(showShops);

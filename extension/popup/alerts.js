@@ -19,7 +19,7 @@ export async function showAlerts(product) {
 
   /** @param {object} condition */
   async function add(condition) {
-    await call("POST", "/v1/alerts", { body: { url, ...condition } });
+    await call("POST", "/v1/alerts", { body: { url, currency: own.currency, ...condition } });
     await wakeWorker();
     await redraw();
   }
@@ -29,8 +29,10 @@ export async function showAlerts(product) {
   if (isSoldOut(own.availability)) {
     choices.push(["Alert me when it is back", { back_in_stock: true }, (alert) => alert.back_in_stock]);
   } else if (own.price) {
-    choices.push(["Alert me if it drops", { below: own.price }, (alert) => Number(alert.below) >= Number(own.price)]);
-    choices.push(["By 10%", { drop_percent: "10" }, (alert) => alert.drop_percent]);
+    const coversAnyDrop = (/** @type {Alert} */ alert) => Number(alert.below) >= Number(own.price);
+    choices.push(["Alert me if it drops", { below: own.price }, coversAnyDrop]);
+    const label = alerts.some(coversAnyDrop) ? "Alert me if it drops 10%" : "By 10%";
+    choices.push([label, { drop_percent: "10" }, (alert) => alert.drop_percent]);
   }
   const buttons = choices
     .filter(([, , isSet]) => !alerts.some((alert) => !alert.paused && isSet(alert)))

@@ -1,5 +1,6 @@
 // The popup: works out what the current tab is, and shows that or says what is needed first.
 
+import { showSaving } from "../shared/badge.js";
 import { action, byId, element, fill, input } from "../shared/dom.js";
 import { shopName } from "../shared/format.js";
 import { describeTab } from "../shared/pages.js";
@@ -52,6 +53,7 @@ async function show() {
   toggle.checked = await isOn(page.origin);
   toggle.hidden = await isOnEverywhere();
   if (!toggle.checked) {
+    showSaving(tab.id, null);
     const onButton = element("button", { className: "primary", onclick: action(() => switchShop(true)) }, "Switch on for this shop");
     return say("Off on this shop", "Once it is on, the products and searches that you open here go to your own server.", onButton);
   }

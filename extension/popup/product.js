@@ -1,6 +1,7 @@
 // A product in the popup: what is stored shows at once, and the fresh price follows.
 
 import { ApiError, call, compare } from "../shared/api.js";
+import { showSaving } from "../shared/badge.js";
 import { byId, element, fill } from "../shared/dom.js";
 import { identify } from "../shared/pairing.js";
 import { flush } from "../shared/queue.js";
@@ -49,6 +50,7 @@ export async function showProduct(tabId, url, heading, signal) {
     if (signal.aborted || turn !== latest || gist === drawn) return;
     drawn = gist;
     showOffers(product);
+    showSaving(tabId, product);
     await Promise.all([showPrice(product, points, view), showAlerts(product), showSameProduct(product, view)]);
   }
 

@@ -16,6 +16,7 @@ const PERSONAL_PARAMETER = new RegExp(
     "^(\\w{0,3}sid|uid|user|customer|otp|sig|zip|zipcode|tel|_ga|_gl|form_key)$",
   "i",
 );
+const DOMAIN = /[^.]+(\.(co|com|org|net))?\.[^.]+$/;
 const EMAIL = /[^\s@/]+@[^\s@/]+\.\p{L}{2,}/u;
 // Longer than any barcode.
 const CARD_NUMBER = /(\d[ -]?){15}/;
@@ -42,7 +43,9 @@ export function isPrivate(url) {
   const parameters = [...url.searchParams, ...new URLSearchParams(routeQuery.join("&"))];
   const paths = [url.pathname, route, ...parameters.filter(([name]) => ROUTING_PARAMETER.test(name)).map(([, to]) => to)];
   return (
-    url.hostname.split(".").slice(0, -2).some(isPrivateName) ||
+    url.hostname.replace(DOMAIN, "").split(".").some(isPrivateName) ||
+    // Amazon's checkout. At other shops, `buy` is in the addresses of products.
+    url.pathname.startsWith("/gp/buy/") ||
     paths.flatMap((path) => decoded(path).split(/[/.;]/)).some(isPrivateName) ||
     parameters.some(([name]) => /cart|basket|checkout|^order[-_]?(id|no|number)/i.test(name))
   );

@@ -5,8 +5,8 @@
 export const PRIVATE_NAMES = `
   cart carts basket bag trolley shoppingcart shoppingbag shoppingbasket minicart viewcart addtocart onepage
   account accounts profile user users customer customers member members membership password auth oauth sso
-  authentication identity register registration signup signon logon signout order orders purchase purchases buy
-  payment payments pay billing invoice invoices receipt address addresses addressbook wallet wishlist wishlists
+  authentication identity register registration signup signon logon signout order orders purchase purchases
+  payment payments pay billing invoice invoices receipt address addresses addressbook wishlist wishlists
   favorites favourites returns subscriptions thankyou confirmation myebay
 
   warenkorb einkaufswagen kasse kassa bestellung bestellungen bestellen konto kundenkonto anmelden anmeldung

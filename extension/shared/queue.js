@@ -1,6 +1,7 @@
 // Events on their way to the server. Each is on disk before it is sent, so it outlives the service worker.
 
 import { ApiError, call, reason } from "./api.js";
+import { showTrouble } from "./badge.js";
 import { isOn } from "./shops.js";
 import { load, save, update } from "./store.js";
 
@@ -9,6 +10,8 @@ import { load, save, update } from "./store.js";
 export const MOST_QUEUED = 200;
 // An older view says little of what a person wants now.
 const LONGEST_WAIT = 24 * 3600 * 1000;
+
+let failedAt = 0;
 
 /**
  * When the queue is full, the oldest event goes.
@@ -36,12 +39,11 @@ export async function flush() {
       trouble = reason(error);
       failedAt = Date.now();
     }
-    await showTrouble(trouble);
+    if (trouble !== (await load("trouble"))) await save("trouble", trouble);
+    await showTrouble(Boolean(trouble));
     return !trouble;
   });
 }
-
-let failedAt = 0;
 
 /** @returns {Promise<boolean>} Whether there was anything in the queue. */
 async function sendBatch() {
@@ -60,11 +62,4 @@ async function sendBatch() {
   const ids = new Set(done.map((entry) => entry.id));
   await update("queue", (queue) => queue.filter((entry) => !ids.has(entry.id)));
   return true;
-}
-
-/** @param {string | null} trouble */
-async function showTrouble(trouble) {
-  if (trouble !== (await load("trouble"))) await save("trouble", trouble);
-  await chrome.action.setBadgeBackgroundColor({ color: "#b45309" });
-  await chrome.action.setBadgeText({ text: trouble ? "!" : "" });
 }

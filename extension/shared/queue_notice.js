@@ -14,9 +14,9 @@ export function keepQueueNotice(place, afterRetry) {
   async function draw() {
     const [trouble, { length }] = await Promise.all([load("trouble"), load("queue")]);
     if (!trouble || !length) return fill(place);
-    const waiting = length === 1 ? "1 view is waiting, and goes" : `${length} views are waiting, and go`;
+    const waiting = length === 1 ? "1 view is" : `${length} views are`;
     const limit = length >= MOST_QUEUED ? " The queue is full, so the oldest are dropped." : "";
-    const words = element("p", {}, element("strong", {}, trouble), ` ${waiting} out when that is mended.${limit}`);
+    const words = element("p", {}, element("strong", {}, trouble), ` ${waiting} waiting to be sent.${limit}`);
     return fill(place, words, retry);
   }
 

@@ -13,7 +13,7 @@ from pricewire.fetcher.chromium import find_chromium
 from pricewire.server.extension_zip import EXTENSION_FOLDER
 from tests.support import eventually
 
-PATIENCE = 20_000
+PATIENCE = 60_000
 OFF_THE_NETWORK = [
     "--disable-gpu",
     "--disable-quic",

@@ -16,7 +16,7 @@ PRIVATE = """/cart /cart.php /Cart/ /checkout/step2 /checkouts/cn/abc123 /gp/car
     /u/ann@example.com/list""".split()  # noqa: SIM905
 PUBLIC = """/products/wicker-basket /golf-cart-battery-48v /women/bags/tote-1 /p/accounting-for-all /cartridges/hp-304
     /dp/B0ABC12345?th=1 /p/watch?variant=44&size=m /#/p/7 /search?q=basket /kassettendeck /pre-order/zelda
-    /index.php?route=product/product&product_id=7 /books?author=austen""".split()  # noqa: SIM905
+    /index.php?route=product/product&product_id=7 /books?author=austen /shirts/123/buy /products/wallet""".split()  # noqa: SIM905
 CLEANED = {
     "/p/1?size=m&session_id=s&token=t&email=a%40b.cd&utm_source=x&to=a@b.cd": "/p/1?size=m",
     "/p/1;jsessionid=ABC#access_token=t&colour=red": "/p/1#colour=red",

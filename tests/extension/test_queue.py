@@ -13,7 +13,7 @@ async def test_views_wait_in_a_bounded_queue_that_outlives_the_service_worker(sh
         popup = await shopper.popup(page)
         await expect(popup.locator("#queue")).to_contain_text("No Pricewire server answers")
         await expect(popup.locator("#queue")).to_contain_text("1 view is waiting")
-        await eventually(lambda: shopper.badge(page))
+        assert await eventually(lambda: shopper.badge(page)) == "!"
 
         # The server will refuse one of these, which must not hold up the others.
         urls = [f"{origin}/products/{number}" for number in range(210)]

@@ -30,6 +30,7 @@ async def test_a_view_brings_the_price_the_badge_the_popup_and_an_alert(shopper,
         await expect(popup.locator(".headline")).to_contain_text("$170.00↓ 10%")
         await expect(popup.get_by_role("img", name="from $170.00 to $189.00")).to_be_visible()
         await expect(popup.locator("#offers")).to_contain_text("Cheapest here")
+        assert await shopper.badge(page) == ""
         (notification,) = await eventually(
             lambda: shopper.options.evaluate("chrome.notifications.getAll().then(Object.keys)")
         )

@@ -1,7 +1,7 @@
-// Follows a product while the server checks it, and says on the toolbar when it is cheaper elsewhere.
+// Follows a product while the server checks it, to keep the badge right, and to send its page if that is wanted.
 
 import { compare } from "../shared/api.js";
-import { money, shopName } from "../shared/format.js";
+import { showSaving } from "../shared/badge.js";
 import { sendPage } from "../shared/pages.js";
 import { isOn } from "../shared/shops.js";
 import { load } from "../shared/store.js";
@@ -56,22 +56,4 @@ export async function leaveProduct(tabId) {
 /** @param {Product["own"]} offer */
 function awaitsCheck({ status, stale }) {
   return status === null || (stale && (status === "ok" || status === "no_price"));
-}
-
-/**
- * @param {number} tabId
- * @param {Product | null} product
- */
-async function showSaving(tabId, product) {
-  if (!product?.cheapest || !product.saving || !Number(product.saving)) {
-    // No text, unlike an empty one, lets the queue's warning show through.
-    await chrome.action.setBadgeText({ tabId, text: /** @type {any} */ (null) });
-    await chrome.action.setBadgeBackgroundColor({ tabId, color: await chrome.action.getBadgeBackgroundColor({}) });
-    return chrome.action.setTitle({ tabId, title: "Pricewire" });
-  }
-  const percent = Math.floor((100 * Number(product.saving)) / Number(product.own.comparable_price));
-  const title = `Pricewire: ${money(product.saving, product.currency)} less at ${shopName(product.cheapest.shop)}`;
-  await chrome.action.setBadgeBackgroundColor({ tabId, color: "#15803d" });
-  await chrome.action.setTitle({ tabId, title });
-  await chrome.action.setBadgeText({ tabId, text: percent ? `-${percent}%` : "↓" });
 }
