@@ -138,7 +138,8 @@ class Leader:
 
         def grant() -> None:
             if not lent.done():
-                lent.set_result(self._ledger.lend("errand", shop, clock.now(), purpose=Purpose.CHECK, url=url))
+                errand = {"purpose": Purpose.CHECK, "url": url, "rule": shop.edit.rule}
+                lent.set_result(self._ledger.lend("errand", shop, clock.now(), None, **errand))
 
         shop.permit_waiters.append(grant)
         self._board.review(shop)
