@@ -59,7 +59,9 @@ async def test_the_watch_list_filters_sorts_and_pages(scripted, visitor, url, mo
 
         monkeypatch.setattr(listing, "PAGE_SIZE", 2)
         assert (await person.get("/?sort=name")).css_first("[rel=next]").attrs["href"] == "/?sort=name&page=2"
-        assert [await listed(f"sort=name&page={page}") for page in (1, 2, 99)] == ["aB", "C", "C"]
+        for deep in (100, 0):
+            monkeypatch.setattr(listing, "_DEEP", deep)
+            assert [await listed(f"sort=name&page={page}") for page in (1, 2, 99)] == ["aB", "C", "C"]
 
 
 async def test_the_product_page_compares_and_alerts(scripted, visitor, url):

@@ -12,7 +12,9 @@ from pricewire.observers.comparison.usual import Point
 
 _PRICE_TICKS = 4
 _TIME_TICKS = 4
-_SHORTEST_SPAN = clock.HOUR
+_SHORTEST_SPAN = 1.0
+# The least seconds of a chart for each way of writing its times.
+_TIME_STYLES = ((360 * clock.DAY, "month"), (4 * clock.DAY, "day"), (10 * clock.MINUTE, "clock"), (0, "seconds"))
 
 
 class Step(NamedTuple):
@@ -55,6 +57,10 @@ class Chart:
     price_ticks: list[Decimal]
     time_ticks: list[tuple[float, datetime]]
     series: list[Series]
+
+    @property
+    def time_style(self) -> str:
+        return next(style for least, style in _TIME_STYLES if self.end - self.start >= least)
 
 
 def known_until(offer: OfferReading, now: float) -> float:

@@ -5,7 +5,7 @@ from typing import Any, Literal
 from urllib.parse import urlencode
 
 from pydantic import BaseModel, Field
-from sqlalchemy import ColumnElement, Connection, Double, and_, cast, func, or_, select
+from sqlalchemy import ColumnElement, Connection, Double, Select, and_, cast, func, or_, select, true
 
 from pricewire.core.clock import DAY
 from pricewire.core.offers import OfferReading, load_readings
@@ -21,14 +21,16 @@ from pricewire.server.dashboard.charts import Sparkline, sparkline
 PAGE_SIZE = 50
 _SPARKLINE_SPAN = 30 * DAY
 _MOST_TAGS = 200
+_DEEP = 10_000
 
 # As floats only to order and select by; no amount that is shown comes from these.
 _PRICE, _BEFORE = cast(readings.c.price, Double), cast(readings.c.previous_price, Double)
-WATCHED = offers.c.tracked | (offers.c.alerts > 0) | offers.c.pinned_interval.is_not(None)
+_WATCHED = offers.c.tracked | (offers.c.alerts > 0) | offers.c.pinned_interval.is_not(None)
+# Browsing a shop brings in pages that turn out to be no products, and nobody asked for those.
+_LISTED = offers.c.status.is_distinct_from(Status.NOT_PRODUCT.value) | _WATCHED
 _SHOWN: dict[str, ColumnElement[bool]] = {
-    # Browsing a shop brings in pages that turn out to be no products, and nobody asked for those.
-    "all": offers.c.status.is_distinct_from(Status.NOT_PRODUCT.value) | WATCHED,
-    "watched": WATCHED,
+    "all": true(),
+    "watched": _WATCHED,
     "drops": _PRICE < _BEFORE,
     "sold_out": readings.c.availability.in_([state.value for state in Availability if state.sold_out]),
     "problems": offers.c.failures > 0,
@@ -96,8 +98,8 @@ def list_offers(connection: Connection, choices: Choices, now: float, max_age: f
     total = connection.execute(counting).scalar_one()
     pages = max(1, -(-total // PAGE_SIZE))
     page = min(choices.page, pages)
-    ordered = select(offers.c.id).select_from(joined).where(*conditions).order_by(_ORDERS[choices.sort], offers.c.id)
-    ids = list(connection.scalars(ordered.limit(PAGE_SIZE).offset((page - 1) * PAGE_SIZE))) if total else []
+    chosen = select(offers.c.id).select_from(joined).where(*conditions)
+    ids = list(connection.scalars(_one_page(chosen, choices.sort, (page - 1) * PAGE_SIZE))) if total else []
     tags = connection.scalars(select(offer_tags.c.tag).distinct().order_by(offer_tags.c.tag).limit(_MOST_TAGS)).all()
     is_first_use = not total and connection.scalar(select(offers.c.id).limit(1)) is None
     return Listing(load_entries(connection, ids, now, max_age), total, page, pages, list(tags), is_first_use)
@@ -107,7 +109,7 @@ def load_entries(connection: Connection, ids: list[int], now: float, max_age: fl
     found = load_readings(connection, ids, now - max_age)
     points = load_points(connection, ids, now - _SPARKLINE_SPAN)
     tagged = select_among(connection, select(offer_tags).where(offer_tags.c.offer_id.in_(AMONG)), ids)
-    marks = select(offers.c.id, WATCHED.label("watched"), offers.c.paused, offers.c.alerts)
+    marks = select(offers.c.id, _WATCHED.label("watched"), offers.c.paused, offers.c.alerts)
     rows = {row.id: row for row in select_among(connection, marks.where(offers.c.id.in_(AMONG)), ids)}
     stand_ins = _picture_stand_ins(connection, [offer.offer_id for offer in found.values() if not offer.image])
     return [
@@ -125,6 +127,15 @@ def load_entries(connection: Connection, ids: list[int], now: float, max_age: fl
     ]
 
 
+def _one_page(ids: Select[int], sort: str, skipped: int) -> Select[int]:
+    order = _ORDERS[sort], offers.c.id
+    if skipped < _DEEP or sort == "added":
+        return ids.order_by(*order).offset(skipped).limit(PAGE_SIZE)
+    # SQLite sorts everything faster than it keeps so many of the best rows so far.
+    ranked = ids.add_columns(func.row_number().over(order_by=order).label("place")).subquery()
+    return select(ranked.c.id).where(ranked.c.place.between(skipped + 1, skipped + PAGE_SIZE)).order_by(ranked.c.place)
+
+
 def _picture_stand_ins(connection: Connection, ids: list[int]) -> dict[int, OfferReading]:
     chosen = {row.offer_id: row.other_id for row in select_among(connection, _PICTURED_SIBLINGS, ids)}
     found = load_readings(connection, set(chosen.values()), 0)
@@ -132,7 +143,7 @@ def _picture_stand_ins(connection: Connection, ids: list[int]) -> dict[int, Offe
 
 
 def _conditions(connection: Connection, choices: Choices) -> list[ColumnElement[bool]]:
-    conditions = [_SHOWN[choices.show]]
+    conditions = [_SHOWN[choices.show], _LISTED]
     if choices.tag:
         conditions.append(offers.c.id.in_(select(offer_tags.c.offer_id).where(offer_tags.c.tag == choices.tag)))
     if choices.shop:

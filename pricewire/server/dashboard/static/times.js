@@ -2,6 +2,7 @@
 
 const FORMATS = {
   full: { dateStyle: "medium", timeStyle: "short" },
+  seconds: { timeStyle: "medium" },
   clock: { weekday: "short", hour: "numeric", minute: "2-digit" },
   day: { month: "short", day: "numeric" },
   month: { year: "numeric", month: "short" },
