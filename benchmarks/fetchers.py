@@ -14,10 +14,9 @@ import tempfile
 import time
 from contextlib import ExitStack
 
-import psutil
 from aiohttp import web
 
-from benchmarks.harness import BenchmarkError, Scorecard, Server, describe_machine, print_table, progress
+from benchmarks.harness import BenchmarkError, Scorecard, Server, describe_machine, progress
 from benchmarks.harness.cluster import cluster_settings, playing
 
 TARGET = 3.5
@@ -44,27 +43,19 @@ def shop(latency: float) -> web.Application:
     return app
 
 
-def cpu_seconds(processes: dict[str, Server]) -> dict[str, float]:
-    return {name: sum(psutil.Process(server.pid).cpu_times()[:2]) for name, server in processes.items()}
-
-
-def stored_rate(processes: dict[str, Server], seconds: float) -> tuple[float, dict[str, float]]:
-    """Prices stored each second, and each process's milliseconds of CPU for one price."""
-    scheduler = processes["scheduler"]
+def stored_rate(scheduler: Server, seconds: float) -> float:
     at_first = scheduler.status()["priced"]
     scheduler.child.wait_until(lambda: scheduler.status()["priced"] > at_first, "store a price")
     time.sleep(_WARM_UP)
     # Prices are stored in waves, so a line is fitted through many samples rather than through two.
-    samples, before, began = [], cpu_seconds(processes), time.monotonic()
+    samples, began = [], time.monotonic()
     while time.monotonic() < began + seconds:
         status = scheduler.status()
         samples.append((time.monotonic() - began, status["priced"]))
         time.sleep(0.37)
     if not status["queued"] or status["fetches"] > status["priced"] + status["leased"]:
         raise BenchmarkError(f"the queue ran dry, or checks failed: {status}")
-    rate = statistics.linear_regression(*zip(*samples, strict=True)).slope
-    prices = rate * (time.monotonic() - began)
-    return rate, {name: (after - before[name]) / prices * 1000 for name, after in cpu_seconds(processes).items()}
+    return statistics.linear_regression(*zip(*samples, strict=True)).slope
 
 
 def run_cluster(address: str, options: argparse.Namespace) -> None:
@@ -79,25 +70,22 @@ def run_cluster(address: str, options: argparse.Namespace) -> None:
             "fetcher_capacity": options.capacity,
             "browser_pages": 0,
         }
-        processes = {role: stack.enter_context(playing(role, settings)) for role in ("scheduler", "ingest")}
-        scheduler, numbers, rates = processes["scheduler"], itertools.count(), {}
+        scheduler = stack.enter_context(playing("scheduler", settings))
+        stack.enter_context(playing("ingest", settings))
+        fetchers: list[Server] = []
+        numbers, rates = itertools.count(), {}
         for count in (1, 4):
             progress(f"{count} fetching")
-            while len(processes) < 2 + count:
-                fetcher = playing("fetcher", settings | {"server": scheduler.url})
-                processes[f"fetcher {len(processes) - 1}"] = stack.enter_context(fetcher)
+            while len(fetchers) < count:
+                fetchers.append(stack.enter_context(playing("fetcher", settings | {"server": scheduler.url})))
             for _ in range(math.ceil(2 * count * ideal * (options.seconds + _WARM_UP) / 500)):
                 events = [{"type": "browse", "url": f"{address}/p/{next(numbers)}"} for _ in range(500)]
                 scheduler.call("POST", "/v1/events", events)
-            rates[count], costs = stored_rate(processes, options.seconds)
+            rates[count] = stored_rate(scheduler, options.seconds)
         for number in range(0, 50, 7):
-            if (reading := scheduler.call("GET", f"/v1/price?url={address}/p/{number}&wait=60"))["price"] != price_of(
-                number
-            ):
+            reading = scheduler.call("GET", f"/v1/price?url={address}/p/{number}&wait=60")
+            if reading["price"] != price_of(number):
                 raise BenchmarkError(f"a wrong price was stored: {reading}")
-    print_table(
-        "CPU for each price, with four fetchers", ("", "ms"), [(name, f"{ms:.2f}") for name, ms in costs.items()]
-    )
     card = Scorecard(f"Pages that take {options.latency:g} s, {options.capacity} at once in each fetcher")
     card.note("the most that one fetcher could do", ideal, "prices/s")
     card.note("one fetcher", rates[1], "prices/s")

@@ -19,7 +19,7 @@ import psutil
 from sqlalchemy import Connection, func, select, text
 
 from benchmarks.harness import BenchmarkError, Scorecard, describe_machine, print_table, progress
-from benchmarks.harness.cluster import cluster_settings
+from benchmarks.harness.cluster import back_ends, cluster_settings, cpu_seconds
 from pricewire.core import clock
 from pricewire.core.bus import Bus
 from pricewire.core.bus.topics import PRICE_EVENTS, RESULTS
@@ -92,12 +92,12 @@ async def measure(settings: Settings, count: int, turns: int) -> Figures:
     total, stored, done = count * turns, 0, asyncio.Event()
     starts: list[tuple[float, dict[str, float]]] = []
     async with open_backends(settings) as (database, bus), running(bus.run()):
-        ingest, servers = Ingest(settings, database, bus), _servers(settings)
+        ingest, servers = Ingest(settings, database, bus), {"ingest": psutil.Process()} | back_ends(settings)
 
         async def store(results: list[Result]) -> None:
             nonlocal stored
             if not starts:
-                starts.append((time.perf_counter(), _cpu(servers)))
+                starts.append((time.perf_counter(), cpu_seconds(servers)))
             await ingest.store(results)
             if (stored := stored + len(results)) >= total:
                 done.set()
@@ -107,7 +107,7 @@ async def measure(settings: Settings, count: int, turns: int) -> Figures:
             while await database.read(lambda connection: connection.execute(select(outbox.c.id).limit(1)).first()):
                 await asyncio.sleep(0.01)
             ((began, before),) = starts
-            seconds, after = time.perf_counter() - began, _cpu(servers)
+            seconds, after = time.perf_counter() - began, cpu_seconds(servers)
         event = await verify(database, bus, count, turns)
         sizes = await database.read(_table_sizes, count, total)
     sizes["result on the bus"] = len(RESULTS.encode(result_for(count, turns)))
@@ -135,30 +135,6 @@ async def verify(database: Database, bus: Bus, count: int, turns: int) -> PriceE
     if seen != sent or points != len(sent):
         raise BenchmarkError(f"{len(sent)} results made {points} points and {len(seen)} events, or the wrong ones")
     return events[-1]
-
-
-def _servers(settings: Settings) -> dict[str, psutil.Process]:
-    """The back ends' processes, where they run on this machine."""
-    found = {}
-    named = {
-        "PostgreSQL": settings.database_url and settings.database_url.get_secret_value(),
-        "Kafka": settings.kafka_bootstrap,
-    }
-    with suppress(psutil.AccessDenied):
-        for socket in psutil.net_connections("tcp"):
-            for name, address in named.items():
-                if address and socket.pid and socket.status == "LISTEN" and f"127.0.0.1:{socket.laddr.port}" in address:
-                    found[name] = psutil.Process(socket.pid)
-    return found
-
-
-def _cpu(servers: dict[str, psutil.Process]) -> dict[str, float]:
-    seconds = {"ingest": time.process_time()} | dict.fromkeys(servers, 0.0)
-    for name, server in servers.items():
-        for process in (server, *server.children()):
-            with suppress(psutil.NoSuchProcess):
-                seconds[name] += sum(process.cpu_times()[:4])
-    return seconds
 
 
 def _table_sizes(connection: Connection, count: int, total: int) -> dict[str, float]:

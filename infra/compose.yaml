@@ -14,6 +14,11 @@ x-role: &role
   stop_grace_period: 30s
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
+  healthcheck:
+    test: [CMD, python, -c, "from urllib.request import urlopen; urlopen('http://127.0.0.1:8750/healthz')"]
+    interval: 10s
+    timeout: 5s
+    start_period: 60s
 
 x-storing-role: &storing-role
   <<: *role
@@ -32,29 +37,25 @@ services:
   scheduler:
     <<: *storing-role
     command: [run, scheduler, --host, 0.0.0.0, --port, "8750"]
-    ports: ["127.0.0.1:8750:8750"]
-    healthcheck:
-      test: [CMD, python, -c, "from urllib.request import urlopen; urlopen('http://127.0.0.1:8750/healthz')"]
-      interval: 5s
-      timeout: 5s
-      start_period: 60s
+    # For several schedulers, publish a range: SCHEDULER_PORTS=8750-8752 and --scale scheduler=3.
+    ports: ["127.0.0.1:${SCHEDULER_PORTS:-8750}:8750"]
 
   ingest:
     <<: *storing-role
-    command: [run, ingest]
+    command: [run, ingest, --host, 0.0.0.0, --port, "8750"]
 
   observers:
     <<: *storing-role
-    command: [run, observers]
+    command: [run, observers, --host, 0.0.0.0, --port, "8750"]
 
   crawler:
     <<: *storing-role
-    command: [run, crawler]
+    command: [run, crawler, --host, 0.0.0.0, --port, "8750"]
 
   # Fetchers render strangers' pages, so they have neither the database's password nor a route to it.
   fetcher:
     <<: *role
-    command: [run, fetcher]
+    command: [run, fetcher, --host, 0.0.0.0, --port, "8750"]
     environment:
       PRICEWIRE_SERVER: http://scheduler:8750
       PRICEWIRE_API_KEY: ${FETCHER_API_KEY:-${PRICEWIRE_API_KEY:?choose the admin key}}

@@ -1,20 +1,20 @@
 """Ingest's SQL."""
 
 import dataclasses
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from operator import attrgetter
 from typing import Any
 
 from sqlalchemy import Connection, select
 
+from pricewire.core.bulk import Change, write_columns
 from pricewire.core.offers import surviving_ids
-from pricewire.core.sql import AMONG, dialect_insert, select_among, upsert_rows
+from pricewire.core.sql import AMONG, dialect_insert, select_among
 from pricewire.core.tables.ingest import readings, totals
 from pricewire.core.tables.scheduler import offers
 from pricewire.ingest.latest import Latest
 
 _COLUMNS = tuple(field.name for field in dataclasses.fields(Latest))
-_values = attrgetter(*_COLUMNS)
 # The offer's row is locked, since its reading's may not exist yet: in a rebalance two processes may hold one result.
 _OFFERS = select(offers.c.id).where(offers.c.id.in_(AMONG)).order_by(offers.c.id).with_for_update()
 _READINGS = select(*readings.c[_COLUMNS]).where(readings.c.offer_id.in_(AMONG))
@@ -36,8 +36,10 @@ def load_latest(connection: Connection, offer_ids: Collection[int]) -> dict[int,
     return {row[0]: Latest(*row) for row in select_among(connection, _READINGS, offer_ids)}
 
 
-def save_latest(connection: Connection, changed: Iterable[Latest]) -> None:
-    upsert_rows(connection, readings, [dict(zip(_COLUMNS, _values(latest), strict=True)) for latest in changed])
+def save_latest(connection: Connection, changed: Collection[Latest]) -> None:
+    write_columns(
+        connection, Change.UPSERT, readings, {name: list(map(attrgetter(name), changed)) for name in _COLUMNS}
+    )
 
 
 def history_point(latest: Latest) -> dict[str, Any]:

@@ -1,20 +1,22 @@
 """PostgreSQL and Kafka for a benchmark, and roles started on them as a user starts them."""
 
 import os
+import re
 import secrets
 import shlex
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
 from kafka import KafkaAdminClient
 from sqlalchemy import create_engine, text
 
-from benchmarks.harness.processes import REPOSITORY, BenchmarkError, free_port, running
+from benchmarks.harness.processes import REPOSITORY, BenchmarkError, free_port, process_tree, running
 from benchmarks.harness.server import Server
 from pricewire.core.engines import database_url
 from pricewire.core.settings import Settings
@@ -84,3 +86,28 @@ def playing(role: str, settings: Mapping[str, object]) -> Iterator[Server]:
         server = Server(child, port, str(settings["api_key"]), Path(str(settings["home"])))
         child.wait_until(server.is_ready, "become ready")
         yield server
+
+
+def back_ends(settings: Settings) -> dict[str, psutil.Process]:
+    """The processes of PostgreSQL and Kafka, where they run on this machine."""
+    database = settings.database_url.get_secret_value() if settings.database_url else ""
+    addresses = {"PostgreSQL": database, "Kafka": settings.kafka_bootstrap or ""}
+    with suppress(psutil.AccessDenied):
+        listening = [each for each in psutil.net_connections("tcp") if each.pid and each.status == psutil.CONN_LISTEN]
+        return {
+            name: psutil.Process(socket.pid)
+            for name, address in addresses.items()
+            for socket in listening
+            if re.search(rf"127\.0\.0\.1:{socket.laddr.port}\b", address)
+        }
+    return {}
+
+
+def cpu_seconds(processes: Mapping[str, psutil.Process]) -> dict[str, float]:
+    """Of each process so far, with its children."""
+    seconds = dict.fromkeys(processes, 0.0)
+    for name, root in processes.items():
+        for process in process_tree(root.pid):
+            with suppress(psutil.NoSuchProcess):
+                seconds[name] += sum(process.cpu_times()[:4])
+    return seconds

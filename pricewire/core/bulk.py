@@ -34,19 +34,25 @@ class Change(Enum):
 def write_rows(connection: Connection, change: Change, table: Table, rows: Rows) -> None:
     if not rows:
         return
-    names = tuple(rows[0])
     if change in (Change.UPSERT, Change.UPDATE) and len(rows) > 1:
         key = itemgetter(*(column.name for column in table.primary_key))
         rows = list({key(row): row for row in rows}.values())  # a statement changes a row once: the last word stands
-    columns = [list(map(itemgetter(name), rows)) for name in names]
+    write_columns(connection, change, table, {name: list(map(itemgetter(name), rows)) for name in rows[0]})
+
+
+def write_columns(connection: Connection, change: Change, table: Table, values: Mapping[str, list[Any]]) -> None:
+    """The same for rows given as a list for each column, with no key twice."""
+    names, columns = tuple(values), list(values.values())
+    if not columns[0]:
+        return
     on_postgres = connection.dialect.name == "postgresql"
     for at, convert in _converters(on_postgres, table, names):
         columns[at] = [None if value is None else convert(value) for value in columns[at]]
     if on_postgres:
-        arrays = tuple(_json_array(table.c[name], values) for name, values in zip(names, columns, strict=True))
+        arrays = tuple(_json_array(table.c[name], column) for name, column in zip(names, columns, strict=True))
         connection.exec_driver_sql(_postgres_statement(change, table, names), arrays)
         return
-    remaining, left = zip(*columns, strict=True), len(rows)
+    remaining, left = zip(*columns, strict=True), len(columns[0])
     for size in _ROWS_PER_STATEMENT:
         statements, left = divmod(left, size)
         if groups := [tuple(itertools.chain(*itertools.islice(remaining, size))) for _ in range(statements)]:

@@ -1,5 +1,6 @@
 """Connecting to SQLite or PostgreSQL, and bringing the schema up to date."""
 
+import threading
 from enum import IntEnum
 from importlib.resources import files
 from typing import Any
@@ -30,6 +31,7 @@ SESSION_SETTINGS = {
     "jit": "off",
 }
 _OLDEST_POSTGRES = 14
+_ALEMBIC = threading.Lock()  # it keeps the migration under way in a global
 
 
 class Lock(IntEnum):
@@ -96,7 +98,7 @@ def _open_sqlite(url: URL, writing: bool, options: dict[str, Any]) -> Engine:
 
     @event.listens_for(engine, "connect")
     def tune(driver_connection: Any, _record: object) -> None:
-        cache_kib = 64_000 if writing else 8_000
+        cache_kib = 8_000 if writing else 2_000  # small, since the system caches the file anyway
         for pragma in ("journal_mode=WAL", "synchronous=FULL", f"cache_size=-{cache_kib}", "wal_autocheckpoint=8000"):
             driver_connection.execute(f"PRAGMA {pragma}")
 
@@ -143,7 +145,8 @@ def _upgrade(connection: Connection) -> None:
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(files("pricewire.migrations")).replace("%", "%%"))
     try:
-        command.upgrade(config, "head")
+        with _ALEMBIC:
+            command.upgrade(config, "head")
     except CommandError as error:
         database = _shown(connection.engine.url)
         raise PricewireError(f"the database {database} was written by a newer Pricewire; upgrade ({error})") from None

@@ -149,3 +149,13 @@ async def test_a_restored_database_hears_nothing_from_the_time_that_was_lost(ope
         await bus.publish(PRICE_EVENTS, [event(1, 2)])
         await inbox.has("1-2")
     assert inbox.ids == ["1-2"]
+
+
+async def test_leaving_kafka_loses_nothing_that_was_unsent(open_bus, kafka):
+    async with open_bus(idle=True, **kafka) as (database, bus):
+        await database.write(bus.stage, PRICE_EVENTS, [event(1, 1), event(1, 2)])
+    inbox = Inbox()
+    async with open_bus() as (_, bus), running(bus.consume(PRICE_EVENTS, "one", inbox)):
+        await bus.publish(PRICE_EVENTS, [event(1, 3)])
+        await inbox.has("1-3")
+    assert inbox.ids == ["1-1", "1-2", "1-3"]

@@ -4,7 +4,7 @@ import asyncio
 import os
 import sys
 import uuid
-from contextlib import asynccontextmanager, closing
+from contextlib import asynccontextmanager, closing, contextmanager
 
 import pytest
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
@@ -12,13 +12,19 @@ from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
 from tests.support.server import environment
 
 
-@pytest.fixture
-def kafka():
+@contextmanager
+def kafka_settings():
     bootstrap, prefix = os.environ["TEST_KAFKA_BOOTSTRAP"], f"test-{uuid.uuid4().hex[:12]}."
     yield {"kafka_bootstrap": bootstrap, "kafka_topic_prefix": prefix, "kafka_partitions": 2}
     with closing(KafkaAdminClient(bootstrap_servers=bootstrap)) as admin:
         if topics := [topic for topic in admin.list_topics() if topic.startswith(prefix)]:
             admin.delete_topics(topics, raise_errors=False)
+
+
+@pytest.fixture
+def kafka():
+    with kafka_settings() as settings:
+        yield settings
 
 
 @pytest.fixture

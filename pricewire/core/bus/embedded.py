@@ -56,6 +56,7 @@ class EmbeddedBus(Bus):
 
     @classmethod
     async def open(cls, database: Database, retention: float) -> Self:
+        await database.write(log_store.take_over_outbox)
         return cls(database, retention, await database.read(log_store.last_position))
 
     async def publish(self, topic: Topic[M], messages: Sequence[M]) -> None:
@@ -127,7 +128,9 @@ class EmbeddedBus(Bus):
         self._last_committed = entries[-1][0]
         tail = self._tails[topic]
         tail.messages.extend(entries)
-        while len(tail.messages) > _REMEMBERED:
+        # What every consumer has read is let go: one command may hold hundreds of a crawl's pages.
+        read = min((cursor.position for cursor in self._cursors.values() if cursor.topic == topic), default=0)
+        while tail.messages and (len(tail.messages) > _REMEMBERED or tail.messages[0][0] <= read):
             tail.start = tail.messages.popleft()[0]
         for cursor in self._cursors.values():
             if cursor.topic == topic:

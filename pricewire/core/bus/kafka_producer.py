@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from kafka import KafkaProducer
 from kafka.errors import KafkaTimeoutError, MessageSizeTooLargeError
+from kafka.partitioner.default import DefaultPartitioner, murmur2
 
 from pricewire.core.bus.kafka_clients import INSTALLATION_HEADER, LARGEST_MESSAGE, KafkaClient
 from pricewire.core.bus.topics import M, Topic
@@ -22,6 +23,13 @@ class Record(NamedTuple):
     body: bytes
 
 
+class _ByKey(DefaultPartitioner):  # type: ignore[misc]
+    """The usual choice, without sorting the partitions anew for every record."""
+
+    def partition(self, topic: str, _key: bytes, key: bytes, _value: bytes, _body: bytes, cluster: Any) -> int:
+        return int(murmur2(key) & 0x7FFFFFFF) % len(cluster.partitions_for_topic(topic))
+
+
 class Producer:
     def __init__(self, settings: Settings, topic_prefix: str, installation: str) -> None:
         self.topic_prefix = topic_prefix
@@ -31,6 +39,7 @@ class Producer:
             settings,
             KafkaProducer,
             close=_abandon,
+            partitioner=_ByKey(),
             enable_idempotence=True,
             allow_auto_create_topics=False,
             metrics_enabled=False,

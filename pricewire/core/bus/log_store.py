@@ -7,7 +7,7 @@ from sqlalchemy import Connection, delete, func, select, update
 from pricewire.core import clock
 from pricewire.core.bus.interface import ConsumerLag
 from pricewire.core.sql import insert_missing, insert_rows
-from pricewire.core.tables.bus import log, log_positions
+from pricewire.core.tables.bus import log, log_positions, outbox
 
 _PRUNED_AT_ONCE = 2000
 
@@ -20,6 +20,13 @@ def last_position(connection: Connection) -> int:
 def append(connection: Connection, topic: str, entries: Sequence[tuple[int, bytes]]) -> None:
     now = clock.now()
     insert_rows(connection, log, [{"position": at, "topic": topic, "at": now, "body": body} for at, body in entries])
+
+
+def take_over_outbox(connection: Connection) -> None:
+    """An installation that has left Kafka still owes its consumers what never got there."""
+    unsent = connection.execute(delete(outbox).returning(outbox.c.id, outbox.c.topic, outbox.c.body)).all()
+    for position, (_, topic, body) in enumerate(sorted(unsent), last_position(connection) + 1):
+        append(connection, topic, [(position, body)])
 
 
 def entries_between(connection: Connection, topic: str, after: int, up_to: int, limit: int) -> list[tuple[int, bytes]]:
