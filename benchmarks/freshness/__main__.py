@@ -54,7 +54,7 @@ def simulate(options: argparse.Namespace, seed: int) -> dict[str, tuple[float, f
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--offers", type=int, default=20_000)
+    parser.add_argument("--offers", type=int, default=10_000)
     parser.add_argument("--views", type=float, default=10, help="views per offer and day, on average")
     parser.add_argument("--learning-days", type=int, default=45, help="days before the measuring begins")
     parser.add_argument("--days", type=int, default=30)

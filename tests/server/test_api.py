@@ -54,6 +54,12 @@ async def test_bad_events_are_refused_whole_with_their_cause(api):
         assert (await admin.get("/v1/status"))["offers"] == 0
 
 
+async def test_what_is_optional_may_be_null(api):
+    async with api() as admin:
+        events = [BROWSE | {"also": None, "max_age": None}, {"type": "search", "query": "lamp", "urls": None}]
+        assert (await admin.post("/v1/events", events))["accepted"] == 2
+
+
 async def test_a_body_over_the_limit_is_refused_with_or_without_a_length(api):
     async def pieces():
         for _ in range(MAX_BODY_BYTES // 2**20 + 2):

@@ -2,25 +2,26 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field, StringConstraints
+from pydantic import BeforeValidator, Field, StringConstraints
 
 from pricewire.core.messages.base import CanonicalUrl, Frozen
 
 MaxAge = Annotated[float, Field(ge=0, allow_inf_nan=False, description="A check this many seconds old will do.")]
 Query = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=500, pattern=r"^[^\x00]*$")]
+Urls = Annotated[tuple[CanonicalUrl, ...], BeforeValidator(lambda urls: () if urls is None else urls)]
 
 
 class BrowseEvent(Frozen):
     type: Literal["browse"]
     url: CanonicalUrl
-    also: tuple[CanonicalUrl, ...] = Field((), max_length=100, description="The same product at other shops.")
+    also: Urls = Field((), max_length=100, description="The same product at other shops.")
     max_age: MaxAge | None = None
 
 
 class SearchEvent(Frozen):
     type: Literal["search"]
     query: Query
-    urls: tuple[CanonicalUrl, ...] = Field((), max_length=200, description="The results, best first.")
+    urls: Urls = Field((), max_length=200, description="The results, best first.")
     max_age: MaxAge | None = None
 
 
