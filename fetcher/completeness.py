@@ -18,8 +18,11 @@ _ABOUT_PRODUCTS = re.compile(r"\b(products?|items?|graphql|gql|pdp|skus?|variant
 
 def require_complete(rendering: Rendering, recipe: Recipe) -> None:
     snapshot, reading, page = rendering.snapshot, rendering.reading, rendering.document.url
-    if not (snapshot.failed or snapshot.unanswered) or was_written(reading, snapshot.written):
+    if was_written(reading, snapshot.written):
         return
+    if snapshot.broken_script:
+        detail = f"the shop failed to send the page's script {urlsplit(snapshot.broken_script).path[:200]}"
+        raise FetchFailed(Status.ERROR, detail, Failure.SERVER)
     for url, status in snapshot.failed.items():
         known = _is_a_call(url, recipe)
         # A product that does not exist is often told by its API's 404.

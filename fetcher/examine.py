@@ -1,6 +1,7 @@
 """The heavy work on a page. `serve` does it for a parent process, until its standard input closes."""
 
 import pickle
+import re
 import sys
 from typing import NamedTuple
 
@@ -12,6 +13,10 @@ from pricewire.fetcher.recipes.marks import marks_of
 
 LENGTH_BYTES = 4
 
+_OUTLINE = re.compile(
+    r"<(?:(?:html|meta)\s[^<>]*>|title>[^<]*</title>|h1\b(?s:.{0,1000}?)</h1>|script\s[^<>]*ld\+json[^<>]*>[^<]*</script>)"
+)
+
 
 class Job(NamedTuple):
     page: bytes | str
@@ -21,6 +26,8 @@ class Job(NamedTuple):
     with_marks: bool = False
     gist: str | None = None
     """Asks for the page's gist, and for nothing more if it is this one."""
+    outline: bool = False
+    """Read only the page's heading and what it declares, which is many times cheaper."""
 
 
 class Findings(NamedTuple):
@@ -34,8 +41,9 @@ def examine(job: Job) -> Findings:
     gist = Gist(job.page) if job.gist is not None and isinstance(job.page, bytes) else None
     if gist and gist.digest == job.gist:
         return Findings(None)
-    reading = read_page(job.page, job.url, content_type=job.content_type, rule=job.rule)
-    marks = frozenset(marks_of(decode_page(job.page, job.content_type)) if job.with_marks else ())
+    text = decode_page(job.page, job.content_type)
+    reading = read_page("".join(_OUTLINE.findall(text)) if job.outline else text, job.url, rule=job.rule)
+    marks = frozenset(marks_of(text, job.url) if job.with_marks else ())
     return Findings(reading, marks, gist.digest if gist and reading.price and gist.covers(reading.price) else "")
 
 

@@ -29,7 +29,8 @@ class Gist:
         whole, _, cents = f"{price:f}".encode().partition(b".")
         end = rb"\D{1,40}" + cents.rstrip(b"0") if cents.strip(b"0") else rb"(?!\d)"
         written = re.compile(whole[-3:] + end)
-        if any(map(written.search, self._asides)) or {whole, whole[-3:]} & set(_COUNTER.findall(self._own)):
+        like_a_counter = not cents.strip(b"0") and {whole, whole[-3:]} & set(_COUNTER.findall(self._own))
+        if like_a_counter or any(map(written.search, self._asides)):
             return False
         return bool(written.search(self._own))
 

@@ -77,6 +77,14 @@ class StaticPage:
         marks = {*self._findings.marks, f"status:{reading.status}"}
         return marks | {f"redirect:{shape_of(canonical_url(document.url))}"} if document.redirects else marks
 
+    async def outline(self) -> tuple[Reading, set[str]]:
+        """What the page's heading and markup say of its product, and its marks but for its status."""
+        document = await self.document()
+        job = Job(document.body, document.url, None, document.content_type, with_marks=True, outline=True)
+        reading, marks, _ = await self._visit.examiners.examine(job)
+        assert reading
+        return reading, set(marks)
+
     async def noted_in(self, memo: Memo) -> Memo:
         """The memo with what shows next time whether the page has changed."""
         document, reading = await self.document(), await self.reading()
@@ -88,7 +96,9 @@ class StaticPage:
 
     async def _examine(self, gist: str | None) -> Findings:
         document = await self.document()
-        job = Job(document.body, document.url, self._visit.lease.rule, document.content_type, True, gist)
+        job = Job(
+            document.body, document.url, self._visit.lease.rule, document.content_type, with_marks=True, gist=gist
+        )
         return await self._visit.examiners.examine(job)
 
 

@@ -51,10 +51,11 @@ class Replay:
         # Without robots.txt at hand we cannot tell that the page, which is left out, is still allowed.
         reading = await self._read_remembered(recipe, judge, memo) if memo and visit.robots else None
         if reading is None:
-            if not recipe.knows(await page.marks()):
+            static, marks = await self._static(recipe)
+            if not recipe.knows(marks):
                 raise Doubt("no render has seen a page built like this one")
             facts = await self.page_facts(memo, with_cookies=bool(recipe.calls))
-            reading, about = await self._read(recipe, judge, facts, await page.reading(), memo)
+            reading, about = await self._read(recipe, judge, facts, static, memo)
             await self.note(recipe, reliance.epoch, facts, about)
         if study.reliance.epoch != reliance.epoch:
             raise Doubt("the recipe was refuted meanwhile")
@@ -86,6 +87,13 @@ class Replay:
         if anew:
             self._answers.clear()
         return [await self._reply(request) for request in [call.fill(facts) for call in recipe.calls]]
+
+    async def _static(self, recipe: Recipe) -> tuple[Reading, set[str]]:
+        if recipe.outline_suffices and not recipe.page_fields and not (await self._page.document()).redirects:
+            outline, marks = await self._page.outline()
+            if outline.title:
+                return outline, marks
+        return await self._page.reading(), await self._page.marks()
 
     async def _read_remembered(self, recipe: Recipe, judge: Judge, memo: Memo) -> Reading | None:
         static = await self._page.unchanged_since(memo) if recipe.page_fields else None

@@ -35,6 +35,7 @@ async def teach(visit: Visit, study: Study, replay: Replay, page: StaticPage, re
         facts=await replay.page_facts(),
         shown=rendering.reading,
         static=await page.reading(),
+        outline=(await page.outline())[0],
         marks=await page.marks(),
         replies=await asyncio.to_thread(_replies, rendering.exchanges, visit.rule),
         scripted=was_written(rendering.reading, rendering.snapshot.written),

@@ -84,7 +84,7 @@ class Visit:
         Without `layout` the page is laid out only if its scripts need that, which will do for reading but not clicking.
         """
         self.via = Via.BROWSER
-        async with self.browser.tab(self.lease.shop, self.rule, urgent=self.lease.urgent) as tab:
+        async with self.browser.tab(self.lease.url, self.rule, urgent=self.lease.urgent) as tab:
             url = document.url if document else self.lease.url
             cookies = self.cookies.for_url(url) if document and document.redirects else {}
             await tab.open(url, document, cookies, self._admit_navigation, record=record, layout=layout)

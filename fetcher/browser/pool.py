@@ -4,7 +4,7 @@ import asyncio
 from collections import deque
 from collections.abc import AsyncIterator, Coroutine
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +17,7 @@ from pricewire.core.messages.leases import Failure
 from pricewire.core.reading import Status
 from pricewire.core.rules import Rule
 from pricewire.core.settings import Settings
+from pricewire.core.urls import shop_of
 from pricewire.fetcher.browser import chrome
 from pricewire.fetcher.browser.tab import Tab
 from pricewire.fetcher.chromium import find_chromium, install_hint
@@ -42,6 +43,8 @@ class _Slot:
     owner: tuple[str, Rule]
     parking: asyncio.Task[None] | None = None
     leaving: bool = False
+    shown: set[str] = field(default_factory=set)
+    """A page that is shown here again might take its price from a cache or from storage."""
 
 
 class _Turns:
@@ -106,7 +109,7 @@ class BrowserPool:
         return f"install a Chromium with: {install_hint()}"
 
     @asynccontextmanager
-    async def tab(self, shop: str, rule: Rule, *, urgent: bool = False) -> AsyncIterator[Tab]:
+    async def tab(self, url: str, rule: Rule, *, urgent: bool = False) -> AsyncIterator[Tab]:
         if self._playwright is None:  # The import takes long enough to hold up every other lease.
             await asyncio.to_thread(import_module, "playwright.async_api")
         from playwright.async_api import Error
@@ -116,7 +119,8 @@ class BrowserPool:
         self._lent += 1
         slot, sound = None, False
         try:
-            slot = await self._reuse((shop, rule)) or await self._open(shop, rule)
+            slot = await self._reuse((shop_of(url), rule), url) or await self._open(shop_of(url), rule)
+            slot.shown.add(url)
             self._renders += 1
             yield slot.tab
             sound = True
@@ -139,14 +143,14 @@ class BrowserPool:
             await self._stop_playwright()
         await self._resources.aclose()
 
-    async def _reuse(self, owner: tuple[str, Rule]) -> _Slot | None:
+    async def _reuse(self, owner: tuple[str, Rule], url: str) -> _Slot | None:
         while slot := next((slot for slot in reversed(self._idle) if slot.owner == owner), None):
             self._idle.remove(slot)
             if slot.parking and not slot.leaving:
                 slot.parking.cancel()
             elif slot.parking:
                 await asyncio.wait([slot.parking])
-            if self._is_fit(slot):
+            if self._is_fit(slot) and url not in slot.shown:
                 return slot
             self._start_chore(self._discard(slot))
         while self._idle and len(self._idle) + self._lent > self._settings.browser_pages:

@@ -20,11 +20,17 @@
   const repeats = new Map();
   const prices = new Set();
   const awaited = new WeakSet(); // Answers whose bodies are to be waited for, as their requests were.
-  const state = { restless: false, lazy: new Set(), written: new Set(), changedAt: 0, failed: new Map() };
+  const state = { restless: false, cached: false, lazy: new Set(), written: new Set(), changedAt: 0, failed: new Map() };
   let wake = () => {};
 
   const countRepeat = (key) => repeats.set(key, (repeats.get(key) ?? 0) + 1);
   const site = (host) => host.split(".").slice(-2).join(".");
+
+  function mayBeCached(header) {
+    const control = header("cache-control") ?? "";
+    if (/no-store|no-cache|max-age=0/.test(control)) return false;
+    return /max-age/.test(control) || !!(header("expires") ?? header("last-modified"));
+  }
 
   function wrap(owner, name, around) {
     if (owner?.[name]) owner[name] = new Proxy(owner[name], around);
@@ -40,6 +46,7 @@
     else state.restless = true;
     return (status, answer) => {
       if (answer && requests.has(request)) awaited.add(answer);
+      if (answer) state.cached ||= mayBeCached((name) => answer.headers?.get(name) ?? answer.getResponseHeader?.(name));
       if (status === 0 || status >= 400) state.failed.set(url.href, status);
       else if (typeof status === "number") state.failed.delete(url.href);
       if (waited === undefined) countRepeat(key);
@@ -77,7 +84,7 @@
   wrap(XMLHttpRequest.prototype, "send", {
     apply(send, self, args) {
       const end = begin(opened.get(self), args[0]);
-      self.addEventListener("loadend", () => end(self.status), { once: true });
+      self.addEventListener("loadend", () => end(self.status, self), { once: true });
       return send.apply(self, args);
     },
   });
@@ -135,7 +142,7 @@
 
   function noteWriting(node) {
     const element = node.nodeType === Node.ELEMENT_NODE ? node : node.parentElement;
-    if (!element) return;
+    if (!element || element.localName === "style" || element.localName === "script") return;
     state.written.add(element);
     const text = node.textContent;
     if (MONEY.test(text) && !prices.has(text)) {
@@ -151,22 +158,33 @@
     script.addEventListener("error", () => end(0), { once: true });
   }
 
-  // While the document is being parsed an observer cannot tell a script's work from the parser's. Setters can.
-  for (const [owner, name] of [[Node, "textContent"], [Element, "innerHTML"], [HTMLElement, "innerText"]]) {
+  const noteNode = (node) => (node.localName === "script" ? noteScript(node) : noteWriting(node));
+
+  // While the document is being parsed an observer cannot tell a script's work from the parser's. Wrappers can.
+  const parsing = () => document.readyState === "loading";
+  for (const [owner, name] of [
+    [Node, "textContent"], [Node, "nodeValue"], [CharacterData, "data"], [Element, "innerHTML"], [HTMLElement, "innerText"],
+  ]) {
     const { set } = Object.getOwnPropertyDescriptor(owner.prototype, name);
     Object.defineProperty(owner.prototype, name, {
       set(value) {
         set.call(this, value);
-        if (document.readyState === "loading") noteWriting(this);
+        if (parsing()) noteWriting(this);
+      },
+    });
+  }
+  for (const name of ["appendChild", "insertBefore", "replaceChild", "append", "replaceChildren", "replaceWith"]) {
+    wrap((name in Node.prototype ? Node : Element).prototype, name, {
+      apply(insert, self, args) {
+        const answer = insert.apply(self, args);
+        if (parsing()) noteNode(args[0] instanceof Node ? args[0] : self);
+        return answer;
       },
     });
   }
   const observer = new MutationObserver((records) => {
     for (const record of records) {
-      for (const node of record.type === "characterData" ? [record.target] : record.addedNodes) {
-        if (node.localName === "script") noteScript(node);
-        else noteWriting(node);
-      }
+      (record.type === "characterData" ? [record.target] : record.addedNodes).forEach(noteNode);
     }
   });
   const observe = (root) => observer.observe(root, { subtree: true, childList: true, characterData: true });
@@ -198,6 +216,7 @@
     const time = now();
     if (document.readyState === "loading" || [...requests].some((request) => !request.aside)) return true;
     const loading = document.readyState !== "complete" || requests.size > 0;
+    if (document.readyState !== "complete" && !state.changedAt) return true;
     if (loading && (time < began + ASIDE_PATIENCE || !showsPrice())) return true;
     const due = Math.min(...timers.values());
     if (due < began + TIMER_PATIENCE || (due < deadline - 1000 && !state.changedAt)) return true;

@@ -132,6 +132,12 @@
     if (await visitLazyPrices()) await settle();
   };
 
+  function brokenScript() {
+    const broken = ({ initiatorType, responseStatus: status, name }) =>
+      initiatorType === "script" && (status >= 500 || status === 429) && name.startsWith(`${location.origin}/`);
+    return performance.getEntriesByType("resource").find(broken)?.name ?? null;
+  }
+
   function snapshot(limit) {
     const headings = [...document.querySelectorAll("h1")];
     const heading = headings.some((heading) => !isHidden(heading)) ? null : headings[0];
@@ -145,6 +151,8 @@
     const notes = JSON.stringify({
       written: findings.written,
       restless: state.restless,
+      cached: state.cached,
+      broken_script: brokenScript(),
       failed: Object.fromEntries([...state.failed].slice(0, 100)),
       unanswered: state.unanswered().slice(0, 100),
     });

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 _STATE = 'window[Symbol.for("pricewire")]'
 _GRACE = 4.0
 """Seconds that a page may overrun its time before it counts as hung."""
+_CACHE_LIFE = 60.0
 _STEP_TIMEOUT = 5.0
 _MOST_EXCHANGES = 150
 _LARGEST_REPLY = 2**20
@@ -37,6 +38,10 @@ class Snapshot:
     """The short texts with a number in them that scripts wrote."""
     restless: bool
     """The page polls, or listens to a socket."""
+    cached: bool
+    """The browser may answer one of its requests for data from its cache next time."""
+    broken_script: str | None
+    """The URL of a script of the shop's own that its server failed to send."""
     failed: dict[str, int]
     """The status of each of the page's requests that failed, by URL; 0 if there was no answer."""
     unanswered: list[str]
@@ -65,6 +70,7 @@ class Tab:
         self._settings = settings
         self._deadline = 0.0
         self._laid_out = False
+        self._cache_is_stale = False
         self._snapshot: Snapshot | None = None
         self._responses: list[PageResponse] | None = None
 
@@ -90,6 +96,8 @@ class Tab:
 
         if "#" in url:
             await self.park()  # Or else the page that is there would take it for a jump within itself.
+        if self._cache_is_stale or (self.renders and time.monotonic() > self._deadline + _CACHE_LIFE):
+            await self._session.send("Network.clearBrowserCache")
         self.renders += 1
         self._laid_out = layout or bool(self._rule.steps)
         self._record(record)
@@ -129,7 +137,7 @@ class Tab:
             raise too_large(limit)
         notes, _, html = answer.partition("\n")
         self._snapshot = Snapshot(html, **orjson.loads(notes))
-        self.restless = self._snapshot.restless
+        self.restless, self._cache_is_stale = self._snapshot.restless, self._snapshot.cached
 
     @property
     def snapshot(self) -> Snapshot:

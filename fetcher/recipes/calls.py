@@ -86,7 +86,10 @@ class Call(Frozen):
     @cached_property
     def identifies(self) -> bool:
         """Whether it has been seen to tell one product from another."""
-        return self.keyed or any(self.slots[name].varies for name in self.product_fields)
+        # A parameter may be called `key` or `token` and still name the product, if the page gives it.
+        given = [name for name, slot in self.slots.items() if slot.sources and not name.startswith("header:")]
+        names = [name for name in (*self.product_fields, *given) if not self.slots[name].by_clock]
+        return self.keyed or any(self.slots[name].varies for name in names)
 
     def likeness(self, request: Request, facts: Facts) -> int:
         """0 if the request is not this call for some product, and else the more the surer."""

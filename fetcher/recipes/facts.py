@@ -21,7 +21,12 @@ AMBIGUOUS = "\x7f"
 """The value of a fact that should stand once in a page, and stands there with several values."""
 
 _SELECTED = "page:selected"
-_READERS = {"q": re.compile(r"""[^"'<>]{1,2000}"""), "d": re.compile(r"\d+"), "w": re.compile(r"[\w-]+")}
+_READERS = {
+    "q": re.compile(r"""[^"'<>]{1,2000}"""),
+    "d": re.compile(r"\d+"),
+    "w": re.compile(r"[\w-]+"),
+    "t": re.compile(r"[\w.=-]+"),
+}
 _CHOSEN_TAG = re.compile(r"<(?:option|input)\s[^<>]{0,300}?(?<=[\s\"'])(?:selected|checked)\b[^<>]{0,300}>")
 _VALUE = re.compile(r"""\svalue=["']?([^"'\s>]+)""")
 _WORD_START = re.compile(r"(?<![\w-])[A-Za-z_]|<")
@@ -91,7 +96,7 @@ class Facts:
         page = self.page or ""
         if value == _read_page(page, _SELECTED):
             yield _SELECTED
-        telling = len(value) >= 3 and (looks_like_id(value) or names_identifier(name))
+        telling = len(value) >= 3 and (looks_like_id(value) or value != value.lower() or names_identifier(name))
         places = re.finditer(rf"(?<![^\W_]){re.escape(value)}(?![^\W_])", page)
         anchors = (_anchors(page, place, value, telling) for place in itertools.islice(places, 300))
         for facts in itertools.islice(filter(None, anchors), _MOST_PLACES):
@@ -146,7 +151,7 @@ def _anchors(page: str, place: re.Match[str], value: str, telling: bool) -> list
     """The shortest and the longest text before a place that lead to it. A capital reader wants one value only."""
     before = page[max(0, place.start() - 90) : place.start()]
     quoted = before[-1:] in ("'", '"') and page[place.end() : place.end() + 1] == before[-1]
-    reader = "q" if quoted else "d" if value.isdecimal() else "w"
+    reader = "q" if quoted else "d" if value.isdecimal() else "t" if re.search("[.=]", value) else "w"
     starts = [start.start() for start in _WORD_START.finditer(before)][::-1][:6]
     labels = (before[start:].rpartition("value")[0] or before[start:] for start in starts[:3])
     if not (telling or ((quoted or value.isdecimal()) and any(map(names_identifier, labels)))):

@@ -175,6 +175,7 @@ def _with_sample(recipe: Recipe, reviewed: list[Reviewed], seen: Observation) ->
         echoes=recipe.echoes & echoes if recipe.samples else echoes,
         about=_about(recipe, view, seen),
         extremes=(min(prices), max(prices)) if prices else (),
+        outline_suffices=recipe.outline_suffices and about_page(seen.outline) == about_page(seen.static),
         marks=merged(recipe.marks, seen.marks),
         renders=recipe.renders + bool(fits),
         offers=(*(other for other in recipe.offers if other != offer), offer)[-_MOST_OFFERS:],

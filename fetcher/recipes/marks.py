@@ -12,7 +12,8 @@ _DATA_ATTRIBUTE = re.compile(r" data-([a-z][a-z-]*)(?=[=\s>])")
 _STRING = re.compile(r""""[^"\\]*(?:\\.[^"\\]*)*(?:"|\\?$)|'[^'\\]*(?:\\.[^'\\]*)*(?:'|\\?$)""", re.DOTALL)
 _NAME = re.compile(r"\b(?:[A-Za-z_]{3,}|0(?![.\d]))\b")
 _VERSION = re.compile(r"[\w]*\d[\w]*")
-_SAMPLED = 2000
+_SAMPLED = 6000
+_MOST_NAMES = 300
 _MOST_INLINE = 40
 
 
@@ -24,13 +25,15 @@ def merged(known: frozenset[str], marks: set[str]) -> frozenset[str]:
     return known | marks
 
 
-def marks_of(page: str) -> set[str]:
+def marks_of(page: str, url: str) -> set[str]:
+    slug = url.partition("?")[0].rstrip("/").rpartition("/")[2].partition(".")[0]
     marks = {f"data-{name}" for name in set(_DATA_ATTRIBUTE.findall(page))}
     for script in _SCRIPT.finditer(page):
         if source := _SOURCE.search(script[1]):
-            marks.add(_VERSION.sub("", source[1].rpartition("/")[2]))
+            name = source[1].rpartition("/")[2]
+            marks.add(_VERSION.sub("", name.removeprefix(slug) if name.partition(".")[0] == slug else name))
         elif not _DATA_TYPE.search(script[1]):
             code = page[script.end() : script.end() + _SAMPLED].partition("</script")[0]
-            names = sorted(set(_NAME.findall(_STRING.sub("", code))))
+            names = sorted(set(_NAME.findall(_STRING.sub("", code))[:_MOST_NAMES]))
             marks.add(f"{INLINE}{zlib.crc32(' '.join(names).encode()):x}")
     return marks

@@ -46,6 +46,8 @@ class Recipe(Frozen):
     echoes: frozenset[tuple[str, str]] = frozenset()
     """Paths of fields that repeat a fact, and so show which product a reply is about."""
     about: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+    outline_suffices: bool = True
+    """A page's heading and markup have said all that the whole page says of the product."""
     marks: frozenset[str] = frozenset()
 
     extremes: tuple[Amount, ...] = ()

@@ -33,6 +33,7 @@ class Observation:
     facts: Facts
     shown: Reading
     static: Reading
+    outline: Reading
     marks: set[str]
     replies: list[Reply]
     scripted: bool

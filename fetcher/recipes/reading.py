@@ -54,11 +54,18 @@ def about_product(recipe: Recipe, view: View, static: Reading | None, remembered
         found = [on_page.get(field) if place == PAGE else view.get(place) for place in places]
         values = [str(value).strip() for value in found if value]
         known = [remembered[field]] if static is None and field in remembered else []
-        if field in _IDENTIFIERS and len({*values, *known}) > 1:
+        if not _name_one_product(field, [*values, *known]):
             raise Doubt(f"the reply is about another product, by its {field}")
         if values and not known:
             about[field] = values[0]
     return about
+
+
+def _name_one_product(field: str, values: list[str]) -> bool:
+    if field == "title":  # A page may put the brand or the variant beside the name.
+        titles = [" ".join(value.split()) for value in values]
+        return all(title in max(titles, key=len) for title in titles)
+    return field not in _IDENTIFIERS or len(set(values)) <= 1
 
 
 def reading_of(recipe: Recipe, verdict: Verdict, static: Reading | None, about: Mapping[str, str]) -> Reading:

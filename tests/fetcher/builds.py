@@ -44,6 +44,19 @@ class Jsonp(Ajax):
         return web.Response(text=f"{request.query['callback']}({json.dumps(data)});", content_type="text/javascript")
 
 
+class ScriptTag(Ajax):
+    """Each page has a script of its own, which holds the data."""
+
+    script = "show(offer.cents, offer.inStock);"
+
+    def head(self, product):
+        return f'<script src="/data/{product.slug}.js"></script>'
+
+    async def api(self, request):
+        data = json.dumps(self.reply(self.find(request.path[6:-3])))
+        return web.Response(text=f"var offer = {data};", content_type="text/javascript")
+
+
 class PostedLookup(Ajax):
     """A read-only POST, and a price as German text."""
 
@@ -256,6 +269,7 @@ BUILDS = (
     Ajax,
     IdInPage,
     Jsonp,
+    ScriptTag,
     PostedLookup,
     GraphQl,
     Neighbours,

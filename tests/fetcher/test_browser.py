@@ -7,6 +7,7 @@ from aiohttp import web
 
 from pricewire.core.messages.leases import Failure
 from pricewire.core.rules import Rule
+from tests.fetcher.builds import Table
 from tests.fetcher.rig import open_rig, read_rightly
 from tests.fetcher.shops import Ajax, Shop, html, json_ld, serving
 from tests.support import eventually
@@ -89,6 +90,26 @@ async def test_a_slow_reply_overwrites_an_old_price_that_is_also_declared(rig):
 
     async with Slow().open() as shop:
         await read_rightly(rig, shop, shop.products[:1])
+
+
+async def test_a_render_does_not_take_its_price_from_the_browser_s_cache(rig):
+    class Cacheable(Table):
+        async def api(self, request):
+            return web.json_response(await super().api(request), headers={"Cache-Control": "max-age=600"})
+
+    async with Cacheable().open() as shop:
+        for product in (*shop.products[:2], shop.products[0]):
+            product.cents += 100
+            assert (await rig.read(shop.url(product), rule=Rule(browser=True))).price == product.price
+
+
+async def test_the_placeholder_of_a_page_whose_script_is_not_sent_is_no_price(rig):
+    async def broken(request):
+        raise web.HTTPBadGateway
+
+    async with shop_with("load();").open() as shop:
+        shop.overrides["/app.js"] = broken
+        assert (await rig.fetch(shop.url(shop.products[0]))).failure is Failure.SERVER
 
 
 async def test_a_quiet_page_without_a_price_is_not_waited_for(rig):

@@ -82,7 +82,7 @@ class CachedPage(Ajax):
 
 
 class InlineOverwrite(CachedPage):
-    script = "show(livePrice);"
+    script = "box.querySelector('.price').firstChild.data = money(livePrice);"
 
     def extra(self, product):
         return f"<script>var livePrice = {product.cents};</script>"
