@@ -28,7 +28,8 @@ async function showNext() {
   if (!pairing || pairing.key !== (await load("pairing"))?.key) return;
   if (!notifications.length && Date.now() - started < 1000) throw new Error("The server is stopping.");
   const earlier = notifications.length - MOST_AT_ONCE;
-  if (earlier > 0) await show(`earlier ${pairing.server}`, "Pricewire", `Earlier alerts: ${earlier}. Open the dashboard to see them.`);
+  if (earlier > 0)
+    await show(`earlier ${pairing.server}`, "Pricewire", `Earlier alerts: ${earlier}. Open the dashboard to see them.`);
   for (const { id, title, text, data } of notifications.slice(-MOST_AT_ONCE)) {
     // A link in a notification cannot be followed; a click on the whole opens the product.
     const lines = text.split("\n").filter((line) => !/^(Unsubscribe: )?https?:\/\/\S+$/.test(line));
@@ -48,7 +49,12 @@ async function showNext() {
 function show(id, title, message) {
   const iconUrl = chrome.runtime.getURL("icons/128.png");
   // Chrome refuses an id of over 500 characters. Such a notification opens nothing.
-  return chrome.notifications.create(id.length > 500 ? id.split(" ")[0] : id, { type: "basic", iconUrl, title, message });
+  return chrome.notifications.create(id.length > 500 ? id.split(" ")[0] : id, {
+    type: "basic",
+    iconUrl,
+    title,
+    message,
+  });
 }
 
 /** @param {string} id */

@@ -3,11 +3,14 @@
 
 var excerpt = (() => {
   const LONGEST = 500_000;
-  const ATTRIBUTES = "class id role alt disabled itemscope itemtype itemprop property typeof data-testid data-test".split(" ");
-  const NEVER_COPIED = "script, style, noscript, template, iframe, object, embed, canvas, svg, input, textarea, select, output, datalist";
+  const ATTRIBUTES =
+    "class id role alt disabled itemscope itemtype itemprop property typeof data-testid data-test".split(" ");
+  const NEVER_COPIED =
+    "script, style, noscript, template, iframe, object, embed, canvas, svg, input, textarea, select, output, datalist";
   const NOT_THE_PRODUCT = `nav, footer, dialog, [role=dialog], [role=banner], [role=textbox], [contenteditable],
     [itemtype$=Person], [itemtype$=Review], [itemtype$=PostalAddress], address`;
-  const PERSONAL_NAME = /account|greeting|welcome|customer|user(?!-select)|profile|address|postcode|zip|location|deliver.?to|ship.?to|mini.?(cart|basket|bag)|recently|(?<!p)review|loyalty/i;
+  const PERSONAL_NAME =
+    /account|greeting|welcome|customer|user(?!-select)|profile|address|postcode|zip|location|deliver.?to|ship.?to|mini.?(cart|basket|bag)|recently|(?<!p)review|loyalty/i;
   const EMAIL = /[^\s@]{1,64}@[^\s@]{1,255}\.\p{L}{2,}/gu;
   // Such a value turns up in any text, the price included.
   const QUANTITY_OR_LESS = /^(.{0,2}|\d{1,4})$/;
@@ -35,12 +38,17 @@ var excerpt = (() => {
     return url?.protocol.startsWith("http") ? url.origin + url.pathname : "";
   }
 
-  /** The markup's fields that describe a product. A URL keeps only what selects a variant. @param {object} product */
+  /**
+   * The markup's fields that describe a product. A URL keeps only what selects a variant.
+   * @param {object} product
+   */
   function pruned(product) {
     const json = JSON.stringify(product, function (name, value) {
       if (name && !Array.isArray(this) && !PRODUCT_FIELDS.has(name)) return undefined;
       if (typeof value !== "string" || !/^(https?:|\/)\S*\?/.test(value)) return value;
-      const query = [...new URLSearchParams(value.split("?")[1])].filter(([key]) => /^(variant|sku|size|colou?r|attribute)/i.test(key));
+      const query = [...new URLSearchParams(value.split("?")[1])].filter(([key]) =>
+        /^(variant|sku|size|colou?r|attribute)/i.test(key),
+      );
       return bare(value) + (query.length ? `?${new URLSearchParams(query)}` : "");
     });
     return json.replaceAll("<", "\\u003c");
@@ -62,13 +70,17 @@ var excerpt = (() => {
       const names = source.matches("[itemprop], [property]") ? [...ATTRIBUTES, "content"] : ATTRIBUTES;
       for (const { name, value } of source.attributes) {
         if (names.includes(name)) made.setAttribute(name, value.replace(EMAIL, ""));
-        else if ((name === "href" && source.matches("a, link[itemprop]")) || name === "src") made.setAttribute(name, bare(value));
+        else if ((name === "href" && source.matches("a, link[itemprop]")) || name === "src")
+          made.setAttribute(name, bare(value));
       }
       if (getComputedStyle(source).textDecorationLine.includes("line-through")) made.setAttribute("data-pw-struck", "");
       return made;
     }
 
-    /** An empty element keeps the place of one that is left out, since a rule's selector may count them. @param {Element} source */
+    /**
+     * An empty element keeps the place of one that is left out, since a rule's selector may count them.
+     * @param {Element} source
+     */
     function gap(source) {
       return copy.createElement(source.matches(NEVER_COPIED) ? "template" : shell(source).localName);
     }
@@ -87,9 +99,15 @@ var excerpt = (() => {
       if (!(source instanceof Element)) return "";
       // Such a button's label is the shop's, and tells that the product can be bought.
       if (source instanceof HTMLInputElement && buttons.includes(source)) {
-        return Object.assign(copy.createElement("button"), { textContent: source.defaultValue, disabled: source.disabled });
+        return Object.assign(copy.createElement("button"), {
+          textContent: source.defaultValue,
+          disabled: source.disabled,
+        });
       }
-      const isOutside = source.matches(NOT_THE_PRODUCT) || source.matches("body > header") || PERSONAL_NAME.test(`${source.id} ${source.getAttribute("class")}`);
+      const isOutside =
+        source.matches(NOT_THE_PRODUCT) ||
+        source.matches("body > header") ||
+        PERSONAL_NAME.test(`${source.id} ${source.getAttribute("class")}`);
       if (source.matches(NEVER_COPIED) || (isOutside && !source.contains(heading ?? null))) return gap(source);
       const { display, visibility } = getComputedStyle(source);
       const isHidden = inHidden || display === "none" || visibility === "hidden";
@@ -97,7 +115,8 @@ var excerpt = (() => {
       const made = shell(source);
       if (isHidden) made.setAttribute("data-pw-hidden", "");
       const assigned = source instanceof HTMLSlotElement ? source.assignedNodes() : [];
-      for (const child of assigned.length ? assigned : (source.shadowRoot ?? source).childNodes) made.append(copied(child, isHidden));
+      for (const child of assigned.length ? assigned : (source.shadowRoot ?? source).childNodes)
+        made.append(copied(child, isHidden));
       return made;
     }
 
@@ -120,7 +139,9 @@ var excerpt = (() => {
       if (PRODUCT_META.test(meta.getAttribute("property") ?? "")) copy.head.append(shell(meta));
     }
     for (const product of products) {
-      copy.head.append(Object.assign(copy.createElement("script"), { type: "application/ld+json", textContent: pruned(product) }));
+      copy.head.append(
+        Object.assign(copy.createElement("script"), { type: "application/ld+json", textContent: pruned(product) }),
+      );
     }
     copy.body.replaceWith(outline(document.body));
     copy.documentElement.lang = document.documentElement.lang;

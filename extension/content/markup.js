@@ -3,7 +3,8 @@
 
 var markup = (() => {
   const PRODUCT_TYPE = /(^|[/:])(Product|ProductGroup|ProductModel|IndividualProduct)$/i;
-  const CURRENCY = "\\p{Sc}|\\b(?:USD|EUR|GBP|CHF|CAD|AUD|PLN|SEK|NOK|DKK|AED|SAR|TL|kr|Rs|Rp|RM|Ft|lei)\\b|zł|Kč|руб|грн|円|元|원";
+  const CURRENCY =
+    "\\p{Sc}|\\b(?:USD|EUR|GBP|CHF|CAD|AUD|PLN|SEK|NOK|DKK|AED|SAR|TL|kr|Rs|Rp|RM|Ft|lei)\\b|zł|Kč|руб|грн|円|元|원";
   const MONEY = new RegExp(`(?:${CURRENCY})\\.?\\s*\\d|\\d(?:[.,]-)?\\s*(?:${CURRENCY})`, "u");
   const BUY_NAME = /add.?to.?(cart|bag|basket)|buy.?(now|button)|cart\/add/i;
   const BUY_WORDS = new RegExp(
@@ -25,11 +26,17 @@ var markup = (() => {
   /** The page's main heading. Some shops put their logo in an `h1` too. */
   function heading() {
     const all = [...document.querySelectorAll("h1")].filter((one) => isShown(one) && textOf(one));
-    return all.find((one) => one.closest("main, article, [itemscope]")) ?? all.find((one) => !one.closest("header")) ?? all.at(0);
+    return (
+      all.find((one) => one.closest("main, article, [itemscope]")) ??
+      all.find((one) => !one.closest("header")) ??
+      all.at(0)
+    );
   }
 
   function buyButtons() {
-    const controls = document.querySelectorAll("button, input[type=submit], input[type=button], a[role=button], a[class*=cart]");
+    const controls = document.querySelectorAll(
+      "button, input[type=submit], input[type=button], a[role=button], a[class*=cart]",
+    );
     return [...controls].slice(0, 1000).filter((control) => {
       const label = control instanceof HTMLInputElement ? control.defaultValue : textOf(control);
       const names = `${control.id} ${control.className} ${control.getAttribute("name")}`;

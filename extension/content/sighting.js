@@ -1,11 +1,14 @@
 // Tells a product's page and a search's results from all other pages.
 
 var sight = (() => {
-  const QUERY_NAME = /^(q|s|k|kw|st|wd|qs|ntt|_nkw|text|term|query|keywords?|s?search([-_]?(term|text|query|string|word|key|for|param)s?)?|suche|recherche|busca)$/i;
-  const SEARCH_STEP = "(?:\\w*search\\w*|s|sch|find|suche|recherche|buscar?|busqueda|ricerca|cerca|zoeken|szukaj|sok|haku|ara|arama|poisk)";
+  const QUERY_NAME =
+    /^(q|s|k|kw|st|wd|qs|ntt|_nkw|text|term|query|keywords?|s?search([-_]?(term|text|query|string|word|key|for|param)s?)?|suche|recherche|busca)$/i;
+  const SEARCH_STEP =
+    "(?:\\w*search\\w*|s|sch|find|suche|recherche|buscar?|busqueda|ricerca|cerca|zoeken|szukaj|sok|haku|ara|arama|poisk)";
   const SEARCH_PATH = new RegExp(`/${SEARCH_STEP}(?:[./]|$)`, "i");
   const QUERY_IN_PATH = /\/(?:search|suche|recherche|buscar?|ricerca|zoeken|szukaj)\/(?!results?\/?$)([^/.]+)\/?$/i;
-  const PRODUCT_PATH = /\/(products?|produ[ck]t[eoy]?|produit|prodotto|p|dp|ip|pd|itm|item|goods|listing)\/[^/]|[-/_]p?\d{5,}(\.html?|\/)?$/i;
+  const PRODUCT_PATH =
+    /\/(products?|produ[ck]t[eoy]?|produit|prodotto|p|dp|ip|pd|itm|item|goods|listing)\/[^/]|[-/_]p?\d{5,}(\.html?|\/)?$/i;
   const SECRET_FIELDS = 'input[type=password], input[autocomplete*="cc-"], input[autocomplete="one-time-code"]';
   const AROUND_THE_PAGE = "body > header, nav, footer, aside, [role=banner], [role=navigation], [role=contentinfo]";
   const CART_LINK = 'a[href$="/cart"], a[href$="/cart/"], a[href$="/basket"]';
@@ -13,7 +16,9 @@ var sight = (() => {
 
   /** The address, with the route of a shop that keeps it after the `#`. */
   function route() {
-    return /^#!?\//.test(location.hash) ? new URL(location.origin + location.hash.replace(/^#!?/, "")) : new URL(location.href);
+    return /^#!?\//.test(location.hash)
+      ? new URL(location.origin + location.hash.replace(/^#!?/, ""))
+      : new URL(location.href);
   }
 
   /** @param {URL} url */
@@ -29,7 +34,10 @@ var sight = (() => {
    */
   function isOnShow(name, heading) {
     const shown = (heading || document.title).toLowerCase();
-    const words = String(name ?? "").toLowerCase().match(/[\p{L}\p{N}]{2,}/gu) ?? [];
+    const words =
+      String(name ?? "")
+        .toLowerCase()
+        .match(/[\p{L}\p{N}]{2,}/gu) ?? [];
     return words.filter((word) => shown.includes(word)).length * 3 >= words.length;
   }
 
@@ -48,12 +56,14 @@ var sight = (() => {
     if (/^(og:)?product(\.item)?$/i.test(meta("og:type") ?? "") && isOnShow(meta("og:title"), heading)) return true;
     if (markup.productScope()) return true;
     if (!heading || !markup.showsMoney(document.body)) return false;
-    const buttons = markup.buyButtons();
-    const ownButtons = buttons.filter((button) => !isInCard(button));
+    const ownButtons = markup.buyButtons().filter((button) => !isInCard(button));
     return PRODUCT_PATH.test(url.pathname) || (ownButtons.length > 0 && ownButtons.length <= 3);
   }
 
-  /** @param {Element} button Whether it is in a small block with a pictured link, as in a list of products. */
+  /**
+   * Whether a button is in a small block with a pictured link, as in a list of products.
+   * @param {Element} button
+   */
   function isInCard(button) {
     const title = markup.heading();
     for (let box = button.parentElement; box && title && !box.contains(title); box = box.parentElement) {
@@ -68,7 +78,8 @@ var sight = (() => {
     const area = document.querySelector("main, [role=main]") ?? document.body;
     const found = new Set(/** @type {string[]} */ ([]));
     for (const link of /** @type {NodeListOf<HTMLAnchorElement>} */ (area.querySelectorAll("a[href]"))) {
-      const staysHere = link.pathname === location.pathname && (SEARCH_PATH.test(link.pathname) || link.search === location.search);
+      const staysHere =
+        link.pathname === location.pathname && (SEARCH_PATH.test(link.pathname) || link.search === location.search);
       const isRoute = /^#!?\/./.test(link.hash);
       const isHome = link.pathname === "/" && !link.search;
       if (link.origin !== location.origin || ((staysHere || isHome) && !isRoute)) continue;
@@ -110,7 +121,8 @@ var sight = (() => {
     const query = searchedFor(url);
     // A product's address may carry the search that led to it.
     const isSearchPage = query && SEARCH_PATH.test(url.pathname) && !PRODUCT_PATH.test(url.pathname);
-    if (!isSearchPage && showsProduct(url, page.heading)) return { ...page, kind: "product", url: variantUrl() ?? page.url };
+    if (!isSearchPage && showsProduct(url, page.heading))
+      return { ...page, kind: "product", url: variantUrl() ?? page.url };
     if (!query) return { ...page, kind: "other" };
     const found = results();
     // With all shops on, a search of mail or of the web must not pass for a shop's.

@@ -10,7 +10,8 @@ else if (document instanceof HTMLDocument) {
   // A single-page shop changes its address first, and shows the old page until the new one has loaded.
   const LONGEST_REDRAW = 3000;
   const LONGEST_LOAD = 30_000;
-  const VARIANT_CONTROLS = "select, input[type=radio], [role=radio], [role=option], [class*=swatch i], [class*=variant i]";
+  const VARIANT_CONTROLS =
+    "select, input[type=radio], [role=radio], [role=option], [class*=swatch i], [class*=variant i]";
 
   /** @type {{address: string, since: number, allowed: boolean, told?: boolean, done?: boolean, left: string | null} | undefined} */
   let visit;
@@ -67,12 +68,19 @@ else if (document instanceof HTMLDocument) {
     lookSoon(0);
   };
 
-  const changes = new MutationObserver(() => lookSoon());
+  // A page that never rests must not be read three times a second.
+  const changes = new MutationObserver(() =>
+    lookSoon(visit && Date.now() - visit.since > LONGEST_REDRAW ? 3 * PAUSE : PAUSE),
+  );
   changes.observe(document, { childList: true, subtree: true, characterData: true });
   globalThis.navigation?.addEventListener("currententrychange", () => lookSoon());
   for (const type of ["popstate", "hashchange", "click"]) addEventListener(type, () => lookSoon(), true);
   addEventListener("change", noticeVariant, true);
-  addEventListener("click", (event) => event.target instanceof Element && !event.target.closest("select, a") && noticeVariant(event), true);
+  addEventListener(
+    "click",
+    (event) => event.target instanceof Element && !event.target.closest("select, a") && noticeVariant(event),
+    true,
+  );
   document.addEventListener("prerenderingchange", () => lookSoon());
   addEventListener("pageshow", ({ persisted }) => {
     if (!persisted) return;

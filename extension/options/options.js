@@ -23,7 +23,12 @@ async function showPairing() {
   fill(byId("remark"));
   if (!pairing) return showState("Not paired", "muted");
   const about = `With the key “${pairing.name}”${pairing.trusted ? ", which is trusted to send pages" : ""}`;
-  fill(byId("pairing"), link(pairing.server, pairing.server), element("br", {}), element("span", { className: "muted" }, about));
+  fill(
+    byId("pairing"),
+    link(pairing.server, pairing.server),
+    element("br", {}),
+    element("span", { className: "muted" }, about),
+  );
   input("server").value = pairing.server;
   const server = new URL(pairing.server);
   if (server.protocol === "http:" && !isThisMachine(server)) {
@@ -41,12 +46,19 @@ async function showPairing() {
 }
 
 async function showShops() {
-  const [on, sending, everywhere, pairing] = await Promise.all([shopsOn(), load("sendingShops"), isOnEverywhere(), load("pairing")]);
+  const [on, sending, everywhere, pairing] = await Promise.all([
+    shopsOn(),
+    load("sendingShops"),
+    isOnEverywhere(),
+    load("pairing"),
+  ]);
   const rows = [...new Set([...on, ...(everywhere ? sending : [])])].map((origin) => {
     const sends = element("input", { type: "checkbox", checked: sending.includes(origin) });
     sends.onchange = () => allowSending(origin, sends.checked);
     const off = action(() => switchOff(origin), "shop-error");
-    return element("li", { className: "row" },
+    return element(
+      "li",
+      { className: "row" },
       element("span", { className: "grow" }, origin.replace("https://", "")),
       pairing?.trusted && element("label", { className: "row muted" }, sends, "Send pages when blocked"),
       !everywhere && element("button", { className: "quiet", onclick: off }, "Switch off"),
@@ -60,7 +72,8 @@ byId("pair").onsubmit = action(async () => {
   const { exchanged } = await pair(input("server").value, input("key").value);
   input("key").value = "";
   await showPairing();
-  if (exchanged) byId("remark").append("That was an admin's key. It made a limited key for this browser, and was not kept.");
+  if (exchanged)
+    byId("remark").append("That was an admin's key. It made a limited key for this browser, and was not kept.");
 });
 
 byId("unpair").onclick = action(() => unpair().then(showPairing));
@@ -73,7 +86,10 @@ byId("add").onsubmit = action(async () => {
   await showShops();
 }, "shop-error");
 
-input("all").onchange = action(() => (input("all").checked ? switchOn(null) : switchOff(null)).then(showShops), "shop-error");
+input("all").onchange = action(
+  () => (input("all").checked ? switchOn(null) : switchOff(null)).then(showShops),
+  "shop-error",
+);
 
 onChange(["trouble"], async () => (await load("pairing")) && action(showPairing)());
 onChange(["pairing", "shops", "allShops"], showShops);

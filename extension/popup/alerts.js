@@ -37,13 +37,26 @@ export async function showAlerts(product) {
   const buttons = choices
     .filter(([, , isSet]) => !alerts.some((alert) => !alert.paused && isSet(alert)))
     .map(([label, condition], index) =>
-      element("button", { className: index || alerts.length ? "" : "primary", onclick: action(() => add(condition)) }, label),
+      element(
+        "button",
+        { className: index || alerts.length ? "" : "primary", onclick: action(() => add(condition)) },
+        label,
+      ),
     );
 
-  const amount = element("input", { type: "number", min: "0.01", step: "any", required: true, className: "grow", ariaLabel: "Target price" });
+  const amount = element("input", {
+    type: "number",
+    min: "0.01",
+    step: "any",
+    required: true,
+    className: "grow",
+    ariaLabel: "Target price",
+  });
   amount.placeholder = own.currency ? `Price in ${own.currency}` : "Price";
   const anyShop = element("input", { type: "checkbox" });
-  const form = element("form", { className: "row", hidden: true },
+  const form = element(
+    "form",
+    { className: "row", hidden: true },
     amount,
     element("label", { className: "row small" }, anyShop, "At any shop"),
     element("button", {}, "Set alert"),
@@ -66,10 +79,19 @@ export async function showAlerts(product) {
 export async function listAllAlerts() {
   /** @type {{alerts: Alert[]}} */
   const { alerts } = await call("GET", "/v1/alerts");
-  const rows = alerts.slice(-MOST_LISTED).reverse().map((alert) => {
-    const what = element("span", {}, link(alert.url, alert.title ?? alert.url), element("br", {}), describe(alert, null));
-    return row(alert, what, listAllAlerts);
-  });
+  const rows = alerts
+    .slice(-MOST_LISTED)
+    .reverse()
+    .map((alert) => {
+      const what = element(
+        "span",
+        {},
+        link(alert.url, alert.title ?? alert.url),
+        element("br", {}),
+        describe(alert, null),
+      );
+      return row(alert, what, listAllAlerts);
+    });
   const title = alerts.length > MOST_LISTED ? `The latest of your ${alerts.length} alerts` : "Your alerts";
   fill(byId("alerts"), ...(rows.length ? [element("h2", {}, title), element("ul", {}, ...rows)] : []));
 }
@@ -81,7 +103,9 @@ export async function listAllAlerts() {
  */
 function row(alert, words, redraw) {
   const remove = action(() => call("DELETE", `/v1/alerts/${alert.id}`).then(redraw));
-  return element("li", { className: "row" },
+  return element(
+    "li",
+    { className: "row" },
     element("span", { className: `badge ${alert.paused ? "muted" : "good"}` }, alert.paused ? "Paused" : "Alert on"),
     element("span", { className: "grow clip" }, words),
     element("button", { className: "quiet", onclick: remove }, "Remove"),
@@ -101,5 +125,8 @@ function describe(alert, offerCurrency) {
     (alert.lowest_in_days && `Lowest in ${alert.lowest_in_days} days`) ||
     (alert.back_in_stock && "Back in stock") ||
     (alert.rise ? "Any rise" : "Any change");
-  return condition + { offer: "", product: " at any shop", tag: ", for a whole tag", shop: ", for a whole shop" }[alert.scope];
+  return (
+    condition +
+    { offer: "", product: " at any shop", tag: ", for a whole tag", shop: ", for a whole shop" }[alert.scope]
+  );
 }

@@ -27,7 +27,11 @@ export function chart(points, { currency, priced_at: pricedAt, usual_90d: usual 
   const low = spans.reduce((least, { price }) => Math.min(least, price), Infinity);
   const high = spans.reduce((most, { price }) => Math.max(most, price), 0);
   if (low === high) {
-    return element("p", { className: "small muted" }, `No other price since ${when(start)}. Changes will be charted here.`);
+    return element(
+      "p",
+      { className: "small muted" },
+      `No other price since ${when(start)}. Changes will be charted here.`,
+    );
   }
 
   const x = (/** @type {number} */ time) => (WIDTH * (time - start)) / (end - start);
@@ -50,7 +54,9 @@ export function chart(points, { currency, priced_at: pricedAt, usual_90d: usual 
     ...tips,
   );
   const labels = (/** @type {(string | null)[]} */ texts) => texts.map((text) => element("span", {}, text));
-  return element("figure", { className: "chart" },
+  return element(
+    "figure",
+    { className: "chart" },
     drawing,
     element("div", { className: "scale" }, ...labels([money(high, currency), money(low, currency)])),
     element("figcaption", {}, ...labels([when(start), usual && `Usually ${money(usual, currency)}`, when(last)])),

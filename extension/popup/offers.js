@@ -11,8 +11,11 @@ export function showOffers(product) {
   const others = product.offers.filter((offer) => offer !== product.own);
   if (!others.length) return void fill(byId("offers"));
   const isCheapestHere = product.cheapest?.url === product.url;
-  fill(byId("offers"),
-    element("div", { className: "row" },
+  fill(
+    byId("offers"),
+    element(
+      "div",
+      { className: "row" },
       element("h2", { className: "grow" }, "Other shops"),
       isCheapestHere && element("span", { className: "badge good" }, "Cheapest here"),
     ),
@@ -27,13 +30,26 @@ export function showOffers(product) {
 function row(offer, { cheapest, saving, currency }) {
   const isOld = offer.priced_at && Date.now() - Date.parse(offer.priced_at) > 3_600_000;
   const lack = offer.status === null ? "Checking…" : "No price";
-  return element("li", { className: "row", title: offer.title ?? "" },
+  return element(
+    "li",
+    { className: "row", title: offer.title ?? "" },
     element("span", { className: "grow clip" }, link(offer.url, shopName(offer.shop))),
     isOld && offer.priced_at && element("span", { className: "small muted" }, ago(offer.priced_at)),
-    offer.availability !== "in_stock" && offer.availability &&
-      element("span", { className: `badge ${isSoldOut(offer.availability) ? "bad" : "muted"}` }, STOCK[offer.availability]),
-    offer.url === cheapest?.url && saving && Number(saving) > 0 &&
+    offer.availability !== "in_stock" &&
+      offer.availability &&
+      element(
+        "span",
+        { className: `badge ${isSoldOut(offer.availability) ? "bad" : "muted"}` },
+        STOCK[offer.availability],
+      ),
+    offer.url === cheapest?.url &&
+      saving &&
+      Number(saving) > 0 &&
       element("span", { className: "badge good" }, `Save ${money(saving, currency)}`),
-    element("span", { className: offer.price ? "amount" : "muted" }, offer.price ? money(offer.price, offer.currency) : lack),
+    element(
+      "span",
+      { className: offer.price ? "amount" : "muted" },
+      offer.price ? money(offer.price, offer.currency) : lack,
+    ),
   );
 }

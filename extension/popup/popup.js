@@ -42,8 +42,16 @@ async function show() {
   for (const section of document.querySelectorAll("section")) fill(section);
   const pairing = await load("pairing");
   if (!pairing) {
-    const pairNow = element("button", { className: "primary", onclick: () => chrome.runtime.openOptionsPage() }, "Pair now");
-    return say("Pair with your server", "Pricewire needs your server's address and a key. That takes a minute.", pairNow);
+    const pairNow = element(
+      "button",
+      { className: "primary", onclick: () => chrome.runtime.openOptionsPage() },
+      "Pair now",
+    );
+    return say(
+      "Pair with your server",
+      "Pricewire needs your server's address and a key. That takes a minute.",
+      pairNow,
+    );
   }
   if (!page || !tab.id || page.href.startsWith(`${pairing.server}/`)) {
     say("Open a product at a shop", "Its price, its history and the other shops will be here.");
@@ -54,8 +62,16 @@ async function show() {
   toggle.hidden = await isOnEverywhere();
   if (!toggle.checked) {
     showSaving(tab.id, null);
-    const onButton = element("button", { className: "primary", onclick: action(() => switchShop(true)) }, "Switch on for this shop");
-    return say("Off on this shop", "Once it is on, the products and searches that you open here go to your own server.", onButton);
+    const onButton = element(
+      "button",
+      { className: "primary", onclick: action(() => switchShop(true)) },
+      "Switch on for this shop",
+    );
+    return say(
+      "Off on this shop",
+      "Once it is on, the products and searches that you open here go to your own server.",
+      onButton,
+    );
   }
   if (isPrivate(page)) return sayPrivate();
   return showPage(tab.id, page.origin, signal);
@@ -83,7 +99,11 @@ async function showPage(tabId, origin, signal) {
         shown.abort();
         return showProduct(tabId, url, sighting.heading, (shown = new AbortController()).signal);
       });
-      say("No product here", "Open a product to see its price, its history and the other shops.", element("button", { onclick: anyway }, "This is a product"));
+      say(
+        "No product here",
+        "Open a product to see its price, its history and the other shops.",
+        element("button", { onclick: anyway }, "This is a product"),
+      );
     }
     if (!sighting && looks === 6) return say("This page cannot be read yet", "Reload it, and open Pricewire again.");
     await new Promise((resolve) => setTimeout(resolve, Math.min(200 * (looks + 1), 2000)));

@@ -28,13 +28,23 @@ const FAILURES = {
  */
 export async function showPrice({ own }, points, view) {
   const lack = own.status === null ? "Checking the price…" : "No price";
-  const headline = element("p", { className: "row headline" },
-    element("span", { className: own.price ? "amount" : "amount muted" }, own.price ? money(own.price, own.currency) : lack),
+  const headline = element(
+    "p",
+    { className: "row headline" },
+    element(
+      "span",
+      { className: own.price ? "amount" : "amount muted" },
+      own.price ? money(own.price, own.currency) : lack,
+    ),
     change(own),
-    own.availability && element("span", { className: `badge ${isSoldOut(own.availability) ? "bad" : "muted"}` }, STOCK[own.availability]),
+    own.availability &&
+      element("span", { className: `badge ${isSoldOut(own.availability) ? "bad" : "muted"}` }, STOCK[own.availability]),
   );
-  const verb = own.via === "extension" ? "Sent from a browser" : own.status && own.status in FAILURES ? "Last read" : "Checked";
-  const age = element("p", { className: "row small muted" },
+  const verb =
+    own.via === "extension" ? "Sent from a browser" : own.status && own.status in FAILURES ? "Last read" : "Checked";
+  const age = element(
+    "p",
+    { className: "row small muted" },
     element("span", { className: "grow" }, own.priced_at && `${verb} ${ago(own.priced_at)}`),
     own.status && element("button", { className: "quiet", onclick: action(() => view.check(0)) }, "Check now"),
     link(`${view.server}/offers/${own.offer_id}`, "Details"),
@@ -48,7 +58,11 @@ function change({ price, previous_price: previous, currency }) {
   const share = price && previous ? Number(price) / Number(previous) - 1 : 0;
   if (!share || !previous) return null;
   const title = `It was ${money(previous, currency)}`;
-  return element("span", { className: `badge ${share < 0 ? "good" : "bad"}`, title }, `${share < 0 ? "↓" : "↑"} ${percent(Math.abs(share))}`);
+  return element(
+    "span",
+    { className: `badge ${share < 0 ? "good" : "bad"}`, title },
+    `${share < 0 ? "↓" : "↑"} ${percent(Math.abs(share))}`,
+  );
 }
 
 /**
@@ -61,7 +75,8 @@ async function failure({ status }, view) {
   const notice = (/** @type {string} */ more) =>
     element("div", { className: "notice" }, element("p", {}, element("strong", {}, what), ` ${more}`));
   if (status !== "blocked") return notice(why);
-  if (!view.trusted) return notice("With a key that its admin marks as trusted, you could send the price that you see.");
+  if (!view.trusted)
+    return notice("With a key that its admin marks as trusted, you could send the price that you see.");
 
   const { origin } = new URL(view.url);
   const always = element("input", { type: "checkbox", checked: (await load("sendingShops")).includes(origin) });

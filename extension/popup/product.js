@@ -56,7 +56,9 @@ export async function showProduct(tabId, url, heading, signal) {
 
   /** @param {number} [maxAge] */
   async function check(maxAge) {
-    await call("GET", "/v1/price", { query: { url, wait: WAIT_SECONDS, ...(maxAge === undefined ? {} : { max_age: maxAge }) } });
+    await call("GET", "/v1/price", {
+      query: { url, wait: WAIT_SECONDS, ...(maxAge === undefined ? {} : { max_age: maxAge }) },
+    });
     await redraw();
   }
 

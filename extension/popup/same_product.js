@@ -43,24 +43,41 @@ export async function showSameProduct({ url, offers }, view) {
     action(view.follow)();
   }
 
-  const rows = choices.slice(0, MOST_CHOICES).map((other) =>
-    element("li", { className: "row" },
-      element("span", { className: "grow clip" },
-        link(other.url, other.title || other.url),
-        element("br", {}),
-        element("span", { className: "small muted" }, shopName(new URL(other.url).host)),
+  const rows = choices
+    .slice(0, MOST_CHOICES)
+    .map((other) =>
+      element(
+        "li",
+        { className: "row" },
+        element(
+          "span",
+          { className: "grow clip" },
+          link(other.url, other.title || other.url),
+          element("br", {}),
+          element("span", { className: "small muted" }, shopName(new URL(other.url).host)),
+        ),
+        element("button", { onclick: action(() => merge(other.url)) }, "Same"),
       ),
-      element("button", { onclick: action(() => merge(other.url)) }, "Same"),
-    ),
-  );
-  const pasted = element("input", { type: "url", required: true, className: "grow", placeholder: "Its link at another shop" });
+    );
+  const pasted = element("input", {
+    type: "url",
+    required: true,
+    className: "grow",
+    placeholder: "Its link at another shop",
+  });
   pasted.ariaLabel = pasted.placeholder;
   const split = action(() => decide("/v1/products/split", { url }));
   details.append(
     element("ul", {}, ...rows),
-    element("form", { className: "row", onsubmit: action(() => merge(pasted.value)) }, pasted, element("button", {}, "Join")),
+    element(
+      "form",
+      { className: "row", onsubmit: action(() => merge(pasted.value)) },
+      pasted,
+      element("button", {}, "Join"),
+    ),
   );
-  if (offers.length > 1) details.append(element("button", { className: "quiet", onclick: split }, "This is not the same as those above"));
+  if (offers.length > 1)
+    details.append(element("button", { className: "quiet", onclick: split }, "This is not the same as those above"));
   details.ontoggle = () => details.open && details.scrollIntoView({ block: "nearest" });
   if (!byId("same").querySelector("details[open]")) fill(byId("same"), details);
 }

@@ -36,7 +36,9 @@ export function fill(parent, ...children) {
  */
 export function link(url, ...children) {
   const href = webUrl(url)?.href;
-  return href ? element("a", { href, target: "_blank", rel: "noreferrer" }, ...children) : element("span", {}, ...children);
+  return href
+    ? element("a", { href, target: "_blank", rel: "noreferrer" }, ...children)
+    : element("span", {}, ...children);
 }
 
 /** @param {string} id */

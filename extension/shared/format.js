@@ -1,7 +1,11 @@
 // Prices, times and counts in words, in the browser's locale.
 
 /** @type {[Intl.RelativeTimeFormatUnit, number][]} */
-const SECONDS_IN = [["day", 86400], ["hour", 3600], ["minute", 60]];
+const SECONDS_IN = [
+  ["day", 86400],
+  ["hour", 3600],
+  ["minute", 60],
+];
 
 /**
  * @param {string | number} amount A decimal string keeps all its digits.
@@ -10,15 +14,21 @@ const SECONDS_IN = [["day", 86400], ["hour", 3600], ["minute", 60]];
 export function money(amount, currency) {
   const decimals = String(amount).split(".")[1]?.replace(/0+$/, "").length ?? 0;
   /** @type {Intl.NumberFormatOptions} */
-  const style = currency && /^[A-Z]{3}$/.test(currency) ? { style: "currency", currency } : { minimumFractionDigits: 2 };
+  const style =
+    currency && /^[A-Z]{3}$/.test(currency) ? { style: "currency", currency } : { minimumFractionDigits: 2 };
   const usual = new Intl.NumberFormat(undefined, style).resolvedOptions().maximumFractionDigits ?? 2;
-  const format = new Intl.NumberFormat(undefined, { ...style, maximumFractionDigits: Math.max(usual, Math.min(decimals, 6)) });
+  const format = new Intl.NumberFormat(undefined, {
+    ...style,
+    maximumFractionDigits: Math.max(usual, Math.min(decimals, 6)),
+  });
   return format.format(/** @type {Intl.StringNumericLiteral} */ (String(amount)));
 }
 
 /** @param {number} share */
 export function percent(share) {
-  return new Intl.NumberFormat(undefined, { style: "percent", maximumFractionDigits: share < 0.01 ? 1 : 0 }).format(share);
+  return new Intl.NumberFormat(undefined, { style: "percent", maximumFractionDigits: share < 0.01 ? 1 : 0 }).format(
+    share,
+  );
 }
 
 /** @param {string} time */

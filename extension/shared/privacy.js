@@ -7,9 +7,12 @@ import { ALWAYS_PRIVATE, FILLERS, PRIVATE_NAMES } from "./private_words.js";
 const MOST_RESULTS = 10;
 const LONGEST_URL = 2600;
 const LONGEST_QUERY = 200;
-const [privateNames, alwaysPrivate, fillers] = [PRIVATE_NAMES, ALWAYS_PRIVATE, FILLERS].map((list) => new Set(words(list)));
+const [privateNames, alwaysPrivate, fillers] = [PRIVATE_NAMES, ALWAYS_PRIVATE, FILLERS].map(
+  (list) => new Set(words(list)),
+);
 // Shops with a single script name the page in its query: `index.php?route=checkout/cart`.
-const ROUTING_PARAMETER = /^(route|rt|r|controller|action|act|page|main_page|pagename|view|dispatch|module|cl|do|step)$/i;
+const ROUTING_PARAMETER =
+  /^(route|rt|r|controller|action|act|page|main_page|pagename|view|dispatch|module|cl|do|step)$/i;
 const PERSONAL_PARAMETER = new RegExp(
   "token|sess|secret|passw|pwd|auth(?!or)|csrf|xsrf|nonce|signature|jwt|e-?mail|phone|address|postcode|postal|coupon|" +
     "voucher|(user|customer|member|client|visitor|first|last)[-_]?(id|name)|api[-_]?key|clid$|^(utm|mc)_|" +
@@ -41,7 +44,11 @@ export function webUrl(text) {
 export function isPrivate(url) {
   const [route, ...routeQuery] = url.hash.slice(1).split("?");
   const parameters = [...url.searchParams, ...new URLSearchParams(routeQuery.join("&"))];
-  const paths = [url.pathname, route, ...parameters.filter(([name]) => ROUTING_PARAMETER.test(name)).map(([, to]) => to)];
+  const paths = [
+    url.pathname,
+    route,
+    ...parameters.filter(([name]) => ROUTING_PARAMETER.test(name)).map(([, to]) => to),
+  ];
   return (
     url.hostname.replace(DOMAIN, "").split(".").some(isPrivateName) ||
     // Amazon's checkout. At other shops, `buy` is in the addresses of products.
@@ -86,7 +93,9 @@ export function eventFor(sighting, origin) {
   const url = sightedUrl(sighting, origin);
   if (url && sighting.kind === "product") return { type: "browse", url };
   if (!url || sighting.kind !== "search" || !Array.isArray(sighting.results)) return null;
-  const query = String(sighting.query).replace(/[\s\p{Cc}]+/gu, " ").trim();
+  const query = String(sighting.query)
+    .replace(/[\s\p{Cc}]+/gu, " ")
+    .trim();
   if (!query || query.length > LONGEST_QUERY || EMAIL.test(query) || CARD_NUMBER.test(query)) return null;
   const urls = new Set(sighting.results.flatMap((result) => ownUrl(result, origin) ?? []));
   return { type: "search", query, urls: [...urls].slice(0, MOST_RESULTS) };
@@ -104,7 +113,10 @@ function ownUrl(text, origin) {
 function impersonal(query) {
   const isPersonal = (/** @type {string} */ pair) =>
     EMAIL.test(decoded(pair)) || (pair.includes("=") && PERSONAL_PARAMETER.test(decoded(pair.split("=")[0])));
-  return query.split("&").filter((pair) => pair && !isPersonal(pair)).join("&");
+  return query
+    .split("&")
+    .filter((pair) => pair && !isPersonal(pair))
+    .join("&");
 }
 
 /** @param {string} name One step of a path, or a heading. */
@@ -120,7 +132,13 @@ function isPrivateName(name) {
 
 /** @param {string} text */
 function words(text) {
-  return text.toLowerCase().normalize("NFKD").replace(/\p{M}/gu, "").match(/\p{L}+/gu) ?? [];
+  return (
+    text
+      .toLowerCase()
+      .normalize("NFKD")
+      .replace(/\p{M}/gu, "")
+      .match(/\p{L}+/gu) ?? []
+  );
 }
 
 /** @param {string} text */

@@ -5,7 +5,8 @@ import { load, save, update } from "./store.js";
 
 const EVERYWHERE = "*://*/*";
 const SCRIPT_ID = "watch";
-const SCRIPTS = ["content/markup.js", "content/sighting.js", "content/excerpt.js", "content/watch.js"];
+// From the root, since Firefox would look beside the calling page.
+const SCRIPTS = ["/content/markup.js", "/content/sighting.js", "/content/excerpt.js", "/content/watch.js"];
 const IS_FIREFOX = location.protocol === "moz-extension:";
 
 /** @param {string} origin */
@@ -21,7 +22,9 @@ export async function isOnEverywhere() {
 /** The origins that are switched on one by one. */
 export async function shopsOn() {
   const chosen = await load("shops");
-  const granted = await Promise.all(chosen.map((origin) => chrome.permissions.contains({ origins: [pattern(origin)] })));
+  const granted = await Promise.all(
+    chosen.map((origin) => chrome.permissions.contains({ origins: [pattern(origin)] })),
+  );
   return chosen.filter((_, index) => granted[index]);
 }
 
@@ -92,7 +95,9 @@ export function placeContentScripts() {
     const [registered] = await chrome.scripting.getRegisteredContentScripts();
     if (!matches.length) return registered && chrome.scripting.unregisterContentScripts();
     const scripts = [{ id: SCRIPT_ID, js: SCRIPTS, matches, persistAcrossSessions: true }];
-    await (registered ? chrome.scripting.updateContentScripts(scripts) : chrome.scripting.registerContentScripts(scripts));
+    await (registered
+      ? chrome.scripting.updateContentScripts(scripts)
+      : chrome.scripting.registerContentScripts(scripts));
     for (const { id: tabId, discarded } of await chrome.tabs.query({ url: matches })) {
       // Not awaited, since a frozen tab answers only when it is next shown. An error page takes no script.
       if (tabId && !discarded) chrome.scripting.executeScript({ target: { tabId }, files: SCRIPTS }).catch(() => {});

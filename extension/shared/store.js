@@ -15,7 +15,15 @@
  */
 
 /** @type {Stored} */
-const DEFAULTS = { pairing: null, allShops: false, shops: [], sendingShops: [], queue: [], trouble: null, lastNotice: 0 };
+const DEFAULTS = {
+  pairing: null,
+  allShops: false,
+  shops: [],
+  sendingShops: [],
+  queue: [],
+  trouble: null,
+  lastNotice: 0,
+};
 const TABLE = "values";
 const CHANNEL = "changes";
 const changes = new BroadcastChannel(CHANNEL);
