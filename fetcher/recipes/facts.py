@@ -30,6 +30,7 @@ _READERS = {
 _CHOSEN_TAG = re.compile(r"<(?:option|input)\s[^<>]{0,300}?(?<=[\s\"'])(?:selected|checked)\b[^<>]{0,300}>")
 _VALUE = re.compile(r"""\svalue=["']?([^"'\s>]+)""")
 _WORD_START = re.compile(r"(?<![\w-])[A-Za-z_]|<")
+_STYLING = re.compile(r"""\s(id|class)=["']?$""")
 _HARMLESS = re.compile(r"[\w .:/~%+=-]*")
 _MOST_PLACES = 6
 _CLOCK_TOLERANCE = 600
@@ -154,7 +155,8 @@ def _anchors(page: str, place: re.Match[str], value: str, telling: bool) -> list
     reader = "q" if quoted else "d" if value.isdecimal() else "t" if re.search("[.=]", value) else "w"
     starts = [start.start() for start in _WORD_START.finditer(before)][::-1][:6]
     labels = (before[start:].rpartition("value")[0] or before[start:] for start in starts[:3])
-    if not (telling or ((quoted or value.isdecimal()) and any(map(names_identifier, labels)))):
+    labelled = (quoted or value.isdecimal()) and not _STYLING.search(before) and any(map(names_identifier, labels))
+    if not (telling or labelled):
         return []
     leading = [before[start:] for start in starts if _read_page(page, f"page:{reader}:{before[start:]}") == value]
     chosen = dict.fromkeys([*leading[:1], *leading[1:3][-1:], *leading[-1:]])

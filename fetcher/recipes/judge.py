@@ -12,7 +12,7 @@ from pricewire.fetcher.recipes.doubt import Doubt
 from pricewire.fetcher.recipes.flags import Flags, coarse, flags_of
 from pricewire.fetcher.recipes.model import Place, Recipe, Sample
 from pricewire.fetcher.recipes.names import Role, role_of
-from pricewire.fetcher.recipes.views import Leaf, View, amount_of
+from pricewire.fetcher.recipes.views import View, amount_of
 
 Outcome = TypeVar("Outcome")
 
@@ -90,10 +90,12 @@ class Judge:
     def _flag(self, path: str, flag: str) -> str:
         return coarse(flag) if path in self._free else flag
 
-    def _may_be_a_price(self, path: str, leaf: Leaf) -> bool:
-        """Under a name that says nothing: it stands beside the price, and is no small whole number."""
-        small = isinstance(leaf, int) and leaf < 100
-        return not small and path.rpartition(".")[0] in self._parents and _AMOUNT.fullmatch(str(leaf)) is not None
+    def _may_be_a_price(self, path: str, view: View) -> bool:
+        """Under a name that says nothing: it stands beside the price, and is written like it."""
+        leaf = view[path]
+        if isinstance(leaf, int) and (leaf < 100 or not any(isinstance(view.get(own), int) for own in self._focus)):
+            return False
+        return path.rpartition(".")[0] in self._parents and _AMOUNT.fullmatch(str(leaf)) is not None
 
     def _situation(self, view: View) -> _Situation:
         price: Flags = {}
@@ -108,7 +110,7 @@ class Judge:
             else:
                 others[path] = self._flag(path, flag)
         # A page may show the lower of two amounts, whichever that is.
-        rivals = (*price, *(path for path in others if self._may_be_a_price(path, view[path])))
+        rivals = (*price, *(path for path in others if self._may_be_a_price(path, view)))
         amounts = {path: amount for path in rivals if (amount := amount_of(view[path]))}
         order = frozenset(
             (path, other, (amounts[path] > amount) - (amounts[path] < amount))

@@ -28,7 +28,7 @@ _NO_PART = re.compile(r"instal+ment|month|points|review|rating|weight|stars|vote
 _DESCRIPTIVE = re.compile(
     r"\b(u?u?ids?|sku|gtin|ean|upc|mpn|name|title|brand|slug|handle|path|url|href|link|images?|img|src|thumbnail|photo|"
     r"description|summary|category|colou?r|size|model|typename|time|timestamp|ts|date|at|version|token|nonce|views|"
-    r"viewers|width|height|page|limit|position|index|key|hash|signature|etag)$"
+    r"viewers|width|height|page|limit|pos|position|rank|index|key|hash|signature|etag)$"
 )
 _PERIOD = re.compile(
     r"\b(starts?|begins?|ends?|from|to|until|through|expir\w+|release|launch|available (at|on|date))\b"

@@ -26,6 +26,7 @@ SCALES = (1, 100, 1000, 10_000, 100_000, 1_000_000)
 BY_POSITION = ("available", "first", "cheapest")
 
 _CHOSEN = re.compile(r"select|default|current|active|main|primary|master|chosen|featured|winner|best")
+_TABLE_KEY = re.compile(r"\d\d|^\d$|[-:]\d")
 _MOST_ELEMENTS = 5000
 _MOST_SUSPECTS = 12
 
@@ -78,9 +79,10 @@ class Picker:
     def _may_be_table(self, node: Any) -> bool:
         if not isinstance(node, dict):
             return True
-        asked = set(self._sent.values())
+        asked = {value for fact, value in self._sent.items() if looks_like_id(value or "") or names_identifier(fact)}
         asked |= {value for fact, value in self.facts.of_url.items() if fact.startswith(("url:/-1", "url:?", "url:#"))}
-        return any(key in asked for key in node) or 2 * sum(map(looks_like_id, node)) >= len(node) > 0
+        named = any(key in asked and role_of(key) not in (Role.PRICE, Role.STOCK) for key in node)
+        return named or 2 * sum(bool(_TABLE_KEY.search(key)) for key in node) >= len(node) > 0
 
     def _has_price(self, node: Any, depth: int) -> bool:
         if self.price is None or depth > 8:
@@ -129,7 +131,7 @@ class Picker:
             text, identifies = str(value), names_identifier(field) or field in ("(key)", "0")
             sources = [Source(fact) for fact, known in self.facts.of_url.items() if known == text]
             if identifies:
-                sources += self.facts.sources_of(text, "id", unique=True)
+                sources += self.facts.sources_of(text, "", unique=True)
                 sources += (Source(fact) for fact, sent in self._sent.items() if sent == text)
                 references = (path for path, leaf in view.items() if str(leaf) == text and not path.endswith(")"))
                 yield from (Selector("reference", field, Source(path)) for path in references)

@@ -100,6 +100,9 @@ def flatten(
                 if not any(selector.kind == "key" for selector in picks[path]):
                     view[f"{path}.{LENGTH}"] = min(len(node), 2)
                 fields.append((f"{path}[]", element))
+                if isinstance(node, dict):  # A table may have other fields beside its entries.
+                    entry = _kind(node[element[_KEY]])
+                    fields += ((f"{path}.{key}", child) for key, child in node.items() if _kind(child) is not entry)
             elif isinstance(node, dict):
                 fields += ((f"{path}.{key}", child) for key, child in node.items())
             else:
@@ -113,6 +116,10 @@ def flatten(
         else:
             view[path] = _relative(node, now) if bounds_period(path) else node
     return view
+
+
+def _kind(value: Any) -> type:
+    return int if isinstance(value, float) else type(value)
 
 
 def _relative(leaf: Leaf, now: float) -> Leaf:

@@ -26,6 +26,28 @@ class IdInPage(Ajax):
         return {"item": {"id": product.id, "price": product.cents / 100, "stock": stock}}
 
 
+class Minimal(Ajax):
+    """Ids of one digit, beside other small numbers. The endpoint, a field and an element are all called `price`."""
+
+    script = """json(`/api/v1/price?id=${location.pathname.slice(3)}&qty=1&store=2`)
+        .then(o => show(Math.round(o.price * 100), o.in_stock));"""
+
+    def __init__(self):
+        super().__init__()
+        for number, product in enumerate(self.products, 1):
+            product.id = number
+
+    def url(self, product):
+        return f"{self.origin}/p/{product.id}"
+
+    def extra(self, product):
+        return '<a id="price"></a>'
+
+    async def api(self, request):
+        product = self.find(request.query["id"])
+        return {"id": product.id, "price": product.cents / 100, "in_stock": product.in_stock, "limit": 1}
+
+
 class Jsonp(Ajax):
     """A list keyed by a prefixed id, in a script with a new callback each time. Names say nothing."""
 
@@ -268,6 +290,7 @@ class HashRoute(Ajax):
 BUILDS = (
     Ajax,
     IdInPage,
+    Minimal,
     Jsonp,
     ScriptTag,
     PostedLookup,
