@@ -56,7 +56,7 @@ async function productPage(slug) {
     element("meta", { itemprop: "sku", content: product.sku }),
     product.gtin ? element("meta", { itemprop: "gtin13", content: product.gtin }) : "");
   const article = element("article", { class: "product", itemscope: "", itemtype: "https://schema.org/Product" },
-    element("img", { src: product.image, alt: product.title }), details);
+    element("img", { itemprop: "image", src: product.image, alt: product.title }), details);
   return { title: product.title, content: [article] };
 }
 
