@@ -23,6 +23,7 @@ from pricewire.core.messages.leases import Lease, Result, Robots
 from pricewire.core.settings import Settings
 from pricewire.core.sql import chunks
 
+_IDLE_SECONDS = 8
 _CHANGING = 20
 """One recheck in so many finds a new price."""
 
@@ -53,7 +54,7 @@ async def answer_all(scheduler: Server, settings: Settings, count: int, turn: in
 
 def settle(scheduler: Server) -> None:
     def caught_up() -> bool:
-        time.sleep(1)  # asking has a cost too
+        time.sleep(2)  # asking has a cost too
         return not any(consumer["lag"] for consumer in scheduler.call("GET", "/v1/consumers")["consumers"])
 
     scheduler.child.wait_until(caught_up, "catch up", 900)
@@ -77,17 +78,21 @@ def main() -> None:
         scheduler, settings = roles["scheduler"], Settings(**variables)
         processes = {role: psutil.Process(server.pid) for role, server in roles.items()} | back_ends(settings)
 
-        def cost(name: str, work: Callable[[], object]) -> list[str]:
-            progress(name)
-            before = cpu_seconds(processes)
+        def spent(work: Callable[[], object]) -> tuple[dict[str, float], float]:
+            before, began = cpu_seconds(processes), time.monotonic()
             work()
             settle(scheduler)
-            return [
-                name,
-                *(f"{(now - before[part]) / count * 1000:.2f}" for part, now in cpu_seconds(processes).items()),
-            ]
+            return {part: now - before[part] for part, now in cpu_seconds(processes).items()}, time.monotonic() - began
 
-        settle(scheduler)
+        def cost(name: str, work: Callable[[], object]) -> list[str]:
+            progress(name)
+            used, seconds = spent(work)
+            return [name, *(f"{max(0, used[part] - idle[part] * seconds) / count * 1000:.2f}" for part in used)]
+
+        scheduler.child.wait_until(lambda: len(scheduler.call("GET", "/v1/consumers")["consumers"]) > 8, "start")
+        spent(lambda: time.sleep(_IDLE_SECONDS))
+        used, seconds = spent(lambda: time.sleep(_IDLE_SECONDS))
+        idle = {part: used[part] / seconds for part in used}
         rows = [
             cost("first view", lambda: view_all(scheduler, count)),
             cost("first check", lambda: asyncio.run(answer_all(scheduler, settings, count, 0))),
@@ -96,7 +101,8 @@ def main() -> None:
         ]
         if (status := scheduler.status())["priced"] != count or status["fetches"] != 2 * count:
             raise BenchmarkError(f"{count} offers were each checked twice, but the status is {status}")
-    print_table(f"Milliseconds of CPU for each of {count:,} offers", ("", *processes), rows)
+    print_table(f"Milliseconds of CPU for each of {count:,} offers, beyond idling", ("", *processes), rows)
+    print_table("Idling", ("", *processes), [("% of a core", *(f"{share * 100:.1f}" for share in idle.values()))])
 
 
 if __name__ == "__main__":

@@ -165,6 +165,8 @@ class RemoteControl:
 
     async def _call(self, path: str, body: BaseModel | None = None, seconds: float | None = _PROMPT_ANSWER) -> bytes:
         servers, turn = self._servers(), self._turn
+        if not servers:
+            raise NoLeader("no scheduler has left its address in the data folder, and PRICEWIRE_SERVER is not set")
         server = servers[turn % len(servers)]
         request = self._session.request(
             "GET" if body is None else "POST",

@@ -108,8 +108,11 @@ async def _run_fetcher(settings: Settings, ready: asyncio.Event) -> None:
 
 def _servers(settings: Settings) -> list[str]:
     """With none named, that of the data folder, which changes with the leader."""
-    named = settings.server if "server" in settings.model_fields_set else server_address(settings)
-    return [address.strip().rstrip("/") for address in named.strip(", ").split(",")]
+    if "server" in settings.model_fields_set:
+        return [address.strip().rstrip("/") for address in settings.server.strip(", ").split(",")]
+    # The folder's key is for the folder's server, and not for whoever has the default port.
+    found = settings.api_key or (settings.home / "server.address").exists()
+    return [server_address(settings)] if found else []
 
 
 async def _key(settings: Settings) -> str:

@@ -94,7 +94,9 @@ async def test_an_unreachable_back_end_is_named(home):
     assert (done.returncode, "hush" in done.stderr, done.stderr.count("\n")) == (1, False, 1)
     assert "PRICEWIRE_DATABASE_URL" in done.stderr
     with pytest.raises(Unavailable, match=f"{nowhere} .PRICEWIRE_KAFKA_BOOTSTRAP"):
-        await run_role(make_settings(home, kafka_bootstrap=nowhere), Role.FETCHER, "127.0.0.1", None)
+        await run_role(
+            make_settings(home, kafka_bootstrap=nowhere, server=f"http://{nowhere}"), Role.FETCHER, "127.0.0.1", None
+        )
 
 
 async def test_a_role_without_the_clusters_settings_exits_with_2(home):
