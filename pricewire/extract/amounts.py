@@ -10,12 +10,15 @@ from pricewire.extract.boxes import Box
 from pricewire.extract.currencies import resolve_currency, signs
 from pricewire.extract.page import Page
 from pricewire.extract.sign_patterns import ONLY_AFTER, sign_patterns
-from pricewire.extract.split_amounts import adjoins, may_continue, with_split_parts
+from pricewire.extract.split_amounts import adjoins, may_continue, with_cents, with_split_parts
 from pricewire.extract.vocabulary import vocabulary
 
 _NUMBER = re.compile(AMOUNT)
 _DIGITS = re.compile("[0-9][0-9.,]*")
 _NO_CENTS = re.compile(r"\n?[.,]\n?[-–—=]{1,2}")
+_SUBUNIT_AFTER = re.compile(r"\.?[\n ]?(\d\d)[\n ]?(?:gr|коп|ст|öre|øre|bani|kuruş|cents?)\b")
+_ONLY_SUBUNITS = re.compile(r"(\d\d?(?:\.\d\d?)?)([p¢])(?!\w)")
+_WITH_CENTS = re.compile(r"[.,]\d\d$")
 
 
 @dataclass(slots=True, eq=False)
@@ -83,6 +86,9 @@ def _read(page: Page, start: int, taken: int, unsigned: range, declared: Collect
         digits, start = f"0.{digits}", start - 1
     before = patterns.before.match(text[max(taken, start - 10) : start][::-1])
     run = page.run_at(start)
+    small = _ONLY_SUBUNITS.fullmatch(page.runs[run]) if text[end : end + 1] in "p¢" else None
+    if small and "price" in page.box(run).marks_nearby(2):
+        return Shown(Decimal(small[1]) / 100, "£" if small[2] == "p" else "$", start, end + 1, run, page.box(run))
     if not before and not _is_worth_reading(page, run, start, end, run in unsigned):
         return None
     digits, end, sign = with_split_parts(page, digits, run, end, is_signed=bool(before))
@@ -94,11 +100,14 @@ def _read(page: Page, start: int, taken: int, unsigned: range, declared: Collect
         sign = _code_before(page, start, sign)
     if (after := patterns.after.match(text, end)) and _closes(page, last, after, sign):
         sign, end = after[1], after.end()
+        if not _WITH_CENTS.search(digits) and (cents := _SUBUNIT_AFTER.match(text, end)):
+            digits, end = with_cents(digits, cents[1]), cents.end()
     if sign is None and (run not in unsigned or end - start + 24 < len(page.runs[run])):
         return None
     if sign and _is_model_code(page, run, start, end, sign):
         return None
-    if sign is None and not dash and start > page.starts[run] and text[start - 2 : start] != ": ":
+    is_led = start > page.starts[run] and text[start - 2 : start] != ": "
+    if sign is None and not dash and is_led and not _WITH_CENTS.search(digits):
         return None
     amount = parse_number(digits, _point(page, digits, sign))
     if amount is None or (sign is None and not _is_price(page, run, start, end, amount in declared, bool(dash))):
@@ -172,13 +181,14 @@ def _is_price(page: Page, run: int, start: int, end: int, declared: bool, dashed
     alone = not lead and end >= page.starts[page.run_at(end - 1) + 1] - 3
     if dashed or (alone and declared):
         return True
-    if not (alone or lead.endswith(": ")):
+    if not (alone or lead):
         # What follows may be a currency that we do not know.
-        return (
-            not lead and end - start > 2 and len(page.runs[run]) < end - start + 10 and "price" in page.box(run).marks
-        )
+        return end - start > 2 and len(page.runs[run]) < end - start + 10 and "price" in page.box(run).marks
     label = (lead or page.words[max(0, start - 20) : start]).rstrip(": ")
     phrases = vocabulary("labels").find_all(label)
     if any(phrase.end == len(label) and phrase.kind == "price" for phrase in phrases):
         return True
-    return alone and end - start > 1 and "price" in page.box(run).marks_nearby(2)
+    is_under_name = alone and run > 0 and page.box(run - 1).tag == "h1"
+    if is_under_name and page.is_tiny and _WITH_CENTS.search(page.text[start:end]):
+        return True
+    return alone and (end - start > 1 or is_under_name) and "price" in page.box(run).marks_nearby(2)

@@ -10,14 +10,13 @@ from pricewire.extract.evidence import is_plain, text_signals
 from pricewire.extract.explanation import Source
 from pricewire.extract.labels import attach_labels
 from pricewire.extract.layout import Layout
-from pricewire.extract.page import Page, all_text, buy_box_text
+from pricewire.extract.page import SMALL_PAGE, Page, all_text, buy_box_text
 from pricewire.extract.page_kind import page_signals
 from pricewire.extract.ranking import Contender, chances, rank
 from pricewire.extract.stock import declared_stock, stock_lines
 from pricewire.extract.title import likeness
 from pricewire.extract.weights import Signals, weigh
 
-_SMALL_PAGE = 10_000
 _RUNS_BEFORE, _RUNS_AFTER = 40, 140
 # How many amounts are weighed: near the title, in the whole text, and for an explanation.
 _FEW, _MANY, _ALL = 16, 40, 400
@@ -28,7 +27,7 @@ _SURELY_NO_PRODUCT = -3.0
 def analyse(document: Document, *, thorough: bool = False) -> "Analysis":
     """Where the markup declares a price, a glance at the text around the heading often confirms it."""
     catalogue = Catalogue(document)
-    is_worth_a_glance = not thorough and len(document.html) > _SMALL_PAGE and catalogue.amounts()
+    is_worth_a_glance = not thorough and len(document.html) > SMALL_PAGE and catalogue.amounts()
     if is_worth_a_glance and (nodes := _buy_box(document, catalogue)):
         glance = Analysis(Page(document, nodes), catalogue)
         glance.read_text(range(len(glance.page.runs)), _FEW)

@@ -101,7 +101,10 @@ class Box:
         return boxes
 
     def marks_nearby(self, levels: int) -> Marks:
-        return NO_MARKS.union(*(box.marks for box in self.lineage(levels)))
+        marks, box = self.marks, self.parent
+        while box and (levels := levels - 1) > 0:
+            marks, box = marks | box.marks, box.parent
+        return marks
 
 
 def _element_marks(tag: str, attributes: dict[str, str | None]) -> Marks:

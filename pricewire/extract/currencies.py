@@ -13,6 +13,9 @@ _GENERIC_DOMAINS = frozenset(["ai", "cc", "co", "fm", "gg", "io", "ly", "me", "s
 _CODE_IN_SOURCE = re.compile(
     rb"""urrency(?:_?[cC]ode|_?[iI]so|\.active)?\\?["']?\s?[:=]\s?(?:\{"active":)?\\?["']([A-Z]{3})\b"""
 )
+_ANNOUNCEMENT = re.compile(
+    r"(?: [ie]n | em |(?:urrency|ährung|evise|oneda|aluta):?\s)([A-Z]{3}|[A-Z][\w ]{1,11} dollars)\b"
+)
 _REGION_IN_PATH = re.compile(r"/[a-z]{2}[-_]([a-z]{2})(?:/|$)", re.I)
 
 
@@ -44,7 +47,7 @@ def resolve_currency(page: Page, sign: str | None, declared: list[str]) -> str |
     """The currency of an amount shown with `sign`, on a page whose markup has `declared` these, best first."""
     possible = signs().get(sign or "")
     if possible is None:
-        return declared[0] if declared else _only(_codes_in_source(page))
+        return declared[0] if declared else _only(_codes_in_source(page)) or _only(_announced(page))
     for code in declared:
         if code in possible or (sign == "£" and code in ("EGP", "GIP", "LBP")):
             return code
@@ -52,15 +55,20 @@ def resolve_currency(page: Page, sign: str | None, declared: list[str]) -> str |
         return possible[0]
     return (
         _only([code for code in _codes_in_source(page) if code in possible])
-        or _only(
-            [
-                code
-                for code in possible
-                if code in page.text and re.search(rf"(?m)(?:^|in |en |[($\d] ?){code}\b", page.text)
-            ]
-        )
+        or _only([code for code in possible if code in page.text and _stands_as_currency(code, page.text)])
+        or _only([code for code in _announced(page) if code in possible])
         or next((local for local in map(_currency_of, _countries(page)) if local in possible), None)
     )
+
+
+def _stands_as_currency(code: str, text: str) -> bool:
+    return bool(re.search(rf"(?m)(?:^|in |en |[($\d] ?){code}\b", text))
+
+
+def _announced(page: Page) -> list[str]:
+    """The currencies that the text names apart from any amount: "Prices in CHF", "Currency: CHF"."""
+    meanings = (signs().get(name, ()) for name in _ANNOUNCEMENT.findall(page.text))
+    return [meant[0] for meant in meanings if len(meant) == 1]
 
 
 def _codes_in_source(page: Page) -> list[str]:

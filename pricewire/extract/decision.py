@@ -10,7 +10,7 @@ from pricewire.extract.analysis import Analysis
 from pricewire.extract.currencies import resolve_currency
 from pricewire.extract.declared.products import Offer
 from pricewire.extract.details import identity, other_variants, terms
-from pricewire.extract.page_kind import has_price_slot, is_canonically_missing, is_challenge, says
+from pricewire.extract.page_kind import has_price_slot, is_canonically_missing, is_challenge, is_plainly_missing, says
 from pricewire.extract.pins import Found, PinError, pinned_price, pinned_stock
 from pricewire.extract.places import candidate_id
 from pricewire.extract.ranking import chances
@@ -18,6 +18,7 @@ from pricewire.extract.stock import decide_stock, declared_stock
 from pricewire.extract.weights import weigh
 
 _LEAST_CHANCE = 0.5
+_MISSING = Status.NOT_PRODUCT, "the page says that it was not found"
 
 
 def decide(analysis: Analysis, url: str | None, rule: Rule) -> tuple[Reading, Found | None]:
@@ -55,17 +56,20 @@ def decide(analysis: Analysis, url: str | None, rule: Rule) -> tuple[Reading, Fo
 
 def _wrong_kind_of_page(analysis: Analysis) -> tuple[Status, str] | None:
     signals = analysis.page_signals
-    # "Robot vacuum" and "404 T-shirt" are products.
-    if signals["declares_offer"] or signals["own_button"] or signals["best_price"] > 0.8:
-        return None
     page = analysis.page
+    # "Robot vacuum" and "404 T-shirt" are products.
+    if signals["declares_offer"] or signals["name_and_price"]:
+        return None
+    if signals["own_button"] or signals["best_price"] > 0.8:
+        is_sold_here = signals["declares_product"] or signals["stock_line"] or signals["product_words"] > 0.4
+        return None if is_sold_here or analysis.shows_a_price() or not is_plainly_missing(page) else _MISSING
     is_described = signals["declares_product"] or signals["best_price"] > 0.6 or "out_of_stock" in analysis.stock_lines
     if not is_described and not says(page, "missing") and is_challenge(page) and not has_price_slot(analysis.layout):
         return Status.BLOCKED, "the shop answered with a bot check or a refusal"
     if says(page, "outage"):
         return Status.NOT_PRODUCT, "the page says that the shop is not working at present"
     if (says(page, "missing") or is_canonically_missing(page)) and not has_price_slot(analysis.layout):
-        return Status.NOT_PRODUCT, "the page says that it was not found"
+        return _MISSING
     return None
 
 

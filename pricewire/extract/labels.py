@@ -11,9 +11,9 @@ _SMALL = 130
 _MEASURE = (
     r"(?:kg|kilo\w*|g|gr|gramm?s?|mg|l|lt|ltr|lit(?:er|re|ro|r)s?|ml|cl|oz|ounce|fl\.? ?oz|lbs?|pound|m|m2|m²|m³|qm|cm"
     r"|met(?:er|re|ro)|mètre|sq\.? ?(?:ft|m)|ft|foot|count|ct|wash|load|serving|meal|portion|use"
-    r"|sheet|dose|capsule|tablet|wl|кг|г|л|мл|м|斤|公斤|千克|克|升|毫升)"
+    r"|sheet|dose|capsule|tablet|wl|κιλό|λίτρο|кг|г|л|мл|м|斤|公斤|千克|克|升|毫升)"
 )
-_PER = r"(?:/|per|pro|je|par|por|al|au|le|la|el|a|à|o|za|на|за|pr\.?|每)"
+_PER = r"(?:/|per|pro|je|par|por|al|au|le|la|el|a|à|o|za|на|за|το|pr\.?|每)"
 _UNIT_AFTER = re.compile(rf"[ *(]*{_PER} ?(?:\d+(?:[.,]\d+)? ?)?{_MEASURE}(?![^\W\d])")
 _UNIT_BEFORE = re.compile(rf"(?:\b1(?:00|000)? ?{_MEASURE} ?[=:]|(?:\b|(?=/)){_PER} ?(?:\d+ ?)?{_MEASURE} ?[=:]?) ?$")
 _PIECE_AFTER = re.compile(r" ?(?:/ ?(?:1 ?)?[^\W\d]|(?:per|pro|je|par) [^\W\d]|each\b|apiece)")
@@ -22,7 +22,7 @@ _TIMES_AFTER = re.compile(r" ?[x×] ?(?:[2-9]|[1-6]\d)(?!\d)")
 _RANGE = re.compile(r" ?(?:[-–—~〜]|to|bis|à|a|tot|до) ?")
 _BREAK = re.compile(r"[(|•·;,。、]|\. ")
 # These labels mean nothing unless they touch their amount.
-_TOUCHING = frozenset({"from", "price", "current", "total", "bulk"})
+_TOUCHING = frozenset({"from", "new", "open", "price", "current", "total", "bulk"})
 # These often follow a price as notes of their own: "Two years' warranty", "Earn 70 points".
 _STANDING_ALONE = frozenset({"delivery", "extra", "conditional", "saving"})
 # These are spent on a percentage where there is one: "Save 25% €75".

@@ -10,7 +10,7 @@ from pricewire.extract.amounts import shows_money
 from pricewire.extract.boxes import NO_MARKS, Box, Marks, name_marks
 from pricewire.extract.page import Page
 from pricewire.extract.title import find_titles, head_names
-from pricewire.extract.vocabulary import vocabulary
+from pricewire.extract.vocabulary import letters, vocabulary
 
 _BUYING_NAME = re.compile("cart|bag|basket|buy", re.I)
 _MAKER_LINK = re.compile(
@@ -58,6 +58,8 @@ class Layout:
     def distance(self, run: int) -> int:
         """Runs from the nearest showing of the title; negative before it."""
         gaps = [run - runs[-1] if run > runs[-1] else min(0, run - runs[0]) for _, runs in self.titles[:3]]
+        if len(gaps) == 1:
+            return gaps[0]
         return min(gaps, key=lambda gap: gap if gap >= 0 else -3 * gap, default=run)
 
     def is_elsewhere(self, box: Box, run: int | None) -> bool:
@@ -199,8 +201,18 @@ class Layout:
             names = " ".join(filter(None, map(node.attrs.get, ("class", "id", "name"))))
             if _BUYING_NAME.search(names) and "buy" in name_marks(names) and (place := page.run_of(node)) is not None:
                 found[page.box_of(node)] = place
+        found = found or self._dead_button()
         buttons = [Button(box, run, "disabled" in box.marks) for box, run in found.items()]
         return sorted(buttons, key=lambda button: self.remoteness(button.run))
+
+    def _dead_button(self) -> dict[Box, int]:
+        """Whatever it says, a disabled button that closely follows the name and the price is the one to buy with."""
+        page, start = self.page, self.title_runs.stop
+        for node in page.document.tree.css("button[disabled]")[:10] if self.title_box else ():
+            run = page.run_of(node) or 0
+            if start < run <= start + 4 and letters(node.text()[:50]) > 3 and shows_money(page, range(start, run)):
+                return {page.box_of(node): run}
+        return {}
 
     @cached_property
     def tick_boxes(self) -> dict[Box, dict[str, str | None]]:

@@ -28,11 +28,14 @@ def parse_html(html: bytes) -> LexborHTMLParser:
 
 def _may_be_deep(html: bytes) -> bool:
     """A quick look at how many tags are open, piece by piece. With very many tags it is worth making sure."""
-    if len(html) < 3 * _MANY_OPEN or (tags := html.count(b"<")) < _MANY_OPEN:
+    if len(html) < 3 * _MANY_OPEN:
         return False
     starts = range(0, len(html), 8192)
-    opened = (html.count(b"<", start, start + 8192) - 2 * html.count(b"</", start, start + 8193) for start in starts)
-    return tags > 5 * _MANY_OPEN or max(accumulate(opened)) > _MANY_OPEN
+    tags = [html.count(b"<", start, start + 8192) for start in starts]
+    if not _MANY_OPEN <= sum(tags) <= 5 * _MANY_OPEN:
+        return sum(tags) > _MANY_OPEN
+    opened = (count - 2 * html.count(b"</", start, start + 8193) for start, count in zip(starts, tags, strict=True))
+    return max(accumulate(opened)) > _MANY_OPEN
 
 
 def _without_deep_tags(html: bytes) -> bytes:

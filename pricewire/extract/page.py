@@ -12,6 +12,8 @@ from pricewire.extract.boxes import Box
 from pricewire.extract.document import Document, squeeze
 from pricewire.extract.vocabulary import Phrase, fold, vocabulary
 
+SMALL_PAGE = 10_000
+_FEW_RUNS = 15
 _LONGEST_WALK = 2000
 _LONGEST_BUY_BOX, _MARGIN = 120, 10
 
@@ -43,6 +45,11 @@ class Page:
         for phrase in vocabulary("phrases").find(self.words):
             found.setdefault(phrase.kind, []).append(phrase)
         return found
+
+    @cached_property
+    def is_tiny(self) -> bool:
+        """Whether the whole page is a few lines, so that there is little to mistake for the product."""
+        return len(self.runs) <= _FEW_RUNS and len(self.document.html) <= SMALL_PAGE
 
     def run_at(self, offset: int) -> int:
         return bisect_right(self.starts, offset) - 1

@@ -7,11 +7,13 @@ from operator import itemgetter
 from pricewire.extract.amounts import Shown
 from pricewire.extract.declared.catalogue import Catalogue
 from pricewire.extract.document import squeeze
+from pricewire.extract.evidence import is_plain
+from pricewire.extract.evidence.wording import unknown_words
 from pricewire.extract.explanation import Source
 from pricewire.extract.layout import Layout
 from pricewire.extract.page import Page
 from pricewire.extract.ranking import Contender
-from pricewire.extract.vocabulary import table, vocabulary
+from pricewire.extract.vocabulary import Phrase, fold, table, vocabulary
 from pricewire.extract.weights import Signals
 
 _PRODUCT_PATH = re.compile(
@@ -24,6 +26,7 @@ _OWN_PATH = re.compile(r"/(?:products?|dp|p|ip|itm)/[^/]")
 _HOME_PATH = re.compile(r"/?(?:[a-z]{2}(?:[-_][a-z]{2})?/?)?(?:(?:index|home|default)(?:\.\w+)?)?")
 _ITEM_QUERY = re.compile(r"(?:^|&)(?:\w*_id|p?id|p|sku|item|product)=")
 _SEARCH_QUERY = re.compile(r"(?:^|&)(?:q|s|query|search|keywords?)=")
+_ITEM_NUMBER = re.compile(r"[\s:#.]{0,4}[A-Z-]{0,6}\d{4}")
 _WIDGET = ",".join(
     f'[{name}*="{word}" i]:not(.grecaptcha-badge, .grecaptcha-badge *)'
     for name in ("id", "class", "action")
@@ -32,12 +35,21 @@ _WIDGET = ",".join(
 _TINY_TEXT, _SHORT_TEXT = 400, 2500
 
 
-def _headline_kinds(page: Page) -> set[str]:
+def _headline(page: Page) -> list[Phrase]:
     headings = [
         squeeze(node.text(separator=" ")[:300])
         for node in page.document.headings[:3] or page.document.tree.css("h2")[:1]
     ]
-    return vocabulary("phrases").kinds(" | ".join([page.document.title, *headings]))
+    return vocabulary("phrases").find(fold(" | ".join([page.document.title, *headings])))
+
+
+def _headline_kinds(page: Page) -> set[str]:
+    return {phrase.kind for phrase in _headline(page)}
+
+
+def is_plainly_missing(page: Page) -> bool:
+    """Whether the headline says "not found" in words that, unlike "404" and "Oops", are seldom in a product's name."""
+    return any(phrase.kind == "missing" and phrase.end - phrase.start > 8 for phrase in _headline(page))
 
 
 def is_challenge(page: Page) -> bool:
@@ -55,8 +67,17 @@ def is_challenge(page: Page) -> bool:
         return in_headline and len(said) > 1
     source = page.document.html[:200_000].lower()
     is_marked = any(marker.encode() in source for marker in table("platforms")["challenge"])
-    has_widget = page.document.tree.css_first(_WIDGET) is not None
+    has_widget = page.document.tree.css_first(_WIDGET) is not None or _only_asks(page)
     return in_headline + is_marked + has_widget + len(said) >= (1 if len(page.text) < _TINY_TEXT else 2)
+
+
+def _only_asks(page: Page) -> bool:
+    """Whether a page has one box to tick or to fill in and leads nowhere else, in whatever language."""
+    fields = [node.attributes for node in page.document.inputs if node.attrs.get("type") not in ("hidden", "submit")]
+    if len(fields) != 1 or not page.is_tiny or page.document.tree.css_first("a[href]") is not None:
+        return False
+    kind, name = fields[0].get("type") or "text", fields[0].get("name") or ""
+    return kind == "checkbox" or (kind == "text" and not fields[0].get("value") and not _SEARCH_QUERY.match(f"{name}="))
 
 
 def says(page: Page, kind: str) -> bool:
@@ -84,6 +105,27 @@ def has_price_slot(layout: Layout) -> bool:
     nodes = layout.page.document.tree.css('[class*="price" i], [id*="price" i]')[:20]
     runs = (layout.page.run_of(node) for node in nodes if not any(map(str.isdigit, node.text()[:200])))
     return any(run is not None and 0 <= layout.distance(run) < 30 for run in runs)
+
+
+def _has_price_below_title(layout: Layout, contenders: list[Contender]) -> bool:
+    return any(
+        isinstance(best.origin, Shown)
+        and layout.title_box is not None
+        and layout.title_box.tag == "h1"
+        and 0 < layout.distance(best.origin.run) <= 3
+        and is_plain(best.signals)
+        and unknown_words(layout, best.origin, []) <= 3
+        for best in contenders[:1]
+    )
+
+
+def _has_item_number(layout: Layout) -> bool:
+    page = layout.page
+    for phrase in page.phrases.get("sku", [])[:20] if layout.title_box else ():
+        run = page.run_at(phrase.start)
+        if 0 < layout.distance(run) <= 4 and _ITEM_NUMBER.match(page.text, phrase.end):
+            return layout.is_own(page.box(run), run)
+    return False
 
 
 def page_signals(layout: Layout, catalogue: Catalogue, contenders: list[Contender], lines: list[str]) -> Signals:
@@ -115,6 +157,8 @@ def page_signals(layout: Layout, catalogue: Catalogue, contenders: list[Contende
         "many_buttons": len(layout.buttons) > 5,
         "stock_line": bool(lines) or "on_request" in page.phrases,
         "best_price": min(1.0, max(0.0, contenders[0].score / 6)) if contenders else 0.0,
+        "name_and_price": not cards and _has_price_below_title(layout, contenders),
+        "numbered": not page.is_tiny and _has_item_number(layout),
         "cards": min(1.0, log2(1 + len(cards)) / 5),
         "cards_first": first in cards and len(cards) > 1 and "in_related" not in first,
         "listing_words": min(1.0, _variety(page, "listing") / 4),
@@ -126,8 +170,12 @@ def page_signals(layout: Layout, catalogue: Catalogue, contenders: list[Contende
         for name in ("declares_product", "declares_offer", "og_product", "own_button", "stock_line", "best_price")
     )
     signals["price_slot"] = offers_nothing and not cards and has_price_slot(layout)
-    signals["bare"] = offers_nothing and not signals["price_slot"] and signals["product_words"] < 0.5
-    signals["sends_home"] = not (signals["own_button"] or lines or schema) and _sends_home(layout)
+    signals["bare"] = (
+        offers_nothing and not (signals["price_slot"] or signals["numbered"]) and signals["product_words"] < 0.5
+    )
+    signals["sends_home"] = not (signals["own_button"] or signals["numbered"] or lines or schema) and _sends_home(
+        layout
+    )
     return {name: float(strength) for name, strength in signals.items()}
 
 

@@ -52,10 +52,11 @@ in_card              -4.0  in a card or link that leads to another page
 in_related           -3.5  among related products
 after_link           -1.0  follows a link to another page
 after_heading        -1.0  under a heading of its own
-after_sold_out       -3.5  in a later section, and the product is sold out
+after_sold_out       -6.0  in a later section, and the product is sold out
 in_list              -0.7  in a carousel or list
 like_others          -1.5  one of many amounts in the same markup
 in_chrome            -2.0  in a header, footer, menu or banner
+in_banner            -4.0  in a sentence above the product's part of the page
 in_sidebar           -0.7  in a sidebar
 outside_main         -4.0  outside the main content
 in_overlay           -1.0  in a pop-up
@@ -79,6 +80,9 @@ label_member         -4.0  needs a membership
 label_conditional    -3.0  needs a coupon, a subscription or a trade-in
 label_net            -3.0  before tax
 label_gross           1.0  includes tax
+label_tax             0.0  has a word for tax beside it
+label_open            1.0  labelled as the price for everyone
+label_new             0.5  labelled as the price of a new item
 label_delivery       -4.5  labelled as the cost of delivery
 label_threshold      -4.0  a threshold, as for free delivery
 label_extra          -4.0  labelled as an optional extra or a fee
@@ -143,6 +147,8 @@ own_button            1.5  has a buy button near the title
 many_buttons         -1.0  has many buy buttons
 stock_line            1.5  says whether the product is in stock
 best_price            3.0  has a likely price
+name_and_price        3.0  has a plain price just below its heading, and no other product's
+numbered              2.0  has an item number just below its heading
 cards                -1.5  shows many other products' prices
 cards_first          -2.0  the first price after the title is another product's
 listing_words        -2.5  can be sorted and filtered

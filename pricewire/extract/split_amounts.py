@@ -31,7 +31,7 @@ def with_split_parts(page: Page, digits: str, run: int, end: int, *, is_signed: 
     if _HAS_CENTS.search(digits):
         return digits, end, None
     if raised := _RAISED_CENTS.match(text, end):
-        return _with_cents(digits, raised[1].translate(_RAISED)), raised.end(), None
+        return with_cents(digits, raised[1].translate(_RAISED)), raised.end(), None
     if cents := _SPLIT_CENTS.match(text, end):
         other = page.run_at(cents.start(4))
         rest = text[cents.end() : page.starts[other + 1] - 1].strip(" *")
@@ -48,11 +48,11 @@ def with_split_parts(page: Page, digits: str, run: int, end: int, *, is_signed: 
             raised_up = not page.box(other).marks.isdisjoint(("cents", "small"))
             joined = ends and adjoins(page, run, other) and (raised_up or _is_one_price(page, run, other))
         if joined:
-            return _with_cents(digits, cents[4]), cents.end(), cents[3]
+            return with_cents(digits, cents[4]), cents.end(), cents[3]
     return digits, end, None
 
 
-def _with_cents(whole: str, cents: str) -> str:
+def with_cents(whole: str, cents: str) -> str:
     return f"{re.sub('[.,]', '', whole)}.{cents}"
 
 

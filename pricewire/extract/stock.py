@@ -1,11 +1,13 @@
 """Decides whether the product can be had. What the buy box says outranks what the markup declares."""
 
+import re
 from collections.abc import Iterator
 
 from pricewire.core.reading import Availability
 from pricewire.extract.declared.products import Offer
 from pricewire.extract.layout import Layout
-from pricewire.extract.vocabulary import Phrase, vocabulary
+from pricewire.extract.page import Page
+from pricewire.extract.vocabulary import Phrase, letters, vocabulary
 
 STOCK_PHRASES = {
     "discontinued": Availability.DISCONTINUED,
@@ -18,6 +20,8 @@ STOCK_PHRASES = {
     "available": Availability.IN_STOCK,
 }
 _LATER = (Availability.PREORDER, Availability.BACKORDER)
+_COUNT_BEFORE = re.compile(r"(?<![\w.,:/-])(\d{1,3})\+? $")
+_ANSWER = re.compile(r"(?:(0|no|nein|non|nee|nej|нет|false|none|×|✗)|[1-9]\d{0,2}\+?)(?: ?[^\W\d]{1,6}\.?)?\n")
 _FARTHEST = 120
 _SMALL_BOX = 12
 _WHOLE_PAGE = 60
@@ -30,12 +34,32 @@ def stock_lines(layout: Layout) -> list[str]:
 
 def _stock_lines(layout: Layout) -> Iterator[tuple[int, str]]:
     page = layout.page
-    for kind in STOCK_PHRASES:
+    for kind in (*STOCK_PHRASES, "count"):
         for phrase in page.phrases.get(kind, [])[:200]:
             run = page.run_at(phrase.start)
-            gap = min([layout.remoteness(run), *(10 + 3 * abs(button.run - run) for button in layout.own_buttons[:1])])
-            if gap <= _FARTHEST and _is_statement(layout, phrase, run, gap) and _is_of_product(layout, phrase, run):
-                yield gap, kind
+            gap = layout.remoteness(run)
+            if gap > 10 and layout.own_buttons:
+                gap = min(gap, 10 + 3 * abs(layout.own_buttons[0].run - run))
+            said = _as_counted(page, phrase, run) if gap <= _FARTHEST else None
+            if said and _is_statement(layout, said, run, gap) and _is_of_product(layout, said, run):
+                yield gap, said.kind
+
+
+def _as_counted(page: Page, phrase: Phrase, run: int) -> Phrase | None:
+    """What a phrase says together with the count or the answer beside it: "2 left", "Stock: 0", "In stock: no"."""
+    if phrase.kind not in ("count", "in_stock", "available"):
+        return phrase
+    count = _COUNT_BEFORE.search(page.text[max(page.starts[run], phrase.start - 8) : phrase.start])
+    # "3 available colours" counts something else.
+    if count and not page.text[phrase.end : phrase.end + 2].lstrip(" ")[:1].isalpha():
+        return phrase._replace(kind="in_stock" if int(count[1]) else "out_of_stock")
+    rest = f"{page.text[phrase.end : phrase.end + 24].lower()}\n"
+    if rest.startswith((":", " :")) or (rest.startswith("\n") and page.box(run).block[0] in ("th", "td", "dt")):
+        answer = _ANSWER.match(rest.lstrip(" :\n"))
+        # "No" alone is an answer, and "no delivery" is not.
+        if answer and (not answer[1] or answer[1] == "0" or answer.end(1) + 1 == answer.end()):
+            return phrase._replace(kind="out_of_stock" if answer[1] else "in_stock")
+    return None if phrase.kind == "count" else phrase
 
 
 def _is_statement(layout: Layout, phrase: Phrase, run: int, gap: int) -> bool:
@@ -113,6 +137,8 @@ def decide_stock(
     if layout.can_buy:
         return _with_working_button(layout, lines, declared)
     firm = [kind for kind in lines if kind != "available"]
+    if set(firm) == {"notify"} and declared and not layout.own_buttons and len(layout.page.runs) > _WHOLE_PAGE:
+        return declared  # Large pages offer a notice for the other sizes too.
     if firm[:1] == ["in_stock"] and not layout.own_buttons and "out_of_stock" not in firm:
         return declared or Availability.IN_STOCK
     if any(STOCK_PHRASES[kind].sold_out for kind in firm[:3]) or (not firm and is_priced and _is_switched_off(layout)):
@@ -152,13 +178,13 @@ def _is_switched_off(layout: Layout) -> bool:
     """Whether a disabled button means sold out, though the words beside it are unknown. It may only await a choice."""
     if not layout.own_buttons:
         return False
-    page, button = layout.page, layout.own_buttons[0].run
+    page, (control, button, _) = layout.page, layout.own_buttons[0]
     runs = range(max(layout.title_runs.stop, button - _SMALL_BOX), min(button + 2, len(page.runs)))
-    own = [run for run in runs if run != button and layout.is_own(page.box(run), run)]
+    own = [run for run in runs if not page.box(run).within(control) and layout.is_own(page.box(run), run)]
     if any("sold_out" in page.box(run).marks and not _is_other_choice(layout, run) for run in own):
         return True
     has_choice = layout.tick_boxes or any(
         not page.box(run).marks_nearby(3).isdisjoint(("option", "button")) for run in own
     )
-    has_note = any(sum(map(str.isalpha, page.runs[run])) > 3 for run in own)
+    has_note = any(letters(page.runs[run]) > 3 for run in own)
     return button - layout.title_runs.stop <= 5 and has_note and not has_choice

@@ -36,6 +36,11 @@ def fold(text: str) -> str:
     return text.replace("İ", "i").replace("’", "'").lower()
 
 
+def letters(text: str) -> int:
+    """A character of Chinese, Japanese or Korean says about as much as three letters, and takes three bytes."""
+    return len("".join(filter(str.isalpha, text)).encode())
+
+
 def _in_spaced_word(character: str) -> bool:
     """Whether a phrase that began or ended beside this would cut a word. Thai and CJK put no spaces between words."""
     return character < "\u0e00" and character.isalnum()
@@ -74,8 +79,11 @@ class Vocabulary:
 
     def find(self, text: str) -> list[Phrase]:
         """The phrases that are not part of a longer one: "not in stock" hides "in stock"."""
+        found = self.find_all(text)
+        if len(found) < 2:
+            return found
         kept: list[Phrase] = []
-        for phrase in sorted(self.find_all(text), key=lambda phrase: (phrase.start, -phrase.end)):
+        for phrase in sorted(found, key=lambda phrase: (phrase.start, -phrase.end)):
             if not kept or phrase.end > kept[-1].end or phrase[:2] == kept[-1][:2]:
                 kept.append(phrase)
         return kept

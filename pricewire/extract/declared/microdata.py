@@ -101,10 +101,11 @@ def meta_product(page: Document) -> Product:
     """What the Open Graph and Twitter card tags say."""
 
     def tag(*names: str) -> str | None:
-        return next(
-            (key for name in names for prefix in ("product:", "og:", "og:product:") if (key := prefix + name) in meta),
-            None,
-        )
+        for name in names:
+            for prefix in ("product:", "og:", "og:product:"):
+                if prefix + name in meta:
+                    return prefix + name
+        return None
 
     def value(*names: str) -> str | None:
         return as_text(meta.get(tag(*names) or ""))

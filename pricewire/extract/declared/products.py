@@ -4,6 +4,7 @@ import html
 import re
 from dataclasses import dataclass, field
 from decimal import ROUND_HALF_UP, Decimal
+from functools import lru_cache
 from typing import Any
 
 from selectolax.lexbor import LexborNode
@@ -87,23 +88,32 @@ def as_list(value: Any) -> list[Any]:
 def as_text(value: Any, key: str = "name") -> str | None:
     """The text of a value that may also be a list, or an object with the text under `key`."""
     for _ in range(4):
+        if value is None:
+            return None
+        if isinstance(value, str):
+            break
         if isinstance(value, list):
             value = value[0] if value else None
         elif isinstance(value, dict):
             value = value.get(key) or value.get("@value") or value.get("contenturl")
-    if isinstance(value, bool) or not isinstance(value, str | int):
+    if not isinstance(value, str) and type(value) is not int:
         return None
     text = " ".join(html.unescape(str(value)[:2000]).replace("\0", "").split())
     # JSON can spell half of a surrogate pair, which nothing can store.
-    return text.encode("utf-8", "ignore").decode() or None
+    return (text if text.isascii() else text.encode("utf-8", "ignore").decode()) or None
 
 
 def as_gtin(*values: Any) -> str | None:
-    return next(filter(None, (clean_gtin(as_text(value) or "") for value in values if value)), None)
+    for value in filter(None, values):
+        if gtin := clean_gtin(as_text(value) or ""):
+            return gtin
+    return None
 
 
 def as_amounts(value: Any, currency: str | None) -> tuple[Decimal, ...]:
     """What a figure meant for machines may mean. They should use a decimal point, but many hold the text as shown."""
+    if value is None:
+        return ()
     if isinstance(value, list | dict):
         value = as_text(value)
     if isinstance(value, bool) or not isinstance(value, str | int | float):
@@ -116,7 +126,7 @@ def as_amounts(value: Any, currency: str | None) -> tuple[Decimal, ...]:
     if not amount:
         return ()
     rounded = amount.quantize(Decimal(1).scaleb(-max(digits, 2)), ROUND_HALF_UP)
-    if (grouped := parse_amount(text)) and grouped != amount and digits != 3:
+    if text[-4:-3] == "." and digits != 3 and (grouped := parse_amount(text)) and grouped != amount:
         return (grouped, amount) if digits == 0 else (amount, grouped, rounded)
     return (rounded, amount) if rounded != amount and amount >= 1 else (amount,)
 
@@ -126,5 +136,10 @@ def as_amount(value: Any, currency: str | None) -> Decimal | None:
 
 
 def as_availability(value: Any) -> Availability | None:
-    text = as_text(value, "@id") or ""
+    text = as_text(value, "@id")
+    return _named_availability(text[-100:]) if text else None
+
+
+@lru_cache(maxsize=256)
+def _named_availability(text: str) -> Availability | None:
     return _STOCK_WORDS.get(re.sub(r"[\W_]", "", re.split("[/:#]", text.rstrip("/"))[-1]).lower())

@@ -72,8 +72,7 @@ class SchemaReader:
             if is_product:
                 yield thing, path, listed
             for name, child in value.items():
-                plain = plain_name(name)
-                if not isinstance(child, dict | list) or plain in _SKIPPED:
+                if not isinstance(child, dict | list) or (plain := plain_name(name)) in _SKIPPED:
                     continue
                 if not (is_product and plain in ("offers", "hasvariant", "model", "isvariantof")):
                     inner = listed or plain in _OTHER_PRODUCTS
@@ -82,6 +81,8 @@ class SchemaReader:
     def _each(self, thing: Thing, key: str, path: str) -> Iterator[tuple[Thing, str]]:
         """The objects under a key, references followed."""
         value = thing.get(key.lower())
+        if value is None:
+            return
         for index, item in enumerate(as_list(value)[:_MOST_OFFERS]):
             place = f"{path}.{key}[{index}]" if isinstance(value, list) else f"{path}.{key}"
             for entry in as_list(item)[:_MOST_OFFERS]:
@@ -211,6 +212,8 @@ def _plain_keys(thing: Thing) -> Thing:
 
 
 def _first_thing(value: Any) -> Thing:
+    if value is None:
+        return {}
     return next((_plain_keys(item) for item in as_list(value) if isinstance(item, dict)), {})
 
 

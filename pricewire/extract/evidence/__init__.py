@@ -22,7 +22,7 @@ def text_signals(layout: Layout, amounts: list[Shown]) -> dict[Shown, Signals]:
     for index, shown in enumerate(own):
         signals = evidence[shown]
         others = [other for other in own[max(0, index - 4) : index + 5] if other.amount != shown.amount]
-        signals |= wording(layout, shown, others) | choice(layout, shown) | section(layout, shown)
+        signals |= wording(layout, shown, others) | choice(layout, shown) | section(layout, shown, others)
         if index and _is_conversion(own[index - 1], shown):
             signals["conversion"] = 1.0
         others = [other for other in others if not _differ_in_currency(shown, other)]

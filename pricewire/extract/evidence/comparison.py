@@ -4,23 +4,19 @@ import re
 from decimal import Decimal
 
 from pricewire.extract.amounts import Shown
-from pricewire.extract.evidence.standing import FORMER, QUALIFIED
-from pricewire.extract.evidence.wording import unknown_words
+from pricewire.extract.evidence.inference import CENT, adds_tax, infer
+from pricewire.extract.evidence.standing import FORMER, QUALIFIED, REDUCED, SURELY_FORMER
+from pricewire.extract.evidence.wording import FEW_LETTERS, unknown_words
 from pricewire.extract.layout import Layout
 from pricewire.extract.weights import Signals
 
-_TAX_PERCENTAGES = "5 5.5 6 7 7.7 8 8.1 9 10 12 15 18 19 20 21 22 23 24 25 25.5 27"
-_TAX_FACTORS = [1 + Decimal(rate) / 100 for rate in _TAX_PERCENTAGES.split()]
 _INSTALMENTS = (3, 4, 5, 6, 10, 12, 18, 24, 36)
-_CENT = Decimal("0.011")
 _PERCENTAGE = re.compile(r"(?<![\d.,])(\d\d?)\s?%")
-_REDUCED = frozenset({"label_current", "named_current"})
-_SURELY_FORMER = frozenset({"struck", "label_former", "named_former"})
-_FEW_LETTERS = 9
 
 
 def compare(layout: Layout, near: dict[Shown, list[Shown]], evidence: dict[Shown, Signals]) -> None:
     """`near` gives each amount's neighbours of other values. Each step uses what the one before found."""
+    infer(layout, near, evidence)
     for shown, others in near.items():
         _mark_proviso(layout, shown, others, near, evidence)
     for shown, others in near.items():
@@ -36,15 +32,15 @@ def _mark_proviso(
 ) -> None:
     """Of two amounts, the one that needs explaining is seldom simply the price."""
     signals = evidence[shown]
-    rivals = [other for other in others if (QUALIFIED | _SURELY_FORMER).isdisjoint(evidence[other])]
+    rivals = [other for other in others if (QUALIFIED | SURELY_FORMER).isdisjoint(evidence[other])]
     if (
         not rivals
-        or not (QUALIFIED | _REDUCED).isdisjoint(signals)
+        or not (QUALIFIED | REDUCED).isdisjoint(signals)
         or any("struck" in evidence[other] for other in others)
     ):
         return
     letters = unknown_words(layout, shown, others)
-    if letters >= _FEW_LETTERS and any(3 * unknown_words(layout, other, near[other]) <= letters for other in rivals):
+    if letters >= FEW_LETTERS and any(3 * unknown_words(layout, other, near[other]) <= letters for other in rivals):
         signals["proviso"] = 1.0
 
 
@@ -61,8 +57,8 @@ def _mark_former(layout: Layout, shown: Shown, others: list[Shown], evidence: di
             continue
         if "label_piece" in theirs and "label_piece" not in signals:
             continue
-        if other.amount * 10 > shown.amount or not _REDUCED.isdisjoint(theirs):
-            is_taxed = "label_gross" in signals and _adds_tax(other.amount, shown.amount)
+        if other.amount * 10 > shown.amount or not REDUCED.isdisjoint(theirs):
+            is_taxed = "label_gross" in signals and adds_tax(other.amount, shown.amount)
             facts = {
                 "regular_beside": "named_regular" in signals,
                 "named_former_beside": "named_former" in signals,
@@ -82,9 +78,6 @@ def _is_discount(layout: Layout, higher: Shown, lower: Shown) -> bool:
 def _mark_against_higher(shown: Shown, others: list[Shown], evidence: dict[Shown, Signals]) -> None:
     signals, amount = evidence[shown], shown.amount
     for other in (other for other in others if other.amount > amount):
-        rests = (third for third in others if third.amount == other.amount - amount)
-        if any(third.amount > amount and "label_saving" not in evidence[third] for third in rests):
-            signals["difference"] = 1.0
         if "label_piece" in signals and "label_piece" not in evidence[other] and _is_pack_of(other.amount, amount):
             signals["piece_of_pack"] = 1.0
         if not FORMER.isdisjoint(evidence[other]):
@@ -92,8 +85,8 @@ def _mark_against_higher(shown: Shown, others: list[Shown], evidence: dict[Shown
         elif QUALIFIED.isdisjoint(evidence[other]):
             facts = {
                 "much_lower": other.amount > amount * 4,
-                "exact_share": any(abs(other.amount / parts - amount) <= _CENT for parts in _INSTALMENTS),
-                "net_of_neighbour": _adds_tax(amount, other.amount),
+                "exact_share": any(abs(other.amount / parts - amount) <= CENT for parts in _INSTALMENTS),
+                "net_of_neighbour": adds_tax(amount, other.amount),
             }
             signals.update((name, 1.0) for name, holds in facts.items() if holds)
     if not QUALIFIED.isdisjoint(signals):
@@ -114,8 +107,4 @@ def _mark_against_lower(shown: Shown, others: list[Shown], evidence: dict[Shown,
 
 def _is_pack_of(pack: Decimal, piece: Decimal) -> bool:
     count = round(pack / piece)
-    return count > 1 and abs(pack / count - piece) <= _CENT
-
-
-def _adds_tax(net: Decimal, gross: Decimal) -> bool:
-    return gross < net * _TAX_FACTORS[-1] + 1 and any(abs(net * factor - gross) <= _CENT for factor in _TAX_FACTORS)
+    return count > 1 and abs(pack / count - piece) <= CENT

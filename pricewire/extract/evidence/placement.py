@@ -6,6 +6,7 @@ from math import log2
 
 from pricewire.extract.amounts import Shown
 from pricewire.extract.evidence.standing import CONDITIONAL, is_plain
+from pricewire.extract.evidence.wording import FEW_LETTERS, unknown_words
 from pricewire.extract.layout import Layout
 from pricewire.extract.weights import Signals
 
@@ -53,23 +54,43 @@ def _closeness(gap: int, reach: int) -> float:
     return max(0.0, 1 - log2(1 + gap / 4) / log2(1 + reach / 4))
 
 
-def section(layout: Layout, shown: Shown) -> Signals:
+def section(layout: Layout, shown: Shown, neighbours: list[Shown]) -> Signals:
     """What stands between the title and an amount may have changed the subject."""
     page, start = layout.page, layout.title_runs.stop
+    if layout.title_box and shown.run < layout.title_runs.start:
+        is_apart = shown.box.meet(layout.title_box).depth <= 1 and layout.distance(shown.run) < 0
+        return {"in_banner": float(is_apart and unknown_words(layout, shown, neighbours) >= FEW_LETTERS)}
     if not start < shown.run < start + 40:
         return {}
     previous = page.box(shown.run - 1)
     is_linked = page.document.leads_away(previous.link) and previous.meet(shown.box).depth >= shown.box.depth - 1
     # A heading just below the title is its subtitle.
     heading = layout.heading_among(range(max(start + 1, shown.run - 12), shown.run), shown.box)
-    sold_out = (
-        page.run_at(phrase.start) for kind in ("out_of_stock", "discontinued") for phrase in page.phrases.get(kind, [])
+    said = (run for run in _runs_saying(layout, "out_of_stock", "discontinued") if start <= run < shown.run)
+    sold_out = min(said, default=None)
+    is_new_subject = sold_out is not None and (
+        (heading is not None and sold_out < heading) or _names_a_substitute(layout, shown, sold_out, neighbours)
     )
     return {
         "after_link": float(is_linked),
         "after_heading": float(heading is not None),
-        "after_sold_out": float(heading is not None and any(start <= run < heading for run in sold_out)),
+        "after_sold_out": float(is_new_subject),
     }
+
+
+def _runs_saying(layout: Layout, *kinds: str) -> list[int]:
+    return [layout.page.run_at(phrase.start) for kind in kinds for phrase in layout.page.phrases.get(kind, [])]
+
+
+def _names_a_substitute(layout: Layout, shown: Shown, sold_out: int, neighbours: list[Shown]) -> bool:
+    """Whether an amount follows "sold out" with a name of its own, which is a link or is offered "instead"."""
+    page = layout.page
+    if layout.can_buy or unknown_words(layout, shown, neighbours) < FEW_LETTERS // 2:
+        return False
+    lead = range(max(sold_out + 1, page.line(shown.run).start), shown.run)
+    return any(page.document.leads_away(page.box(run).link) for run in lead) or any(
+        sold_out <= run <= shown.run for run in _runs_saying(layout, "related")
+    )
 
 
 def choice(layout: Layout, shown: Shown) -> Signals:
@@ -90,7 +111,7 @@ def choice(layout: Layout, shown: Shown) -> Signals:
 def mark_lists(evidence: dict[Shown, Signals]) -> None:
     """Different amounts in the same markup, again and again, are the items of a list."""
     alike: dict[object, list[Shown]] = defaultdict(list)
-    for shown in evidence:
+    for shown in evidence if len(evidence) > 2 else ():
         names = ((box.tag, (box.node.attrs.get("class") or "").partition(" ")[0]) for box in shown.box.lineage(3))
         alike[shown.box.depth, *names].append(shown)
     for items in (items for items in alike.values() if len(items) > 2):

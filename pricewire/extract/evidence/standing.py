@@ -5,6 +5,8 @@ from pricewire.extract.weights import Signals
 
 ELSEWHERE = frozenset({"in_card", "in_related", "in_chrome", "hidden"})
 FORMER = frozenset({"struck", "named_former_beside", "label_former_beside", "before_discount"})
+SURELY_FORMER = frozenset({"struck", "label_former", "named_former"})
+REDUCED = frozenset({"label_current", "named_current"})
 # A real price may carry these labels too, where the shop offers no other.
 CONDITIONAL = frozenset({"label_net", "label_unit", "label_used", "label_opening"})
 _OTHER_LABELS = words("saving instalment member conditional delivery threshold extra bulk range_end total")

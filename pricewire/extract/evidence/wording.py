@@ -4,7 +4,7 @@ from pricewire.extract.amounts import Shown
 from pricewire.extract.boxes import NO_MARKS, Marks
 from pricewire.extract.layout import Layout
 from pricewire.extract.page import Page
-from pricewire.extract.vocabulary import vocabulary
+from pricewire.extract.vocabulary import letters, vocabulary
 from pricewire.extract.weights import Signals
 
 _BY_MARK = {
@@ -19,6 +19,7 @@ _BY_MARK = {
     "small": "small",
 }
 _REACH = 80
+FEW_LETTERS = 9
 
 
 def wording(layout: Layout, shown: Shown, neighbours: list[Shown]) -> Signals:
@@ -32,7 +33,7 @@ def wording(layout: Layout, shown: Shown, neighbours: list[Shown]) -> Signals:
     reach = 16 if is_row else _REACH
     before = page.words[max(page.starts[line.start], shown.start - reach) : shown.start]
     after = page.words[shown.end : min(page.starts[line.stop], shown.end + reach)]
-    signals["wordy"] = min(1.0, max(0, _letters(before + after) - 10) / 50)
+    signals["wordy"] = min(1.0, max(0, letters(before + after) - 10) / 50)
     return signals
 
 
@@ -61,9 +62,4 @@ def unknown_words(layout: Layout, shown: Shown, neighbours: list[Shown]) -> int:
     for name in ("labels", "phrases"):
         for phrase in vocabulary(name).find(text):
             text = text[: phrase.start] + " " * (phrase.end - phrase.start) + text[phrase.end :]
-    return _letters(text)
-
-
-def _letters(text: str) -> int:
-    """A character of Chinese, Japanese or Korean says about as much as three letters, and takes three bytes."""
-    return len("".join(filter(str.isalpha, text)).encode())
+    return letters(text)
