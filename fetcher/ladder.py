@@ -63,7 +63,8 @@ class _Climb:
             else:
                 break
         if self._pinned or self._resting or visit.lease.explain:
-            return (await self._render(record=False)).reading
+            async with visit.in_line_for_browser():
+                return (await self._render(record=False)).reading
         with study.teaching():
             return await self._render_and_learn()
 

@@ -50,7 +50,8 @@ class Visit:
         self.settings = equipment.settings
         self.browser = equipment.browser
         self.examiners = equipment.examiners
-        self.started_at = lease.lent_at + time.monotonic() - received
+        self._received = received
+        self.started_at = self._now()
         self.via = Via.HTTP
         """The rung that was tried last."""
         self.robots: Robots | None = lease.permit.robots
@@ -89,6 +90,21 @@ class Visit:
             cookies = self.cookies.for_url(url) if document and document.redirects else {}
             await tab.open(url, document, cookies, self._admit_navigation, record=record, layout=layout)
             yield tab
+
+    @asynccontextmanager
+    async def in_line_for_browser(self) -> AsyncIterator[None]:
+        """For a visit that is sure to render: its fetch starts when its turn is near."""
+        # The shop's other requests wait for a paced permit to be spent, so that one cannot be kept waiting.
+        if self._unspent is None or self._unspent.paced:
+            yield
+            return
+        async with self.browser.next_in_line(urgent=self.lease.urgent):
+            self.started_at = self._now()
+            yield
+
+    def _now(self) -> float:
+        """By the scheduler's clock."""
+        return self.lease.lent_at + time.monotonic() - self._received
 
     def require_allowed(self, url: str, rules: Robots | None) -> None:
         if rules and not robots.allows(rules, url):

@@ -31,6 +31,7 @@ log = structlog.get_logger()
 
 RENDERS_PER_PAGE = 60
 RENDERS_PER_BROWSER = 1000
+_NEXT_IN_LINE = 2
 _PARK_AFTER = 0.25
 _CLOSE_TIMEOUT = 5.0
 _OPEN_TIMEOUT = 60.0
@@ -87,6 +88,7 @@ class BrowserPool:
         self._settings = settings
         self._guard = guard
         self._turns = _Turns(settings.browser_pages)
+        self._line = _Turns(settings.browser_pages + _NEXT_IN_LINE)
         self._idle: list[_Slot] = []
         self._lent = 0
         self._chores: set[asyncio.Task[None]] = set()
@@ -107,6 +109,15 @@ class BrowserPool:
         if not self._settings.browser_pages:
             return "set PRICEWIRE_BROWSER_PAGES above 0"
         return f"install a Chromium with: {install_hint()}"
+
+    @asynccontextmanager
+    async def next_in_line(self, *, urgent: bool) -> AsyncIterator[None]:
+        """Wait until a page is about to be free, so that a document fetched for it does not grow old."""
+        await self._line.take(urgent)
+        try:
+            yield
+        finally:
+            self._line.give()
 
     @asynccontextmanager
     async def tab(self, url: str, rule: Rule, *, urgent: bool = False) -> AsyncIterator[Tab]:

@@ -228,6 +228,16 @@ async def test_a_page_that_polls_is_left_once_it_is_read(rig):
         await eventually(lambda: shop.hits("/left"))
 
 
+async def test_a_lease_that_queues_for_the_browser_starts_its_fetch_when_its_turn_is_near(rig):
+    async with Shop().open() as shop:
+        await rig.read(shop.url(shop.products[0]))
+        shop.requests.clear()
+        shop.script = " "
+        await asyncio.gather(*(rig.read(shop.url(product), rule=Rule(browser=True)) for product in shop.products))
+        paths = [request.path for request in shop.requests]
+        assert paths.index("/app.js") < paths.index(f"/p/{shop.products[-1].slug}")
+
+
 def browsers():
     children = psutil.Process().children(recursive=True)
     return {child for child in children if child.status() != "zombie" and "--remote-debugging-pipe" in child.cmdline()}
