@@ -137,8 +137,6 @@ def decide_stock(
     if layout.can_buy:
         return _with_working_button(layout, lines, declared)
     firm = [kind for kind in lines if kind != "available"]
-    if set(firm) == {"notify"} and declared and not layout.own_buttons and len(layout.page.runs) > _WHOLE_PAGE:
-        return declared  # Large pages offer a notice for the other sizes too.
     if firm[:1] == ["in_stock"] and not layout.own_buttons and "out_of_stock" not in firm:
         return declared or Availability.IN_STOCK
     if any(STOCK_PHRASES[kind].sold_out for kind in firm[:3]) or (not firm and is_priced and _is_switched_off(layout)):
