@@ -14,6 +14,7 @@ from pricewire.fetcher.recipes.observation import was_written
 
 _ABOUT_PRICES = re.compile(r"pric|prei[sz]|prix|preci|\b(offers?|quotes?)\b")
 _ABOUT_PRODUCTS = re.compile(r"\b(products?|items?|graphql|gql|pdp|skus?|variants?|catalog)\b")
+_STREAM = re.compile(r"\b((long)?poll(ing)?|stream|updates|live|watch|wait|events|subscribe)\b")
 
 
 def require_complete(rendering: Rendering, recipe: Recipe) -> None:
@@ -34,7 +35,8 @@ def require_complete(rendering: Rendering, recipe: Recipe) -> None:
             detail = f"the page's request for its price, {urlsplit(url).path[:200]}, got {answer}"
             raise FetchFailed(Status.ERROR if status in (404, 410) else failed.status, detail, failed.failure)
     for url in snapshot.unanswered:
-        if _is_a_call(url, recipe) or (_ABOUT_PRICES.search(_path_words(url)) and not _is_a_stream(url)):
+        path = _endpoint_words(url, page)
+        if _is_a_call(url, recipe) or (_ABOUT_PRICES.search(path) and not _STREAM.search(path)):
             detail = f"the page's request for its price, {urlsplit(url).path[:200]}, timed out"
             raise FetchFailed(Status.ERROR, detail, Failure.TIMEOUT)
 
@@ -50,8 +52,8 @@ def _is_a_call(url: str, recipe: Recipe) -> bool:
 
 
 def _may_hold_price(url: str, page: str, shows_price: bool) -> bool:
-    path = _path_words(url)
-    if not url.startswith("http") or is_aside(path) or _is_a_stream(url):
+    path = _endpoint_words(url, page)
+    if not url.startswith("http") or is_aside(path) or _STREAM.search(path):
         return False
     if _ABOUT_PRICES.search(path):
         return True
@@ -63,9 +65,7 @@ def _may_hold_price(url: str, page: str, shows_price: bool) -> bool:
     return (about_product and named) if shows_price else (about_product or named)
 
 
-def _is_a_stream(url: str) -> bool:
-    return bool(re.search(r"poll|stream|updates|live|watch|wait|events|subscribe", _path_words(url)))
-
-
-def _path_words(url: str) -> str:
-    return words(urlsplit(url).path)
+def _endpoint_words(url: str, page: str) -> str:
+    """Without the product's own name, which may well be "apple-watch" or "track-jacket"."""
+    name = urlsplit(page).path.rstrip("/").rpartition("/")[2].partition(".")[0]
+    return words("/".join(step for step in urlsplit(url).path.split("/") if step.partition(".")[0] != name))

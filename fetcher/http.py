@@ -22,6 +22,8 @@ from pricewire.extract import decode_page
 from pricewire.fetcher.failures import FetchFailed, failure_of, require_html, too_large
 from pricewire.fetcher.robots import PRODUCT_TOKEN
 
+MOST_REDIRECTS = 10
+_REDIRECTS = frozenset((301, 302, 303, 307, 308))
 _ACCEPT = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
 _LONGEST_HEADER = 2**16
 
@@ -56,6 +58,13 @@ class Response:
     def require_success(self) -> None:
         if failure := failure_of(self.status, self.headers):
             raise failure
+
+    @property
+    def location(self) -> str | None:
+        """Where it redirects to, as written."""
+        if self.status not in _REDIRECTS or "Location" not in self.headers:
+            return None
+        return self.headers["Location"].encode("utf-8", "surrogateescape").decode("utf-8", "replace")
 
     def require_page(self) -> None:
         """Raise `FetchFailed` unless this is an HTML page."""

@@ -47,7 +47,8 @@ class _Climb:
     async def read(self) -> Reading:
         visit, study = self._visit, self._study
         if not visit.browser.available:
-            return self._arrived(await self._by_recipe() or await self._without_browser())
+            replayed = None if visit.lease.render else await self._by_recipe()
+            return self._arrived(replayed or await self._without_browser())
         forced = visit.lease.render or visit.lease.explain
         deadline = time.monotonic() + _LONGEST_WAIT
         tried: Recipe | None = None
@@ -108,6 +109,8 @@ class _Climb:
         memo = None if visit.lease.explain else Memo.load(visit.lease.memo, shape, _NO_EPOCH)
         if (reading := await page.unchanged_since(memo)) is None:
             reading, memo = await page.reading(), await page.noted_in(Memo(shape=shape, epoch=_NO_EPOCH))
+            if recipe.calls and reading.status is Status.NO_PRICE:
+                raise FetchFailed(Status.ERROR, f"this shop's prices come by script, and {remedy}")
             if memo.static or visit.lease.memo:
                 visit.notes["memo"] = memo.dump() if memo.static else {}
             if reading.status in (Status.NO_PRICE, Status.NOT_PRODUCT) and "<script" in (await page.document()).text:

@@ -146,7 +146,8 @@ class Fetcher:
                 result = await crawl_page(visit, self._ladder)
             else:
                 reading = await self._ladder.read(visit)
-                result = visit.answer(reading, search_template=visit.rendered and search_template(*visit.rendered))
+                template = await asyncio.to_thread(search_template, *visit.rendered) if visit.rendered else None
+                result = visit.answer(reading, search_template=template)
         except FetchFailed as failed:
             result = visit.fail(failed)
         except (LeaseLost, Unavailable):

@@ -23,10 +23,8 @@ from pricewire.fetcher.browser import BrowserPool, Tab
 from pricewire.fetcher.cookies import Cookies, cookie_header
 from pricewire.fetcher.examiners import Examiners
 from pricewire.fetcher.failures import FetchFailed, failure_of
-from pricewire.fetcher.http import HttpClient, Request, Response
+from pricewire.fetcher.http import MOST_REDIRECTS, HttpClient, Request, Response
 
-MOST_REDIRECTS = 10
-_REDIRECTS = frozenset((301, 302, 303, 307, 308))
 _NO_RULE = Rule()
 
 
@@ -71,9 +69,9 @@ class Visit:
         request = Request(url, headers=headers or {})
         return await self._follow(request, limit or self.settings.page_size_limit)
 
-    async def send(self, request: Request, *, limit: int | None = None) -> Response:
+    async def send(self, request: Request) -> Response:
         """Send one request, and follow no redirect."""
-        return await self._exchange(request, await self._admit(request.url), limit or self.settings.page_size_limit)
+        return await self._exchange(request, await self._admit(request.url), self.settings.page_size_limit)
 
     @asynccontextmanager
     async def render(
@@ -132,11 +130,11 @@ class Visit:
             else:
                 permit = await self._permit(request.url) if redirects else for_robots
             response = await self._exchange(request, permit, limit, truncate=for_robots is not None)
-            if response.status not in _REDIRECTS or "Location" not in response.headers:
+            if (location := response.location) is None:
                 response.redirects = tuple(redirects)
                 return response
             redirects.append(response.status)
-            request = Request(_redirect_target(request.url, response.headers["Location"]))
+            request = Request(_redirect_target(request.url, location))
         raise FetchFailed(Status.ERROR, f"too many redirects: more than {MOST_REDIRECTS}")
 
     async def _admit(self, url: str) -> Permit:
@@ -222,7 +220,7 @@ def _with_rule(given: Mapping[str, str], cookies: dict[str, str], rule: Rule, ow
 
 def _redirect_target(url: str, location: str) -> str:
     try:
-        target = URL(location.encode("utf-8", "surrogateescape").decode("utf-8", "replace"), base=url)
+        target = URL(location, base=url)
         canonical_url(target.href)
     except ValueError:
         raise FetchFailed(Status.ERROR, f"the shop redirects to {location[:200]!r}, which is no web page") from None

@@ -7,11 +7,11 @@ from sqlalchemy import Connection, delete, exists, func, select, update
 
 from pricewire.core import clock
 from pricewire.core.bus import Bus
-from pricewire.core.bus.topics import CHECKED, COMMANDS
+from pricewire.core.bus.topics import CHECKED, COMMANDS, NOTICES
 from pricewire.core.database import Database
 from pricewire.core.errors import NotFound
 from pricewire.core.messages.commands import Recheck
-from pricewire.core.messages.notices import OffersMerged
+from pricewire.core.messages.notices import OffersMerged, PointStruck
 from pricewire.core.sql import insert_rows
 from pricewire.core.tables.ingest import history, readings
 from pricewire.ingest import store
@@ -36,8 +36,10 @@ def merge_offers(connection: Connection, bus: Bus, notice: OffersMerged) -> None
 def strike_point(connection: Connection, bus: Bus, point_id: int) -> None:
     """Take a bad point out of history. If it is the current price, the one before stands until a new check."""
     striking = update(history).where(history.c.id == point_id, ~history.c.struck).values(struck=True)
-    if (point := connection.execute(striking.returning(history.c.offer_id, history.c.at)).first()) is None:
+    if (point := connection.execute(striking.returning(*history.c["offer_id", "at", "price"])).first()) is None:
         raise NotFound(f"there is no history point {point_id}")
+    if point.price is not None:
+        bus.stage(connection, NOTICES, [PointStruck(offer_id=point.offer_id, price=point.price)])
     latest = store.lock_latest(connection, [point.offer_id])[point.offer_id]
     standing = select(history).where(history.c.offer_id == point.offer_id, ~history.c.struck)
     points = connection.execute(standing.order_by(history.c.at.desc(), history.c.id.desc()).limit(100)).all()

@@ -10,12 +10,12 @@ from pricewire.core import clock
 from pricewire.core.bus import Bus
 from pricewire.core.bus.topics import PRICE_EVENTS, Signal
 from pricewire.core.database import Database
+from pricewire.core.engines import Lock, take_turn
 from pricewire.core.messages.prices import PriceEvent
 from pricewire.core.settings import Settings
 from pricewire.core.sql import AMONG, insert_rows, select_among
 from pricewire.core.tables.alerts import feed
 from pricewire.core.tasks import run_periodically, run_together
-from pricewire.observers.turns import Turn, take_turn
 from pricewire.observers.waking import wait_until
 
 FEED_GREW: Signal[None] = Signal("feed-grew")
@@ -55,7 +55,7 @@ class Feed:
             await self._database.write(self._append, recent)
 
     def _append(self, connection: Connection, events: dict[str, PriceEvent]) -> None:
-        take_turn(connection, Turn.FEED)
+        take_turn(connection, Lock.FEED)
         known = {row.event_id for row in select_among(connection, _KNOWN, events)}
         news = (event for event in events.values() if event.id not in known)
         rows = [

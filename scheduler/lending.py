@@ -79,7 +79,7 @@ class Lender:
         room -= len(leases)
         for row in head.due[:room]:
             fetch = _page_fetch(row, shop) if lane == Lane.CRAWL else _price_fetch(row, shop, lane)
-            recipe = self._recipes.brief(row.url, shop.name, now, fetch["rule"])
+            recipe = self._recipes.brief(row.url, shop.name, fetch["rule"])
             leases.append(self._ledger.lend(fetcher, shop, now, url=row.url, recipe=recipe, **fetch))
         shop.due[lane] = min(shop.due[lane], now if len(head.due) > room else head.next_due_at)
         self._board.served(pick, len(leases))
@@ -102,7 +102,7 @@ class Lender:
                     urgent=True,
                     explain=check.explain,
                     rule=rule,
-                    recipe=self._recipes.brief(check.url, shop.name, now, rule),
+                    recipe=self._recipes.brief(check.url, shop.name, rule),
                 )
                 leases.append(lease)
         return leases

@@ -6,19 +6,22 @@ from pricewire.core.bus import Bus
 from pricewire.core.bus.topics import NOTICES
 from pricewire.core.messages.notices import OffersMerged
 from pricewire.core.offers import find_offers
+from pricewire.core.rules import Rule
 from pricewire.core.sql import insert_missing, insert_rows, upsert_rows
 from pricewire.core.tables.scheduler import aliases, merges, offer_tags, offers
 from pricewire.core.urls import shop_of
 from pricewire.scheduler.plan import OfferPlan
 from pricewire.scheduler.store import PlanStore, add_shops
 
-_SAID_BY_PEOPLE = ("name", "own_sku", "own_price", "rule")
+_SAID_BY_PEOPLE = ("name", "own_sku", "own_price", "own_currency", "rule")
 
 
 def move_offer(connection: Connection, bus: Bus, store: PlanStore, offer_id: int, url: str, now: float) -> None:
     plan = store.load(connection, [offer_id])[offer_id]
     if plan.url == url:
         return
+    if shop_of(url) != plan.shop:
+        _drop_credentials(connection, plan.id)
     other_id = find_offers(connection, [url]).get(url, plan.id)
     if other_id != plan.id:
         other = store.load(connection, [other_id])[other_id]
@@ -32,6 +35,15 @@ def move_offer(connection: Connection, bus: Bus, store: PlanStore, offer_id: int
     add_shops(connection, [plan.shop])
     connection.execute(update(offers).where(offers.c.id == plan.id).values(url=plan.url, shop=plan.shop))
     store.save(connection, [plan], now)
+
+
+def _drop_credentials(connection: Connection, offer_id: int) -> None:
+    """A rule's headers and cookies were meant for the shop that the offer is leaving."""
+    if stored := connection.scalar(select(offers.c.rule).where(offers.c.id == offer_id)):
+        kept = Rule.model_validate(stored).model_dump(
+            mode="json", exclude={"headers", "cookies"}, exclude_defaults=True
+        )
+        connection.execute(update(offers).where(offers.c.id == offer_id).values(rule=kept or None))
 
 
 def _merge(connection: Connection, merged: OfferPlan, survivor: OfferPlan, now: float) -> None:

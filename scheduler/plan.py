@@ -174,7 +174,7 @@ class OfferPlan:
 
     def _after_failure(self, policy: Policy, now: float) -> tuple[Lane, float]:
         lane, usual = self._recheck(policy, now)
-        if self.status == Status.GONE:
+        if self.status == Status.GONE and not self.is_tracked:
             return lane, max(usual, _RECHECK_OF_GONE)
         if self.status != Status.ERROR and not self.is_tracked:
             return lane, max(usual, DAY)

@@ -59,7 +59,7 @@ class RecipeBook:
         for name, entry in await self._database.read(_read_entries, shop):
             self._keep(name, entry)
 
-    def brief(self, url: str, shop: str, now: float, rule: Rule | None = None) -> RecipeBrief | None:
+    def brief(self, url: str, shop: str, rule: Rule | None) -> RecipeBrief | None:
         """What a lease for this page should carry."""
         entry = self._entries[shop].get(shape_of(url, rule)) if shop in self._entries else None
         return entry.brief if entry else None

@@ -3,14 +3,14 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from sqlalchemy import Connection, bindparam, delete, update
+from sqlalchemy import Connection, bindparam, delete, select, update
 
 from pricewire.core.bus import Bus
 from pricewire.core.bus.topics import QUEUED, RESULTS
 from pricewire.core.messages.leases import Purpose, Result
 from pricewire.core.reading import Reading
-from pricewire.core.sql import chunks, update_rows
-from pricewire.core.tables.scheduler import crawl_tasks, shops
+from pricewire.core.sql import AMONG, chunks, select_among, update_rows
+from pricewire.core.tables.scheduler import crawl_tasks, offers, shops
 from pricewire.core.urls import canonical_url
 from pricewire.scheduler.moves import move_offer
 from pricewire.scheduler.plan import Lane, OfferPlan
@@ -21,6 +21,7 @@ _ADD_TO_PRIOR = (
     .where(shops.c.name == bindparam("shop"))
     .values(changes=shops.c.changes + bindparam("more_changes"), watched=shops.c.watched + bindparam("more_watched"))
 )
+_WITH_OWN_RULE = select(offers.c.id).where(offers.c.id.in_(AMONG), offers.c.rule.is_not(None))
 
 
 class Settlement:
@@ -80,13 +81,16 @@ class Settlement:
     def _adopt_products(self, connection: Connection, results: Sequence[Result], now: float) -> None:
         found = {canonical_url(result.reading.url or result.url): result for result in results}
         plans = self._store.load_or_make(connection, found, now)
+        corrected = {row.id for row in select_among(connection, _WITH_OWN_RULE, {plan.id for plan in plans.values()})}
         adopted = []
         for url, result in found.items():
             plan = plans[url]
-            adopted.append(_as_price_result(plan, result.reading, result.sequence))
             if result.order:
                 plan.tracked |= result.order.track
                 plan.count_view(max(0.0, result.order.demand - plan.views_at(now)), now)
+            if plan.paused or plan.id in corrected:  # a crawl reads by the shop's rule alone
+                continue
+            adopted.append(_as_price_result(plan, result.reading, result.sequence))
             # Recorded now, or a tracked offer would be fetched again before its reading came round.
             if result.sequence > plan.sequence:
                 plan.record(adopted[-1], self._store.policy(connection), now)

@@ -10,21 +10,21 @@ from sqlalchemy import Connection, delete, func, select
 from pricewire.core import clock
 from pricewire.core.bus import Bus
 from pricewire.core.bus.topics import NOTICES
-from pricewire.core.messages.base import CanonicalUrl, Frozen
+from pricewire.core.messages.base import CanonicalUrl, Currency, Frozen
 from pricewire.core.messages.notices import OffersLinked, OffersTagged
 from pricewire.core.offers import find_offers
 from pricewire.core.reading import Amount
 from pricewire.core.rules import Rule
 from pricewire.core.settings import Settings
 from pricewire.core.sql import AMONG, chunks, insert_missing, select_among, update_rows
-from pricewire.core.tables.scheduler import offer_tags, offers, shops
+from pricewire.core.tables.scheduler import IS_TRACKED, offer_tags, offers, shops
 from pricewire.scheduler.pace import PaceState
 from pricewire.scheduler.plan import Lane
 from pricewire.scheduler.store import PlanStore
 
 Label = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=500, pattern=r"^[^\x00]*$")]
 _IN_THE_PLAN = {"tracked", "paused", "pinned_interval"}
-_IN_THE_ROW = {"name", "own_sku", "own_price", "rule"}
+_IN_THE_ROW = {"name", "own_sku", "own_price", "own_currency", "rule"}
 
 
 class OfferEdit(Frozen):
@@ -39,6 +39,7 @@ class OfferEdit(Frozen):
     name: Label | None = None
     own_sku: Label | None = Field(None, description="Your own SKU. Offers that share one form a product.")
     own_price: Amount | None = Field(None, ge=0, max_digits=24)
+    own_currency: Currency | None = Field(None, description="Null: that of the offer.")
     rule: Rule | None = None
     tags: tuple[Label, ...] = Field((), max_length=100, description="These replace its tags.")
     add_tags: tuple[Label, ...] = Field((), max_length=100)
@@ -109,7 +110,7 @@ def list_rules(connection: Connection) -> list[StoredRule]:
 def pace_warnings(connection: Connection, settings: Settings, shop_names: Collection[str]) -> list[str]:
     """A warning for each shop whose tracked offers need more requests than its pace allows."""
     interval = func.coalesce(offers.c.pinned_interval, settings.tracked_max_age)
-    promised = (offers.c.tracked | (offers.c.alerts > 0) | offers.c.pinned_interval.is_not(None)) & ~offers.c.paused
+    promised = IS_TRACKED & ~offers.c.paused
     needs = select(offers.c.shop, func.sum(1.0 / interval)).where(offers.c.shop.in_(AMONG), promised)
     needed = {shop: rate for shop, rate in select_among(connection, needs.group_by(offers.c.shop), shop_names)}  # noqa: C416
     warnings = []

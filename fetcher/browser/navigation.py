@@ -16,7 +16,7 @@ from pricewire.core.reading import Status
 from pricewire.core.rules import Rule
 from pricewire.core.urls import shop_of
 from pricewire.fetcher.failures import FetchFailed, too_large
-from pricewire.fetcher.http import Response
+from pricewire.fetcher.http import MOST_REDIRECTS, Response
 
 if TYPE_CHECKING:
     from playwright.async_api import CDPSession
@@ -25,7 +25,6 @@ Admit = Callable[[str], Awaitable[Callable[[], None] | None]]
 """Waits for leave to ask for a URL, and gives what to call once the request is answered."""
 
 _TRACKERS = tuple(files(__package__).joinpath("trackers.txt").read_text("utf-8").split())
-_MOST_NAVIGATIONS = 10
 # The body that the browser is handed is whole, unpacked and in UTF-8.
 _WIRE_HEADERS = frozenset(("content-encoding", "content-length", "transfer-encoding", "content-type", "link"))
 
@@ -101,8 +100,8 @@ class Navigation:
         if journey.document:
             # A script's redirect counts as a temporary one.
             journey.redirects.append(journey.document.status if journey.under_way else 302)
-        if len(journey.redirects) > _MOST_NAVIGATIONS:
-            raise FetchFailed(Status.ERROR, f"too many redirects: more than {_MOST_NAVIGATIONS}")
+        if len(journey.redirects) > MOST_REDIRECTS:
+            raise FetchFailed(Status.ERROR, f"too many redirects: more than {MOST_REDIRECTS}")
         journey.under_way = True
         journey.on_answer = await journey.admit(url)
         return "continueRequest", self._with_rule(event)
@@ -119,7 +118,7 @@ class Navigation:
         if length.isdecimal() and int(length) > self._size_limit:
             raise too_large(self._size_limit)
         journey.document = Response(url, event["responseStatusCode"], CIMultiDictProxy(headers), b"")
-        journey.under_way = 300 <= journey.document.status < 400 and "Location" in headers
+        journey.under_way = journey.document.location is not None
         if not journey.under_way:
             journey.document.require_page()
 

@@ -13,6 +13,7 @@
   const RESTLESS_PATIENCE = 8000; // How long such a page may take to show any.
   const ABOUT_OFFER = /pric|offer|product|item|sku|stock|graphql/i;
   const STREAM = /poll|stream|updates|live|watch|wait|events|subscribe|socket|chat|notif/i;
+  const PRODUCT_NAME = /([^/.]*)[^/]*\/?$/.exec(location.pathname)[1];
   const MONEY = /[\p{Sc}元円원]\s*\d|\d\s*(?:[\p{Sc}元円원]|zł|kr\b|Kč|Ft\b|lei\b)|\d[.,]\d\d(?!\d)|\b[A-Z]{3}\s?\d|\d\s?[A-Z]{3}\b/u;
 
   const requests = new Set();
@@ -41,7 +42,8 @@
     const url = URL.parse?.(address, location.href) ?? location;
     const key = (url.href + (typeof body === "string" ? body.slice(0, 300) : "")).replace(/[\d.]+/g, "");
     const foreign = site(url.hostname) !== site(location.hostname) && !ABOUT_OFFER.test(url.pathname);
-    const request = { url: url.href, aside: foreign || (STREAM.test(url.pathname) && !/pric/i.test(url.pathname)) };
+    const endpoint = url.pathname.replace(PRODUCT_NAME, ""); // An "apple-watch" is no stream.
+    const request = { url: url.href, aside: foreign || (STREAM.test(endpoint) && !/pric/i.test(endpoint)) };
     if (waited ?? !(repeats.get(key) >= 2)) requests.add(request);
     else state.restless = true;
     return (status, answer) => {

@@ -1,4 +1,4 @@
-"""One browser page in a context of its own, so that no two shops, and no two renders at once, share a cookie."""
+"""One browser page in a context of its own, so that no two renders share a cookie."""
 
 import asyncio
 import time
@@ -70,6 +70,7 @@ class Tab:
         self._settings = settings
         self._deadline = 0.0
         self._laid_out = False
+        self._has_visitor = False
         self._cache_is_stale = False
         self._snapshot: Snapshot | None = None
         self._responses: list[PageResponse] | None = None
@@ -96,9 +97,11 @@ class Tab:
 
         if "#" in url:
             await self.park()  # Or else the page that is there would take it for a jump within itself.
+        await self._forget_visitor()
         if self._cache_is_stale or (self.renders and time.monotonic() > self._deadline + _CACHE_LIFE):
             await self._session.send("Network.clearBrowserCache")
         self.renders += 1
+        self._has_visitor = True
         self._laid_out = layout or bool(self._rule.steps)
         self._record(record)
         own = self._rule.cookies if url.split("/")[2] == self._shop else {}
@@ -157,7 +160,15 @@ class Tab:
 
     async def park(self) -> None:
         """Leave the shop's page, so that it sends no more requests."""
+        await self._forget_visitor()
         await self.page.goto("about:blank", wait_until="commit", timeout=_GRACE * 1000)
+
+    async def _forget_visitor(self) -> None:
+        """A currency or a variant that one offer's page has stored must not show on the next one's."""
+        if self._has_visitor:
+            storage = self._evaluate("localStorage.clear(); sessionStorage.clear()", _GRACE)
+            await asyncio.gather(storage, self._session.send("Network.clearBrowserCookies"))
+            self._has_visitor = False
 
     async def _evaluate(self, script: str, timeout: float) -> str | None:
         """None if the document was replaced meanwhile."""

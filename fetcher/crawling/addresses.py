@@ -55,7 +55,10 @@ def page_url(base: str, href: str) -> str | None:
         url = canonical_url(join_url(base, href))
     except ValueError:
         return None
-    return _SESSION.sub("", url).rstrip("?&") if "?" in url or "(" in url else url
+    if "?" not in url and "(" not in url:
+        return url
+    url = _SESSION.sub("", url).rstrip("?&")
+    return url if "/" in url[8:].partition("?")[0] else canonical_url(url)  # the session was its whole path
 
 
 def is_action(url: str) -> bool:

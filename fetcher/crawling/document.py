@@ -5,10 +5,11 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import webencodings
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from selectolax.lexbor import LexborNode
 
 from pricewire.core.urls import shop_of
 from pricewire.extract import decode_page
+from pricewire.extract.markup import parse_html
 from pricewire.fetcher.crawling.addresses import Resolver, page_url
 from pricewire.fetcher.crawling.labels import NEXT_LABEL
 
@@ -18,6 +19,7 @@ _RUNNABLE = re.compile(r"|module|(?:text|application)/(?:x-)?(?:java|ecma)script
 _CHARSET = re.compile(r"""charset\s*=\s*["']?([\w:.-]+)""", re.IGNORECASE)
 _REFRESH = re.compile(r"""\s*[\d.]+\s*[;,]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.IGNORECASE)
 _FOR_ANOTHER_ROBOT = re.compile(r"\s*(?!pricewire|max-|unavailable_after)[\w-]+\s*:")
+_SETTING = re.compile(r"max-[\w-]+\s*:\s*[\w-]+")
 _CANONICAL_HEADER = re.compile(r"""<([^<>]*)>[^<>]*rel\s*=\s*"?canonical""", re.IGNORECASE)
 _LEADS_ON = re.compile(rf"\W*(?:{NEXT_LABEL}|older(?: posts)?|(?:load|show) more)\W*|[›»>→]+")
 _PAGE_NUMBER = re.compile(r"[?&/](?:p|pg|page|paged|seite|start|offset)=\d|/(?:page|seite)[/-]?\d")
@@ -46,7 +48,7 @@ class Document:
     link_header: str = ""
 
     def __post_init__(self) -> None:
-        self.tree = LexborHTMLParser(self.html)
+        self.tree = parse_html(self.html.encode("utf-8", "replace"))
         # One walk of the tree for everything but anchors: each query costs as much as a tenth of the parse.
         self._elements: dict[str | None, list[LexborNode]] = {}
         for node in self.tree.css("base, meta, link, title, script, frame, iframe"):
@@ -107,7 +109,7 @@ class Document:
             attributes = node.attributes
             if (attributes.get("name") or "").lower() in ("robots", "pricewire"):
                 directives.append(attributes.get("content") or "")
-        words = re.split(r"[\s,]+|pricewire:", ",".join(directives).lower())
+        words = re.split(r"[\s,]+|pricewire:", _SETTING.sub("", ",".join(directives).lower()))
         return "nofollow" in words or "none" in words
 
     @property

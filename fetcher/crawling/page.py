@@ -15,13 +15,13 @@ from pricewire.fetcher.crawling.addresses import Resolver, page_url
 from pricewire.fetcher.crawling.document import MOST_LINKS
 from pricewire.fetcher.crawling.search import opensearch_template, search_template
 from pricewire.fetcher.crawling.views import View, complete
+from pricewire.fetcher.examine import Job
 from pricewire.fetcher.failures import FetchFailed, failure_of, require_html
 from pricewire.fetcher.http import Request, Response
 from pricewire.fetcher.ladder import Ladder
 from pricewire.fetcher.pages import read_html
 from pricewire.fetcher.visit import Visit
 
-_REDIRECTS = frozenset((301, 302, 303, 307, 308))
 # Below this size, handing a page to a thread costs more than parsing it.
 _LARGE_PAGE = 200_000
 _MOST_WORDS_REPORTED = 20
@@ -83,6 +83,11 @@ async def _read(visit: Visit, ladder: Ladder, response: Response, view: View, wa
         return await ladder.read(visit, response)
     if not shown.may_be_product and not visit.rule.price:
         return _NO_PRODUCT
+    if visit.rule.price or visit.rule.availability:
+        # A shop's pins are meant for its product pages, and would match a listing's first card as well.
+        unpinned = (await visit.examiners.examine(Job(shown.html, shown.url, None))).reading
+        if unpinned and unpinned.status is Status.NOT_PRODUCT:
+            return unpinned
     reading = await read_html(visit, shown.html, shown.url)
     if not reading.status.succeeded:
         return reading
@@ -120,11 +125,11 @@ async def _crawl_file(visit: Visit, response: Response, found: dict[str, Any]) -
 async def _get_unless_moved(visit: Visit) -> Response:
     url = visit.lease.url
     response = await visit.send(Request(url))
-    if response.status in _REDIRECTS and (target := page_url(url, _location(response))):
+    if (location := response.location) is not None and (target := page_url(url, location)):
         # Some shops send a newcomer round to the same page, to hand out a cookie or a session id.
         comes_back = "Set-Cookie" in response.headers and "?" in target and target.split("/")[2] == visit.lease.shop
         if target == url.partition("#")[0] or (comes_back and "%2F" in target):
-            response = await visit.get(join_url(url, _location(response)))
+            response = await visit.get(join_url(url, location))
             response.redirects = (302, *response.redirects)
     return response
 
@@ -132,11 +137,7 @@ async def _get_unless_moved(visit: Visit) -> Response:
 def _redirect_target(visit: Visit, response: Response) -> str | None:
     if response.redirects and page_url(response.url, response.url) != visit.lease.url.partition("#")[0]:
         return response.url
-    return _location(response) if response.status in _REDIRECTS and "Location" in response.headers else None
-
-
-def _location(response: Response) -> str:
-    return response.headers.get("Location", "").encode("utf-8", "surrogateescape").decode("utf-8", "replace")
+    return response.location
 
 
 def _is_page(response: Response) -> bool:

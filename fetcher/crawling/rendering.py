@@ -35,7 +35,7 @@ async def render(visit: Visit, response: Response, sent: Document, *, explore: b
         if page_url(tab.document.url, "") != page_url(response.url, ""):
             return Rendered(None, destinations=[tab.document.url])
         first = await asyncio.to_thread(sent.in_state, sent.url, tab.snapshot.html)
-        whole = not (tab.snapshot.failed or tab.snapshot.unanswered)
+        whole = not (tab.snapshot.failed or tab.snapshot.unanswered or tab.snapshot.broken_script)
         states, destinations = await _explore(tab) if explore and not first.nofollow else ([], [])
     later = await asyncio.to_thread(lambda: [sent.in_state(url, html) for url, html in states])
     return Rendered(first, later, destinations, whole)

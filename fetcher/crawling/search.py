@@ -11,6 +11,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 from pricewire.core.urls import MAX_CANONICAL_LENGTH
 from pricewire.extract import decode_page
+from pricewire.extract.markup import parse_html
 
 _PLACEHOLDER = re.compile(r"\{[^{}]*\}|%7B[\w-]+%7D", re.IGNORECASE)
 _MARK = "pricewirequerymark"  # survives URL parsing, as braces do not
@@ -29,7 +30,7 @@ def search_template(html: bytes | str, url: str) -> str | None:
     text = decode_page(html)
     if "SearchAction" not in text and "opensearchdescription" not in text:
         return None
-    tree = LexborHTMLParser(text)
+    tree = parse_html(text.encode("utf-8", "replace"))
     for target in _search_targets(tree):
         if template := _template(_PLACEHOLDER.sub(_MARK, target, count=1), url):
             return template

@@ -8,6 +8,7 @@ from sqlalchemy import Connection, bindparam, func, select, update
 from pricewire.core import clock
 from pricewire.core.alerts import OfferNews, Scope, UnreadableOffer
 from pricewire.core.bus import Bus
+from pricewire.core.engines import Lock, take_turn
 from pricewire.core.offers import OFFER_READINGS
 from pricewire.core.tables.alerts import alerts, watches
 from pricewire.core.tables.ingest import readings
@@ -17,7 +18,6 @@ from pricewire.observers.alerts.decide import Memory
 from pricewire.observers.alerts.notifications import notify
 from pricewire.observers.alerts.round import CHORE_PLANNED, Round, alert_round
 from pricewire.observers.alerts.store import ACTIVE, StoredAlert
-from pricewire.observers.turns import Turn, take_turn
 
 _AT_ONCE = 500
 _LISTED_OFFERS = 100
@@ -79,7 +79,7 @@ def review_products(connection: Connection, bus: Bus, alert_ids: list[int], now:
 
 def tell_of_unreadable(connection: Connection, bus: Bus, now: float, after: float) -> None:
     """Tell each alert's subscriber, once for each spell, of the offers that have been failing for `after` seconds."""
-    take_turn(connection, Turn.ALERTS)
+    take_turn(connection, Lock.ALERTS)
     query = (
         OFFER_READINGS.add_columns(watches.c.alert_id)
         .join(_ACTIVE_WATCHES, watches.c.offer_id == offers.c.id)

@@ -51,6 +51,12 @@ class Memory(Frozen):
     def but(self, **changes: object) -> "Memory":
         return self.model_copy(update=changes)
 
+    def without(self, struck: Decimal) -> "Memory":
+        """With a price that never was replaced by the last true one, so that nothing is measured from it."""
+        true = self.previous_price if self.price == struck else self.price
+        replaced = {name: true for name in ("price", "start", "told") if getattr(self, name) == struck}
+        return self.but(**replaced, previous_price=None) if replaced else self
+
 
 @dataclass(frozen=True)
 class Decision:

@@ -7,6 +7,7 @@ from sqlalchemy import Connection, delete, select, update
 
 from pricewire.core.alerts import Scope
 from pricewire.core.bus import Bus
+from pricewire.core.messages.notices import PointStruck
 from pricewire.core.messages.prices import CHEAPEST_CHANGED, READING_EVENTS, PriceEvent
 from pricewire.core.offers import surviving_ids
 from pricewire.core.sql import AMONG, select_among
@@ -64,6 +65,17 @@ def apply_merge(connection: Connection, bus: Bus, merged_id: int, now: float) ->
             # Ingest hears of the merge as we do, and may yet give the survivor the other's reading, with no event.
             watch.review_at = watch.review_at or now + _SECONDS_FOR_INGEST
     apply_tags(connection, bus, [offer_id], now)
+
+
+def apply_strike(connection: Connection, bus: Bus, notice: PointStruck, now: float) -> None:
+    with alert_round(connection, bus, now) as current:
+        members = sights.product_members(connection, [notice.offer_id])[notice.offer_id]
+        for watch in store.watches_on(connection, members):
+            concerned = watch.offer_id == notice.offer_id or watch.alert.scope is Scope.PRODUCT
+            if concerned and (memory := watch.memory.without(notice.price)) != watch.memory:
+                watch.memory = memory
+                current.keep(watch)
+                current.review([watch])
 
 
 def apply_tags(connection: Connection, bus: Bus, offer_ids: Collection[int], now: float) -> None:

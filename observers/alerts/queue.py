@@ -7,10 +7,10 @@ from typing import Any, Literal
 from sqlalchemy import Connection, bindparam, delete, func, select, update
 
 from pricewire.core import clock
+from pricewire.core.engines import Lock, take_turn
 from pricewire.core.messages.base import new_id
 from pricewire.core.sql import insert_missing, update_rows
 from pricewire.core.tables.alerts import alerts, deliveries, notifications, targets_off
-from pricewire.observers.turns import Turn, take_turn
 
 CLAIM_SECONDS = 6.0
 """A claim that is not renewed ends after this long, and so a killed process's deliveries go on."""
@@ -81,7 +81,7 @@ def next_try(failures: int, first_tried_at: float, now: float, retry_after: floa
 
 def claim_due(connection: Connection, now: float, most: int) -> tuple[list[Parcel], float | None]:
     """Claim a delivery for each free target that has one due, and say when to look again."""
-    take_turn(connection, Turn.ALERTS)
+    take_turn(connection, Lock.ALERTS)
     free_targets = connection.scalars(_FREE_TARGETS, {"now": now, "most": most}).all()
     claimed = [_claim_next(connection, target_id, now) for target_id in free_targets]
     times = connection.execute(_NEXT_TIMES, {"now": now}).one()
@@ -90,7 +90,7 @@ def claim_due(connection: Connection, now: float, most: int) -> tuple[list[Parce
 
 def finish(connection: Connection, parcel: Parcel, outcome: Outcome, now: float) -> Parcel | None:
     """Record an attempt, and claim the target's next delivery if one is due."""
-    take_turn(connection, Turn.ALERTS)
+    take_turn(connection, Lock.ALERTS)
     mine = (deliveries.c.id == parcel.id) & (deliveries.c.claim == parcel.claim)
     if (status := connection.scalar(select(deliveries.c.status).where(mine))) is None:
         return None

@@ -10,6 +10,7 @@ from pricewire.core import clock
 from pricewire.core.alerts import OfferNews, Scope
 from pricewire.core.bus import Bus
 from pricewire.core.bus.topics import COMMANDS, Signal
+from pricewire.core.engines import Lock, take_turn
 from pricewire.core.messages.commands import Recheck
 from pricewire.core.tables.alerts import alerts
 from pricewire.observers.alerts import sights, store
@@ -17,7 +18,6 @@ from pricewire.observers.alerts.decide import decide, threshold
 from pricewire.observers.alerts.notifications import notify
 from pricewire.observers.alerts.sights import Seen
 from pricewire.observers.alerts.store import StoredAlert, Watch
-from pricewire.observers.turns import Turn, take_turn
 
 CHORE_PLANNED: Signal[None] = Signal("alert-chore-planned")
 """A review, survey or digest may be due sooner than was thought."""
@@ -30,7 +30,7 @@ _TRUSTED_AGE_IN_A_GROUP = 2 * clock.DAY
 @contextmanager
 def alert_round(connection: Connection, bus: Bus, now: float) -> Iterator["Round"]:
     """Rounds take turns, so a new alert either sees a reading or is seen by that reading's event."""
-    take_turn(connection, Turn.ALERTS)
+    take_turn(connection, Lock.ALERTS)
     opened = Round(connection, bus, now)
     yield opened
     opened.save()

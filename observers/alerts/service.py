@@ -9,7 +9,7 @@ from pricewire.core.bus import Bus
 from pricewire.core.bus.delivery import persist
 from pricewire.core.bus.topics import NOTICES, PRICE_EVENTS
 from pricewire.core.database import Database
-from pricewire.core.messages.notices import Notice, OffersMerged, OffersTagged
+from pricewire.core.messages.notices import Notice, OffersMerged, OffersTagged, PointStruck
 from pricewire.core.messages.prices import PriceEvent
 from pricewire.core.settings import Settings
 from pricewire.core.sql import chunks
@@ -68,6 +68,8 @@ class Alerts:
         for notice in notices:
             if isinstance(notice, OffersMerged):
                 await self._database.write(observer.apply_merge, self._bus, notice.merged_id, clock.now())
+            elif isinstance(notice, PointStruck):
+                await self._database.write(observer.apply_strike, self._bus, notice, clock.now())
 
     async def _do_chores(self) -> None:
         planned = asyncio.Event()

@@ -19,6 +19,7 @@ from pricewire.core.alerts import (
     Scope,
 )
 from pricewire.core.bus import Bus
+from pricewire.core.engines import Lock, take_turn
 from pricewire.core.errors import NotFound, PricewireError
 from pricewire.core.offers import load_readings, require_offer, surviving_ids
 from pricewire.core.sql import insert_missing
@@ -26,11 +27,11 @@ from pricewire.core.tables.alerts import alerts, deliveries, notifications, subs
 from pricewire.core.tables.scheduler import offer_tags
 from pricewire.observers.alerts import store
 from pricewire.observers.alerts.chores import survey
+from pricewire.observers.alerts.decide import Memory
 from pricewire.observers.alerts.notifications import default_targets, notify, switched_off
 from pricewire.observers.alerts.round import Round, alert_round
-from pricewire.observers.alerts.store import StoredAlert
+from pricewire.observers.alerts.store import StoredAlert, Watch
 from pricewire.observers.alerts.targets import shown, target_id
-from pricewire.observers.turns import Turn, take_turn
 
 _INSERT = insert(alerts).returning(alerts)
 
@@ -42,15 +43,18 @@ def create_alert(connection: Connection, bus: Bus, owner: str, new: NewAlert) ->
 
 
 def ensure_alert(connection: Connection, bus: Bus, owner: str, new: NewAlert) -> bool:
-    """Make an alert unless the key has one on the same thing with the same condition. Says whether it did."""
-    take_turn(connection, Turn.ALERTS)
+    """Make an alert unless the key has one on the same thing with the same condition. Says whether it did.
+
+    It continues a watch that was kept elsewhere, so being in stock now is no news.
+    """
+    take_turn(connection, Lock.ALERTS)
     on = alerts.c.group_name == (new.tag or new.shop)
     if new.url:
         on = alerts.c.offer_id == require_offer(connection, new.url)
     wanted = (owner, new.scope, Condition.model_validate(new.condition_fields()))
     if any((alert.owner, alert.scope, alert.condition) == wanted for alert in store.load_alerts(connection, on)):
         return False
-    _add(connection, bus, owner, new)
+    _add(connection, bus, owner, new, told_in_stock=new.back_in_stock)
     return True
 
 
@@ -111,7 +115,7 @@ def delete_alert(connection: Connection, bus: Bus, owner: str, alert_id: int) ->
 
 def send_test(connection: Connection, bus: Bus, owner: str, alert_id: int) -> int:
     """Queue a test message for an alert's targets, and give its notification's id."""
-    take_turn(connection, Turn.ALERTS)
+    take_turn(connection, Lock.ALERTS)
     return notify(connection, bus, _require(connection, owner, alert_id), "alert.test", {}, clock.now())
 
 
@@ -123,13 +127,16 @@ def find_by_token(connection: Connection, token: str) -> tuple[str, Alert]:
 
 
 def set_default_targets(connection: Connection, owner: str, targets: Sequence[str]) -> SavedDefaultTargets:
-    take_turn(connection, Turn.ALERTS)
+    take_turn(connection, Lock.ALERTS)
     secret, kept = _key_secret(connection, owner), _switch_on(connection, owner, targets)
     connection.execute(update(subscribers).where(subscribers.c.owner == owner).values(notify=kept))
+    for alert in store.load_alerts(connection, alerts.c.owner == owner):
+        if not alert.notify:
+            _cancel_deliveries(connection, alert.id, kept)
     return SavedDefaultTargets(notify=tuple(map(shown, kept)), secret=secret)
 
 
-def _add(connection: Connection, bus: Bus, owner: str, new: NewAlert) -> StoredAlert:
+def _add(connection: Connection, bus: Bus, owner: str, new: NewAlert, *, told_in_stock: bool = False) -> StoredAlert:
     with alert_round(connection, bus, clock.now()) as current:
         row = new.model_dump(include={"name", "cooldown", "digest"}) | {
             "owner": owner,
@@ -144,6 +151,8 @@ def _add(connection: Connection, bus: Bus, owner: str, new: NewAlert) -> StoredA
             "unsubscribe_token": secrets.token_hex(16),
         }
         alert = store.stored_alert(connection.execute(_INSERT, row).one())
+        if told_in_stock and alert.offer_id:
+            store.save_watches(connection, [Watch(alert, alert.offer_id, Memory(told_in_stock=True))])
         _start(current, alert)
     return alert
 

@@ -1,7 +1,7 @@
 """What a person decides: merges, splits, and the answers to suggestions. The matcher never overrules these."""
 
 from collections.abc import Sequence
-from itertools import count
+from itertools import combinations, count
 
 from sqlalchemy import Connection, or_, select
 
@@ -12,8 +12,10 @@ from pricewire.core.messages.base import Frozen
 from pricewire.core.offers import OfferReading, load_readings, require_offer
 from pricewire.core.tables.products import offer_links
 from pricewire.observers.comparison import edits
+from pricewire.observers.comparison.described import load_described
 from pricewire.observers.comparison.links import Kind, Link, load_links
-from pricewire.observers.comparison.products import product_members, product_of, revise
+from pricewire.observers.comparison.products import Edit, product_members, product_of, revise
+from pricewire.observers.matching import identifiers_conflict
 
 _PAGE = 1000
 
@@ -27,9 +29,21 @@ class Suggestion(Frozen):
     reason: str | None
 
 
-async def merge_offers(database: Database, bus: Bus, urls: Sequence[str]) -> None:
-    """Make one product of the products at these canonical URLs."""
-    await revise(database, bus, lambda connection: edits.merged(connection, _distinct_offers(connection, urls)))
+async def join_offers(database: Database, bus: Bus, urls: Sequence[str], *, trusted: bool = True) -> None:
+    """Make one product of the products at these canonical URLs.
+
+    Everyone's alerts follow products, so only someone trusted may overrule the offers' own identifiers.
+    """
+
+    def decide(connection: Connection) -> Edit:
+        offer_ids = _distinct_offers(connection, urls)
+        if not trusted:
+            listings = [offer.listing for offer in load_described(connection, offer_ids).values()]
+            if any(identifiers_conflict(*pair) for pair in combinations(listings, 2)):
+                raise BadInput("their barcodes or part numbers differ; only a trusted key can join them all the same")
+        return edits.merged(connection, offer_ids, Kind.MERGED if trusted else Kind.ALSO)
+
+    await revise(database, bus, decide)
 
 
 async def split_offer(database: Database, bus: Bus, url: str) -> None:

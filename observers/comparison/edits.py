@@ -47,11 +47,11 @@ def absorbed(connection: Connection, merged_ids: Collection[int]) -> Edit:
     return Edit(kept, old - kept, set(merged_ids))
 
 
-def merged(connection: Connection, offer_ids: Sequence[int]) -> Edit:
+def merged(connection: Connection, offer_ids: Sequence[int], kind: Kind) -> Edit:
     """A person joins these offers' products, whatever was said against that before."""
     members = set().union(*(product_of(connection, offer_id) for offer_id in offer_ids))
     objections = {known for known in _links_within(connection, members) if not known.kind.joins}
-    return Edit({link(one, other, Kind.MERGED) for one, other in combinations(offer_ids, 2)}, objections)
+    return Edit({link(one, other, kind) for one, other in combinations(offer_ids, 2)}, objections)
 
 
 def split(connection: Connection, offer_id: int) -> Edit:

@@ -13,6 +13,7 @@ from pricewire.core import clock
 from pricewire.core.bus import Bus
 from pricewire.core.bus.topics import COMMANDS, RESULTS
 from pricewire.core.database import Database
+from pricewire.core.engines import Lock, take_turn
 from pricewire.core.errors import BadInput
 from pricewire.core.messages.commands import Discover, FetchPages, PageOrder
 from pricewire.core.messages.crawl import NO_CRAWL, CrawlOrder, Outcome, Wants
@@ -22,7 +23,6 @@ from pricewire.core.settings import Settings
 from pricewire.core.sql import upsert_rows
 from pricewire.core.tables.products import lookup_finds, lookups
 from pricewire.core.tasks import run_periodically, run_together
-from pricewire.observers.comparison.products import lock_products
 from pricewire.observers.comparison.shop_searches import (
     ShopSearch,
     learn_templates,
@@ -101,7 +101,7 @@ class Lookups:
 
     async def _ask_all(self, wishes: Wishes) -> int:
         def ask(connection: Connection) -> int:
-            lock_products(connection)
+            take_turn(connection, Lock.PRODUCTS)
             return sum(self._ask(connection, search, wish) for search, wish in wishes)
 
         return await self._database.write(ask) if wishes else 0
@@ -131,7 +131,7 @@ class Lookups:
 
     def _take(self, connection: Connection, declared: dict[str, str], answers: Sequence[Result]) -> list[ShopSearch]:
         """Returns the shops that were switched on, and whose template has only now become known."""
-        lock_products(connection)
+        take_turn(connection, Lock.PRODUCTS)
         learned = dict(declared)
         for result in answers:
             waiting = update(lookups).where(lookups.c.url == result.url, ~lookups.c.answered)

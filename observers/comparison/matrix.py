@@ -19,7 +19,7 @@ _PRODUCT_ID = func.coalesce(product_offers.c.product_id, offers.c.id)
 _PRICED = (
     select(
         _PRODUCT_ID.label("product_id"),
-        *offers.c["shop", "name", "own_sku", "own_price"],
+        *offers.c["shop", "name", "own_sku", "own_price", "own_currency"],
         *readings.c["title", "gtin", "price", "currency", "availability", "status"],
     )
     .join(readings, readings.c.offer_id == offers.c.id)
@@ -57,5 +57,6 @@ def _row(members: Sequence[Row[*tuple[Any, ...]]], shops: Sequence[str]) -> list
         if can_be_bought(row.price, row.availability, row.status):
             prices.setdefault(row.shop, row.price)
     cheapest_shop, lowest = next(iter(prices.items()), (None, None))
-    about = [first("product_id"), first("name", "title"), first("gtin"), first("own_sku"), first("own_price")]
+    own_price = first("own_price") if first("own_currency") in (None, first("currency")) else None
+    about = [first("product_id"), first("name", "title"), first("gtin"), first("own_sku"), own_price]
     return [*about, first("currency"), lowest, cheapest_shop, *map(prices.get, shops)]

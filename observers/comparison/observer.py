@@ -11,6 +11,7 @@ from sqlalchemy import Connection
 from pricewire.core.bus import Bus
 from pricewire.core.bus.topics import NOTICES, PRICE_EVENTS
 from pricewire.core.database import Database
+from pricewire.core.engines import Lock, take_turn
 from pricewire.core.messages.notices import Notice, OfferDescribed, OffersLinked, OffersMerged, Searched
 from pricewire.core.messages.prices import FIRST_SEEN, READING_EVENTS, PriceEvent
 from pricewire.core.offers import surviving_ids
@@ -23,7 +24,7 @@ from pricewire.observers.comparison.cheapest import announce_cheapest
 from pricewire.observers.comparison.described import Described, load_described
 from pricewire.observers.comparison.lookups import Lookups
 from pricewire.observers.comparison.pairing import find_links
-from pricewire.observers.comparison.products import lock_products, product_members, revise
+from pricewire.observers.comparison.products import product_members, revise
 from pricewire.observers.comparison.search import index_titles
 
 # Few enough that storing their keys keeps the writer for only some tens of milliseconds.
@@ -85,7 +86,7 @@ class Comparison:
 
     async def _watch_cheapest(self, offer_ids: Collection[int]) -> None:
         def announce(connection: Connection) -> None:
-            lock_products(connection)
+            take_turn(connection, Lock.PRODUCTS)
             announce_cheapest(connection, self._bus, set(product_members(connection, offer_ids).values()))
 
         if offer_ids and await self._database.read(product_members, offer_ids):
@@ -100,7 +101,7 @@ def _describe(connection: Connection, offer_ids: Collection[int]) -> tuple[dict[
 
 def _store_keys_in_turn(connection: Connection, keys: dict[int, Keys]) -> None:
     # Waiting for the lock means that links which another process is making to these offers are seen afterwards.
-    lock_products(connection)
+    take_turn(connection, Lock.PRODUCTS)
     store_keys(connection, keys)
 
 

@@ -3,18 +3,17 @@
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 
-from sqlalchemy import Connection, delete, func, select
+from sqlalchemy import Connection, delete, select
 
 from pricewire.core.bus import Bus
 from pricewire.core.database import Database
+from pricewire.core.engines import Lock, take_turn
 from pricewire.core.sql import AMONG, chunks, select_among, upsert_rows
 from pricewire.core.tables.products import product_offers
 from pricewire.observers.comparison.cheapest import announce_cheapest
 from pricewire.observers.comparison.described import Described, load_described
 from pricewire.observers.comparison.grouping import group_offers
 from pricewire.observers.comparison.links import Kind, Link, load_links, store_links
-
-_PRODUCTS_LOCK = 0x7077_0701
 
 _peers = product_offers.alias()
 _MEMBERS = select(*product_offers.c["offer_id", "product_id"]).where(
@@ -50,12 +49,6 @@ def product_of(connection: Connection, offer_id: int) -> set[int]:
     return {offer_id, *product_members(connection, [offer_id])}
 
 
-def lock_products(connection: Connection) -> None:
-    """Have processes change products one at a time. SQLite has a single writer anyway."""
-    if connection.dialect.name == "postgresql":
-        connection.execute(select(func.pg_advisory_xact_lock(_PRODUCTS_LOCK)))
-
-
 async def revise(database: Database, bus: Bus, decide: Callable[[Connection], Edit]) -> None:
     """Make the edit that `decide` reads from the database, and regroup the offers around it."""
 
@@ -64,7 +57,7 @@ async def revise(database: Database, bus: Bus, decide: Callable[[Connection], Ed
         return seen, group_offers(seen.offers, seen.links)
 
     def apply(connection: Connection) -> None:
-        lock_products(connection)
+        take_turn(connection, Lock.PRODUCTS)
         # The plan was made outside the writer, and is made again only if its grounds have changed since.
         now = _survey(connection, decide(connection))
         store_links(connection, added=now.edit.added, removed=now.edit.removed)

@@ -4,23 +4,15 @@ import datetime
 from decimal import Decimal
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import Field, model_validator
 from sqlalchemy import Connection, delete, select
 
-from pricewire.core.messages.base import Frozen
-from pricewire.core.money import is_currency, minor_digits
+from pricewire.core.messages.base import Currency, Frozen
+from pricewire.core.money import minor_digits
 from pricewire.core.reading import Amount
 from pricewire.core.sql import insert_rows
 from pricewire.core.tables.products import exchange_rates
 
-
-def _currency_code(code: str) -> str:
-    if not is_currency(code.upper()):
-        raise ValueError(f"{code[:20]!r} is not an ISO 4217 currency code")
-    return code.upper()
-
-
-Currency = Annotated[str, AfterValidator(_currency_code)]
 Rate = Annotated[Amount, Field(ge=Decimal("1e-12"), le=Decimal("1e12"), max_digits=40)]
 
 

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, exists, select
 from pricewire.core.sql import AMONG, select_among
 from pricewire.core.tables.ingest import readings
 from pricewire.core.tables.products import lookup_finds
-from pricewire.core.tables.scheduler import aliases, offers
+from pricewire.core.tables.scheduler import IS_TRACKED, aliases, offers
 from pricewire.observers.comparison.described import load_described
 from pricewire.observers.comparison.products import product_of
 from pricewire.observers.comparison.shop_searches import ShopSearch, load_searches
@@ -18,7 +18,7 @@ Wishes = list[tuple[ShopSearch, Wish]]
 _CAUGHT_UP = 25
 # What someone has viewed or tracks, and no look-up has found: so look-ups cannot feed on each other.
 _WANTED = select(offers.c.id).where(
-    offers.c.tracked | (offers.c.alerts > 0) | (offers.c.views > 0),
+    IS_TRACKED | (offers.c.views > 0),
     ~exists().where(lookup_finds.c.url == offers.c.url),
     ~exists().where(aliases.c.offer_id == offers.c.id, lookup_finds.c.url == aliases.c.url),
 )

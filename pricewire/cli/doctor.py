@@ -74,7 +74,7 @@ def _data_folder(settings: "Settings") -> str:
 
 def _database(settings: "Settings") -> str:
     from pricewire.cli.connection import stored_data
-    from pricewire.core.engines import database_url
+    from pricewire.core.engines import database_url, shown_url
 
     with stored_data(settings) as connection:
         if connection is None:
@@ -83,7 +83,7 @@ def _database(settings: "Settings") -> str:
             verdict = connection.exec_driver_sql("PRAGMA quick_check(1)").scalar()
             if verdict != "ok":
                 raise PricewireError(f"it is damaged: {verdict}")
-        return f"{database_url(settings)}, with a current schema"
+        return f"{shown_url(database_url(settings))}, with a current schema"
 
 
 def _kafka(settings: "Settings") -> str:

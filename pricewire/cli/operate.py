@@ -81,7 +81,10 @@ def list_observers(as_json: AsJson = False) -> None:
     print_items(connect().get("/v1/consumers")["consumers"], as_json, columns, "No consumer has started.")
 
 
-@listing_group(commands, "observers", list_observers).command()
+observers = listing_group(commands, "observers", list_observers)
+
+
+@observers.command()
 def rewind(
     name: str,
     to: Annotated[float, typer.Option(parser=parse_time, metavar="TIME", help="A time, or an age such as 6h.")],
@@ -89,6 +92,13 @@ def rewind(
     """Have an observer read the price events again, from a time on."""
     connect().call("POST", f"/v1/observers/{segment(name)}/rewind", {"to": to})
     say(f"Rewound {name}.")
+
+
+@observers.command()
+def remove(name: str) -> None:
+    """Forget an observer that has been uninstalled, so that no events are kept for it."""
+    connect().call("DELETE", f"/v1/observers/{segment(name)}")
+    say(f"Removed {name}.")
 
 
 def list_dead_letters(limit: int = 100, as_json: AsJson = False) -> None:

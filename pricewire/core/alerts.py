@@ -7,17 +7,9 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, AwareDatetime, ConfigDict, Field, StringConstraints, model_validator
 
 from pricewire.core import clock
-from pricewire.core.messages.base import CanonicalUrl, Frozen
-from pricewire.core.money import is_currency
+from pricewire.core.messages.base import CanonicalUrl, Currency, Frozen
 from pricewire.core.reading import Amount, Availability, Status
 from pricewire.core.urls import shop_name
-
-
-def _currency_code(text: str) -> str:
-    if not is_currency(code := text.strip().upper()):
-        raise ValueError("not an ISO 4217 currency code, such as EUR")
-    return code
-
 
 Price = Annotated[Amount, Field(gt=0, max_digits=20, decimal_places=6)]
 Cooldown = Annotated[float, Field(ge=0, le=366 * clock.DAY, description="Least seconds between two firings.")]
@@ -48,7 +40,7 @@ class Condition(Frozen):
     back_in_stock: bool = False
     any_change: bool = False
     rise: bool = False
-    currency: Annotated[str, AfterValidator(_currency_code)] | None = Field(None, description="The offer's if null.")
+    currency: Currency | None = Field(None, description="The offer's if null.")
 
     @property
     def kinds(self) -> list[str]:

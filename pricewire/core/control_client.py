@@ -73,7 +73,7 @@ class CheckOrder(Frozen):
 
 
 class Errand(Frozen):
-    url: str
+    url: CanonicalUrl
 
 
 class Adoption(Frozen):

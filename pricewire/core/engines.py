@@ -42,6 +42,15 @@ class Lock(IntEnum):
     """Shared by the processes that use Kafka, or held alone by the embedded log's one writer."""
     RELAY = 0x7077_0003
     LEADER = 0x7077_0004
+    ALERTS = 0x7077_0005
+    FEED = 0x7077_0006
+    PRODUCTS = 0x7077_0007
+
+
+def take_turn(connection: Connection, lock: Lock) -> None:
+    """Keep other processes waiting until this transaction ends. SQLite has one writer as it is."""
+    if connection.dialect.name == "postgresql":
+        connection.execute(select(func.pg_advisory_xact_lock(lock.value)))
 
 
 def is_postgres(url: URL) -> bool:
@@ -113,20 +122,24 @@ def _open_sqlite(url: URL, writing: bool, options: dict[str, Any]) -> Engine:
 
 def migrate(url: URL) -> None:
     """Apply the migrations that the database lacks, all or none. Safe when several processes start at once."""
-    engine = open_engine(url, writing=True)
+    reader, writer = open_engine(url, writing=False), open_engine(url, writing=True)
     try:
-        with engine.begin() as connection:
-            if is_postgres(url):
-                if (connection.dialect.server_version_info or (0,)) < (_OLDEST_POSTGRES,):
-                    raise SettingsError(f"PRICEWIRE_DATABASE_URL must name a PostgreSQL {_OLDEST_POSTGRES} or newer")
-                connection.execute(select(func.pg_advisory_xact_lock(Lock.MIGRATION.value)))
+        # Mostly there is nothing to do, and finding that out should not wait for a busy writer.
+        with reader.connect() as connection:
+            if is_postgres(url) and (connection.dialect.server_version_info or (0,)) < (_OLDEST_POSTGRES,):
+                raise SettingsError(f"PRICEWIRE_DATABASE_URL must name a PostgreSQL {_OLDEST_POSTGRES} or newer")
+            if _is_current(connection):
+                return
+        with writer.begin() as connection:
+            take_turn(connection, Lock.MIGRATION)
             if not _is_current(connection):
                 _upgrade(connection)
     except DBAPIError as error:
         cause = first_line(error.orig)
-        raise PricewireError(f"cannot open the database {_shown(url)} (PRICEWIRE_DATABASE_URL): {cause}") from None
+        raise PricewireError(f"cannot open the database {shown_url(url)} (PRICEWIRE_DATABASE_URL): {cause}") from None
     finally:
-        engine.dispose()
+        reader.dispose()
+        writer.dispose()
 
 
 def _is_current(connection: Connection) -> bool:
@@ -148,9 +161,9 @@ def _upgrade(connection: Connection) -> None:
         with _ALEMBIC:
             command.upgrade(config, "head")
     except CommandError as error:
-        database = _shown(connection.engine.url)
+        database = shown_url(connection.engine.url)
         raise PricewireError(f"the database {database} was written by a newer Pricewire; upgrade ({error})") from None
 
 
-def _shown(url: URL) -> str:
+def shown_url(url: URL) -> str:
     return url.set(query={}).render_as_string(hide_password=True)  # the query may hold a password too

@@ -140,3 +140,9 @@ def format_money(amount: Decimal, currency: str | None, locale: str = "en") -> s
     if currency is None:
         return format_decimal(amount, "#,##0.00", known, decimal_quantization=False)
     return format_currency(amount, currency, locale=known, decimal_quantization=False)
+
+
+def currency_code(text: str) -> str:
+    if not is_currency(code := text.strip().upper()):
+        raise ValueError(f"{text[:20]!r} is not an ISO 4217 currency code, such as EUR")
+    return code

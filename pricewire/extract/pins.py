@@ -1,5 +1,6 @@
 """Applies a rule's pins. A pin that finds nothing is an error, and never a reason to guess."""
 
+import re
 from decimal import Decimal
 from typing import Any, NamedTuple
 
@@ -17,6 +18,9 @@ from pricewire.extract.places import candidate_ids
 from pricewire.extract.stock import STOCK_PHRASES
 from pricewire.extract.vocabulary import vocabulary
 from pricewire.extract.weights import weigh
+
+_WORD = re.compile(r"[^\W\d_]+")
+_FRACTION = re.compile(r"\d[.,]\d")
 
 
 class PinError(Exception):
@@ -96,8 +100,14 @@ def _price_in(analysis: Analysis, node: LexborNode, evidence: str) -> Found | No
         )
         return Found(best.amount, evidence, best)
     given = as_amounts(node.attrs.get("content") or node.attrs.get("value"), None)
-    amount = given[0] if given else parse_amount(node.text()[:500], page.document.locale)
+    amount = given[0] if given else _bare_figure(node.text()[:500], page.document.locale)
     return Found(amount, evidence) if amount else None
+
+
+def _bare_figure(text: str, locale: str | None) -> Decimal | None:
+    """A quote may have no currency. But the whole number in "Back on 12 March" is no price."""
+    is_prose = len(_WORD.findall(text)) > 1 and not _FRACTION.search(text)
+    return None if is_prose else parse_amount(text, locale)
 
 
 def pinned_stock(analysis: Analysis, pin: Pin) -> Availability:

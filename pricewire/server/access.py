@@ -28,6 +28,10 @@ class Caller:
     def is_admin(self) -> bool:
         return Scope.ADMIN in self.scopes
 
+    @property
+    def is_trusted(self) -> bool:
+        return self.is_admin or Scope.TRUSTED in self.scopes
+
 
 ADMIN = Caller("admin", "admin", frozenset({Scope.ADMIN}))
 

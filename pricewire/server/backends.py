@@ -2,21 +2,18 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Iterator
-from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, contextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 
 from filelock import FileLock, Timeout
-from sqlalchemy import URL, delete, func, select
-from sqlalchemy.exc import DBAPIError
 
 from pricewire.core.bus import Bus
 from pricewire.core.bus.embedded import EmbeddedBus
 from pricewire.core.clock import DAY
 from pricewire.core.database import Database
-from pricewire.core.engines import Lock, database_url, first_line, is_postgres, is_shared, migrate, open_engine
-from pricewire.core.errors import PricewireError, SettingsError
+from pricewire.core.engines import Lock, database_url, is_postgres, is_shared, migrate
+from pricewire.core.errors import SettingsError
 from pricewire.core.home import HomeInUse, locked_home, prepare_home
 from pricewire.core.settings import Settings
-from pricewire.core.tables.bus import consumer_groups, installation
 
 _NEEDS_KAFKA = (
     "another process is using the database of PRICEWIRE_DATABASE_URL; "
@@ -47,33 +44,6 @@ async def open_backends(settings: Settings) -> AsyncIterator[tuple[Database, Bus
             yield database, await stack.enter_async_context(KafkaBus.open(settings, database))
         else:
             yield database, await EmbeddedBus.open(database, settings.log_retention_days * DAY)
-
-
-@contextmanager
-def restoring(url: URL) -> Iterator[None]:
-    """Around the restoring of a backup, during which no role may run.
-
-    Kafka still holds messages from the time that was lost, about offer ids that will now be given out again.
-    So the restored database becomes a new installation, which hears none of them.
-    """
-    engine = open_engine(url, writing=False)
-    try:
-        with ExitStack() as stack:
-            if is_postgres(url):
-                claim = select(func.pg_try_advisory_lock(Lock.BUS.value))
-                if not stack.enter_context(engine.connect()).scalar(claim):
-                    raise PricewireError(
-                        "Pricewire is running on the database of PRICEWIRE_DATABASE_URL; stop it first"
-                    )
-            yield
-            migrate(url)
-            with engine.begin() as connection:
-                connection.execute(delete(consumer_groups))
-                connection.execute(delete(installation))
-    except DBAPIError as error:
-        raise PricewireError(f"the database cannot be used: {first_line(error.orig)}") from None
-    finally:
-        engine.dispose()
 
 
 @contextmanager

@@ -5,18 +5,19 @@ import os
 import sqlite3
 import subprocess
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
-from sqlalchemy import URL
+from sqlalchemy import URL, delete, func, select
+from sqlalchemy.exc import DBAPIError
 
 from pricewire.core.bus import Bus
 from pricewire.core.bus.topics import Signal
-from pricewire.core.engines import database_url, migrate
+from pricewire.core.engines import Lock, database_url, first_line, is_postgres, migrate, open_engine
 from pricewire.core.errors import BadInput, PricewireError
 from pricewire.core.home import locked_home, prepare_home
 from pricewire.core.settings import Settings
-from pricewire.server.backends import restoring
+from pricewire.core.tables.bus import consumer_groups, installation
 
 RESTORE_ASKED: Signal[None] = Signal("restore-asked")
 Progress = Callable[[int, int], object]
@@ -69,7 +70,7 @@ def restore_staged(settings: Settings) -> None:
                     live.replace(draft)
         for ending in ("-wal", "-shm"):
             live.with_name(live.name + ending).unlink(missing_ok=True)
-        with restoring(database_url(settings)):
+        with _restoring(database_url(settings)):
             _copy_sqlite(staged, live)
         staged.unlink()
 
@@ -82,8 +83,35 @@ async def restore_asked(bus: Bus) -> None:
 
 def restore_postgres(settings: Settings, backup: Path) -> None:
     options = ("--clean", "--if-exists", "--no-owner", "--single-transaction")
-    with restoring(url := database_url(settings)):
+    with _restoring(url := database_url(settings)):
         _run_postgres_tool("pg_restore", url, *options, str(backup.absolute()))
+
+
+@contextmanager
+def _restoring(url: URL) -> Iterator[None]:
+    """Around the restoring of a backup, during which no role may run.
+
+    Kafka still holds messages from the time that was lost, about offer ids that will now be given out again.
+    So the restored database becomes a new installation, which hears none of them.
+    """
+    engine = open_engine(url, writing=False)
+    try:
+        with ExitStack() as stack:
+            if is_postgres(url):
+                claim = select(func.pg_try_advisory_lock(Lock.BUS.value))
+                if not stack.enter_context(engine.connect()).scalar(claim):
+                    raise PricewireError(
+                        "Pricewire is running on the database of PRICEWIRE_DATABASE_URL; stop it first"
+                    )
+            yield
+            migrate(url)
+            with engine.begin() as connection:
+                connection.execute(delete(consumer_groups))
+                connection.execute(delete(installation))
+    except DBAPIError as error:
+        raise PricewireError(f"the database cannot be used: {first_line(error.orig)}") from None
+    finally:
+        engine.dispose()
 
 
 @contextmanager
@@ -113,10 +141,12 @@ def _copy_sqlite(source: Path, target: Path, progress: Progress = lambda _done, 
 
 def _run_postgres_tool(tool: str, url: URL, *arguments: str) -> None:
     # The password goes by the environment, where other users cannot list it.
-    address = URL.create("postgresql", url.username, None, url.host, url.port, url.database, url.query)
+    password = url.password or next(iter(url.normalized_query.get("password", ())), None)
+    options = url.difference_update_query(["password"]).query
+    address = URL.create("postgresql", url.username, None, url.host, url.port, url.database, options)
     command = [tool, "--no-password", f"--dbname={address}", *arguments]
     try:
-        environment = os.environ | ({"PGPASSWORD": url.password} if url.password else {})
+        environment = os.environ | ({"PGPASSWORD": password} if password else {})
         subprocess.run(command, env=environment, check=True, capture_output=True, text=True)
     except FileNotFoundError:
         raise PricewireError(f"{tool} is not on PATH; install PostgreSQL's client programs") from None

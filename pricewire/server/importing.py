@@ -82,7 +82,7 @@ def _set_alert(connection: Connection, node: Node, owner: str, known_id: int | N
 
 def _edit(row: WatchRow) -> OfferEdit:
     """What a row leaves empty stays as it is."""
-    given = row.model_dump(include={"name", "own_sku", "own_price", "paused"}, exclude_defaults=True)
+    given = row.model_dump(include={"name", "own_sku", "own_price", "own_currency", "paused"}, exclude_defaults=True)
     if row.interval:
         given["pinned_interval"] = row.interval.total_seconds()
     return OfferEdit(url=row.url, tracked=True, add_tags=tuple(row.tags), **given)

@@ -16,7 +16,7 @@ from pricewire.core.tables.scheduler import offer_tags, offers
 _PAGE = 2000
 _READING = """status price currency availability title gtin sku evidence checked_at via priced_at detail brand mpn
     list_price seller delivery_cost image""".split()  # noqa: SIM905
-_OWN = ("shop", "name", "own_sku", "own_price", "tracked", "paused")
+_OWN = ("shop", "name", "own_sku", "own_price", "own_currency", "tracked", "paused")
 _TAGS = select(offer_tags).where(offer_tags.c.offer_id.in_(AMONG)).order_by(offer_tags.c.tag)
 
 OFFER_COLUMNS = ("url", *_READING, *_OWN, "tags", "offer_id", "product_id")

@@ -7,7 +7,7 @@ import pytest
 from pricewire.core import clock
 from pricewire.core.bus.dead_letters import ask_retry, list_dead_letters
 from pricewire.core.bus.topics import CHECKED, PRICE_EVENTS
-from pricewire.core.errors import NotFound, Unavailable
+from pricewire.core.errors import BadInput, NotFound, Unavailable
 from pricewire.core.tasks import running
 from tests.bus.rig import Inbox, event, lags_become
 from tests.support import eventually
@@ -127,3 +127,16 @@ async def test_a_message_of_megabytes_arrives(backends):
         await database.write(bus.stage, PRICE_EVENTS, [large, event(1, 2)])
         await inbox.has("1-2")
     assert inbox[0] == large
+
+
+async def test_a_consumer_can_be_forgotten_once_it_has_stopped(backends):
+    async with backends() as (_, bus):
+        async with running(bus.consume(PRICE_EVENTS, "one", Inbox())):
+            await bus.publish(PRICE_EVENTS, [event(1, 1)])
+            await lags_become(bus, one=0)
+            with pytest.raises(BadInput, match="still running"):
+                await bus.forget("one")
+        await bus.forget("one")
+        assert await bus.lags() == []
+        with pytest.raises(NotFound):
+            await bus.forget("one")

@@ -17,19 +17,31 @@ async def test_retention_removes_only_what_is_old_and_read_by_all(open_bus, each
     def age(connection):
         connection.execute(update(log).where(log.c.position <= 3).values(at=clock.now() - 8 * clock.DAY))
 
-    async with open_bus(**each_database) as (database, bus), running(bus.consume(PRICE_EVENTS, "quick", Inbox())):
+    async with (
+        open_bus(**each_database) as (database, bus),
+        running(bus.consume(PRICE_EVENTS, "observer.quick", Inbox())),
+    ):
         async with running(bus.consume(PRICE_EVENTS, "slow", Inbox())):
             await bus.publish(PRICE_EVENTS, [event(1, 1)])
-            await lags_become(bus, quick=0, slow=0)
+            await lags_become(bus, **{"observer.quick": 0}, slow=0)
         await bus.publish(PRICE_EVENTS, [event(1, sequence) for sequence in (2, 3, 4)])
-        await lags_become(bus, quick=0, slow=3)
+        await lags_become(bus, **{"observer.quick": 0}, slow=3)
         await database.write(age)
         await bus.prune()
         assert await database.read(positions) == [2, 3, 4]
         async with running(bus.consume(PRICE_EVENTS, "slow", Inbox())):
-            await lags_become(bus, quick=0, slow=0)
+            await lags_become(bus, **{"observer.quick": 0}, slow=0)
         await bus.prune()
         assert await database.read(positions) == [4]
+
+
+async def test_what_is_meant_for_observers_waits_for_their_first_start(open_bus):
+    async with open_bus() as (database, bus), running(bus.consume(PRICE_EVENTS, "early", Inbox())):
+        await bus.publish(PRICE_EVENTS, [event(1, 1)])
+        await lags_become(bus, early=0)
+        await database.write(lambda connection: connection.execute(update(log).values(at=0)))
+        await bus.prune()
+        assert await database.read(positions) == [1]
 
 
 async def test_a_commit_whose_answer_was_lost_is_still_delivered(open_bus):

@@ -95,3 +95,14 @@ async def test_a_lone_shopper_gets_a_comparison_through_the_shops_own_search(pri
         (tmp_path / "rates.csv").write_text("currency;rate\nEUR;0,80\n")
         await cli("rates", "load", tmp_path / "rates.csv", "--base", "USD")
         assert await api.get("/v1/rates") == {"base": "USD", "date": None, "rates": {"EUR": "0.80"}}
+
+
+async def test_only_a_trusted_key_overrules_different_barcodes(scripted):
+    async with scripted() as (admin, fetcher):
+        await fetcher.check(A, reading("100.00", title="Steel Kettle", gtin=gtin(1)))
+        await fetcher.check(B, reading("1.00", title="Kettle Filter", gtin=gtin(2)))
+        shopper = admin.with_key(await admin.new_key("extension"))
+        refused = await shopper.request("POST", "/v1/products/merge", {"urls": [A, B]})
+        assert ("trusted" in str(refused.body), await urls_beside(admin, A)) == (True, [A])
+        await admin.with_key(await admin.new_key("extension", "trusted")).post("/v1/products/merge", {"urls": [A, B]})
+        assert await urls_beside(admin, A) == [B, A]

@@ -11,14 +11,14 @@ from pricewire.core.tables.ingest import readings
 from pricewire.core.tables.products import offer_keys, offer_links, product_offers
 from pricewire.core.tables.scheduler import merges, offers
 from pricewire.observers.comparison import Comparison
-from pricewire.observers.comparison.decisions import keep_apart, merge_offers, split_offer
+from pricewire.observers.comparison.decisions import join_offers, keep_apart, split_offer
 from tests.comparison.world import gtin
 
 KETTLE = "Brindlewick Gooseneck Pour-Over Kettle BK-900"
 
 
 async def merge(world, *offer_ids):
-    await merge_offers(world.database, world.bus, [world.urls[offer_id] for offer_id in offer_ids])
+    await join_offers(world.database, world.bus, [world.urls[offer_id] for offer_id in offer_ids])
 
 
 async def split(world, offer_id):

@@ -12,6 +12,7 @@ from aiohttp import web
 
 from pricewire.core.bus.topics import RESULTS
 from pricewire.core.tasks import running
+from pricewire.core.urls import shop_of
 from pricewire.crawler import Crawler
 from pricewire.crawler.bloom import BloomFilter
 from pricewire.crawler.recording import record
@@ -350,3 +351,20 @@ async def test_bad_plans_are_refused(api):
             assert (await api.request("POST", "/v1/crawls", {"seeds": [site.url()]} | plan)).status == 422
         shopper = api.with_key(await api.new_key("extension"))
         assert (await shopper.request("POST", "/v1/crawls", {"seeds": [site.url()]})).status == 403
+
+
+async def test_a_crawl_respects_rules_and_pauses(api):
+    names = ("lamp", "vase", "stool")
+    cards = "".join(f'<li><a href="/p/{name}">{name}</a><p class="price">$9.00</p></li>' for name in names * 4)
+    pages = {f"/p/{name}": product(name, "40.00", body='<b class="club">$32.00</b>') for name in names}
+    async with open_site(pages | {"/": page(body=f"<ul>{cards}</ul>")}) as site:
+        lamp, vase, stool = map(site.url, pages)
+        await api.call("PATCH", f"/v1/shops/{shop_of(lamp)}", {"rule": {"price": {"css": ".price"}}})
+        await api.call(
+            "PATCH", "/v1/offers", [{"url": lamp, "rule": {"price": {"css": ".club"}}}, {"url": vase, "paused": True}]
+        )
+        assert (await api.fresh_price(lamp))["price"] == "32.00"
+        await crawl(api, site.url())
+        assert await price_of(api, stool) == "40.00"
+        assert ([point["price"] for point in await api.history(lamp)], await api.history(vase)) == (["32.00"], [])
+        assert (await api.request("GET", "/v1/history", url=site.url())).status == 404

@@ -39,6 +39,8 @@ def links(html, **options):
         ('<iframe src="/c"></iframe>', "/c"),
         ('<link rel="next" href="/c">', "/c"),
         ('<meta http-equiv="Refresh" content="0; URL=\'/c\'">', "/c"),
+        ('<a href="/(S(lit3py55t21z5v55vlm25s55))">', "/"),
+        ('<meta name="robots" content="max-image-preview: none"><a href="/c">', "/c"),
         ('<a href="/c" rel="nofollow"></a><a href="/c" rel="noopener">', "/c"),
         ('<a href="/p/remove-before-flight">', "/p/remove-before-flight"),
         ('<meta name="googlebot" content="nofollow"><meta name="robots" content="noindex"><a href="/c">', "/c"),

@@ -115,3 +115,11 @@ def test_check_rule_refuses_what_cannot_be_parsed(rule):
 )
 def test_json_paths(path, values):
     assert follow(parse_path(path), {"a": [{"b": 1}, {"b": 2}], "c d": 3}) == values
+
+
+@pytest.mark.parametrize(
+    ("text", "price"),
+    [("Back on 12 March", None), ("Only 3 left", None), ("129", 129), ("From 129", 129), ("Now at 1.50 a share", 1.5)],
+)
+def test_a_number_in_a_sentence_is_no_pinned_price(text, price):
+    assert pinned(page(f'<h1>Lamp</h1><p class="amount">{text}</p>'), css=".amount").price == price

@@ -257,3 +257,20 @@ async def test_hung_pages_and_dead_browsers_are_replaced_and_none_is_left():
         await eventually(is_read)
         assert browsers() - before
     await eventually(lambda: not browsers() - before)
+
+
+@pytest.mark.parametrize("store", ["localStorage.was", "sessionStorage.was", "document.cookie"])
+async def test_what_one_offer_s_page_stores_does_not_reach_the_next(rig, store):
+    async with shop_with(f"{store} ? show(100) : load(); {store} = 'a=1; path=/';").open() as shop:
+        for product in shop.products[:3]:
+            assert (await rig.read(shop.url(product), rule=Rule(browser=True))).price == product.price
+
+
+@pytest.mark.parametrize("slug", ["apple-watch-9", "olive-oil", "track-jacket"])
+async def test_a_product_s_name_does_not_excuse_its_failed_request(rig, slug):
+    async def broken(request):
+        raise web.HTTPServiceUnavailable
+
+    async with shop_with("load();").open() as shop:
+        shop.products[0].slug, shop.api = slug, broken
+        assert (await rig.fetch(shop.url(shop.products[0]))).failure is Failure.SERVER

@@ -6,6 +6,7 @@ import pytest
 
 from pricewire.core import clock
 from pricewire.core.bus.topics import PRICE_EVENTS, RESULTS
+from pricewire.core.rules import Rule
 from pricewire.core.tasks import running
 from pricewire.ingest.corrections import import_history, prune_history
 from tests.support.scripted import reading
@@ -141,3 +142,25 @@ async def test_imported_history_goes_in_once_and_pruning_keeps_the_price_in_forc
         assert [await write(import_history, offer_id, past) for _ in range(2)] == [3, 0]
         assert await prune_history(api.node.database, clock.now() - 10 * clock.DAY) == 1
         assert await prices(api) == ["20", "5", "10"]
+
+
+async def test_a_struck_price_no_longer_holds_back_an_alert(scripted):
+    async with scripted() as (api, fetcher):
+        await fetcher.check(LAMP, reading("60"))
+        await api.post("/v1/alerts", {"url": LAMP, "below": "50", "cooldown": 0})
+        await fetcher.check(LAMP, reading("40"))
+        await api.call("DELETE", f"/v1/history/{(await api.history(LAMP))[-1]['id']}")
+        await fetcher.settled()
+        await fetcher.check(LAMP, reading("45"))
+        told = (await api.get("/v1/notifications", after=0))["notifications"]
+        assert [notification["data"]["price"] for notification in told] == ["40", "45"]
+
+
+@pytest.mark.parametrize(("moved_to", "kept"), [("https://a.example/new", True), ("https://b.example/lamp", False)])
+async def test_a_rule_s_credentials_stay_with_their_shop(scripted, moved_to, kept):
+    secrets = {"headers": {"X-Key": "k"}, "cookies": {"session": "s"}}
+    async with scripted() as (api, fetcher):
+        await api.call("PATCH", "/v1/offers", [{"url": LAMP, "rule": secrets | {"locale": "de"}}])
+        await fetcher.check(LAMP, reading("10"), moved_to=moved_to)
+        await api.browse(moved_to, max_age=0)
+        assert (await fetcher.take_one()).rule == Rule(locale="de", **secrets if kept else {})

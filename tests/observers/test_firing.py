@@ -315,3 +315,13 @@ async def test_an_unreadable_offer_is_told_of_once_for_each_spell(rig):
     assert await sweep() == await sweep() == ["Kettle cannot be read"]
     await rig.fail(ago=2 * DAY)
     assert len(await sweep()) == 2
+
+
+async def test_an_imported_stock_watch_tells_only_of_a_return(rig):
+    await rig.read("100")
+    await rig.database.write(subscriptions.ensure_alert, rig.bus, OWNER, NewAlert(url=KETTLE, back_in_stock=True))
+    await rig.read("99")
+    assert await rig.fired() == []
+    await rig.read("99", availability="out_of_stock")
+    await rig.read("98")
+    assert await rig.fired() == ["98"]

@@ -15,9 +15,9 @@ from pricewire.core import clock
 from pricewire.core.bus import log_store
 from pricewire.core.bus.delivery import Courier, persist
 from pricewire.core.bus.interface import Bus, ConsumerLag, Handler
-from pricewire.core.bus.topics import TOPICS, M, Topic
+from pricewire.core.bus.topics import NOTICES, PRICE_EVENTS, TOPICS, M, Topic
 from pricewire.core.database import Database, after_commit
-from pricewire.core.errors import NotFound, Unavailable
+from pricewire.core.errors import BadInput, NotFound, Unavailable
 from pricewire.core.tasks import run_periodically, run_together
 
 _BATCH = 1000
@@ -92,13 +92,21 @@ class EmbeddedBus(Bus):
                 cursor.position = cursor.saved = position
                 cursor.wake.set()
 
+    async def forget(self, consumer: str) -> None:
+        if consumer in self._cursors:
+            raise BadInput(f"{consumer} is still running; uninstall it and restart first")
+        if not await self._database.write(log_store.forget, consumer):
+            raise NotFound(f"there is no consumer named {consumer!r}")
+
     async def run(self) -> None:
         await run_periodically({self._save_positions: 1, self._settle_doubts: 1, self.prune: clock.MINUTE})
 
     async def prune(self) -> None:
         """Drop old messages that every consumer has read."""
         await self._save_positions()
-        for topic in TOPICS.values():
+        # After only imports and crawls, the observers have never run, and all that is meant for them must wait.
+        waiting = () if await self._database.read(log_store.has_observers) else (NOTICES, PRICE_EVENTS)
+        for topic in (topic for topic in TOPICS.values() if topic not in waiting):
             before = clock.now() - (self._retention if topic.replayable else min(self._retention, clock.HOUR))
             while await self._database.write(log_store.prune_some, topic.name, before):
                 pass

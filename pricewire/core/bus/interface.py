@@ -53,6 +53,10 @@ class Bus(ABC):
         """Have a consumer read again all that is kept from the time `to` on."""
 
     @abstractmethod
+    async def forget(self, consumer: str) -> None:
+        """Drop the position of a consumer that runs no more, so that nothing is kept for it."""
+
+    @abstractmethod
     async def run(self) -> None:
         """Do the bus's own background work until cancelled."""
 

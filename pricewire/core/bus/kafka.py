@@ -21,7 +21,7 @@ from pricewire.core.bus.notify import Notifier
 from pricewire.core.bus.topics import REWOUND, M, Payload, Signal, Topic
 from pricewire.core.database import Database, after_commit
 from pricewire.core.engines import is_postgres
-from pricewire.core.errors import NotFound, Unavailable
+from pricewire.core.errors import BadInput, NotFound, Unavailable
 from pricewire.core.settings import Settings
 from pricewire.core.sql import insert_missing, upsert_rows
 from pricewire.core.tables.bus import consumer_groups
@@ -85,12 +85,16 @@ class KafkaBus(Bus):
 
     async def rewind(self, consumer: str, to: float) -> None:
         # Kafka moves no group that has members, so the members move to a new one.
-        if (old := (await self._database.read(kafka_store.load_groups)).get(consumer)) is None:
-            raise NotFound(f"there is no consumer named {consumer!r}")
+        old = await self._group_of(consumer)
         new = old._replace(group_id=f"{self._group_id(consumer)}.{secrets.token_hex(3)}")
         await self._admin.place_group(new.group_id, new.topic, max(to, self._identity.created_at - _CLOCK_SKEW))
         await self._database.write(upsert_rows, consumer_groups, [new._asdict()])
         self.signal(REWOUND, consumer)
+
+    async def forget(self, consumer: str) -> None:
+        if not await self._admin.delete_group((await self._group_of(consumer)).group_id):
+            raise BadInput(f"{consumer} is still running; uninstall it and restart first")
+        await self._database.write(kafka_store.forget_group, consumer)
 
     async def run(self) -> None:
         # Topics are made again in case the brokers have been replaced by empty ones.
@@ -117,6 +121,11 @@ class KafkaBus(Bus):
                             await asyncio.wait_for(rewound.wait(), _LOOK_FOR_REWIND_EVERY)
                 with suppress(Unavailable):
                     await self._admin.delete_group(group)
+
+    async def _group_of(self, consumer: str) -> Group:
+        if (group := (await self._database.read(kafka_store.load_groups)).get(consumer)) is None:
+            raise NotFound(f"there is no consumer named {consumer!r}")
+        return group
 
     async def _find_or_make_group(self, topic: str, consumer: str) -> str:
         while (group := (await self._database.read(kafka_store.load_groups)).get(consumer)) is None:

@@ -34,9 +34,10 @@ class Admin:
         """Have a group start with the first message from the time `at`. One that has members is left alone."""
         await self._client.call(self._place_group, group, topic, at)
 
-    async def delete_group(self, group: str) -> None:
-        """Unless it still has members."""
-        await self._client.call(lambda admin: admin.delete_groups([group]))
+    async def delete_group(self, group: str) -> bool:
+        """Says whether it is gone. One that still has members stays."""
+        outcomes = await self._client.call(lambda admin: admin.delete_groups([group]))
+        return outcomes[group] in ("OK", "GroupIdNotFoundError")
 
     async def positions(self, groups: list[str]) -> dict[str, Offsets]:
         committed = await self._client.call(lambda admin: admin.list_group_offsets(groups)) if groups else {}

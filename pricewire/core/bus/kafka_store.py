@@ -39,6 +39,10 @@ def load_groups(connection: Connection) -> dict[str, Group]:
     return {row.consumer: Group(*row) for row in connection.execute(query)}
 
 
+def forget_group(connection: Connection, consumer: str) -> None:
+    connection.execute(delete(consumer_groups).where(consumer_groups.c.consumer == consumer))
+
+
 def add_to_outbox(connection: Connection, topic: Topic[M], messages: Sequence[M]) -> None:
     rows = [{"topic": topic.name, "key": message.key, "body": topic.encode(message)} for message in messages]
     insert_rows(connection, outbox, rows)

@@ -59,6 +59,15 @@ def rewind(connection: Connection, consumer: str, to: float) -> int | None:
     return position
 
 
+def forget(connection: Connection, consumer: str) -> bool:
+    return connection.execute(delete(log_positions).where(log_positions.c.consumer == consumer)).rowcount > 0
+
+
+def has_observers(connection: Connection) -> bool:
+    observers = select(log_positions.c.consumer).where(log_positions.c.consumer.startswith("observer."))
+    return connection.scalar(observers.limit(1)) is not None
+
+
 def lags(connection: Connection, live_positions: Mapping[str, int]) -> list[ConsumerLag]:
     found = []
     for row in connection.execute(select(log_positions).order_by(log_positions.c.consumer)).all():

@@ -3,8 +3,10 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
+from pricewire.core.money import currency_code
 from pricewire.core.urls import canonical_url
 
+Currency = Annotated[str, AfterValidator(currency_code)]
 CanonicalUrl = Annotated[str, AfterValidator(canonical_url)]
 """Any spelling on the way in, the canonical one from then on."""
 

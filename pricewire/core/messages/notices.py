@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from pricewire.core.messages.base import Message
+from pricewire.core.reading import Amount
 
 
 class OffersMerged(Message):
@@ -37,9 +38,19 @@ class OfferDescribed(Message):
     offer_id: int
 
 
+class PointStruck(Message):
+    """A person says that the offer never had this price."""
+
+    type: Literal["point.struck"] = "point.struck"
+    offer_id: int
+    price: Amount
+
+
 class Searched(Message):
     type: Literal["searched"] = "searched"
     query: str
 
 
-Notice = Annotated[OffersMerged | OffersLinked | OffersTagged | OfferDescribed | Searched, Field(discriminator="type")]
+Notice = Annotated[
+    OffersMerged | OffersLinked | OffersTagged | OfferDescribed | PointStruck | Searched, Field(discriminator="type")
+]

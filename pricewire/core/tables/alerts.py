@@ -1,13 +1,12 @@
 """What the observers write: alerts, their notifications and deliveries, and the live feed."""
 
-from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, Table, Text, text
+from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, Table, Text
 
-from pricewire.core.tables.base import Id, Json, Money, Time, metadata
+from pricewire.core.tables.base import Id, Json, Money, Time, metadata, partial_index
 
 
 def _where_set(name: str, column: str, *columns: str) -> Index:
-    condition = text(f"{column} IS NOT NULL")
-    return Index(name, *(columns or [column]), sqlite_where=condition, postgresql_where=condition)
+    return partial_index(name, f"{column} IS NOT NULL", *(columns or [column]))
 
 
 alerts = Table(

@@ -2,7 +2,7 @@
 
 from decimal import Decimal
 
-from sqlalchemy import JSON, BigInteger, Dialect, Double, Integer, MetaData, Text, TypeDecorator
+from sqlalchemy import JSON, BigInteger, Dialect, Double, Index, Integer, MetaData, Text, TypeDecorator, text
 
 metadata = MetaData(
     naming_convention={
@@ -30,3 +30,7 @@ class Money(TypeDecorator[Decimal]):
 
     def process_result_value(self, value: str | None, dialect: Dialect) -> Decimal | None:
         return None if value is None else Decimal(value)
+
+
+def partial_index(name: str, condition: str, *columns: str) -> Index:
+    return Index(name, *columns, sqlite_where=text(condition), postgresql_where=text(condition))

@@ -1,13 +1,8 @@
 """What the scheduler writes: offers and their place in the queue, shops, crawl tasks and fetchers."""
 
-from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, Table, Text, false, text
+from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, Table, Text, false
 
-from pricewire.core.tables.base import Id, Json, Money, Time, metadata
-
-
-def _when(name: str, condition: str, *columns: str) -> Index:
-    return Index(name, *columns, sqlite_where=text(condition), postgresql_where=text(condition))
-
+from pricewire.core.tables.base import Id, Json, Money, Time, metadata, partial_index
 
 offers = Table(
     "offers",
@@ -23,6 +18,7 @@ offers = Table(
     Column("name", Text),
     Column("own_sku", Text),
     Column("own_price", Money),
+    Column("own_currency", Text),
     Column("rule", Json),
     # Demand
     Column("views", Double, nullable=False, server_default="0"),
@@ -50,12 +46,13 @@ offers = Table(
     Column("attempt", Integer, nullable=False, server_default="0"),
     Column("render", Boolean, nullable=False, server_default=false()),
     Column("trace", Text),
-    _when("ix_offers_queue", "due_at IS NOT NULL", "lane", "shop", "due_at"),
-    _when("ix_offers_failing", "failures > 0", "shop"),
-    _when("ix_offers_pinned", "pinned_interval IS NOT NULL", "shop"),
-    _when("ix_offers_own_sku", "own_sku IS NOT NULL", "own_sku"),
+    partial_index("ix_offers_queue", "due_at IS NOT NULL", "lane", "shop", "due_at"),
+    partial_index("ix_offers_failing", "failures > 0", "shop"),
+    partial_index("ix_offers_pinned", "pinned_interval IS NOT NULL", "shop"),
+    partial_index("ix_offers_own_sku", "own_sku IS NOT NULL", "own_sku"),
     sqlite_autoincrement=True,
 )
+IS_TRACKED = offers.c.tracked | (offers.c.alerts > 0) | offers.c.pinned_interval.is_not(None)
 
 # The URLs that an offer had before it moved.
 aliases = Table(

@@ -20,6 +20,7 @@ def upgrade() -> None:
         sa.Column("name", sa.Text(), nullable=True),
         sa.Column("own_sku", sa.Text(), nullable=True),
         sa.Column("own_price", sa.Text(), nullable=True),
+        sa.Column("own_currency", sa.Text(), nullable=True),
         sa.Column("rule", sa.JSON(), nullable=True),
         sa.Column("views", sa.Double(), server_default="0", nullable=False),
         sa.Column("viewed_at", sa.Double(), server_default="0", nullable=False),

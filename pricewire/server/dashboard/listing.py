@@ -13,7 +13,7 @@ from pricewire.core.reading import Availability, Status
 from pricewire.core.sql import AMONG, select_among
 from pricewire.core.tables.ingest import readings
 from pricewire.core.tables.products import product_offers
-from pricewire.core.tables.scheduler import offer_tags, offers
+from pricewire.core.tables.scheduler import IS_TRACKED, offer_tags, offers
 from pricewire.observers.comparison.search import matching_ids
 from pricewire.observers.comparison.usual import load_points
 from pricewire.server.dashboard.charts import Sparkline, sparkline
@@ -25,12 +25,11 @@ _DEEP = 10_000
 
 # As floats only to order and select by; no amount that is shown comes from these.
 _PRICE, _BEFORE = cast(readings.c.price, Double), cast(readings.c.previous_price, Double)
-_WATCHED = offers.c.tracked | (offers.c.alerts > 0) | offers.c.pinned_interval.is_not(None)
 # Browsing a shop brings in pages that turn out to be no products, and nobody asked for those.
-_LISTED = offers.c.status.is_distinct_from(Status.NOT_PRODUCT.value) | _WATCHED
+_LISTED = offers.c.status.is_distinct_from(Status.NOT_PRODUCT.value) | IS_TRACKED
 _SHOWN: dict[str, ColumnElement[bool]] = {
     "all": true(),
-    "watched": _WATCHED,
+    "watched": IS_TRACKED,
     "drops": _PRICE < _BEFORE,
     "sold_out": readings.c.availability.in_([state.value for state in Availability if state.sold_out]),
     "problems": offers.c.failures > 0,
@@ -109,7 +108,7 @@ def load_entries(connection: Connection, ids: list[int], now: float, max_age: fl
     found = load_readings(connection, ids, now - max_age)
     points = load_points(connection, ids, now - _SPARKLINE_SPAN)
     tagged = select_among(connection, select(offer_tags).where(offer_tags.c.offer_id.in_(AMONG)), ids)
-    marks = select(offers.c.id, _WATCHED.label("watched"), offers.c.paused, offers.c.alerts)
+    marks = select(offers.c.id, IS_TRACKED.label("watched"), offers.c.paused, offers.c.alerts)
     rows = {row.id: row for row in select_among(connection, marks.where(offers.c.id.in_(AMONG)), ids)}
     stand_ins = _picture_stand_ins(connection, [offer.offer_id for offer in found.values() if not offer.image])
     return [

@@ -10,7 +10,7 @@ from pricewire.core.messages import events
 from pricewire.core.messages.base import CanonicalUrl
 from pricewire.core.offers import OfferReading, find_offers
 from pricewire.core.urls import canonical_url, shop_name
-from pricewire.observers.comparison.decisions import Suggestion, keep_apart, list_suggestions, merge_offers, split_offer
+from pricewire.observers.comparison.decisions import Suggestion, join_offers, keep_apart, list_suggestions, split_offer
 from pricewire.observers.comparison.lookups import Lookups
 from pricewire.observers.comparison.rates import Rates, load_rates, store_rates
 from pricewire.observers.comparison.report import ProductComparison, compare_offers
@@ -81,7 +81,7 @@ async def merge(node: NodeDep, caller: Shopper, body: SeveralOffers) -> ProductC
     known = await node.database.read(find_offers, body.urls)
     if new := [events.BrowseEvent(type="browse", url=url) for url in body.urls if url not in known]:
         await node.scheduler.accept(new)
-    await merge_offers(node.database, node.bus, body.urls)
+    await join_offers(node.database, node.bus, body.urls, trusted=caller.is_trusted)
     return await compare(node, caller, body.urls[0])
 
 

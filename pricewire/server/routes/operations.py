@@ -124,6 +124,12 @@ async def rewind_observer(
     await node.bus.rewind(f"observer.{name.removeprefix('observer.')}", to.timestamp())
 
 
+@admin.delete("/observers/{name}", status_code=204)
+async def remove_observer(node: NodeDep, name: Annotated[str, Path(max_length=200)]) -> None:
+    """Forget an observer that has been uninstalled, so that no events are kept for it."""
+    await node.bus.forget(f"observer.{name.removeprefix('observer.')}")
+
+
 @admin.get("/dead-letters")
 async def get_dead_letters(node: NodeDep, limit: Limit = 100) -> DeadLetters:
     """Messages that a consumer could not handle, newest first."""

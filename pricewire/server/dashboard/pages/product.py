@@ -10,7 +10,7 @@ from pricewire.core import clock
 from pricewire.core.errors import NotFound, Overloaded
 from pricewire.core.messages.events import BrowseEvent
 from pricewire.core.offers import OfferReading
-from pricewire.observers.comparison.decisions import keep_apart, merge_offers, split_offer
+from pricewire.observers.comparison.decisions import join_offers, keep_apart, split_offer
 from pricewire.scheduler.tracking import OfferEdit, edit_offers, refresh_offers
 from pricewire.server.access import NodeDep
 from pricewire.server.dashboard.pages.watch_list import pasted_url
@@ -115,7 +115,7 @@ async def label(
 async def join(request: Request, node: NodeDep, offer: Offer, url: Text = "") -> Response:
     other = pasted_url(url)
     await node.scheduler.accept([BrowseEvent(type="browse", url=other)], waiting=True)
-    await merge_offers(node.database, node.bus, [offer.url, other])
+    await join_offers(node.database, node.bus, [offer.url, other])
     return done(request, page_of(offer), "Added to the comparison.")
 
 
