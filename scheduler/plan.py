@@ -15,6 +15,7 @@ MOST_LOST_LEASES = 3
 """A page whose fetchers fell silent this often in a row is set aside."""
 _HEAD_START = 6 * HOUR
 _FIRST_RETRY_OF_FAILED = 10 * MINUTE
+_DAILY_CHECKS_OF_GONE = 3
 _RECHECK_OF_GONE = 7 * DAY
 _LONGEST_RETRY_AFTER = DAY
 
@@ -174,8 +175,10 @@ class OfferPlan:
 
     def _after_failure(self, policy: Policy, now: float) -> tuple[Lane, float]:
         lane, usual = self._recheck(policy, now)
-        if self.status == Status.GONE and not self.is_tracked:
-            return lane, max(usual, _RECHECK_OF_GONE)
+        if self.status == Status.GONE:
+            # Shops take pages down for a night, and that should not silence an alert for a week.
+            may_be_passing = self.is_tracked and self.failures <= _DAILY_CHECKS_OF_GONE
+            return (Lane.TRACKED, DAY) if may_be_passing else (lane, max(usual, _RECHECK_OF_GONE))
         if self.status != Status.ERROR and not self.is_tracked:
             return lane, max(usual, DAY)
         backoff = min(_FIRST_RETRY_OF_FAILED * 4.0 ** min(self.failures - 1, 5), policy.longest_age * 0.95)

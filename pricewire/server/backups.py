@@ -70,7 +70,7 @@ def restore_staged(settings: Settings) -> None:
                     live.replace(draft)
         for ending in ("-wal", "-shm"):
             live.with_name(live.name + ending).unlink(missing_ok=True)
-        with _restoring(database_url(settings)):
+        with restoring(database_url(settings)):
             _copy_sqlite(staged, live)
         staged.unlink()
 
@@ -83,12 +83,12 @@ async def restore_asked(bus: Bus) -> None:
 
 def restore_postgres(settings: Settings, backup: Path) -> None:
     options = ("--clean", "--if-exists", "--no-owner", "--single-transaction")
-    with _restoring(url := database_url(settings)):
+    with restoring(url := database_url(settings)):
         _run_postgres_tool("pg_restore", url, *options, str(backup.absolute()))
 
 
 @contextmanager
-def _restoring(url: URL) -> Iterator[None]:
+def restoring(url: URL) -> Iterator[None]:
     """Around the restoring of a backup, during which no role may run.
 
     Kafka still holds messages from the time that was lost, about offer ids that will now be given out again.

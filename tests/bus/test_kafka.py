@@ -13,7 +13,7 @@ from pricewire.core.bus.dead_letters import list_dead_letters
 from pricewire.core.bus.topics import CHECKED, DEAD_LETTERS, PRICE_EVENTS
 from pricewire.core.errors import BadInput, PricewireError, SettingsError
 from pricewire.core.tasks import running
-from pricewire.server.backends import restoring
+from pricewire.server.backups import restoring
 from tests.bus.rig import Inbox, event, lags_become
 from tests.cluster.rig import read_raw, send_raw
 from tests.support import eventually

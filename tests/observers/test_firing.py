@@ -322,6 +322,6 @@ async def test_an_imported_stock_watch_tells_only_of_a_return(rig):
     await rig.database.write(subscriptions.ensure_alert, rig.bus, OWNER, NewAlert(url=KETTLE, back_in_stock=True))
     await rig.read("99")
     assert await rig.fired() == []
-    await rig.read("99", availability="out_of_stock")
+    await rig.read("99", stock="out_of_stock")
     await rig.read("98")
     assert await rig.fired() == ["98"]

@@ -108,5 +108,6 @@ def test_retries_back_off_and_then_wait_much_longer():
 
 def test_a_gone_page_is_rechecked_rarely():
     plan = checked_plan(1000, tracked=True)
-    record(plan, reading(status="gone"), NOW)
-    assert plan.due_at == NOW + 7 * DAY
+    for days in (1, 1, 1, 7, 7):
+        record(plan, reading(status="gone"), NOW)
+        assert plan.due_at == NOW + days * DAY
