@@ -50,7 +50,7 @@ def queue_backlog(visitor: Visitor, size: int) -> None:
 
 
 def measure_latency(visitor: Visitor, peak: float, views: int) -> Latencies:
-    urls = [visitor.shop.url(FIRST_SALE_PRODUCT + index) for index in range(views)]
+    urls = [visitor.shop.url(FIRST_SALE_PRODUCT + visitor.offset + index) for index in range(views)]
     began, port = time.time(), free_port()
     if visitor.visit("offers to alert on", urls).failures:
         raise BenchmarkError("Pricewire could not read some of the offers that were to be viewed")

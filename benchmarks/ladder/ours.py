@@ -60,12 +60,12 @@ def wait_until_idle(server: Server, most_seconds: float = 10) -> None:
 
 
 class Visitor:
-    """Sends one server to one shop's products."""
+    """Sends one server to one shop's products, from the catalogue's `offset` on."""
 
-    def __init__(self, server: Server, shop: Shop, plan: Plan) -> None:
-        self.server, self.shop, self._plan = server, shop, plan
+    def __init__(self, server: Server, shop: Shop, plan: Plan, offset: int = 0) -> None:
+        self.server, self.shop, self._plan, self.offset = server, shop, plan, offset
         self.known: list[str] = []
-        self._unseen = map(shop.url, count(FIRST_PRODUCT))
+        self._unseen = map(shop.url, count(FIRST_PRODUCT + offset))
         self._last_rate = 1.0
 
     def warm_up(self) -> Result:

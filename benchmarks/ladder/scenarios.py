@@ -58,8 +58,9 @@ class Scenarios:
             open_shop(Kind.STATIC) as slow,
             serving_unpaced(plan) as server,
         ):
-            visitors = {"replay": Visitor(server, ajax, plan), "HTTP": Visitor(server, static, plan)}
-            backlog = Visitor(server, slow, plan)
+            # No product is at two shops: a view would refresh both, and the load would be more than it is said to be.
+            visitors = {"replay": Visitor(server, ajax, plan), "HTTP": Visitor(server, static, plan, 300_000)}
+            backlog = Visitor(server, slow, plan, 600_000)
             backlog.warm_up()
             for visitor in visitors.values():
                 visitor.warm_up()
