@@ -1,6 +1,7 @@
 """Sends what is due. Each target has a task of its own, so that a dead one delays no other."""
 
 import asyncio
+import time
 from contextlib import suppress
 from functools import partial
 
@@ -18,7 +19,7 @@ from pricewire.core.settings import Settings
 from pricewire.observers.alerts import queue
 from pricewire.observers.alerts.apprise_sender import AppriseSender
 from pricewire.observers.alerts.notifications import ATTEMPTED, NOTIFIED
-from pricewire.observers.alerts.queue import Outcome, Parcel
+from pricewire.observers.alerts.queue import Outcome, Parcel, Run
 from pricewire.observers.alerts.targets import is_webhook, shown
 from pricewire.observers.alerts.webhook import open_session, send_webhook
 from pricewire.observers.alerts.wording import compose
@@ -26,6 +27,7 @@ from pricewire.observers.waking import wait_until
 
 log = structlog.get_logger()
 _MOST_TARGETS_AT_ONCE = 500
+_SECONDS_PER_RUN = 0.5
 
 
 class Dispatcher:
@@ -45,15 +47,15 @@ class Dispatcher:
                     tasks.create_task(self._renew_claims())
                     while True:
                         self._wake.clear()
-                        parcels, next_at = await persist(self._claim)
-                        for parcel in parcels:
-                            self._claims.add(parcel.claim)
-                            tasks.create_task(self._serve_target(session, parcel))
+                        runs, next_at = await persist(self._claim)
+                        for run in runs:
+                            self._claims.add(run[0].claim)
+                            tasks.create_task(self._serve_target(session, run))
                         await wait_until(next_at, self._wake)
         finally:
             await self._hold_claims(None)
 
-    async def _claim(self) -> tuple[list[Parcel], float | None]:
+    async def _claim(self) -> tuple[list[Run], float | None]:
         room = max(_MOST_TARGETS_AT_ONCE - len(self._claims), 0)
         return await self._database.write(lambda connection: queue.claim_due(connection, clock.now(), room))
 
@@ -67,24 +69,31 @@ class Dispatcher:
             with suppress(Unavailable):
                 await self._database.write(queue.hold_claims, list(self._claims), until)
 
-    async def _serve_target(self, session: aiohttp.ClientSession, parcel: Parcel | None) -> None:
-        while parcel is not None:
-            self._claims.add(claim := parcel.claim)
-            outcome = await self._attempt(session, parcel)
+    async def _serve_target(self, session: aiohttp.ClientSession, run: Run) -> None:
+        while run:
+            self._claims.add(claim := run[0].claim)
+            run = await persist(partial(self._finish, run, await self._send_run(session, run)))
+            self._claims.remove(claim)
+        self._wake.set()
+
+    async def _send_run(self, session: aiohttp.ClientSession, run: Run) -> list[Outcome]:
+        """Until one fails, or it is time to see whether the others have been cancelled."""
+        outcomes, until = [], time.monotonic() + _SECONDS_PER_RUN
+        for parcel in run:
+            outcomes.append(outcome := await self._attempt(session, parcel))
             metrics.DELIVERIES.labels(outcome.status).inc()
             report = log.info if outcome.status == "delivered" else log.warning
             about = {"alert": parcel.alert_id, "target": shown(parcel.target), "trace": parcel.trace}
             report("delivery attempted", outcome=outcome.status, detail=outcome.detail, **about)
-            parcel = await persist(partial(self._finish, parcel, outcome))
-            self._claims.remove(claim)
-        self._wake.set()
+            if outcome.status != "delivered" or time.monotonic() > until:
+                break
+        return outcomes
 
-    async def _finish(self, parcel: Parcel, outcome: Outcome) -> Parcel | None:
-        following = await self._database.write(
-            lambda connection: queue.finish(connection, parcel, outcome, clock.now())
-        )
-        if parcel.type == "alert.test":
-            self._bus.signal(ATTEMPTED, parcel.alert_id)
+    async def _finish(self, run: Run, outcomes: list[Outcome]) -> Run:
+        following = await self._database.write(lambda connection: queue.finish(connection, run, outcomes, clock.now()))
+        for parcel in run[: len(outcomes)]:
+            if parcel.type == "alert.test":
+                self._bus.signal(ATTEMPTED, parcel.alert_id)
         return following
 
     async def _attempt(self, session: aiohttp.ClientSession, parcel: Parcel) -> Outcome:

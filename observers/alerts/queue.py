@@ -1,15 +1,16 @@
 """The durable queue of deliveries. A target has one attempt under way at a time, across all processes."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Any, Literal
 
-from sqlalchemy import Connection, bindparam, delete, func, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, select, update
 
 from pricewire.core import clock
 from pricewire.core.engines import Lock, take_turn
 from pricewire.core.messages.base import new_id
-from pricewire.core.sql import insert_missing, update_rows
+from pricewire.core.sql import AMONG, insert_missing, select_among, update_rows
 from pricewire.core.tables.alerts import alerts, deliveries, notifications, targets_off
 
 CLAIM_SECONDS = 6.0
@@ -17,6 +18,7 @@ CLAIM_SECONDS = 6.0
 _RETRY_SECONDS = (1, 2, 4, 8, 15, 30, 60, 120, 300, 600, 1800)
 _TRIES_IN_ORDER = 3
 """For so many failures of a delivery, the later ones to its target wait behind it."""
+_LONGEST_RUN = 50
 _WAITING = deliveries.c.due_at.is_not(None)
 _PARCEL = (
     select(deliveries, notifications.c.type, notifications.c.at, notifications.c.data, notifications.c.trace)
@@ -39,8 +41,11 @@ _NEXT_TIMES = select(
         for at in (deliveries.c.due_at, deliveries.c.claimed_until)
     )
 )
-_OLDEST = _PARCEL.where(deliveries.c.target_id == bindparam("target"), _WAITING).order_by(deliveries.c.id).limit(1)
-_OLDEST_DUE = _OLDEST.where(deliveries.c.due_at <= _NOW)
+_IN_ORDER = _PARCEL.where(deliveries.c.target_id == bindparam("target"), _WAITING).order_by(deliveries.c.id)
+_OLDEST = _IN_ORDER.limit(_LONGEST_RUN)
+_OLDEST_DUE = _IN_ORDER.where(deliveries.c.due_at <= _NOW).limit(1)
+_CLAIMED = select(*deliveries.c["id", "claim", "status"]).where(deliveries.c.id.in_(AMONG))
+_SWITCH_ON = delete(targets_off).where(targets_off.c.target_id == bindparam("target"))
 
 
 @dataclass(frozen=True)
@@ -63,6 +68,10 @@ class Parcel:
     unsubscribe_token: str = field(repr=False)
 
 
+Run = list[Parcel]
+"""One target's next deliveries, in order, under one claim."""
+
+
 @dataclass(frozen=True)
 class Outcome:
     status: Literal["delivered", "failed", "gone"]
@@ -79,39 +88,29 @@ def next_try(failures: int, first_tried_at: float, now: float, retry_after: floa
     return now + max(pause, min(retry_after, clock.HOUR))
 
 
-def claim_due(connection: Connection, now: float, most: int) -> tuple[list[Parcel], float | None]:
-    """Claim a delivery for each free target that has one due, and say when to look again."""
+def claim_due(connection: Connection, now: float, most: int) -> tuple[list[Run], float | None]:
+    """Claim a run for each free target that has a delivery due, and say when to look again."""
     take_turn(connection, Lock.ALERTS)
     free_targets = connection.scalars(_FREE_TARGETS, {"now": now, "most": most}).all()
-    claimed = [_claim_next(connection, target_id, now) for target_id in free_targets]
+    claimed = [_claim_run(connection, target_id, now) for target_id in free_targets]
     times = connection.execute(_NEXT_TIMES, {"now": now}).one()
-    return [parcel for parcel in claimed if parcel], min(filter(None, times), default=None)
+    return [run for run in claimed if run], min(filter(None, times), default=None)
 
 
-def finish(connection: Connection, parcel: Parcel, outcome: Outcome, now: float) -> Parcel | None:
-    """Record an attempt, and claim the target's next delivery if one is due."""
+def finish(connection: Connection, run: Run, outcomes: Sequence[Outcome], now: float) -> Run:
+    """Record the attempts at a run's first parcels, give up the others, and claim the target's next run."""
     take_turn(connection, Lock.ALERTS)
-    mine = (deliveries.c.id == parcel.id) & (deliveries.c.claim == parcel.claim)
-    if (status := connection.scalar(select(deliveries.c.status).where(mine))) is None:
-        return None
-    attempts, first_tried_at = parcel.attempts + 1, parcel.first_tried_at or now
-    retried = outcome.status == "failed" and status == "pending" and parcel.type != "alert.test"
-    due_at = next_try(attempts, first_tried_at, now, outcome.retry_after) if retried else None
-    log = {"attempts": attempts, "first_tried_at": first_tried_at, "tried_at": now, "detail": outcome.detail}
-    state = {"status": "pending" if due_at else outcome.status, "due_at": due_at, "claim": None, "claimed_until": None}
-    update_rows(connection, deliveries, [{"id": parcel.id} | log | state])
-
-    others = update(deliveries).where(deliveries.c.target_id == parcel.target_id, _WAITING)
-    if outcome.status == "gone":
-        insert_missing(connection, targets_off, [{"target_id": parcel.target_id, "at": now}])
-        connection.execute(others.values(status="gone", due_at=None))
-    elif outcome.status == "delivered":
-        connection.execute(delete(targets_off).where(targets_off.c.target_id == parcel.target_id))
-        if parcel.attempts:  # the target is back, so its backlog need not wait
-            connection.execute(others.where(deliveries.c.due_at > now).values(due_at=now))
-    elif due_at and (outcome.retry_after or attempts <= _TRIES_IN_ORDER):
-        connection.execute(others.where(deliveries.c.due_at < due_at).values(due_at=due_at))
-    return _claim_next(connection, parcel.target_id, now)
+    ours = select_among(connection, _CLAIMED, [parcel.id for parcel in run])
+    statuses = {row.id: row.status for row in ours if row.claim == run[0].claim}
+    if not statuses:
+        return []
+    update_rows(connection, deliveries, [{"id": each, "claim": None, "claimed_until": None} for each in statuses])
+    tried = [(parcel, outcome) for parcel, outcome in zip(run, outcomes, strict=False) if parcel.id in statuses]
+    rows = [_after_attempt(parcel, outcome, statuses[parcel.id], now) for parcel, outcome in tried]
+    update_rows(connection, deliveries, rows)
+    if tried:
+        _tell_the_others(connection, *tried[-1], rows[-1]["due_at"], now)
+    return _claim_run(connection, run[0].target_id, now)
 
 
 def hold_claims(connection: Connection, claims: Collection[str], until: float | None) -> None:
@@ -120,13 +119,43 @@ def hold_claims(connection: Connection, claims: Collection[str], until: float | 
     connection.execute(update(deliveries).where(held).values(claimed_until=until))
 
 
-def _claim_next(connection: Connection, target_id: str, now: float) -> Parcel | None:
-    if (row := connection.execute(_OLDEST_DUE, {"target": target_id, "now": now}).first()) is None:
-        return None
-    # An older delivery that is backing off gets one try first: order is kept, yet one that always fails blocks nothing.
-    oldest = connection.execute(_OLDEST, {"target": target_id}).one()
-    if oldest.id != row.id and (oldest.tried_at or 0) < row.due_at:
-        row = oldest
-    claim = new_id()
-    update_rows(connection, deliveries, [{"id": row.id, "claim": claim, "claimed_until": now + CLAIM_SECONDS}])
-    return Parcel(claim=claim, **{name: getattr(row, name) for name in Parcel.__dataclass_fields__.keys() - {"claim"}})
+def _after_attempt(parcel: Parcel, outcome: Outcome, status: str, now: float) -> dict[str, Any]:
+    attempts, first_tried_at = parcel.attempts + 1, parcel.first_tried_at or now
+    retried = outcome.status == "failed" and status == "pending" and parcel.type != "alert.test"
+    due_at = next_try(attempts, first_tried_at, now, outcome.retry_after) if retried else None
+    log = {"attempts": attempts, "first_tried_at": first_tried_at, "tried_at": now, "detail": outcome.detail}
+    return {"id": parcel.id, "status": "pending" if due_at else outcome.status, "due_at": due_at} | log
+
+
+def _tell_the_others(
+    connection: Connection, parcel: Parcel, outcome: Outcome, due_at: float | None, now: float
+) -> None:
+    """What a target's latest answer means for the deliveries that wait for it."""
+
+    def change(*where: ColumnElement[bool], **values: object) -> None:
+        waiting = update(deliveries).where(deliveries.c.target_id == parcel.target_id, _WAITING, *where)
+        connection.execute(waiting.values(values))
+
+    if outcome.status == "gone":
+        insert_missing(connection, targets_off, [{"target_id": parcel.target_id, "at": now}])
+        change(status="gone", due_at=None)
+    elif outcome.status == "delivered":
+        connection.execute(_SWITCH_ON, {"target": parcel.target_id})
+        if parcel.attempts:  # the target is back, so its backlog need not wait
+            change(deliveries.c.due_at > now, due_at=now)
+    elif due_at and (outcome.retry_after or parcel.attempts < _TRIES_IN_ORDER):
+        change(deliveries.c.due_at < due_at, due_at=due_at)
+
+
+def _claim_run(connection: Connection, target_id: str, now: float) -> Run:
+    rows = connection.execute(_OLDEST, {"target": target_id}).all()
+    # A busy target would otherwise wait for the disk after each message.
+    run = list(takewhile(lambda row: not row.attempts and row.due_at <= now, rows))
+    if rows and not run and (due := connection.execute(_OLDEST_DUE, {"target": target_id, "now": now}).first()):
+        # One that is backing off gets a try first: order is kept, yet one that always fails blocks nothing.
+        run = [rows[0] if (rows[0].tried_at or 0) < due.due_at else due]
+    claim, names = new_id(), Parcel.__dataclass_fields__.keys() - {"claim"}
+    update_rows(
+        connection, deliveries, [{"id": row.id, "claim": claim, "claimed_until": now + CLAIM_SECONDS} for row in run]
+    )
+    return [Parcel(claim=claim, **{name: getattr(row, name) for name in names}) for row in run]
