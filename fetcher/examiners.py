@@ -16,6 +16,7 @@ log = structlog.get_logger()
 
 _BACKLOG_FOR_PROCESSES = 6
 _MOST_PROCESSES = 4
+_SHORT_LINE = 2
 _SERVE = "from pricewire.fetcher.examine import serve; serve()"
 
 
@@ -35,8 +36,8 @@ class Examiners:
         self._thread = asyncio.Semaphore(2)
         self._backlog = 0
 
-    async def examine(self, job: Job) -> Findings:
-        if findings := await self._in_process(job):
+    async def examine(self, job: Job, *, urgent: bool = False) -> Findings:
+        if findings := await self._in_process(job, urgent):
             return findings
         self._backlog += 1
         try:
@@ -54,11 +55,14 @@ class Examiners:
             keeper.cancel()
         await asyncio.gather(*self._keepers, return_exceptions=True)
 
-    async def _in_process(self, job: Job) -> Findings | None:
+    async def _in_process(self, job: Job, urgent: bool) -> Findings | None:
         """None if there is no process, or it died."""
         if not self._ready:
             return None
-        process = min(self._ready, key=lambda process: len(process.waiting))
+        # The first one's line is kept short, for the pages that a person waits for.
+        first, *others = self._ready
+        may_use_first = urgent or not others or len(first.waiting) < _SHORT_LINE
+        process = min(self._ready if may_use_first else others, key=lambda process: len(process.waiting))
         answer: asyncio.Future[Findings | None] = asyncio.get_running_loop().create_future()
         process.waiting.append(answer)
         with suppress(RuntimeError, OSError):  # Its keeper is about to notice.

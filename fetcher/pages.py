@@ -81,7 +81,7 @@ class StaticPage:
         """What the page's heading and markup say of its product, and its marks but for its status."""
         document = await self.document()
         job = Job(document.body, document.url, None, document.content_type, with_marks=True, outline=True)
-        reading, marks, _ = await self._visit.examiners.examine(job)
+        reading, marks, _ = await self._visit.examine(job)
         assert reading
         return reading, set(marks)
 
@@ -99,7 +99,7 @@ class StaticPage:
         job = Job(
             document.body, document.url, self._visit.lease.rule, document.content_type, with_marks=True, gist=gist
         )
-        return await self._visit.examiners.examine(job)
+        return await self._visit.examine(job)
 
 
 async def read_html(visit: Visit, html: str, url: str) -> Reading:
@@ -108,7 +108,7 @@ async def read_html(visit: Visit, html: str, url: str) -> Reading:
         explanation = await asyncio.to_thread(explain_page, html, url, rule=rule)
         visit.notes["explanation"] = explanation.model_dump(mode="json")
         return explanation.reading
-    reading = (await visit.examiners.examine(Job(html, url, rule))).reading
+    reading = (await visit.examine(Job(html, url, rule))).reading
     assert reading
     return reading
 

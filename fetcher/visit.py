@@ -21,6 +21,7 @@ from pricewire.core.urls import canonical_url, shop_of
 from pricewire.fetcher import robots
 from pricewire.fetcher.browser import BrowserPool, Tab
 from pricewire.fetcher.cookies import Cookies, cookie_header
+from pricewire.fetcher.examine import Findings, Job
 from pricewire.fetcher.examiners import Examiners
 from pricewire.fetcher.failures import FetchFailed, failure_of
 from pricewire.fetcher.http import MOST_REDIRECTS, HttpClient, Request, Response
@@ -47,7 +48,7 @@ class Visit:
         self.rule = lease.rule or _NO_RULE
         self.settings = equipment.settings
         self.browser = equipment.browser
-        self.examiners = equipment.examiners
+        self._examiners = equipment.examiners
         self._received = received
         self.started_at = self._now()
         self.via = Via.HTTP
@@ -72,6 +73,9 @@ class Visit:
     async def send(self, request: Request) -> Response:
         """Send one request, and follow no redirect."""
         return await self._exchange(request, await self._admit(request.url), self.settings.page_size_limit)
+
+    async def examine(self, job: Job) -> Findings:
+        return await self._examiners.examine(job, urgent=self.lease.urgent)
 
     @asynccontextmanager
     async def render(

@@ -58,7 +58,7 @@ class Ingest:
 
     async def store(self, results: list[Result]) -> None:
         if checks := [result for result in results if result.purpose is Purpose.PRICE and result.ends_check]:
-            _report(await self._database.write(self._write, checks))
+            _report(await self._database.write_brief(self._write, checks))
 
     def _write(self, connection: Connection, results: list[Result]) -> _Outcome:
         known = store.lock_latest(connection, {result.offer_id or 0 for result in results})

@@ -2,10 +2,11 @@
 
 import dataclasses
 from collections.abc import Collection
+from functools import cache
 from operator import attrgetter
 from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, Insert, select
 
 from pricewire.core.bulk import Change, write_columns
 from pricewire.core.offers import surviving_ids
@@ -54,9 +55,14 @@ def history_point(latest: Latest) -> dict[str, Any]:
 
 def add_to_totals(connection: Connection, **amounts: int) -> None:
     if rows := [{"name": name, "value": amount} for name, amount in sorted(amounts.items()) if amount]:
-        insert = dialect_insert(connection.dialect.name, totals)
-        more = {"value": totals.c.value + insert.excluded.value}
-        connection.execute(insert.on_conflict_do_update(index_elements=[totals.c.name], set_=more), rows)
+        connection.execute(_adding(connection.dialect.name), rows)
+
+
+@cache
+def _adding(dialect: str) -> Insert:
+    insert = dialect_insert(dialect, totals)
+    more = {"value": totals.c.value + insert.excluded.value}
+    return insert.on_conflict_do_update(index_elements=[totals.c.name], set_=more)
 
 
 def read_totals(connection: Connection) -> dict[str, int]:

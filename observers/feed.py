@@ -52,7 +52,7 @@ class Feed:
         # An older event may have been pruned, and then its repeat could not be told from news.
         oldest = clock.now() - self._retention
         if recent := {event.id: event for event in events if event.at.timestamp() >= oldest}:
-            await self._database.write(self._append, recent)
+            await self._database.write_brief(self._append, recent)
 
     def _append(self, connection: Connection, events: dict[str, PriceEvent]) -> None:
         take_turn(connection, Lock.FEED)

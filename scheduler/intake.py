@@ -62,7 +62,7 @@ class Intake:
         self._settings = settings
         self._bus = bus
         self._store = store
-        self._batcher: Batcher[_Submission, bool] = Batcher(lambda batch: database.write(self._write, batch), 200)
+        self._batcher: Batcher[_Submission, bool] = Batcher(lambda batch: database.write_brief(self._write, batch), 200)
         self._backlog = 0
         self._counted_at = 0.0
 

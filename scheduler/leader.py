@@ -166,7 +166,7 @@ class Leader:
             self._recipes.learn(connection, results, now)
 
         try:
-            await persist(lambda: self._database.write(write))
+            await persist(lambda: self._database.write_brief(write))
         except Exception:
             # Some result is unusable. The bus will find out which; meanwhile no work may stay busy for ever.
             for loan in closed:
@@ -185,7 +185,7 @@ class Leader:
         return loan
 
     async def _obey(self, batch: list[Command]) -> None:
-        await self._database.write(commands.obey, self._bus, self._store, batch)
+        await self._database.write_brief(commands.obey, self._bus, self._store, batch)
 
     def _lend_again(self, loan: Loan) -> None:
         self._ledger.free(loan)

@@ -62,7 +62,7 @@ class Lender:
         for shop, lane, _ in picks:
             shop.due[lane] = math.inf
         try:
-            heads = await self._database.read(read_heads, wanted, clock.now())
+            heads = await self._database.read_brief(read_heads, wanted, clock.now())
         except BaseException:
             for shop, lane, _ in picks:
                 self._board.note_due(shop, lane, 0.0)

@@ -85,7 +85,7 @@ async def _read(visit: Visit, ladder: Ladder, response: Response, view: View, wa
         return _NO_PRODUCT
     if visit.rule.price or visit.rule.availability:
         # A shop's pins are meant for its product pages, and would match a listing's first card as well.
-        unpinned = (await visit.examiners.examine(Job(shown.html, shown.url, None))).reading
+        unpinned = (await visit.examine(Job(shown.html, shown.url, None))).reading
         if unpinned and unpinned.status is Status.NOT_PRODUCT:
             return unpinned
     reading = await read_html(visit, shown.html, shown.url)

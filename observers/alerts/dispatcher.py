@@ -57,7 +57,7 @@ class Dispatcher:
 
     async def _claim(self) -> tuple[list[Run], float | None]:
         room = max(_MOST_TARGETS_AT_ONCE - len(self._claims), 0)
-        return await self._database.write(lambda connection: queue.claim_due(connection, clock.now(), room))
+        return await self._database.write_brief(lambda connection: queue.claim_due(connection, clock.now(), room))
 
     async def _renew_claims(self) -> None:
         while True:
@@ -90,7 +90,9 @@ class Dispatcher:
         return outcomes
 
     async def _finish(self, run: Run, outcomes: list[Outcome]) -> Run:
-        following = await self._database.write(lambda connection: queue.finish(connection, run, outcomes, clock.now()))
+        following = await self._database.write_brief(
+            lambda connection: queue.finish(connection, run, outcomes, clock.now())
+        )
         for parcel in run[: len(outcomes)]:
             if parcel.type == "alert.test":
                 self._bus.signal(ATTEMPTED, parcel.alert_id)

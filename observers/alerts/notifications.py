@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 import structlog
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import Connection, delete, insert, select
 
 from pricewire.core import clock
 from pricewire.core.alerts import Delivery, Notification, NotificationType, Scope
@@ -12,7 +12,7 @@ from pricewire.core.bus import Bus
 from pricewire.core.bus.topics import Signal
 from pricewire.core.database import after_commit
 from pricewire.core.messages.base import new_id
-from pricewire.core.sql import AMONG, insert_rows, select_among
+from pricewire.core.sql import AMONG, insert_rows, select_among, update_rows
 from pricewire.core.tables.alerts import alerts, deliveries, notifications, subscribers, targets_off
 from pricewire.observers.alerts.store import StoredAlert
 from pricewire.observers.alerts.targets import shown, target_id
@@ -24,6 +24,7 @@ NOTIFIED: Signal[str] = Signal("notified")
 ATTEMPTED: Signal[int] = Signal("delivery-attempted")
 """The alert whose test message has been tried."""
 _PRUNED_AT_ONCE = 1000
+_INSERT = insert(notifications).returning(notifications.c.id)
 _OFF = select(targets_off.c.target_id).where(targets_off.c.target_id.in_(AMONG))
 
 
@@ -45,7 +46,7 @@ def notify(
         "watched_shop": alert.group_name if alert.scope is Scope.SHOP else None,
     }
     row = {"owner": alert.owner, "alert_id": alert.id, "type": kind, "at": now, "data": data, "trace": trace}
-    notification_id: int = connection.execute(insert(notifications).returning(notifications.c.id), row).scalar_one()
+    notification_id: int = connection.execute(_INSERT, row).scalar_one()
     targets = alert.notify or default_targets(connection, alert.owner)
     # A test is the way to find out whether a target that was switched off is back.
     off = [] if kind == "alert.test" else switched_off(connection, alert.owner, targets)
@@ -57,7 +58,7 @@ def notify(
     ]
     insert_rows(connection, deliveries, queued)
     if kind in ("alert.fired", "alert.digest"):
-        connection.execute(update(alerts).where(alerts.c.id == alert.id).values(fired_at=now))
+        update_rows(connection, alerts, [{"id": alert.id, "fired_at": now}])
     bus.signal_on_commit(connection, NOTIFIED, alert.owner)
     after_commit(connection, lambda: log.info(kind.replace(".", " "), alert=alert.id, url=data.get("url"), trace=trace))
     return notification_id

@@ -59,7 +59,7 @@ class Alerts:
             pass
 
     async def _handle_events(self, events: list[PriceEvent]) -> None:
-        await self._database.write(observer.apply_events, self._bus, events, clock.now())
+        await self._database.write_brief(observer.apply_events, self._bus, events, clock.now())
 
     async def _handle_notices(self, notices: list[Notice]) -> None:
         tagged = {offer_id for notice in notices if isinstance(notice, OffersTagged) for offer_id in notice.offer_ids}

@@ -89,7 +89,7 @@ class Comparison:
             take_turn(connection, Lock.PRODUCTS)
             announce_cheapest(connection, self._bus, set(product_members(connection, offer_ids).values()))
 
-        if offer_ids and await self._database.read(product_members, offer_ids):
+        if offer_ids and await self._database.read_brief(product_members, offer_ids):
             async with _giving_way(longest=0.25):
                 await self._database.write(announce)
 

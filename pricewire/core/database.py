@@ -1,18 +1,23 @@
-"""The database, off the event loop: reads in a pool of threads, writes in one thread that commits them in groups."""
+"""The database, off the event loop: reads in a pool of threads, writes in one thread that commits them in groups.
+
+On SQLite the price loop's brief jobs are the exception. A thread gives up the interpreter for every row, and beside a
+busy event loop waits longer to get it back than it works. So those jobs run on the loop; only their commit does not.
+"""
 
 import asyncio
 import queue
 import sqlite3
 import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from sqlalchemy import URL, Connection
 from sqlalchemy.exc import DBAPIError, IntegrityError, InterfaceError, OperationalError
 
-from pricewire.core.engines import first_line, open_engine
+from pricewire.core.engines import first_line, is_postgres, open_engine
 from pricewire.core.errors import Unavailable
 from pricewire.core.tasks import settle_future
 
@@ -34,6 +39,7 @@ def after_commit(connection: Connection, hook: Hook) -> None:
 class _Write:
     job: Callable[[Connection], object]
     done: asyncio.Future[Any]
+    on_loop: bool
     answer: object = None
     error: BaseException | None = None
     hooks: list[Hook] = field(default_factory=list)
@@ -42,6 +48,7 @@ class _Write:
 class Database:
     def __init__(self, url: URL) -> None:
         self.url = url
+        self._is_sqlite = not is_postgres(url)
         self.engine = open_engine(url, writing=False)
         self._writing_engine = open_engine(url, writing=True)
         self._readers = ThreadPoolExecutor(_READERS, "database-read")
@@ -56,15 +63,22 @@ class Database:
         *args: Arguments.args,
         **kwargs: Arguments.kwargs,
     ) -> Answer:
-        def run() -> Answer:
-            try:
-                with self.engine.connect() as connection:
-                    return job(connection, *args, **kwargs)
-            except DBAPIError as error:
-                raise _explained(error) from None
-
         self._require_open()
-        return await asyncio.get_running_loop().run_in_executor(self._readers, run)
+        loop = asyncio.get_running_loop()
+        return await loop.run_in_executor(self._readers, self._read, lambda on: job(on, *args, **kwargs))
+
+    async def read_brief(
+        self,
+        job: Callable[Concatenate[Connection, Arguments], Answer],
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
+    ) -> Answer:
+        """As `read`, for a job that looks up a bounded number of rows by an index."""
+        if not self._is_sqlite:
+            return await self.read(job, *args, **kwargs)
+        await asyncio.sleep(0)  # a caller that reads in a loop must not starve the others
+        self._require_open()
+        return self._read(lambda connection: job(connection, *args, **kwargs))
 
     async def write(
         self,
@@ -76,10 +90,16 @@ class Database:
 
         A job is run again after a rollback, so it changes nothing outside the database except by `after_commit`.
         """
-        self._require_open()
-        done: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
-        self._writes.put(_Write(lambda connection: job(connection, *args, **kwargs), done))
-        return await done
+        return await self._submit(lambda connection: job(connection, *args, **kwargs), on_loop=False)
+
+    async def write_brief(
+        self,
+        job: Callable[Concatenate[Connection, Arguments], Answer],
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
+    ) -> Answer:
+        """As `write`, for a job whose work is bounded by one batch of messages."""
+        return await self._submit(lambda connection: job(connection, *args, **kwargs), on_loop=self._is_sqlite)
 
     async def close(self) -> None:
         """Finish the writes that are under way."""
@@ -89,6 +109,19 @@ class Database:
         await asyncio.to_thread(self._readers.shutdown)
         self.engine.dispose()
         self._writing_engine.dispose()
+
+    def _read(self, job: Callable[[Connection], Answer]) -> Answer:
+        try:
+            with self.engine.connect() as connection:
+                return job(connection)
+        except DBAPIError as error:
+            raise _explained(error) from None
+
+    def _submit(self, job: Callable[[Connection], Answer], *, on_loop: bool) -> asyncio.Future[Answer]:
+        self._require_open()
+        done: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
+        self._writes.put(_Write(job, done, on_loop))
+        return done
 
     def _require_open(self) -> None:
         if self._closed:
@@ -125,12 +158,32 @@ class Database:
     def _try_commit(self, group: list[_Write]) -> Exception | None:
         try:
             with self._writing_engine.begin() as connection:
-                for write in group:
-                    connection.info["after_commit"] = write.hooks = []
-                    write.answer = write.job(connection)
+                for on_loop, writes in groupby(group, lambda write: write.on_loop):
+                    (_run_on_loop if on_loop else _run)(connection, list(writes))
         except Exception as error:
             return error
         return None
+
+
+def _run(connection: Connection, writes: list[_Write]) -> None:
+    for write in writes:
+        connection.info["after_commit"] = write.hooks = []
+        write.answer = write.job(connection)
+
+
+def _run_on_loop(connection: Connection, writes: list[_Write]) -> None:
+    ran: Future[None] = Future()
+
+    def run() -> None:
+        try:
+            _run(connection, writes)
+        except Exception as error:
+            ran.set_exception(error)
+        else:
+            ran.set_result(None)
+
+    writes[0].done.get_loop().call_soon_threadsafe(run)
+    ran.result()
 
 
 def _finish(group: list[_Write]) -> None:

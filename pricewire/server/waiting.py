@@ -37,11 +37,11 @@ class Waiters:
         """The offer's reading once it has a check from `fresh_after` or later, or as it is after `wait` seconds."""
         loop = asyncio.get_running_loop()
         deadline = loop.time() + wait
-        reading, final = await self._database.read(_look, url, fresh_after)
+        reading, final = await self._database.read_brief(_look, url, fresh_after)
         while not final and not self._closed and loop.time() < deadline:
             # Register, read, then wait: a check that is stored in between is seen by one or the other.
             with self._registered(reading.offer_id) as checked:
-                reading, final = await self._database.read(_look, url, fresh_after)
+                reading, final = await self._database.read_brief(_look, url, fresh_after)
                 if not final:
                     with suppress(TimeoutError):
                         async with asyncio.timeout_at(min(deadline, loop.time() + _LOOK_ANYWAY_EVERY)):

@@ -68,10 +68,10 @@ async def test_a_message_that_always_fails_blocks_no_other(tmp_path):
         start = int(clock.now()) + 1
         for seconds in (0, 1, 3, 7):
             now = start + seconds
-            (parcel,), _ = await rig.database.write(queue.claim_due, now, 10)
-            assert parcel.alert_id == first.id
-            following = await rig.database.write(queue.finish, parcel, queue.Outcome("failed", "HTTP 400"), now)
-        assert following.alert_id == second.id
+            (run,), _ = await rig.database.write(queue.claim_due, now, 10)
+            assert run[0].alert_id == first.id
+            following = await rig.database.write(queue.finish, run, [queue.Outcome("failed", "HTTP 400")], now)
+        assert [parcel.alert_id for parcel in following] == [second.id]
 
 
 async def test_a_dead_target_delays_no_other(rig, receiver):
