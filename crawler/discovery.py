@@ -8,7 +8,7 @@ from pricewire.core.messages.crawl import CrawlFindings, Outcome
 from pricewire.core.tables.crawler import crawl_pages as pages
 from pricewire.core.urls import shop_of
 from pricewire.crawler import traps
-from pricewire.crawler.focus import Focus, blend, shape_of
+from pricewire.crawler.focus import Focus, blend, url_pattern
 from pricewire.crawler.frontier import Entry, Page, Stage, enqueue
 from pricewire.crawler.seen import Seen
 from pricewire.crawler.state import Crawl
@@ -118,7 +118,7 @@ class Discovery:
         self._new.remove(url)
         entry = self._entries[url] = Entry(url, depth, depth, hops=hops, drift=drift)
         if self._crawl.rules.focus:
-            entry.score, entry.shape = 1.0 if score is None else score, shape_of(url)
+            entry.score, entry.shape = 1.0 if score is None else score, url_pattern(url)
             tally = self._tallies[entry.shape]
             factor, term = blend(tally.pages, tally.reward)
             entry.priority = -min(1.0, factor * entry.score + term)

@@ -65,7 +65,7 @@ def blend(pages: int, reward: float) -> tuple[float, float]:
     return 0.5 + 0.5 / (pages + 1), 0.5 * reward / (pages + 1)
 
 
-def shape_of(url: str) -> str:
+def url_pattern(url: str) -> str:
     """What the URLs of one kind of page have in common, such as `shop.example/p/*`."""
     _, _, shop, rest = url.split("/", 3)
     path, _, query = _NUMBER.sub("0", rest.lower()).partition("?")

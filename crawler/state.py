@@ -31,7 +31,7 @@ class State(StrEnum):
     STOPPED = "stopped"
 
 
-class Rules:
+class CompiledPlan:
     """A plan, and what is worked out from it once."""
 
     def __init__(self, plan: Plan) -> None:
@@ -52,14 +52,14 @@ class Rules:
 
 
 @lru_cache(maxsize=32)
-def rules_of(stored_plan: str) -> Rules:
-    return Rules(Plan.model_validate_json(stored_plan))
+def rules_of(stored_plan: str) -> CompiledPlan:
+    return CompiledPlan(Plan.model_validate_json(stored_plan))
 
 
 @dataclass
 class Crawl:
     id: int
-    rules: Rules
+    rules: CompiledPlan
     state: str
     ended_by: str | None
     counts: Counter[str]

@@ -48,7 +48,7 @@ class Fetcher:
         self._guard = AddressGuard(settings.allow_networks)
         self._browser = BrowserPool(settings, self._guard)
         self._ladder = Ladder()
-        self._outbox: Batcher[Result, None] = Batcher(self._publish_all)
+        self._results: Batcher[Result, None] = Batcher(self._publish_all)
         self._working: dict[str, asyncio.Task[None]] = {}
         self._finished = 0
         self._directive: Directive | None = None
@@ -127,7 +127,7 @@ class Fetcher:
             metrics.FETCHES.labels(reading.status, reading.via).inc()
             metrics.FETCH_SECONDS.labels(reading.via).observe(time.monotonic() - received)
             log.debug("fetched", url=lease.url, status=reading.status, via=reading.via, trace=lease.trace)
-            await self._outbox.submit(result)
+            await self._results.submit(result)
             self._finished += 1
         except LeaseLost:
             log.info("lease lost", url=lease.url, trace=lease.trace)

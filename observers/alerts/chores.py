@@ -67,7 +67,7 @@ def outdated_products(connection: Connection) -> list[int]:
     watched: defaultdict[tuple[int, int], set[int]] = defaultdict(set)
     for row in connection.execute(query.where(alerts.c.scope == Scope.PRODUCT.value)):
         watched[row.id, row.offer_id].add(row.watched)
-    members = sights.product_members(connection, {offer_id for _, offer_id in watched})
+    members = sights.fellow_offers(connection, {offer_id for _, offer_id in watched})
     return [alert_id for (alert_id, offer_id), covered in watched.items() if covered != members[offer_id]]
 
 

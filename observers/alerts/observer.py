@@ -29,7 +29,7 @@ def apply_events(connection: Connection, bus: Bus, events: Sequence[PriceEvent],
         readings = [event for event in events if event.type in READING_EVENTS]
         # An offer that has just joined a product has no watch yet; the other members do.
         joined = {event.offer_id: event.trace for event in events if event.type == CHEAPEST_CHANGED}
-        members = sights.product_members(connection, joined)
+        members = sights.fellow_offers(connection, joined)
         on_offer: defaultdict[int, list[Watch]] = defaultdict(list)
         for watch in store.watches_on(connection, {event.offer_id for event in readings}.union(*members.values())):
             on_offer[watch.offer_id].append(watch)
@@ -69,7 +69,7 @@ def apply_merge(connection: Connection, bus: Bus, merged_id: int, now: float) ->
 
 def apply_strike(connection: Connection, bus: Bus, notice: PointStruck, now: float) -> None:
     with alert_round(connection, bus, now) as current:
-        members = sights.product_members(connection, [notice.offer_id])[notice.offer_id]
+        members = sights.fellow_offers(connection, [notice.offer_id])[notice.offer_id]
         for watch in store.watches_on(connection, members):
             concerned = watch.offer_id == notice.offer_id or watch.alert.scope is Scope.PRODUCT
             if concerned and (memory := watch.memory.without(notice.price)) != watch.memory:

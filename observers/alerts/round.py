@@ -67,7 +67,7 @@ class Round:
     def review_product(self, alert: StoredAlert, trace: str | None = None) -> None:
         """Follow the product's members, and judge the best of their latest readings."""
         assert alert.offer_id is not None
-        members = sights.product_members(self.connection, [alert.offer_id])[alert.offer_id]
+        members = sights.fellow_offers(self.connection, [alert.offer_id])[alert.offer_id]
         before = store.watched_offers(self.connection, alert.id)
         store.drop_watches(self.connection, alert.id, before - members)
         self.demand_changed(alert, before ^ members)

@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, bindparam, func, select
 
 from pricewire.core import clock
-from pricewire.core.alerts import OfferNews, Standing
+from pricewire.core.alerts import OfferNews, PriceRange
 from pricewire.core.messages.prices import PriceEvent
 from pricewire.core.offers import OFFER_READINGS
 from pricewire.core.reading import Availability, Status
@@ -83,7 +83,7 @@ def offer_news(row: Row[*tuple[Any, ...]]) -> OfferNews:
     return OfferNews(offer_id=row.id, title=row.name or row.title, availability=row.availability, at=at, **fields)
 
 
-def product_members(connection: Connection, offer_ids: Collection[int]) -> dict[int, set[int]]:
+def fellow_offers(connection: Connection, offer_ids: Collection[int]) -> dict[int, set[int]]:
     """For each offer, the offers of its product, itself among them."""
     members = {offer_id: {offer_id} for offer_id in offer_ids}
     for row in select_among(connection, _FELLOWS, offer_ids):
@@ -103,18 +103,18 @@ def best_offer(members: Sequence[Seen], currency: str | None, now: float, *, for
     return min(known, key=lambda seen: (seen.news.currency != currency, *_cheapest_first(seen)), default=None)
 
 
-def standing(connection: Connection, seen: Seen, offer_ids: Collection[int], days: int) -> Standing | None:
+def standing(connection: Connection, seen: Seen, offer_ids: Collection[int], days: int) -> PriceRange | None:
     """The range of prices that one could have paid at these offers, in the days before `seen`'s price came."""
     since, price = seen.at - days * clock.DAY, seen.news.price
     points = _points(connection, seen.news.offer_id, since, seen.at)
     while points and points[-1][1].asking_price in (None, price):
         at, point = points.pop()
         if price and point.asking_price and at <= since:  # it came before these days
-            return Standing(days=days, lowest=price, highest=price)
+            return PriceRange(days=days, lowest=price, highest=price)
     for offer_id in set(offer_ids) - {seen.news.offer_id}:
         points += _points(connection, offer_id, since, math.inf)
     prices = [paid for _, point in points if (paid := point.asking_price) and point.currency == seen.news.currency]
-    return Standing(days=days, lowest=min(prices), highest=max(prices)) if prices else None
+    return PriceRange(days=days, lowest=min(prices), highest=max(prices)) if prices else None
 
 
 def _points(connection: Connection, offer_id: int, since: float, until: float) -> list[tuple[float, Sight]]:

@@ -139,7 +139,7 @@ class SavedDefaultTargets(DefaultTargets):
     secret: str = Field(repr=False, description="Verifies the webhooks of alerts that were made without `notify`.")
 
 
-class Standing(Frozen):
+class PriceRange(Frozen):
     """What the offer or product cost in the days before its present price."""
 
     days: int
@@ -160,7 +160,7 @@ class OfferNews(Frozen):
     currency: str | None = None
     availability: Availability | None = None
     at: AwareDatetime | None = Field(None, description="When the check that saw this price started.")
-    history: Standing | None = None
+    history: PriceRange | None = None
 
     @property
     def old_price(self) -> Decimal | None:

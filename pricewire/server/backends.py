@@ -1,6 +1,7 @@
 """Opening the database and the bus that the settings name."""
 
 import asyncio
+import sys
 from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 
@@ -36,6 +37,9 @@ async def open_backends(settings: Settings) -> AsyncIterator[tuple[Database, Bus
             from pricewire.core.postgres import holding
 
             await stack.enter_async_context(holding(url, Lock.BUS, SettingsError(_NEEDS_KAFKA), shared=shared))
+        else:
+            # SQLite's threads give up the interpreter for every row, and by default wait 5 ms to get it back.
+            sys.setswitchinterval(0.001)
         database = Database(url)
         stack.push_async_callback(database.close)
         if settings.kafka_bootstrap:

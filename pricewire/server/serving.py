@@ -163,8 +163,6 @@ def run_until_signalled(main: Coroutine[Any, Any, Answer]) -> Answer | None:
 
 
 def run_loop(main: Coroutine[Any, Any, Answer]) -> Answer:
-    # The database's threads give up the interpreter for every row, and by default wait 5 ms to get it back.
-    sys.setswitchinterval(0.001)
     # Batches make many short-lived objects; at the default threshold the collector takes a fifth of the time.
     gc.set_threshold(20_000, 20, 20)
     if sys.platform == "win32":
