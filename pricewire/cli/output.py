@@ -43,8 +43,14 @@ def table(columns: Sequence[str], rows: Iterable[Sequence[object]], title: str |
     for column in columns:
         drawn.add_column(column, overflow="fold")
     for row in rows:
-        drawn.add_row(*(Text("" if cell is None else plain(str(cell))) for cell in row))
+        drawn.add_row(*(Text(plain(_cell_text(cell))) for cell in row))
     return drawn
+
+
+def _cell_text(cell: object) -> str:
+    if isinstance(cell, list | tuple):
+        return ", ".join(map(str, cell))
+    return "" if cell is None else str(cell)
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> None:
