@@ -22,6 +22,11 @@ STOCK_PHRASES = {
 _LATER = (Availability.PREORDER, Availability.BACKORDER)
 _COUNT_BEFORE = re.compile(r"(?<![\w.,:/-])(\d{1,3})\+? $")
 _ANSWER = re.compile(r"(?:(0|no|nein|non|nee|nej|нет|false|none|×|✗)|[1-9]\d{0,2}\+?)(?: ?[^\W\d]{1,6}\.?)?\n")
+# "Size XL is sold out" speaks of another variant; "This size is…" and "Size: XL" of the chosen one.
+_NAMED_VARIANT = re.compile(
+    r"(?:(?:the|die|la|le|el|il) )?(?:sizes?|colou?rs?|größen?|farben?|tailles?|couleurs?|tallas?|tagli[ae]|maat) "
+    r"[^:]+ (?:is|are|ist|sind|est|sont|está|están|è|sono|zijn) "
+)
 _FARTHEST = 120
 _SMALL_BOX = 12
 _WHOLE_PAGE = 60
@@ -83,6 +88,8 @@ def _is_statement(layout: Layout, phrase: Phrase, run: int, gap: int) -> bool:
     if phrase.kind == "notify" or not spare:
         return True
     clause = before.rpartition(". ")[2]
+    if layout.can_buy and _NAMED_VARIANT.match(clause):
+        return False
     hedges = vocabulary("hedges").kinds(clause) | (vocabulary("hedges").kinds(after[:30]) - {"hedge"})
     return hedges <= {"subject"} and "notify" not in vocabulary("phrases").kinds(clause) and "?" not in after[:2]
 
