@@ -11,6 +11,7 @@ from alembic.migration import MigrationContext
 from sqlalchemy import Boolean, Column, Date, Double, LargeBinary, MetaData, Table, Text, select, text
 from sqlalchemy.exc import DBAPIError
 
+from pricewire.core.database import Database
 from pricewire.core.engines import database_url, migrate, open_engine
 from pricewire.core.sql import AMONG, insert_missing, insert_rows, select_among, update_rows, upsert_rows
 from pricewire.core.tables import metadata
@@ -109,3 +110,23 @@ async def test_a_fault_that_no_wait_mends_is_not_called_an_outage(open_bus, each
             await database.write(things.create)
             with pytest.raises(DBAPIError, match="index row"):
                 await database.write(insert_rows, things, [{"order": os.urandom(4000).hex()}])
+
+
+async def test_brief_and_other_writes_keep_their_order_and_fail_alone(url):
+    def store(connection, number):
+        insert_rows(connection, things, [{"id": number, "order": str(len(connection.execute(select(things)).all()))}])
+        if number in (2, 5):
+            raise ValueError(number)
+
+    database = Database(url)
+    try:
+        await database.write(things.create)
+        ways = [database.write_brief, database.write_brief, database.write] * 2
+        answers = await asyncio.gather(*(way(store, n) for n, way in enumerate(ways, 1)), return_exceptions=True)
+        assert [number for number, answer in enumerate(answers, 1) if answer] == [2, 5]
+        stored = await database.read_brief(
+            lambda connection: connection.execute(select(*things.c["id", "order"])).all()
+        )
+        assert sorted(stored) == [(1, "0"), (3, "1"), (4, "2"), (6, "3")]
+    finally:
+        await database.close()

@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 import pytest
+from sqlalchemy import make_url
 
 from pricewire.core.errors import SettingsError
 from pricewire.core.settings import load_settings
@@ -68,8 +69,10 @@ async def test_doctor_passes_a_sound_machine_and_says_how_to_mend_each_fault(cli
 
 @pytest.mark.cluster
 async def test_doctor_reaches_the_cluster(cli, postgres_url):
-    ran = await cli("doctor", database_url=postgres_url, kafka_bootstrap=os.environ["TEST_KAFKA_BOOTSTRAP"])
-    assert "brokers: 1" in ran.out
+    password = make_url(postgres_url).password
+    url = f"{postgres_url}?password={password}"
+    ran = await cli("doctor", database_url=url, kafka_bootstrap=os.environ["TEST_KAFKA_BOOTSTRAP"])
+    assert ("brokers: 1" in ran.out, password in ran.out) == (True, False)
 
 
 def test_help_loads_nothing_heavy():

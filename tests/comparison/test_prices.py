@@ -1,12 +1,14 @@
 from decimal import Decimal
 
 import pytest
+from sqlalchemy import update
 
 from pricewire.core import clock
 from pricewire.core.clock import DAY
 from pricewire.core.errors import NotFound
 from pricewire.core.sql import insert_rows
 from pricewire.core.tables.ingest import history
+from pricewire.core.tables.scheduler import offers
 from pricewire.observers.comparison.matrix import price_matrix
 from pricewire.observers.comparison.rates import Rates, store_rates
 from pricewire.observers.comparison.report import compare_offers
@@ -129,3 +131,12 @@ async def test_the_matrix_has_a_row_for_each_product_and_currency(world):
         (first, "Kettle", "USD", 90, "b.test", 100, 90, None),
         (lamp, "Lamp", "USD", 20, "b.test", None, 20, None),
     ]
+
+
+async def test_an_own_price_stands_only_beside_its_currency(world):
+    await kettle(world, "a", "100.00")
+    await kettle(world, "b", "70.00", currency="GBP")
+    pricing = update(offers).values(own_price=Decimal(65), own_currency="GBP")
+    await world.database.write(lambda connection: connection.execute(pricing))
+    rows = await world.database.read(lambda connection: list(price_matrix(connection)[1]))
+    assert [row[4:6] for row in rows] == [[65, "GBP"], [None, "USD"]]

@@ -169,3 +169,23 @@ async def test_old_notifications_are_pruned_with_their_deliveries(rig, receiver)
     assert await rig.fired() == ["80"]
     await rig.database.write(notifications.prune_some, clock.now())
     assert await rig.told() == await rig.rows(tables.deliveries.select()) == []
+
+
+async def test_a_failure_within_a_run_holds_back_the_rest_in_order(rig, receiver):
+    receiver.answers = [200, 503]
+    await rig.read("100")
+    made = [await rig.alert(below=price, notify=[receiver.url]) for price in (91, 92, 93, 94)]
+    await rig.read("80")
+    for alert in made:
+        await log_after(rig, alert, "delivered")
+    sent = [request.json["data"]["alert_id"] for request in receiver.received]
+    assert (sorted(set(sent)), len(sent), sent[1]) == ([alert.id for alert in made], 5, sent[2])
+
+
+async def test_a_default_target_that_is_dropped_gets_no_more_tries(tmp_path):
+    async with open_rig(tmp_path) as rig:
+        await rig.database.write(subscriptions.set_default_targets, OWNER, ["https://hooks.example/never-sent"])
+        await rig.read("80")
+        alert = await rig.alert(below="90")
+        await rig.database.write(subscriptions.set_default_targets, OWNER, [])
+        assert [delivery.status for delivery in await rig.deliveries(alert)] == ["cancelled"]
