@@ -96,6 +96,8 @@ class Replay:
         return await self._page.reading(), await self._page.marks()
 
     async def _read_remembered(self, recipe: Recipe, judge: Judge, memo: Memo) -> Reading | None:
+        if recipe.follows_choice:
+            return None
         static = await self._page.unchanged_since(memo) if recipe.page_fields else None
         recent = self._visit.started_at < memo.at + _AUDITS_PER_MEMO * self._visit.settings.audit_interval
         if static is None and (recipe.page_fields or self._page.response or not recent):

@@ -58,7 +58,9 @@ class Call(Frozen):
 
     @property
     def sources(self) -> list[Source]:
-        keys = [key.source for rivals in self.picks.values() for key in rivals if key.kind == "key" and key.source]
+        keys = [
+            key.source for rivals in self.picks.values() for key in rivals if key.kind != "reference" and key.source
+        ]
         return [*keys, *(source for slot in self.slots.values() for source in slot.sources)]
 
     @property

@@ -15,20 +15,20 @@ from typing import NamedTuple
 from urllib.parse import parse_qsl, unquote
 
 from pricewire.core.messages.recipes import is_section
+from pricewire.fetcher.recipes.controls import chosen_values
 from pricewire.fetcher.recipes.names import names_identifier
 
 AMBIGUOUS = "\x7f"
 """The value of a fact that should stand once in a page, and stands there with several values."""
 
-_SELECTED = "page:selected"
+_SELECTED = "page:selected:"
 _READERS = {
     "q": re.compile(r"""[^"'<>]{1,2000}"""),
     "d": re.compile(r"\d+"),
     "w": re.compile(r"[\w-]+"),
     "t": re.compile(r"[\w.=-]+"),
 }
-_CHOSEN_TAG = re.compile(r"<(?:option|input)\s[^<>]{0,300}?(?<=[\s\"'])(?:selected|checked)\b[^<>]{0,300}>")
-_VALUE = re.compile(r"""\svalue=["']?([^"'\s>]+)""")
+_ATTRIBUTE = r"""(?:data-[\w-]{1,40}|(?:name|id)=["']?[\w-]{1,40}["']? (?:type=\S+ )?value)=["']?"""
 _WORD_START = re.compile(r"(?<![\w-])[A-Za-z_]|<")
 _STYLING = re.compile(r"""\s(id|class)=["']?$""")
 _HARMLESS = re.compile(r"[\w .:/~%+=-]*")
@@ -93,10 +93,25 @@ class Facts:
                 return (*found, *anchors)
         return tuple(found)
 
+    def controls_with(self, value: str) -> list[Source]:
+        """The page's lists and radio buttons in which this value is chosen."""
+        return [Source(_SELECTED + name) for name, chosen in self._chosen.items() if chosen == value]
+
+    def attributes_with(self, value: str) -> list[Source]:
+        """The data attributes and hidden inputs that have this value and no other."""
+        page = self.page or ""
+        anchors = re.findall(rf"""{_ATTRIBUTE}(?={re.escape(value)}["'\s>])""", page) if value in page else ()
+        distinct = list(dict.fromkeys(anchors))[:_MOST_PLACES]
+        facts = (f"page:{'W' if anchor.endswith('=') else 'Q'}:{anchor}" for anchor in distinct)
+        return [Source(fact) for fact in facts if _read_page(page, fact) == value]
+
+    @cached_property
+    def _chosen(self) -> dict[str, str]:
+        return chosen_values(self.page or "")
+
     def _page_facts(self, value: str, name: str, unique: bool) -> Iterator[str]:
         page = self.page or ""
-        if value == _read_page(page, _SELECTED):
-            yield _SELECTED
+        yield from (source.fact for source in self.controls_with(value))
         telling = len(value) >= 3 and (looks_like_id(value) or value != value.lower() or names_identifier(name))
         places = re.finditer(rf"(?<![^\W_]){re.escape(value)}(?![^\W_])", page)
         anchors = (_anchors(page, place, value, telling) for place in itertools.islice(places, 300))
@@ -165,9 +180,8 @@ def _anchors(page: str, place: re.Match[str], value: str, telling: bool) -> list
 
 
 def _read_page(page: str, fact: str) -> str | None:
-    if fact == _SELECTED:
-        chosen = (value[1] for tag in _CHOSEN_TAG.finditer(page) if (value := _VALUE.search(tag[0])))
-        return next(chosen, None)
+    if fact.startswith(_SELECTED):
+        return chosen_values(page).get(fact.removeprefix(_SELECTED))
     _, reader, anchor = fact.split(":", 2)
     found, position = None, page.find(anchor)
     while position >= 0:

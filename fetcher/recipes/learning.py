@@ -41,9 +41,9 @@ def learn(old: Recipe, seen: Observation, audit_interval: float) -> Learned:
     first_number = max((call.number + 1 for call in old.calls), default=0)
     others = [reply for reply in seen.replies if not any(reply is each for each in taken)]
     calls = (Call.begin(number, reply.request, seen.facts) for number, reply in enumerate(others, first_number))
-    news = [each for call, reply in zip(calls, others, strict=True) if (each := review(call, reply, seen)).matters]
-
-    matched, news = without_neighbours(matched, news)
+    news = [review(call, reply, seen) for call, reply in zip(calls, others, strict=True)]
+    matched, news = without_neighbours(matched, [each for each in news if each.matters or each.may_matter])
+    news = _worth_sending(news, _MOST_CALLS - len(matched))
 
     old = _remembering_lies(old, matched + news, seen)
     refuted = bool(old.samples) and (len(matched) < len(old.calls) or _contradicts(old, matched, seen))
@@ -63,7 +63,7 @@ def learn(old: Recipe, seen: Observation, audit_interval: float) -> Learned:
     recipe = _afresh(old, seen, refuted and old.sound and not foreign)
     if old.samples and not old.sound:
         recipe = with_strike(recipe, "its pages are not built alike", seen.at, audit_interval)
-    reviewed = [each for each in matched if each.matters] + news
+    reviewed = _worth_sending(matched + news, _MOST_CALLS)
     try:
         recipe = recipe.changed(page_fields=_page_fields(recipe, reviewed, seen))
     except Doubt as doubt:
@@ -84,6 +84,13 @@ def with_audit(recipe: Recipe, now: float) -> Recipe:
 
 def agrees(verdict: Verdict, shown: Reading) -> bool:
     return (verdict.price, verdict.currency, verdict.availability) == (shown.price, shown.currency, shown.availability)
+
+
+def _worth_sending(reviewed: list[Reviewed], room: int) -> list[Reviewed]:
+    """All that matter, and of those that only may, as many as there is room for."""
+    spare = max(room - sum(each.matters for each in reviewed), 0)
+    doubtful = [each.call.number for each in reviewed if each.may_matter and not each.matters][:spare]
+    return [each for each in reviewed if each.matters or each.call.number in doubtful]
 
 
 def _remembering_lies(recipe: Recipe, reviewed: list[Reviewed], seen: Observation) -> Recipe:

@@ -94,6 +94,12 @@ class Recipe(Frozen):
         )
         return self.sound and len(self.offers) >= 2 + by_position + self._caution
 
+    @cached_property
+    def follows_choice(self) -> bool:
+        """Only the page says which variant it shows, and it may say another next time."""
+        kinds = ({selector.kind for selector in rivals} for call in self.calls for rivals in call.picks.values())
+        return any("choice" in each and each.isdisjoint(("key", "reference", "flag")) for each in kinds)
+
     def trusted_for(self, url: str) -> bool:
         return self.proven or (self.sound and digest(url) in self.offers)
 

@@ -37,6 +37,10 @@ _ASIDE = re.compile(
     r"relat|recomm|similar|also|upsell|cross|accessor|neighbo|suggest|popular|recent|best ?sell|trending|others|"
     r"review|rating|comment|question|banner|track|analytic|wish|ship|deliver"
 )
+_CONTENT = re.compile(
+    r"\b(content|cms|descriptions?|spec\w*|images?|media|gallery|videos?|breadcrumbs?|seo|translat\w+|guide|faqs?|"
+    r"viewers|views|ping|metrics|stats)\b"
+)
 _IDENTIFIER = re.compile(r"(ids?|skus?|slug|handle|code|ref|product|item|article|variant|gtin|ean|asin|number|no)$")
 _CREDENTIAL = re.compile(r"token|auth|key$|nonce|[cx]srf|session|expir|callback|jsonp|^cb$|^sid$")
 _SIGNATURE = re.compile(r"\b(sig|sign|signature|hash|hmac|checksum)$")
@@ -96,6 +100,11 @@ def speaks_of_offer(text: str) -> bool:
 def is_aside(name: str) -> bool:
     """Whether a list or an endpoint is about something beside the offer: other products, reviews, delivery."""
     return bool(_ASIDE.search(words(name)))
+
+
+def is_content(endpoint: str) -> bool:
+    """Whether it describes a product or counts its visitors, and so has no say in its price or stock."""
+    return bool(_CONTENT.search(words(endpoint)))
 
 
 def names_identifier(name: str) -> bool:

@@ -12,10 +12,21 @@ from pricewire.fetcher.http import Request
 from pricewire.fetcher.recipes.calls import Call
 from pricewire.fetcher.recipes.facts import Facts, looks_like_id
 from pricewire.fetcher.recipes.model import Place
-from pricewire.fetcher.recipes.names import Role, is_aside, role_of, speaks_of_offer, speaks_of_stock
+from pricewire.fetcher.recipes.names import (
+    Role,
+    is_aside,
+    is_content,
+    names_identifier,
+    role_of,
+    speaks_of_offer,
+    speaks_of_stock,
+)
 from pricewire.fetcher.recipes.picking import Picker, scale_of
 from pricewire.fetcher.recipes.safety import is_read_only
-from pricewire.fetcher.recipes.views import LENGTH, View
+from pricewire.fetcher.recipes.views import LENGTH, OBJECTS, View
+
+_FIELDS_OF_SHORT_REPLY = 12
+_LONGEST_STATE = 30
 
 
 @dataclass(frozen=True)
@@ -80,10 +91,24 @@ class Reviewed:
         """It holds the price, or is about this product and might hold its price or stock another day."""
         if self.fits:
             return True
-        if not (self.call.product_fields or self.call.keyed) or is_aside(self.endpoint):
-            return False
         priced = any(role_of(path) is Role.PRICE for path in self.view)
-        return priced or self.tells_stock or speaks_of_offer(self.endpoint)
+        return self._is_of_product and (priced or self.tells_stock or speaks_of_offer(self.endpoint))
+
+    @property
+    def may_matter(self) -> bool:
+        """A short answer about this product, under names that say nothing: `{}` today may be a discount tomorrow."""
+        if not (self._is_of_product and self.read_only and isinstance(self.reply.data, dict | list)):
+            return False
+        said = {path: str(leaf) for path, leaf in self.view.items() if not names_identifier(path.rpartition(".")[2])}
+        states = (
+            role_of(path) is Role.UNKNOWN and len(text) <= _LONGEST_STATE and text != OBJECTS
+            for path, text in said.items()
+        )
+        return len(said) <= _FIELDS_OF_SHORT_REPLY and not is_content(self.endpoint) and (not said or any(states))
+
+    @property
+    def _is_of_product(self) -> bool:
+        return bool(self.call.product_fields or self.call.keyed) and not is_aside(self.endpoint)
 
     @cached_property
     def kind(self) -> tuple[tuple[str, str], ...]:

@@ -27,6 +27,8 @@ BY_POSITION = ("available", "first", "cheapest")
 
 _CHOSEN = re.compile(r"select|default|current|active|main|primary|master|chosen|featured|winner|best")
 _TABLE_KEY = re.compile(r"\d\d|^\d$|[-:]\d")
+_OF_OFFER = (Role.PRICE, Role.STOCK)
+_LONGEST_CHOICE = 40
 _MOST_ELEMENTS = 5000
 _MOST_SUSPECTS = 12
 
@@ -74,14 +76,14 @@ class Picker:
 
     def _rank(self, selector: Selector) -> int:
         positions = ("first", "available") if self.sold_out else ("available", "first")
-        return ("key", "reference", "flag", *positions, "cheapest").index(selector.kind)
+        return ("key", "reference", "choice", "flag", *positions, "cheapest").index(selector.kind)
 
     def _may_be_table(self, node: Any) -> bool:
         if not isinstance(node, dict):
             return True
         asked = {value for fact, value in self._sent.items() if looks_like_id(value or "") or names_identifier(fact)}
         asked |= {value for fact, value in self.facts.of_url.items() if fact.startswith(("url:/-1", "url:?", "url:#"))}
-        named = any(key in asked and role_of(key) not in (Role.PRICE, Role.STOCK) for key in node)
+        named = any(key in asked and role_of(key) not in _OF_OFFER for key in node)
         return named or 2 * sum(bool(_TABLE_KEY.search(key)) for key in node) >= len(node) > 0
 
     def _has_price(self, node: Any, depth: int) -> bool:
@@ -106,13 +108,14 @@ class Picker:
         suspects = dict.fromkeys([*named, *(priced or range(len(elements)))])
         seen = set()
         for index in itertools.islice(suspects, _MOST_SUSPECTS):
-            for selector in self._marks(elements[index], view):
+            choices = () if is_aside(path) else self._choices(elements[index], bool(priced))
+            for selector in (*self._marks(elements[index], view), *choices):
                 if selector not in seen and select(selector, elements, view, self.facts) == index:
                     seen.add(selector)
                     yield selector
         if isinstance(node, dict) and len(node) > 1:
             return
-        lone = len(elements) == 1 and (priced or role_of(path) in (Role.PRICE, Role.STOCK) or path.count(".") < 2)
+        lone = len(elements) == 1 and (priced or role_of(path) in _OF_OFFER or path.count(".") < 2)
         if not is_aside(path) and (lone or (priced and self.by_position)):
             yield Selector("first")
             for field, value in shallow_fields(elements[priced[0] if priced else 0]):
@@ -126,7 +129,7 @@ class Picker:
         for field, value in itertools.islice(shallow_fields(element), 60):
             if value is True and _CHOSEN.search(words(field)):
                 yield Selector("flag", field)
-            if isinstance(value, bool | float) or value in (None, "") or role_of(field) in (Role.PRICE, Role.STOCK):
+            if isinstance(value, bool | float) or value in (None, "") or role_of(field) in _OF_OFFER:
                 continue
             text, identifies = str(value), names_identifier(field) or field in ("(key)", "0")
             sources = [Source(fact) for fact, known in self.facts.of_url.items() if known == text]
@@ -136,3 +139,13 @@ class Picker:
                 references = (path for path, leaf in view.items() if str(leaf) == text and not path.endswith(")"))
                 yield from (Selector("reference", field, Source(path)) for path in references)
             yield from (Selector("key", field, source) for source in sources)
+
+    def _choices(self, element: Element, priced: bool) -> Iterator[Selector]:
+        """Its size or colour, where the page has that chosen. On most pages the first is, so this is its rival."""
+        for field, value in itertools.islice(shallow_fields(element), 60):
+            # A list of quantities has 1 chosen, and so has many a field.
+            if value and isinstance(value, str | int) and value not in (1, "1") and role_of(field) not in _OF_OFFER:
+                sources = self.facts.controls_with(str(value))
+                if priced and isinstance(value, str) and len(value) <= _LONGEST_CHOICE:
+                    sources += self.facts.attributes_with(value)
+                yield from (Selector("choice", field, source) for source in sources)

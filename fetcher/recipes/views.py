@@ -21,6 +21,8 @@ View = dict[str, Leaf]
 Element = dict[str, Any]
 
 LENGTH = "(length)"
+OBJECTS = "[…]"
+"""Stands for a list of objects of which none was picked."""
 _KEY, _VALUE = "(key)", "(value)"
 _MOST_FIELDS = 3000
 _LARGEST_SNIPPET = 20_000
@@ -31,10 +33,10 @@ _PADDING = re.compile(r"(?:(?:var|let|const) )?[\w$.\[\]'\"]{1,200}\s*[(=]\s*(?=
 class Selector(NamedTuple):
     """A way to tell which element of a list is the product's."""
 
-    kind: Literal["key", "reference", "flag", "available", "first", "cheapest"]
+    kind: Literal["key", "choice", "reference", "flag", "available", "first", "cheapest"]
     field: str = ""
     source: Source | None = None
-    """For a key, the fact that it equals; for a reference, the path of the view's field that it does."""
+    """For a key or the page's choice, the fact that it equals; for a reference, the path of the field that it does."""
 
 
 Picks = Mapping[str, tuple[Selector, ...]]
@@ -106,7 +108,7 @@ def flatten(
             elif isinstance(node, dict):
                 fields += ((f"{path}.{key}", child) for key, child in node.items())
             else:
-                view[path] = "[…]" if any(isinstance(item, dict | list) for item in node) else f"[{_joined(node)}]"
+                view[path] = OBJECTS if any(isinstance(item, dict | list) for item in node) else f"[{_joined(node)}]"
             continue
         path, node = fields.pop()
         if isinstance(node, list) or (isinstance(node, dict) and is_table(path)):
@@ -154,7 +156,7 @@ def select(selector: Selector, elements: list[Element], view: View, facts: Facts
     if selector.source is None:
         matches = [index for index, value in enumerate(values) if value is True]
     else:
-        wanted = facts.value(selector.source) if selector.kind == "key" else view.get(selector.source.fact)
+        wanted = view.get(selector.source.fact) if selector.kind == "reference" else facts.value(selector.source)
         matches = [index for index, value in enumerate(values) if wanted is not None and str(value) == str(wanted)]
     return matches[0] if len(matches) == 1 else None
 

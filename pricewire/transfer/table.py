@@ -74,7 +74,7 @@ def _details(row: Row, layout: Layout, marks: dict[str, str | None]) -> dict[str
     for role, currency_field in _CURRENCY_FIELDS.items():
         if role in cells:
             try:
-                currency = currency_of(cells.get(currency_field) or cells.get("currency", ""))
+                currency = currency_of(cells.get(currency_field if currency_field in layout.roles else "currency", ""))
                 with suppress(ValueError):  # a heading's brackets may hold anything
                     currency = currency or currency_of(layout.sign_in_heading(role))
                 details[role], details[currency_field] = read_amount(cells[role], marks[role], currency)

@@ -44,6 +44,13 @@ async def test_good_rows_go_in_without_a_server_and_twice_changes_nothing(cli, s
     ]
 
 
+async def test_importing_an_export_gives_an_own_price_no_currency(cli, tmp_path):
+    (tmp_path / "offers.csv").write_text(f"url,own_price,own_currency,price,currency\n{LAMP},10.00,,12.00,EUR\n")
+    await cli("import", tmp_path / "offers.csv")
+    (offer,) = (await cli("export", "--json")).items
+    assert (offer["own_price"], offer["own_currency"]) == ("10.00", None)
+
+
 async def test_an_import_is_checked_joined_alerted_and_exported(cli, sheet, pricewire, tmp_path):
     async with pricewire(roles=WITHOUT_FETCHER) as api:
         await cli("import", sheet, fails=True)

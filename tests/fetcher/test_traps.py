@@ -329,3 +329,67 @@ async def test_a_crowd_of_leases_waits_for_the_recipe_instead_of_the_browser(rig
         await rig.read(shop.url(shop.products[0]))
         rungs = await asyncio.gather(*(read_rightly(rig, shop, [product]) for product in shop.products))
         assert rungs.count(["browser"]) <= 6
+
+
+CHOICES = {
+    "a list": ('<select id="z"><option>S</option><option{L}>L</option></select>', " selected", "z.value"),
+    "radio buttons": (
+        '<input type="radio" name="size" value="S"{S}><input type="radio" name="size" value="L"{L}>',
+        " checked",
+        "document.querySelector(':checked').value",
+    ),
+    "a data attribute": ('<div id="z" data-size="{size}"></div>', "", "z.dataset.size"),
+    "a hidden input": ("<input type=hidden id=z name=size value={size}>", "", "z.value"),
+}
+
+
+@pytest.mark.parametrize("control", CHOICES)
+async def test_the_variant_that_the_page_has_chosen_is_not_taken_for_the_first(rig, control):
+    markup, mark, chosen = CHOICES[control]
+    large = set()
+
+    class Sizes(Ajax):
+        script = OFFER + f".then(o => show(o.variants.find(v => v.size == {chosen}).price));"
+
+        def extra(self, product):
+            size = "L" if product.id in large else "S"
+            return markup.format(size=size, **{"S": "", "L": "", size: mark})
+
+        def reply(self, product):
+            small = product.cents - 500 * (product.id in large)
+            return {"variants": [{"size": "S", "price": small}, {"size": "L", "price": small + 500}]}
+
+    async with Sizes().open() as shop:
+        unseen, known = await taught(rig, shop), shop.products[2]
+        for product in (known, unseen[0]):
+            large.add(product.id)
+            product.cents += 500
+        assert (await read_rightly(rig, shop, [known, *unseen[:2]]))[1:] == ["replay", "replay"]
+
+
+@pytest.mark.parametrize(
+    ("usual", "changed", "shows"),
+    [
+        ({}, {"price": 1999}, "show(more.price ?? o.cents)"),
+        ({"now": None}, {"now": 1999}, "show(more.now ?? o.cents)"),
+        ({"state": "OK"}, {"state": "NONE"}, "show(o.cents, more.state == 'OK')"),
+        ({"n": 4}, {"n": 0}, "show(o.cents, more.n > 0)"),
+    ],
+)
+async def test_a_second_request_with_no_telling_name_is_watched(rig, usual, changed, shows):
+    special = set()
+
+    class TwoRequests(Ajax):
+        script = f"Promise.all([{OFFER}, {OFFER.replace('offers', 'context')}]).then(([o, more]) => {shows});"
+
+        async def api(self, request):
+            product = self.asked(request)
+            if "context" in request.path:
+                return changed if product.id in special else usual
+            return {"cents": 2499 if product.id in special else product.cents}
+
+    async with TwoRequests().open() as shop:
+        await taught(rig, shop)
+        special.add((product := shop.products[0]).id)
+        product.cents, product.in_stock = (1999, True) if 1999 in changed.values() else (2499, False)
+        await read_rightly(rig, shop, [product])
