@@ -86,6 +86,9 @@
     return true;
   }
 
+  // Such as the cents of a price. "412 views" beside a price is no part of it.
+  const isWrittenFigure = (element) => state.written.has(element) && !/\p{L}{4}/u.test(element.textContent);
+
   // Marks hidden and struck-out elements, and collects the numbers that scripts wrote.
   function annotate(parent, written, findings) {
     for (let element = parent.firstElementChild; element; element = element.nextElementSibling) {
@@ -100,7 +103,7 @@
       const numeric = text.length < 80 && /\p{Nd}/u.test(text);
       const scripted = written || state.written.has(element);
       if (numeric) mark(element, "data-pw-struck", isStruck(element));
-      if (numeric && (scripted || [...element.children].some((child) => state.written.has(child)))) {
+      if (numeric && (scripted || [...element.children].some(isWrittenFigure))) {
         element.toggleAttribute("data-pw-written", true);
         if (findings.written.length < 500) findings.written.push(text);
       }

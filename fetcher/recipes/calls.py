@@ -61,6 +61,7 @@ class Call(Frozen):
         keys = [
             key.source for rivals in self.picks.values() for key in rivals if key.kind != "reference" and key.source
         ]
+        keys += (source for rivals in self.picks.values() for key in rivals for _, source in key.also)
         return [*keys, *(source for slot in self.slots.values() for source in slot.sources)]
 
     @property

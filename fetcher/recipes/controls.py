@@ -1,18 +1,23 @@
-"""What a static page's lists and radio buttons have chosen. Its script may show that variant's price."""
+"""What a static page's lists, radio buttons and swatches have chosen. Its script may show that variant's price."""
 
 from selectolax.lexbor import LexborNode
 
 from pricewire.extract.markup import parse_html
 
 _MOST_CONTROLS = 100
+_CONTROLS = (
+    "select, input[checked], [aria-pressed=true], [aria-checked=true], [data-value][aria-selected=true], "
+    "[data-value]:is(.active, .selected, .is-active, .is-selected)"
+)
 
 
 def chosen_values(page: str) -> dict[str, str]:
     """By each control's name, with its digits left out since they often are the product's number."""
-    if "<select" not in page and "checked" not in page:
+    if not any(sign in page for sign in ("<select", "checked", "aria-pressed", "data-value")):
         return {}
     chosen: dict[str, str] = {}
-    for control in parse_html(page.encode("utf-8", "replace")).css("select, input[checked]")[:_MOST_CONTROLS]:
+    controls = {node.mem_id: node for node in parse_html(page.encode("utf-8", "replace")).css(_CONTROLS)}
+    for control in list(controls.values())[:_MOST_CONTROLS]:
         name = "".join(filter(str.isalpha, control.attrs.get("name") or control.attrs.get("id") or ""))
         while name in chosen:
             name += "'"
@@ -21,7 +26,6 @@ def chosen_values(page: str) -> dict[str, str]:
 
 
 def _value(control: LexborNode) -> str:
-    if control.tag == "input":
-        return control.attrs.get("value") or ""
-    option = control.css_first("option[selected]") or control.css_first("option")
-    return "" if option is None else option.attrs.get("value") or " ".join(option.text().split())
+    if control.tag == "select":
+        control = control.css_first("option[selected]") or control.css_first("option") or control
+    return control.attrs.get("value") or control.attrs.get("data-value") or " ".join(control.text().split())

@@ -12,12 +12,13 @@ from pricewire.fetcher.recipes.doubt import Doubt
 from pricewire.fetcher.recipes.flags import Flags, coarse, flags_of
 from pricewire.fetcher.recipes.model import Place, Recipe, Sample
 from pricewire.fetcher.recipes.names import Role, role_of
-from pricewire.fetcher.recipes.views import View, amount_of
+from pricewire.fetcher.recipes.views import Leaf, View, amount_of
 
 Outcome = TypeVar("Outcome")
 
 _MOST_STATES = 3
 """A field with no telling name that has had more values than this describes the product, not its state."""
+_LONGEST_AMOUNT = 24
 _ABSENT = "absent"
 _AMOUNT = re.compile(r"\W{0,3}\d[\d., ]*\W{0,3}")
 
@@ -104,7 +105,7 @@ class Judge:
         for path, flag in flags_of(view, self._focus).items():
             role = role_of(path)
             if role is Role.PRICE or path in self._focus:
-                price[path] = flag if role is Role.PRICE else coarse(flag)
+                price[path] = flag if role is Role.PRICE else coarse(flag) + _sign_in(view[path])
             elif role is Role.STOCK:
                 stock[path] = flag
             else:
@@ -134,6 +135,11 @@ def _agreed(
     if alike and (agreed := set.intersection(*alike)):
         return agreed
     raise Doubt(f"renders of replies like this one do not agree on the {subject}")
+
+
+def _sign_in(leaf: Leaf) -> str:
+    """What stands around a short text's amount, which may name its currency."""
+    return re.sub(r"[\d\s.,]", "", leaf) if isinstance(leaf, str) and len(leaf) <= _LONGEST_AMOUNT else ""
 
 
 def _comparable(other: str) -> bool:

@@ -98,7 +98,8 @@ class Recipe(Frozen):
     def follows_choice(self) -> bool:
         """Only the page says which variant it shows, and it may say another next time."""
         kinds = ({selector.kind for selector in rivals} for call in self.calls for rivals in call.picks.values())
-        return any("choice" in each and each.isdisjoint(("key", "reference", "flag")) for each in kinds)
+        undecided = any("choice" in each and each.isdisjoint(("key", "reference", "flag")) for each in kinds)
+        return undecided and any(fact.startswith("page:") for fact in self.facts)
 
     def trusted_for(self, url: str) -> bool:
         return self.proven or (self.sound and digest(url) in self.offers)

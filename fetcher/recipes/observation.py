@@ -20,6 +20,7 @@ from pricewire.fetcher.recipes.names import (
     role_of,
     speaks_of_offer,
     speaks_of_stock,
+    words,
 )
 from pricewire.fetcher.recipes.picking import Picker, scale_of
 from pricewire.fetcher.recipes.safety import is_read_only
@@ -27,6 +28,7 @@ from pricewire.fetcher.recipes.views import LENGTH, OBJECTS, View
 
 _FIELDS_OF_SHORT_REPLY = 12
 _LONGEST_STATE = 30
+_SOLD_OUT_LIST = re.compile(r"sold ?out|out ?of ?stock|unavailable|\boos\b")
 
 
 @dataclass(frozen=True)
@@ -90,6 +92,10 @@ class Reviewed:
     def matters(self) -> bool:
         """It holds the price, or is about this product and might hold its price or stock another day."""
         if self.fits:
+            return True
+        # A list of what is sold out names this product only when it is, so no replay can be proven by it.
+        lists = any(str(leaf).startswith("[") for leaf in self.view.values())
+        if lists and _SOLD_OUT_LIST.search(words(self.endpoint)) and not is_aside(self.endpoint):
             return True
         priced = any(role_of(path) is Role.PRICE for path in self.view)
         return self._is_of_product and (priced or self.tells_stock or speaks_of_offer(self.endpoint))

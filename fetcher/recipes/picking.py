@@ -141,7 +141,8 @@ class Picker:
             yield from (Selector("key", field, source) for source in sources)
 
     def _choices(self, element: Element, priced: bool) -> Iterator[Selector]:
-        """Its size or colour, where the page has that chosen. On most pages the first is, so this is its rival."""
+        """Its size or colour, where the page or URL has that chosen. Mostly the first is, so this is its rival."""
+        chosen = []
         for field, value in itertools.islice(shallow_fields(element), 60):
             # A list of quantities has 1 chosen, and so has many a field.
             if value and isinstance(value, str | int) and value not in (1, "1") and role_of(field) not in _OF_OFFER:
@@ -149,3 +150,7 @@ class Picker:
                 if priced and isinstance(value, str) and len(value) <= _LONGEST_CHOICE:
                     sources += self.facts.attributes_with(value)
                 yield from (Selector("choice", field, source) for source in sources)
+                in_url = [Source(fact) for fact, known in self.facts.of_url.items() if "?" in fact and known == value]
+                chosen += [(field, source) for source in (*in_url, *sources)][:1]
+        if len(chosen) > 1:
+            yield Selector("choice", *chosen[0], tuple(chosen[1:]))

@@ -37,6 +37,8 @@ class Selector(NamedTuple):
     field: str = ""
     source: Source | None = None
     """For a key or the page's choice, the fact that it equals; for a reference, the path of the field that it does."""
+    also: tuple[tuple[str, Source], ...] = ()
+    """Further fields of a choice, each with its fact: the size beside the colour."""
 
 
 Picks = Mapping[str, tuple[Selector, ...]]
@@ -158,6 +160,8 @@ def select(selector: Selector, elements: list[Element], view: View, facts: Facts
     else:
         wanted = view.get(selector.source.fact) if selector.kind == "reference" else facts.value(selector.source)
         matches = [index for index, value in enumerate(values) if wanted is not None and str(value) == str(wanted)]
+        for field, source in selector.also:
+            matches = [index for index in matches if str(field_of(elements[index], field)) == facts.value(source)]
     return matches[0] if len(matches) == 1 else None
 
 

@@ -14,7 +14,7 @@ from pricewire.core.tables.alerts import alerts, watches
 from pricewire.core.tables.ingest import readings
 from pricewire.core.tables.scheduler import offer_tags, offers
 from pricewire.observers.alerts import sights, store
-from pricewire.observers.alerts.decide import Memory
+from pricewire.observers.alerts.decide import Memory, threshold
 from pricewire.observers.alerts.notifications import notify
 from pricewire.observers.alerts.round import CHORE_PLANNED, Round, alert_round
 from pricewire.observers.alerts.store import ACTIVE, StoredAlert
@@ -125,7 +125,10 @@ def _is_still_news(alert: StoredAlert, news: OfferNews, memory: Memory, seen: si
     if alert.condition.back_in_stock:
         return memory.told_in_stock
     price = seen.sight.asking_price
-    return memory.told is not None and seen.news.currency == news.currency and price not in (None, news.reference_price)
+    if memory.told is None or seen.news.currency != news.currency or price is None or price == news.reference_price:
+        return False
+    least_drop = threshold(alert.condition, Memory(start=news.reference_price))
+    return least_drop is None or price <= least_drop
 
 
 def _deepest_first(news: OfferNews) -> tuple[Decimal, int]:

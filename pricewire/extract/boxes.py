@@ -138,7 +138,9 @@ def _one_name_marks(name: str) -> Marks:
         return _exact_names()[name]
     if ":" in name:
         return NO_MARKS  # A utility class for some state or screen, as in "disabled:opacity-50".
-    return vocabulary("names").every_kind(" ".join(_WORD.findall(name)).lower())
+    marks = vocabulary("names").every_kind(" ".join(_WORD.findall(name)).lower())
+    # What has an upsell is not one.
+    return marks - {"related"} if name.startswith(("has-", "with-", "no-")) else marks
 
 
 @cache

@@ -9,6 +9,7 @@ from pricewire.core.rules import Rule
 from pricewire.fetcher.gist import Gist
 from pricewire.fetcher.http import Request
 from pricewire.fetcher.recipes.facts import Facts, Source
+from pricewire.fetcher.recipes.marks import marks_of
 from pricewire.fetcher.recipes.safety import is_read_only
 from pricewire.fetcher.recipes.views import parse_reply
 from pricewire.fetcher.recipes.wire import fields_of, with_fields
@@ -139,3 +140,24 @@ def test_a_gist_is_not_used_if_it_could_hide_a_new_price():
     assert gist().covers(Decimal("24.99"))
     assert not gist(price="250 kroner").covers(Decimal("250.00"))
     assert not gist(price="", other="$24.99").covers(Decimal("24.99"))
+
+
+def test_a_gist_keeps_cents_that_look_like_a_counter_and_a_buy_box_that_has_an_upsell():
+    assert not gist(price="35,<sup>95 euro</sup>").covers(Decimal("35.95"))
+    box = '<div class="form has-upsell">{} <a href="/sizes">Sizes</a></div>'
+    assert gist(banner=box.format("In stock")).digest != gist(banner=box.format("Sold out")).digest
+
+
+@pytest.mark.parametrize(
+    ("markup", "usual", "others", "telling"),
+    [
+        ('<p data-sale-price="{}">', "", "0", "19.50"),
+        ("<p data-discount={}>", "0", "0.00", "5"),
+        ('<script type="application/json">{{"available": {}, "zoom": true}}</script>', "true", "true", "false"),
+        ('<meta itemprop="priceCurrency" content="{}">', "EUR", "EUR", "GBP"),
+    ],
+)
+def test_data_that_a_script_may_act_on_makes_a_new_mark(markup, usual, others, telling):
+    known, alike, new = (marks_of(markup.format(value), "https://a.example/p") for value in (usual, others, telling))
+    assert alike <= known
+    assert not new <= known

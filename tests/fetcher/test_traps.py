@@ -338,7 +338,17 @@ CHOICES = {
         " checked",
         "document.querySelector(':checked').value",
     ),
+    "swatches": (
+        '<a class="swatch{S}" data-value="S">S</a><a class="swatch{L}" data-value="L">L</a>',
+        " active",
+        "document.querySelector('.active').dataset.value",
+    ),
     "a data attribute": ('<div id="z" data-size="{size}"></div>', "", "z.dataset.size"),
+    "a list beside another": (
+        '<select name="colour"><option>Red</select><select id="z"><option>S<option{L}>L</select>',
+        " selected",
+        "z.value",
+    ),
     "a hidden input": ("<input type=hidden id=z name=size value={size}>", "", "z.value"),
 }
 
@@ -357,7 +367,13 @@ async def test_the_variant_that_the_page_has_chosen_is_not_taken_for_the_first(r
 
         def reply(self, product):
             small = product.cents - 500 * (product.id in large)
-            return {"variants": [{"size": "S", "price": small}, {"size": "L", "price": small + 500}]}
+            colours = {"Red": 0, "Blue": 2000} if "colour" in markup else {"Red": 0}
+            variants = [
+                {"colour": colour, "size": size, "price": small + more + dearer}
+                for colour, dearer in colours.items()
+                for size, more in (("S", 0), ("L", 500))
+            ]
+            return {"variants": variants}
 
     async with Sizes().open() as shop:
         unseen, known = await taught(rig, shop), shop.products[2]
@@ -393,3 +409,42 @@ async def test_a_second_request_with_no_telling_name_is_watched(rig, usual, chan
         special.add((product := shop.products[0]).id)
         product.cents, product.in_stock = (1999, True) if 1999 in changed.values() else (2499, False)
         await read_rightly(rig, shop, [product])
+
+
+async def test_a_currency_in_the_price_s_own_text_is_watched(rig):
+    class Formatted(Ajax):
+        script = OFFER + ".then(o => { show(1); box.querySelector('.price').textContent = o.formatted; });"
+
+        def reply(self, product):
+            return {"formatted": f"{self.currency[:2]}${product.price}"}
+
+    async with Formatted().open() as shop:
+        await taught(rig, shop)
+        shop.currency = "CAD"
+        await read_rightly(rig, shop, shop.products[:1])
+
+
+async def test_a_shop_with_one_list_of_what_is_sold_out_is_read_rightly(rig):
+    class Listed(Ajax):
+        script = f"Promise.all([{OFFER}, json('/soldout.json')]).then(([o, s]) => show(o.cents, !s.includes(o.id)));"
+
+        async def api(self, request):
+            if request.path == "/soldout.json":
+                return [product.id for product in self.products if not product.in_stock]
+            return {"id": self.asked(request).id, "cents": self.asked(request).cents}
+
+    async with Listed().open() as shop:
+        await read_rightly(rig, shop, shop.products[:3])
+        shop.products[3].in_stock = False
+        await read_rightly(rig, shop, shop.products[3:4])
+
+
+async def test_a_counter_that_a_script_writes_beside_a_static_price_costs_no_browser(rig):
+    class Counted(Shop):
+        script = "views.textContent = '412 views';"
+
+        def extra(self, product):
+            return '<p id="views"></p>'
+
+    async with Counted().open() as shop:
+        await taught(rig, shop, "http")

@@ -291,7 +291,7 @@ async def test_a_daily_digest_tells_the_days_moves_that_still_stand(rig):
     await rig.read("100")
     await rig.read("40", LAMP)
     await rig.alert(shop="a.example", drop_percent="10", digest=True)
-    for price, url in [("90", KETTLE), ("30", LAMP), ("80", KETTLE), ("40", LAMP)]:
+    for price, url in [("90", KETTLE), ("30", LAMP), ("80", KETTLE), ("39", LAMP)]:
         await rig.read(price, url)
     await rig.pass_time(23 * HOUR)
     assert await rig.told() == []
