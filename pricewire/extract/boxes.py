@@ -139,8 +139,8 @@ def _one_name_marks(name: str) -> Marks:
     if ":" in name:
         return NO_MARKS  # A utility class for some state or screen, as in "disabled:opacity-50".
     marks = vocabulary("names").every_kind(" ".join(_WORD.findall(name)).lower())
-    # What has an upsell is not one.
-    return marks - {"related"} if name.startswith(("has-", "with-", "no-")) else marks
+    # What has an upsell or a sidebar is not one.
+    return marks - {"related", "aside", "prose"} if name.startswith(("has-", "with-", "no-")) else marks
 
 
 @cache
