@@ -58,10 +58,7 @@ class Call(Frozen):
 
     @property
     def sources(self) -> list[Source]:
-        keys = [
-            key.source for rivals in self.picks.values() for key in rivals if key.kind != "reference" and key.source
-        ]
-        keys += (source for rivals in self.picks.values() for key in rivals for _, source in key.also)
+        keys = [source for rivals in self.picks.values() for selector in rivals for source in selector.facts]
         return [*keys, *(source for slot in self.slots.values() for source in slot.sources)]
 
     @property

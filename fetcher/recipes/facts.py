@@ -71,7 +71,7 @@ class Facts:
             value = str(random.random()) if name == "random" else str(int(self.now * int(name)))
         else:
             if kind == "page" and self.page is not None and source.fact not in self.known:
-                self.known[source.fact] = _read_page(self.page, source.fact)
+                self.known[source.fact] = self._in_page(source.fact)
             value = self.known.get(source.fact)
         if not value or value == AMBIGUOUS or not (source.prefix or source.suffix):
             return value or None
@@ -94,7 +94,7 @@ class Facts:
         return tuple(found)
 
     def controls_with(self, value: str) -> list[Source]:
-        """The page's lists and radio buttons in which this value is chosen."""
+        """The page's controls in which this value is chosen."""
         return [Source(_SELECTED + name) for name, chosen in self._chosen.items() if chosen == value]
 
     def attributes_with(self, value: str) -> list[Source]:
@@ -104,6 +104,11 @@ class Facts:
         distinct = list(dict.fromkeys(anchors))[:_MOST_PLACES]
         facts = (f"page:{'W' if anchor.endswith('=') else 'Q'}:{anchor}" for anchor in distinct)
         return [Source(fact) for fact in facts if _read_page(page, fact) == value]
+
+    def _in_page(self, fact: str) -> str | None:
+        if fact.startswith(_SELECTED):
+            return self._chosen.get(fact.removeprefix(_SELECTED))
+        return _read_page(self.page or "", fact)
 
     @cached_property
     def _chosen(self) -> dict[str, str]:
@@ -180,8 +185,6 @@ def _anchors(page: str, place: re.Match[str], value: str, telling: bool) -> list
 
 
 def _read_page(page: str, fact: str) -> str | None:
-    if fact.startswith(_SELECTED):
-        return chosen_values(page).get(fact.removeprefix(_SELECTED))
     _, reader, anchor = fact.split(":", 2)
     found, position = None, page.find(anchor)
     while position >= 0:

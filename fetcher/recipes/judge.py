@@ -11,7 +11,7 @@ from pricewire.core.reading import Availability
 from pricewire.fetcher.recipes.doubt import Doubt
 from pricewire.fetcher.recipes.flags import Flags, coarse, flags_of
 from pricewire.fetcher.recipes.model import Place, Recipe, Sample
-from pricewire.fetcher.recipes.names import Role, role_of
+from pricewire.fetcher.recipes.names import OF_OFFER, Role, role_of
 from pricewire.fetcher.recipes.views import Leaf, View, amount_of
 
 Outcome = TypeVar("Outcome")
@@ -43,7 +43,7 @@ class Judge:
         self._focus = recipe.focus
         self._parents = {path.rpartition(".")[0] for path in self._focus}
         flags = [flags_of(sample.view, self._focus) for sample in recipe.samples]
-        unnamed = {path for each in flags for path in each if role_of(path) not in (Role.PRICE, Role.STOCK)}
+        unnamed = {path for each in flags for path in each if role_of(path) not in OF_OFFER}
         values = {path: {each.get(path, _ABSENT) for each in flags} for path in unnamed}
         self._free = {path for path in unnamed if len(values[path]) > _MOST_STATES}
         self._seen = {(path, self._flag(path, value)) for path in unnamed for value in values[path]}

@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Iterator
 from itertools import islice
 
-from pricewire.fetcher.recipes.names import Role, role_of
+from pricewire.fetcher.recipes.names import OF_OFFER, role_of
 
 INLINE = "inline:"
 
@@ -50,12 +50,12 @@ def marks_of(page: str, url: str) -> set[str]:
 def _attribute_marks(page: str) -> Iterator[str]:
     """A script may do nothing while `data-discount` is empty or zero, so being set is a mark of its own."""
     for name, blank in set(_DATA_ATTRIBUTE.findall(page)):
-        yield f"data-{name}=0" if blank and role_of(name) in (Role.PRICE, Role.STOCK) else f"data-{name}"
+        yield f"data-{name}=0" if blank and role_of(name) in OF_OFFER else f"data-{name}"
 
 
 def _switches(page: str) -> Iterator[str]:
     """Likewise for what its embedded data says of a sale or of stock."""
     for switch in islice(_SWITCH.finditer(page), _MOST_SWITCHES):
         name = page[max(switch.start() - 40, 0) : switch.start()].rpartition('"')[2]
-        if role_of(name) in (Role.PRICE, Role.STOCK):
+        if role_of(name) in OF_OFFER:
             yield f"{name}:{switch[1]}"

@@ -54,6 +54,9 @@ class Role(Enum):
     UNRELATED = auto()
 
 
+OF_OFFER = (Role.PRICE, Role.STOCK)
+
+
 def words(name: str) -> str:
     """`offer.salePrice_cents` as `offer sale price cents`."""
     return " ".join(_WORD.findall(name)).lower()

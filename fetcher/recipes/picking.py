@@ -8,7 +8,7 @@ from decimal import Decimal
 from typing import Any
 
 from pricewire.fetcher.recipes.facts import Facts, Source, looks_like_id
-from pricewire.fetcher.recipes.names import Role, is_aside, names_identifier, role_of, words
+from pricewire.fetcher.recipes.names import OF_OFFER, Role, is_aside, names_identifier, role_of, words
 from pricewire.fetcher.recipes.views import (
     Element,
     Leaf,
@@ -27,7 +27,6 @@ BY_POSITION = ("available", "first", "cheapest")
 
 _CHOSEN = re.compile(r"select|default|current|active|main|primary|master|chosen|featured|winner|best")
 _TABLE_KEY = re.compile(r"\d\d|^\d$|[-:]\d")
-_OF_OFFER = (Role.PRICE, Role.STOCK)
 _LONGEST_CHOICE = 40
 _MOST_ELEMENTS = 5000
 _MOST_SUSPECTS = 12
@@ -83,7 +82,7 @@ class Picker:
             return True
         asked = {value for fact, value in self._sent.items() if looks_like_id(value or "") or names_identifier(fact)}
         asked |= {value for fact, value in self.facts.of_url.items() if fact.startswith(("url:/-1", "url:?", "url:#"))}
-        named = any(key in asked and role_of(key) not in _OF_OFFER for key in node)
+        named = any(key in asked and role_of(key) not in OF_OFFER for key in node)
         return named or 2 * sum(bool(_TABLE_KEY.search(key)) for key in node) >= len(node) > 0
 
     def _has_price(self, node: Any, depth: int) -> bool:
@@ -115,7 +114,7 @@ class Picker:
                     yield selector
         if isinstance(node, dict) and len(node) > 1:
             return
-        lone = len(elements) == 1 and (priced or role_of(path) in _OF_OFFER or path.count(".") < 2)
+        lone = len(elements) == 1 and (priced or role_of(path) in OF_OFFER or path.count(".") < 2)
         if not is_aside(path) and (lone or (priced and self.by_position)):
             yield Selector("first")
             for field, value in shallow_fields(elements[priced[0] if priced else 0]):
@@ -129,7 +128,7 @@ class Picker:
         for field, value in itertools.islice(shallow_fields(element), 60):
             if value is True and _CHOSEN.search(words(field)):
                 yield Selector("flag", field)
-            if isinstance(value, bool | float) or value in (None, "") or role_of(field) in _OF_OFFER:
+            if isinstance(value, bool | float) or value in (None, "") or role_of(field) in OF_OFFER:
                 continue
             text, identifies = str(value), names_identifier(field) or field in ("(key)", "0")
             sources = [Source(fact) for fact, known in self.facts.of_url.items() if known == text]
@@ -145,7 +144,7 @@ class Picker:
         chosen = []
         for field, value in itertools.islice(shallow_fields(element), 60):
             # A list of quantities has 1 chosen, and so has many a field.
-            if value and isinstance(value, str | int) and value not in (1, "1") and role_of(field) not in _OF_OFFER:
+            if value and isinstance(value, str | int) and value not in (1, "1") and role_of(field) not in OF_OFFER:
                 sources = self.facts.controls_with(str(value))
                 if priced and isinstance(value, str) and len(value) <= _LONGEST_CHOICE:
                     sources += self.facts.attributes_with(value)

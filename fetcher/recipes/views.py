@@ -40,6 +40,13 @@ class Selector(NamedTuple):
     also: tuple[tuple[str, Source], ...] = ()
     """Further fields of a choice, each with its fact: the size beside the colour."""
 
+    @property
+    def facts(self) -> list[Source]:
+        """What it needs to know of the page or its URL."""
+        if self.source is None or self.kind == "reference":
+            return []
+        return [self.source, *(source for _, source in self.also)]
+
 
 Picks = Mapping[str, tuple[Selector, ...]]
 

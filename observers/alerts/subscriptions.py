@@ -130,7 +130,8 @@ def set_default_targets(connection: Connection, owner: str, targets: Sequence[st
     take_turn(connection, Lock.ALERTS)
     secret, kept = _key_secret(connection, owner), _switch_on(connection, owner, targets)
     connection.execute(update(subscribers).where(subscribers.c.owner == owner).values(notify=kept))
-    for alert in store.load_alerts(connection, alerts.c.owner == owner):
+    waiting = select(deliveries.c.alert_id).where(deliveries.c.due_at.is_not(None))
+    for alert in store.load_alerts(connection, alerts.c.owner == owner, alerts.c.id.in_(waiting)):
         if not alert.notify:
             _cancel_deliveries(connection, alert.id, kept)
     return SavedDefaultTargets(notify=tuple(map(shown, kept)), secret=secret)

@@ -100,3 +100,9 @@ async def read_rightly(rig, shop, products):
         assert reading.title == product.title
         rungs.append(reading.via.value)
     return rungs
+
+
+async def taught(rig, shop, rung="replay"):
+    """Read the first three products, of which the third needs no browser. Gives those that were never seen."""
+    assert await read_rightly(rig, shop, shop.products[:3]) == ["browser", "browser", rung]
+    return shop.products[3:]

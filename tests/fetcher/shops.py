@@ -8,6 +8,7 @@ from decimal import Decimal
 from aiohttp import web
 
 NAMES = ("kettle", "desk-lamp", "toaster", "tent", "wool-blanket", "scale", "stool", "vase", "radio", "drill", "fan")
+OFFER = "json('/api/offers/' + location.pathname.slice(3))"
 SHOW = """
 const box = document.querySelector('.product');
 const money = cents => '$' + (cents / 100).toFixed(2);

@@ -6,18 +6,11 @@ import pytest
 from aiohttp import web
 
 from pricewire.core.messages.leases import Failure
-from tests.fetcher.builds import IdInPage, StockInPage, TokenFromApi, TokenInPage
-from tests.fetcher.rig import read_rightly
-from tests.fetcher.shops import Ajax, Shop
+from tests.fetcher.builds import StockInPage, TokenFromApi, TokenInPage
+from tests.fetcher.rig import read_rightly, taught
+from tests.fetcher.shops import OFFER, Ajax, Shop
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
-OFFER = "json('/api/offers/' + location.pathname.slice(3))"
-
-
-async def taught(rig, shop, rung="replay"):
-    """Read the first three products, of which the third needs no browser. Gives those that were never seen."""
-    assert await read_rightly(rig, shop, shop.products[:3]) == ["browser", "browser", rung]
-    return shop.products[3:]
 
 
 class TwoPrices(Ajax):
@@ -128,72 +121,6 @@ async def test_a_replay_gives_the_struck_out_price_too(rig):
             product.listed = product.cents + 1000
         unseen = await taught(rig, shop)
         assert (await rig.read(shop.url(unseen[0]))).list_price == unseen[0].price + 10
-
-
-class Cheapest(Ajax):
-    script = OFFER + ".then(o => show(Math.min(...o.sellers.map(seller => seller.price))));"
-
-    def reply(self, product):
-        sellers = [{"price": product.cents}, {"price": product.cents + 300}]
-        return {"sellers": sellers if self.products.index(product) < 5 else sellers[::-1]}
-
-
-class SelectedOption(Ajax):
-    script = OFFER + ".then(o => show(o.variants.find(v => v.id == box.querySelector('select').value).price));"
-
-    def extra(self, product):
-        options = [f'<option value="{product.id}" selected>M</option>', f'<option value="{product.id + 1}">L</option>']
-        return f"<select>{''.join(options if self.products.index(product) < 5 else options[::-1])}</select>"
-
-    def reply(self, product):
-        variants = [{"id": product.id, "price": product.cents}, {"id": product.id + 1, "price": product.cents + 300}]
-        return {"variants": variants if self.products.index(product) < 5 else variants[::-1]}
-
-
-@pytest.mark.parametrize("build", [Cheapest, SelectedOption])
-async def test_the_first_entry_is_not_taken_for_the_right_one(rig, build):
-    async with build().open() as shop:
-        assert (await read_rightly(rig, shop, shop.products[:8]))[4:] == ["replay", "browser", "replay", "replay"]
-
-
-async def test_a_neighbour_with_the_same_price_is_not_taken_for_the_product(rig):
-    class Recommending(Shop):
-        script = "json('/api/more/' + location.pathname.slice(3));"
-
-        async def api(self, request):
-            return [{"name": "Other", "price": 19.99}, {"name": "Another", "price": 5}]
-
-    async with Recommending().open() as shop:
-        for product in shop.products[:3]:
-            product.cents = 1999
-        assert set(await read_rightly(rig, shop, await taught(rig, shop, "http"))) == {"http"}
-
-
-async def test_a_reply_about_another_product_is_not_believed(rig):
-    class Confused(IdInPage):
-        confused = False
-
-        def find(self, key):
-            replaying = "Sec-Fetch-Mode" not in self.requests[-1].headers and "id" in self.requests[-1].query
-            return self.products[4] if self.confused and replaying else super().find(key)
-
-    async with Confused().open() as shop:
-        unseen = await taught(rig, shop)
-        shop.confused = True
-        assert await read_rightly(rig, shop, unseen[:1]) == ["browser"]
-
-
-async def test_a_choice_in_the_url_that_only_a_script_prices(rig):
-    class Surcharge(Ajax):
-        script = OFFER + ".then(o => show(o.cents + (location.search === '?size=xl' ? 400 : 0)));"
-
-        def url(self, product):
-            return super().url(product) + "?size=m"
-
-    async with Surcharge().open() as shop:
-        product = (await taught(rig, shop))[0]
-        for _ in range(2):
-            assert (await rig.read(shop.url(product).replace("=m", "=xl"))).price == product.price + 4
 
 
 async def test_an_id_that_only_another_request_gives_serves_revisits(rig):
@@ -329,58 +256,6 @@ async def test_a_crowd_of_leases_waits_for_the_recipe_instead_of_the_browser(rig
         await rig.read(shop.url(shop.products[0]))
         rungs = await asyncio.gather(*(read_rightly(rig, shop, [product]) for product in shop.products))
         assert rungs.count(["browser"]) <= 6
-
-
-CHOICES = {
-    "a list": ('<select id="z"><option>S</option><option{L}>L</option></select>', " selected", "z.value"),
-    "radio buttons": (
-        '<input type="radio" name="size" value="S"{S}><input type="radio" name="size" value="L"{L}>',
-        " checked",
-        "document.querySelector(':checked').value",
-    ),
-    "swatches": (
-        '<a class="swatch{S}" data-value="S">S</a><a class="swatch{L}" data-value="L">L</a>',
-        " active",
-        "document.querySelector('.active').dataset.value",
-    ),
-    "a data attribute": ('<div id="z" data-size="{size}"></div>', "", "z.dataset.size"),
-    "a list beside another": (
-        '<select name="colour"><option>Red</select><select id="z"><option>S<option{L}>L</select>',
-        " selected",
-        "z.value",
-    ),
-    "a hidden input": ("<input type=hidden id=z name=size value={size}>", "", "z.value"),
-}
-
-
-@pytest.mark.parametrize("control", CHOICES)
-async def test_the_variant_that_the_page_has_chosen_is_not_taken_for_the_first(rig, control):
-    markup, mark, chosen = CHOICES[control]
-    large = set()
-
-    class Sizes(Ajax):
-        script = OFFER + f".then(o => show(o.variants.find(v => v.size == {chosen}).price));"
-
-        def extra(self, product):
-            size = "L" if product.id in large else "S"
-            return markup.format(size=size, **{"S": "", "L": "", size: mark})
-
-        def reply(self, product):
-            small = product.cents - 500 * (product.id in large)
-            colours = {"Red": 0, "Blue": 2000} if "colour" in markup else {"Red": 0}
-            variants = [
-                {"colour": colour, "size": size, "price": small + more + dearer}
-                for colour, dearer in colours.items()
-                for size, more in (("S", 0), ("L", 500))
-            ]
-            return {"variants": variants}
-
-    async with Sizes().open() as shop:
-        unseen, known = await taught(rig, shop), shop.products[2]
-        for product in (known, unseen[0]):
-            large.add(product.id)
-            product.cents += 500
-        assert (await read_rightly(rig, shop, [known, *unseen[:2]]))[1:] == ["replay", "replay"]
 
 
 @pytest.mark.parametrize(

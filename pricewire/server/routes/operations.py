@@ -121,13 +121,13 @@ async def rewind_observer(
     node: NodeDep, name: Annotated[str, Path(max_length=200)], to: Annotated[AwareDatetime, Body(embed=True)]
 ) -> None:
     """Have an observer read the price events again, from a time on."""
-    await node.bus.rewind(f"observer.{name.removeprefix('observer.')}", to.timestamp())
+    await node.bus.rewind(_consumer_of(name), to.timestamp())
 
 
 @admin.delete("/observers/{name}", status_code=204)
 async def remove_observer(node: NodeDep, name: Annotated[str, Path(max_length=200)]) -> None:
     """Forget an observer that has been uninstalled, so that no events are kept for it."""
-    await node.bus.forget(f"observer.{name.removeprefix('observer.')}")
+    await node.bus.forget(_consumer_of(name))
 
 
 @admin.get("/dead-letters")
@@ -146,6 +146,10 @@ async def retry_dead_letters(node: NodeDep, id: LetterId | None = None) -> Refre
 async def delete_dead_letter(node: NodeDep, id: LetterId) -> None:
     """Give up on a dead letter."""
     await node.database.write(drop_dead_letter, id)
+
+
+def _consumer_of(observer: str) -> str:
+    return f"observer.{observer.removeprefix('observer.')}"
 
 
 router.include_router(admin)
