@@ -15,7 +15,7 @@ const ROUTING_PARAMETER =
   /^(route|rt|r|controller|action|act|page|main_page|pagename|view|dispatch|module|cl|do|step)$/i;
 const PERSONAL_PARAMETER = new RegExp(
   "token|sess|secret|passw|pwd|auth(?!or)|csrf|xsrf|nonce|signature|jwt|e-?mail|address|postcode|postal|coupon|" +
-    "(?<!^i|head|ear|smart|micro)phone(?!s|[-_]?(model|type|brand|case))|" +
+    "(?<!^i|head|ear|smart|micro)phone(?![-_]?(model|type|brand|case))|" +
     "voucher|(user|customer|member|client|visitor|first|last)[-_]?(id|name)|api[-_]?key|clid$|^(utm|mc)_|" +
     "^(\\w{0,3}sid|uid|user|customer|otp|sig|zip|zipcode|tel|_ga|_gl|form_key)$",
   "i",

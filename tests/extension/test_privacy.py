@@ -20,6 +20,7 @@ PUBLIC = """/products/wicker-basket /golf-cart-battery-48v /women/bags/tote-1 /p
 CLEANED = {
     "/p/1?size=m&session_id=s&token=t&email=a%40b.cd&utm_source=x&to=a@b.cd": "/p/1?size=m",
     "/p/1?phone_model=15&iphone=pro&phone=555&billing_phone=555": "/p/1?phone_model=15&iphone=pro",
+    "/p/1?headphones=on&phoneSecondary=555&phones=555": "/p/1?headphones=on",
     "/p/1;jsessionid=ABC#access_token=t&colour=red": "/p/1#colour=red",
     "/p/1#:~:text=what%20I%20marked": "/p/1",
 }
