@@ -287,11 +287,12 @@ async def test_a_shop_alert_tells_only_of_stock_that_came_back(rig):
     assert [notification.title for notification in await rig.told()] == ["Kettle is back in stock"]
 
 
-async def test_a_daily_digest_tells_the_days_moves_that_still_stand(rig):
+@pytest.mark.parametrize("back_to", ["40", "39"])
+async def test_a_daily_digest_tells_the_days_moves_that_still_stand(rig, back_to):
     await rig.read("100")
     await rig.read("40", LAMP)
     await rig.alert(shop="a.example", drop_percent="10", digest=True)
-    for price, url in [("90", KETTLE), ("30", LAMP), ("80", KETTLE), ("39", LAMP)]:
+    for price, url in [("90", KETTLE), ("30", LAMP), ("80", KETTLE), (back_to, LAMP)]:
         await rig.read(price, url)
     await rig.pass_time(23 * HOUR)
     assert await rig.told() == []
