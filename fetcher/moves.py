@@ -5,10 +5,11 @@ from urllib.parse import urlsplit
 
 from rapidfuzz import fuzz, utils
 
-from pricewire.core.messages.leases import LastReading
+from pricewire.core.messages.leases import LastReading, Lease
 from pricewire.core.reading import Reading, Status
 from pricewire.core.urls import canonical_url
 from pricewire.fetcher.failures import FetchFailed
+from pricewire.fetcher.http import Response
 
 _PERMANENT = frozenset((301, 308))
 _HOME = re.compile(r"(/[a-z]{2}([-_][a-z]{2})?)?(/(index|home|default)(\.\w+)?)?/?", re.IGNORECASE)
@@ -21,12 +22,10 @@ def require_not_home(asked: str, reached: str) -> None:
         raise FetchFailed(Status.GONE, "the page redirects to the shop's home page")
 
 
-def moved_to(
-    asked: str, reached: str, redirects: tuple[int, ...], reading: Reading, last: LastReading | None
-) -> str | None:
+def moved_to(lease: Lease, document: Response, reading: Reading) -> str | None:
     """The offer's new URL, if it has one for good. Raises `FetchFailed` if the redirects led away from the product."""
-    target = canonical_url(reached)
-    if target == asked:
+    asked, last, redirects = lease.url, lease.last, document.redirects
+    if not redirects or (target := canonical_url(document.url)) == asked:
         return None
     if _page(target) != _page(asked):
         require_not_home(asked, target)

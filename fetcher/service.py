@@ -23,7 +23,7 @@ from pricewire.fetcher.crawling import crawl_page, search_template
 from pricewire.fetcher.examiners import Examiners
 from pricewire.fetcher.failures import FetchFailed
 from pricewire.fetcher.http import HttpClient
-from pricewire.fetcher.ladder import Ladder
+from pricewire.fetcher.strategy import FetchStrategy
 from pricewire.fetcher.visit import Equipment, Visit
 
 log = structlog.get_logger()
@@ -47,7 +47,7 @@ class Fetcher:
         self._publish = publish
         self._guard = AddressGuard(settings.allow_networks)
         self._browser = BrowserPool(settings, self._guard)
-        self._ladder = Ladder()
+        self._strategy = FetchStrategy()
         self._results: Batcher[Result, None] = Batcher(self._publish_all)
         self._working: dict[str, asyncio.Task[None]] = {}
         self._finished = 0
@@ -143,9 +143,9 @@ class Fetcher:
     async def _visit(self, visit: Visit) -> Result:
         try:
             if visit.lease.purpose is Purpose.CRAWL:
-                result = await crawl_page(visit, self._ladder)
+                result = await crawl_page(visit, self._strategy)
             else:
-                reading = await self._ladder.read(visit)
+                reading = await self._strategy.read(visit)
                 template = await asyncio.to_thread(search_template, *visit.rendered) if visit.rendered else None
                 result = visit.answer(reading, search_template=template)
         except FetchFailed as failed:

@@ -18,8 +18,8 @@ from pricewire.fetcher.crawling.views import View, complete
 from pricewire.fetcher.examine import Job
 from pricewire.fetcher.failures import FetchFailed, failure_of, require_html
 from pricewire.fetcher.http import Request, Response
-from pricewire.fetcher.ladder import Ladder
 from pricewire.fetcher.pages import read_html
+from pricewire.fetcher.strategy import FetchStrategy
 from pricewire.fetcher.visit import Visit
 
 # Below this size, handing a page to a thread costs more than parsing it.
@@ -30,7 +30,7 @@ _SINGLE_PAGE = Wants(anchors=True)
 _NO_PRODUCT = Reading(status=Status.NOT_PRODUCT)
 
 
-async def crawl_page(visit: Visit, ladder: Ladder) -> Result:
+async def crawl_page(visit: Visit, strategy: FetchStrategy) -> Result:
     order = visit.lease.crawl
     assert order is not None
     single = order.crawl_id == NO_CRAWL
@@ -49,11 +49,11 @@ async def crawl_page(visit: Visit, ladder: Ladder) -> Result:
         return visit.fail(failed, findings=CrawlFindings(outcome=Outcome.FAILED, **found))
     if not _is_page(response):
         return await _crawl_file(visit, response, found)
-    return await _crawl_html(visit, ladder, response, wants, order.crawl_id, found)
+    return await _crawl_html(visit, strategy, response, wants, order.crawl_id, found)
 
 
 async def _crawl_html(
-    visit: Visit, ladder: Ladder, response: Response, wants: Wants, crawl_id: int, found: dict[str, Any]
+    visit: Visit, strategy: FetchStrategy, response: Response, wants: Wants, crawl_id: int, found: dict[str, Any]
 ) -> Result:
     url = (response.redirects and page_url(response.url, response.url)) or visit.lease.url
     arguments = (response, url, wants, crawl_id)
@@ -69,7 +69,7 @@ async def _crawl_html(
         return _answer(visit, same_as=url if url != visit.lease.url else None, **found)
     found["same_as"] = view.main.canonical
     try:
-        reading = await _read(visit, ladder, response, view, wants)
+        reading = await _read(visit, strategy, response, view, wants)
     except FetchFailed as failed:
         return visit.fail(failed, findings=CrawlFindings(digest=_digest(view, _NO_PRODUCT, wants), **found))
     findings = CrawlFindings(product=reading.status.succeeded, digest=_digest(view, reading, wants), **found)
@@ -77,10 +77,10 @@ async def _crawl_html(
     return visit.answer(_NO_PRODUCT if findings.same_as else reading, findings=findings)
 
 
-async def _read(visit: Visit, ladder: Ladder, response: Response, view: View, wants: Wants) -> Reading:
+async def _read(visit: Visit, strategy: FetchStrategy, response: Response, view: View, wants: Wants) -> Reading:
     kind, shown = view.kind, view.rendered or view.sent
     if kind and kind.hides_product and not view.rendered:
-        return await ladder.read(visit, response)
+        return await strategy.read(visit, response)
     if not shown.may_be_product and not visit.rule.price:
         return _NO_PRODUCT
     if visit.rule.price or visit.rule.availability:
@@ -91,10 +91,10 @@ async def _read(visit: Visit, ladder: Ladder, response: Response, view: View, wa
     reading = await read_html(visit, shown.html, shown.url)
     if not reading.status.succeeded:
         return reading
-    # Where scripts have yet to run, the price may be a placeholder: the ladder knows which shops can be trusted.
+    # Where scripts have yet to run, the price may be a placeholder: the strategy knows which shops can be trusted.
     settled = view.rendered_whole and reading.status == Status.OK
     plain = not (kind or view.sent.scripts or visit.rule.browser or visit.rule.steps)
-    return reading if settled or plain else await ladder.read(visit, response)
+    return reading if settled or plain else await strategy.read(visit, response)
 
 
 async def _crawl_sitemap(visit: Visit) -> Result:

@@ -26,7 +26,7 @@ _LONGEST_WAIT = 7.0
 """Seconds that a lease waits for other leases' renders to teach a recipe, before it renders too."""
 
 
-class Ladder:
+class FetchStrategy:
     def __init__(self) -> None:
         self._shelf = Shelf()
 
@@ -153,6 +153,6 @@ class _Climb:
 
     def _arrived(self, reading: Reading, document: Response | None = None) -> Reading:
         lease, document = self._visit.lease, document or self._page.response
-        if document and document.redirects:
-            self._visit.notes["moved_to"] = moved_to(lease.url, document.url, document.redirects, reading, lease.last)
+        if document:
+            self._visit.notes["moved_to"] = moved_to(lease, document, reading)
         return reading
