@@ -3,7 +3,7 @@
     python -m training.prices PAGES
 
 PAGES is a folder of saved pages with a truth.jsonl; docs/prices.md gives its format. Training starts from the weights
-in pricewire/extract/signals.py and pays for every step away from them, since the sample is small. It is scored on
+in pricewire/extract/features/signals.py and pays for every step away from them, since the sample is small. It is scored on
 shops left out, and its changes are printed: adopt them if they win there.
 """
 
@@ -27,10 +27,10 @@ from scipy.optimize import minimize
 from pricewire.core.reading import Reading, Status
 from pricewire.extract import Source, read_page
 from pricewire.extract.analysis import analyse
-from pricewire.extract.decoding import as_utf8
-from pricewire.extract.document import Document
-from pricewire.extract.evidence import is_plain
-from pricewire.extract.weights import WEIGHTS, Signals
+from pricewire.extract.features.text import is_plain
+from pricewire.extract.features.weights import WEIGHTS, Signals
+from pricewire.extract.parse.decoding import as_utf8
+from pricewire.extract.parse.document import Document
 from tests.extract.cases import trap_cases, written_cases
 
 FOLDS = 5

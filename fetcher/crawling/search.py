@@ -11,7 +11,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 from pricewire.core.urls import MAX_CANONICAL_LENGTH
 from pricewire.extract import decode_page
-from pricewire.extract.markup import parse_html
+from pricewire.extract.parse.markup import parse_html
 
 _PLACEHOLDER = re.compile(r"\{[^{}]*\}|%7B[\w-]+%7D", re.IGNORECASE)
 _MARK = "pricewirequerymark"  # survives URL parsing, as braces do not

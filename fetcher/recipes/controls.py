@@ -2,7 +2,7 @@
 
 from selectolax.lexbor import LexborNode
 
-from pricewire.extract.markup import parse_html
+from pricewire.extract.parse.markup import parse_html
 
 _MOST_CONTROLS = 100
 _CONTROLS = (

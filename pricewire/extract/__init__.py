@@ -1,7 +1,7 @@
 """Reads a product page: gathers candidates, weighs the evidence, then decides or abstains. No network, no browser."""
 
-from pricewire.extract.decoding import decode_page
 from pricewire.extract.explanation import Candidate, Explanation, Source
+from pricewire.extract.parse.decoding import decode_page
 from pricewire.extract.pins import check_rule
 from pricewire.extract.reader import explain_page, read_page
 

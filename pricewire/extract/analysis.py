@@ -1,21 +1,23 @@
 """Gathers what is known of a page. It reads more of the text, and the scripts, only while in doubt."""
 
+from types import SimpleNamespace
+
 from selectolax.lexbor import LexborNode
 
 from pricewire.core.reading import Availability
-from pricewire.extract.amounts import Shown, find_amounts
-from pricewire.extract.declared.catalogue import Catalogue
-from pricewire.extract.document import Document
-from pricewire.extract.evidence import is_plain, text_signals
+from pricewire.extract.candidates.catalogue import Catalogue
 from pricewire.extract.explanation import Source
-from pricewire.extract.labels import attach_labels
-from pricewire.extract.layout import Layout
-from pricewire.extract.page import SMALL_PAGE, Page, all_text, buy_box_text
-from pricewire.extract.page_kind import page_signals
-from pricewire.extract.ranking import Contender, chances, rank
-from pricewire.extract.stock import declared_stock, stock_lines
-from pricewire.extract.title import likeness
-from pricewire.extract.weights import Signals, weigh
+from pricewire.extract.features.labels import attach_labels
+from pricewire.extract.features.page import page_signals
+from pricewire.extract.features.text import ELSEWHERE, FORMER, is_plain, text_signals
+from pricewire.extract.features.weights import Signals, weigh
+from pricewire.extract.fields.stock import declared_stock, stock_lines
+from pricewire.extract.parse.amounts import Shown, find_amounts
+from pricewire.extract.parse.document import Document
+from pricewire.extract.parse.layout import Layout
+from pricewire.extract.parse.page import SMALL_PAGE, Page, all_text, buy_box_text
+from pricewire.extract.parse.title import likeness
+from pricewire.extract.rank.ranking import Contender, chances, rank
 
 _RUNS_BEFORE, _RUNS_AFTER = 40, 140
 # How many amounts are weighed: near the title, in the whole text, and for an explanation.
@@ -70,6 +72,21 @@ class Analysis:
         self.contenders: list[Contender] = []
         self.page_signals: Signals = {}
         self._has_all = False
+
+    @property
+    def page_features(self) -> SimpleNamespace:
+        return SimpleNamespace(**self.page_signals)
+
+    @property
+    def visible(self) -> list[Shown]:
+        """The amounts that a visitor sees with the product."""
+        return [shown for shown, signals in self.evidence.items() if ELSEWHERE.isdisjoint(signals)]
+
+    def is_list_price(self, shown: Shown) -> bool:
+        return not (FORMER | {"regular_beside"}).isdisjoint(self.evidence[shown])
+
+    def is_delivery_cost(self, shown: Shown) -> bool:
+        return "delivery" in shown.labels and "threshold" not in shown.labels
 
     def is_confirmed(self) -> bool:
         """Whether text and markup agree on the product, its price and its stock, so that the rest can add nothing."""

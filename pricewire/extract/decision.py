@@ -5,25 +5,25 @@ from decimal import Decimal
 from pricewire.core.money import with_minor_digits
 from pricewire.core.reading import Availability, Reading, Status
 from pricewire.core.rules import Rule
-from pricewire.extract.amounts import Shown
 from pricewire.extract.analysis import Analysis
-from pricewire.extract.currencies import resolve_currency
-from pricewire.extract.declared.products import Offer
-from pricewire.extract.details import identity, other_variants, terms
-from pricewire.extract.page_kind import has_price_slot, is_canonically_missing, is_challenge, is_plainly_missing, says
+from pricewire.extract.candidates.places import candidate_id
+from pricewire.extract.candidates.products import Offer
+from pricewire.extract.features.weights import weigh
+from pricewire.extract.fields.currencies import resolve_currency
+from pricewire.extract.fields.details import identity, terms
+from pricewire.extract.fields.page_kind import refusal
+from pricewire.extract.fields.stock import decide_stock, declared_stock
+from pricewire.extract.fields.variants import other_variants
+from pricewire.extract.parse.amounts import Shown
 from pricewire.extract.pins import Found, PinError, pinned_price, pinned_stock
-from pricewire.extract.places import candidate_id
-from pricewire.extract.ranking import chances
-from pricewire.extract.stock import decide_stock, declared_stock
-from pricewire.extract.weights import weigh
+from pricewire.extract.rank.ranking import chances
 
 _LEAST_CHANCE = 0.5
-_MISSING = Status.NOT_PRODUCT, "the page says that it was not found"
 
 
 def decide(analysis: Analysis, url: str | None, rule: Rule) -> tuple[Reading, Found | None]:
-    if refusal := _wrong_kind_of_page(analysis):
-        return Reading(url=url, status=refusal[0], detail=refusal[1]), None
+    if refused := refusal(analysis):
+        return refused.model_copy(update={"url": url}), None
     if rule.price is None and weigh("page", analysis.page_signals) <= 0:
         return Reading(url=url, status=Status.NOT_PRODUCT, detail=_why_no_product(analysis)), None
     try:
@@ -52,25 +52,6 @@ def decide(analysis: Analysis, url: str | None, rule: Rule) -> tuple[Reading, Fo
         **fields,
         **terms(analysis, found.amount, currency, offers),
     ), found
-
-
-def _wrong_kind_of_page(analysis: Analysis) -> tuple[Status, str] | None:
-    signals = analysis.page_signals
-    page = analysis.page
-    # "Robot vacuum" and "404 T-shirt" are products.
-    if signals["declares_offer"] or signals["name_and_price"]:
-        return None
-    if signals["own_button"] or signals["best_price"] > 0.8:
-        is_sold_here = signals["declares_product"] or signals["stock_line"] or signals["product_words"] > 0.4
-        return None if is_sold_here or analysis.shows_a_price() or not is_plainly_missing(page) else _MISSING
-    is_described = signals["declares_product"] or signals["best_price"] > 0.6 or "out_of_stock" in analysis.stock_lines
-    if not is_described and not says(page, "missing") and is_challenge(page) and not has_price_slot(analysis.layout):
-        return Status.BLOCKED, "the shop answered with a bot check or a refusal"
-    if says(page, "outage"):
-        return Status.NOT_PRODUCT, "the page says that the shop is not working at present"
-    if (says(page, "missing") or is_canonically_missing(page)) and not has_price_slot(analysis.layout):
-        return _MISSING
-    return None
 
 
 def _likeliest(analysis: Analysis) -> Found | None:

@@ -9,15 +9,15 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 from pricewire.core.money import parse_amount
 from pricewire.core.reading import Availability
 from pricewire.core.rules import Pin, Rule
-from pricewire.extract.amounts import Shown, find_amounts
 from pricewire.extract.analysis import Analysis
-from pricewire.extract.declared.products import Offer, as_amounts, as_availability
-from pricewire.extract.declared.scripts import embedded_state, json_ld
-from pricewire.extract.json_path import follow, parse_path
-from pricewire.extract.places import candidate_ids
-from pricewire.extract.stock import STOCK_PHRASES
+from pricewire.extract.candidates.places import candidate_ids
+from pricewire.extract.candidates.products import Offer, as_amounts, as_availability
+from pricewire.extract.features.weights import weigh
+from pricewire.extract.fields.stock import STOCK_PHRASES
+from pricewire.extract.parse.amounts import Shown, find_amounts
+from pricewire.extract.parse.json_path import follow, parse_path
+from pricewire.extract.parse.scripts import embedded_state, json_ld
 from pricewire.extract.vocabulary import vocabulary
-from pricewire.extract.weights import weigh
 
 _WORD = re.compile(r"[^\W\d_]+")
 _FRACTION = re.compile(r"\d[.,]\d")

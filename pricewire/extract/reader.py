@@ -3,17 +3,17 @@
 from pricewire.core.money import with_minor_digits
 from pricewire.core.reading import Reading
 from pricewire.core.rules import Rule
-from pricewire.extract.amounts import Shown
 from pricewire.extract.analysis import analyse
+from pricewire.extract.candidates.places import candidate_ids, where
+from pricewire.extract.candidates.products import Offer
 from pricewire.extract.decision import currency_of, decide
-from pricewire.extract.declared.products import Offer
-from pricewire.extract.decoding import as_utf8
-from pricewire.extract.document import Document
 from pricewire.extract.explanation import Candidate, Explanation
+from pricewire.extract.features.signals import PRICE_SIGNALS
+from pricewire.extract.parse.amounts import Shown
+from pricewire.extract.parse.decoding import as_utf8
+from pricewire.extract.parse.document import Document
 from pricewire.extract.pins import Found
-from pricewire.extract.places import candidate_ids, where
-from pricewire.extract.ranking import Contender, chances
-from pricewire.extract.signals import PRICE_SIGNALS
+from pricewire.extract.rank.ranking import Contender, chances
 
 _NO_RULE = Rule()
 

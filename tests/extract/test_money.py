@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from pricewire.core.money import format_money, is_currency, minor_digits, parse_amount, with_minor_digits
 from pricewire.extract import read_page
-from pricewire.extract.gtin import clean_gtin
+from pricewire.extract.fields.gtin import clean_gtin
 from tests.extract.cases import page
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=200)

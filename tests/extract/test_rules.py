@@ -4,7 +4,7 @@ import pytest
 
 from pricewire.core.rules import Pin, Rule, Step
 from pricewire.extract import check_rule, explain_page, read_page
-from pricewire.extract.json_path import follow, parse_path
+from pricewire.extract.parse.json_path import follow, parse_path
 from tests.extract.cases import page
 
 

@@ -1,0 +1,1 @@
+"""Step 2: the products and offers that a page declares to machines."""

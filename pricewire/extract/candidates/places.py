@@ -1,0 +1,95 @@
+"""Names the place of each candidate, in ways that hold when the price changes and on the shop's other pages."""
+
+import re
+from collections import Counter
+
+from pricewire.extract.parse.amounts import Shown
+from pricewire.extract.parse.boxes import Box
+from pricewire.extract.parse.page import Page
+from pricewire.extract.rank.ranking import Contender
+
+# Names with digits are made for one product or one build, and the others change with the product's state.
+_LASTING_NAME = re.compile(r"[A-Za-z][A-Za-z_-]{0,60}")
+_PASSING_NAME = re.compile(
+    r"^(?:is|has|js|ng|css|sc)-|active|selected|loaded|visible|stock|on-?sale|^(?:first|last|odd|even)$"
+)
+_INDEX = re.compile(r"\[\d+\](?=\.)")
+
+
+def _selector(box: Box) -> str:
+    """A short CSS selector that this element matches."""
+    steps = []
+    for outer in box.lineage(3):
+        if outer.depth < 1:
+            break
+        tag = outer.tag if re.fullmatch(r"[a-z][\w-]*", outer.tag) else "*"
+        if _lasts(name := outer.node.attrs.get("id") or ""):
+            steps.append(f"{tag}#{name}")
+            break
+        names = [name for name in (outer.node.attrs.get("class") or "").split() if _lasts(name)]
+        name = next((name for name in names if "price" in name.lower()), names[0] if names else "")
+        role = outer.node.attrs.get("itemprop") or ""
+        steps.append(f"{tag}.{name}" if name else f'{tag}[itemprop="{role}"]' if _lasts(role) else tag)
+    return " > ".join(reversed(steps)) or "html"
+
+
+def _lasts(name: str) -> bool:
+    return bool(_LASTING_NAME.fullmatch(name)) and not _PASSING_NAME.search(name)
+
+
+def _exact_selector(page: Page, box: Box) -> str:
+    """A CSS selector whose first match on this page is this element."""
+    short = _selector(box)
+    first = page.document.tree.css_first(short)
+    if first is not None and first.mem_id == box.node.mem_id:
+        return short
+    steps = []
+    for outer in box.lineage(box.depth):
+        position, sibling = 1, outer.node.prev
+        while sibling is not None:
+            position, sibling = position + (sibling.tag == outer.tag), sibling.prev
+        steps.append(f"{outer.tag}:nth-of-type({position})" if re.fullmatch(r"[a-z][\w-]*", outer.tag) else "*")
+    return " > ".join(reversed(steps))
+
+
+def where(page: Page, contender: Contender) -> str:
+    """A CSS selector or JSON path that leads to the candidate on this page."""
+    location = _location(page, contender)
+    return location if isinstance(location, str) else _exact_selector(page, location)
+
+
+def _location(page: Page, contender: Contender) -> Box | str:
+    origin = contender.origin
+    return (
+        origin.box if isinstance(origin, Shown) else origin.where if origin.node is None else page.box_of(origin.node)
+    )
+
+
+def _place(page: Page, contender: Contender) -> str:
+    """The source, whether it is the product's own, and the selector or path."""
+    location = _location(page, contender)
+    # A product's position in a graph or list differs from page to page.
+    path = _INDEX.sub("[*]", location.partition(", ")[0]) if isinstance(location, str) else _selector(location)
+    is_other = not contender.signals.keys().isdisjoint(("not_own", "in_card", "in_related"))
+    return f"{contender.source}{'-other' if is_other else ''}:{path}"
+
+
+def candidate_id(page: Page, contenders: list[Contender], contender: Contender) -> str:
+    """One candidate's id, at less cost than all."""
+
+    def outline(one: Contender) -> tuple[str, str]:
+        return one.source, one.origin.box.tag if isinstance(one.origin, Shown) else ""
+
+    earlier = [other for other in contenders if other.order <= contender.order and outline(other) == outline(contender)]
+    return candidate_ids(page, earlier)[contender]
+
+
+def candidate_ids(page: Page, contenders: list[Contender]) -> dict[Contender, str]:
+    """Candidates in the same place are numbered in the page's order."""
+    counts: Counter[str] = Counter()
+    ids = {}
+    for contender in sorted(contenders, key=lambda contender: contender.order):
+        name = _place(page, contender)
+        counts[name] += 1
+        ids[contender] = name if counts[name] == 1 else f"{name} ({counts[name]})"
+    return ids

@@ -1,0 +1,1 @@
+"""Step 3: what is known of each amount, and of the page."""

@@ -1,0 +1,1 @@
+"""The fields of a reading, one module to each."""
