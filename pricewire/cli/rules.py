@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -20,7 +20,9 @@ def list_rules(as_json: AsJson = False) -> None:
     """Corrections for shops and offers."""
     columns = {
         "for": lambda stored: stored["shop"] or stored["url"],
-        "rule": lambda stored: json.dumps(_without_blanks(stored["rule"]), ensure_ascii=False),
+        "rule": lambda stored: json.dumps(
+            {name: _without_blanks(value) for name, value in stored["rule"].items()}, ensure_ascii=False
+        ),
     }
     print_items(connect().get("/v1/rules")["rules"], as_json, columns, "No rules.")
 
@@ -46,7 +48,14 @@ def set_rule(
     header: Annotated[list[str] | None, typer.Option(metavar="NAME:VALUE", help="May be repeated.")] = None,
     cookie: Annotated[list[str] | None, typer.Option(metavar="NAME=VALUE", help="May be repeated.")] = None,
     proxy: Annotated[str | None, typer.Option(metavar="URL", help="Fetch through this proxy.")] = None,
-    browser: Annotated[bool, typer.Option("--browser", help="Always render.")] = False,
+    browser: Annotated[
+        bool | None,
+        typer.Option("--browser/--no-browser", help="Always render, or not, whatever the shop's rule says."),
+    ] = None,
+    without: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FIELD", help="Do without this field of the shop's rule, such as proxy; may be repeated."),
+    ] = None,
 ) -> None:
     """Set the rule of a shop or an offer, in place of the one that it had."""
     rule = {
@@ -58,9 +67,9 @@ def set_rule(
         "headers": _pairs(header or (), ":"),
         "cookies": _pairs(cookie or (), "="),
         "proxy": proxy,
-        "browser": browser,
     }
-    if not (given := _without_blanks(rule)):
+    given = _defaults(without or ()) | _without_blanks(rule) | ({} if browser is None else {"browser": browser})
+    if not given:
         raise typer.BadParameter("say what the rule is, such as --price-css SELECTOR")
     _store(target, given)
     say(f"Set the rule of {target}; `pricewire check URL` shows what it reads.")
@@ -80,6 +89,14 @@ def _store(target: str, rule: object) -> None:
         connect().call("PATCH", f"/v1/shops/{segment(target)}", {"rule": rule})
 
 
+def _defaults(fields: Sequence[str]) -> dict[str, object]:
+    from pricewire.core.rules import Rule
+
+    if unknown := [name for name in fields if name not in Rule.model_fields]:
+        raise typer.BadParameter(f"a rule has no field {unknown[0]!r}; choose from {', '.join(Rule.model_fields)}")
+    return {name: Rule.model_fields[name].default for name in fields}
+
+
 def _step(text: str) -> dict[str, str | None]:
     action, _, rest = text.partition(":")
     css, chooses, value = rest.partition("=>")
@@ -92,7 +109,7 @@ def _pairs(texts: Sequence[str], separator: str) -> dict[str, str]:
     return {name.strip(): value.strip() for name, value in (text.split(separator, 1) for text in texts)}
 
 
-def _without_blanks(value: object) -> object:
+def _without_blanks(value: Any) -> Any:
     if not isinstance(value, dict):
         return value
     return {name: kept for name, inner in value.items() if (kept := _without_blanks(inner))}

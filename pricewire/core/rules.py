@@ -2,7 +2,7 @@
 
 from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, SerializerFunctionWrapHandler, model_serializer, model_validator
 
 
 class _Strict(BaseModel):
@@ -38,9 +38,12 @@ class Step(_Strict):
 
 
 class Rule(_Strict):
+    """A field that an offer's rule leaves out is its shop's. One that it gives counts, even as false, null or empty."""
+
     price: Pin | None = None
     availability: Pin | None = None
     currency: str | None = Field(None, pattern="^[A-Z]{3}$")
+    """For prices whose page leaves the currency open."""
     steps: tuple[Step, ...] = Field((), max_length=20)
     locale: str | None = Field(None, pattern="^[A-Za-z]{2,3}([-_][A-Za-z0-9]{2,8})*$")
     headers: dict[str, str] = {}
@@ -49,13 +52,20 @@ class Rule(_Strict):
     browser: bool = False
     """Always render, whatever has been learned."""
 
+    # With a return type, pydantic would publish that type in place of the model's schema.
+    @model_serializer(mode="wrap")
+    def _only_given_fields(self, serialize: SerializerFunctionWrapHandler):  # type: ignore[no-untyped-def]
+        """Write only the given fields, since a default that is read back would count as given."""
+        return {name: value for name, value in serialize(self).items() if name in self.model_fields_set}
+
     def over(self, general: "Rule | None") -> "Rule":
         """This rule, with what it leaves open taken from a more general one."""
         if general is None:
             return self
-        return general.model_copy(update={name: getattr(self, name) for name in self.model_dump(exclude_defaults=True)})
+        return general.model_copy(update={name: getattr(self, name) for name in self.model_fields_set})
 
     def without_secrets(self) -> "Rule":
         """For listings: headers, cookies and proxies often hold credentials."""
         hidden = {name: dict.fromkeys(getattr(self, name), "***") for name in ("headers", "cookies")}
-        return self.model_copy(update=hidden | {"proxy": self.proxy and "***"})
+        secrets = hidden | {"proxy": self.proxy and "***"}
+        return self.model_copy(update={name: value for name, value in secrets.items() if value})

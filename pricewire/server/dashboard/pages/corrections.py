@@ -59,5 +59,5 @@ def _pin_price(connection: Connection, node: Node, offer: OfferReading, pin: Pin
 
 def _with_price(rule: Rule | None, pin: Pin | None) -> Rule | None:
     """The rest of the rule stays as it is."""
-    changed = (rule or Rule()).model_copy(update={"price": pin})
-    return changed if changed.model_dump(exclude_defaults=True) else None
+    fields = (rule.model_dump(exclude={"price"}) if rule else {}) | ({"price": pin} if pin else {})
+    return Rule(**fields) if fields else None
