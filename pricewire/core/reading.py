@@ -45,6 +45,28 @@ class Via(StrEnum):
     EXTENSION = "extension"
 
 
+class CurrencySource(StrEnum):
+    """What a reading's currency rests on."""
+
+    PAGE = "page"
+    """The offer's own page, or a reply to that page's requests."""
+    RULE = "rule"
+    SHOP = "shop"
+    """Other pages of the shop."""
+    ASSUMED = "assumed"
+    """Only the shop's country or language, or what the sign usually means."""
+
+
+class Gate(StrEnum):
+    """What a shop puts in front of its products."""
+
+    AGE = "age"
+    COUNTRY = "country"
+    CONSENT = "consent"
+    PASSWORD = "password"
+    WAITING_ROOM = "waiting_room"
+
+
 class Variant(BaseModel):
     """Another size, colour or version that the same page offers."""
 
@@ -66,6 +88,9 @@ class Reading(BaseModel):
     status: Status
     price: Amount | None = None
     currency: str | None = None
+    currency_source: CurrencySource | None = None
+    currency_sign: str | None = None
+    """The shared sign, such as `$` or `kr`, with which the page left the currency open."""
     availability: Availability | None = None
     title: str | None = None
     gtin: str | None = None
@@ -74,12 +99,16 @@ class Reading(BaseModel):
     """Where the price was found."""
     detail: str | None = None
     """Why there is no price, in words for a person."""
+    gate: Gate | None = None
+    """The gate that made the status `blocked`, if one did."""
     brand: str | None = None
     mpn: str | None = None
     image: str | None = None
     list_price: Amount | None = None
     seller: str | None = None
     delivery_cost: Amount | None = None
+    delivery_currency: str | None = None
+    """The currency of `delivery_cost`, where it is not that of the price."""
     variants: tuple[Variant, ...] = ()
     checked_at: AwareDatetime | None = None
     """When the fetch started."""

@@ -38,6 +38,15 @@ class OfferDescribed(Message):
     offer_id: int
 
 
+class CurrencySettled(Message):
+    """An offer's unknown or assumed currency is now known. Its amounts are unchanged, so nothing should fire."""
+
+    type: Literal["currency.settled"] = "currency.settled"
+    offer_id: int
+    currency: str
+    previous_currency: str | None = None
+
+
 class PointStruck(Message):
     """A person says that the offer never had this price."""
 
@@ -52,5 +61,6 @@ class Searched(Message):
 
 
 Notice = Annotated[
-    OffersMerged | OffersLinked | OffersTagged | OfferDescribed | PointStruck | Searched, Field(discriminator="type")
+    OffersMerged | OffersLinked | OffersTagged | OfferDescribed | CurrencySettled | PointStruck | Searched,
+    Field(discriminator="type"),
 ]
