@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Mapping, Sequence
 from contextlib import asynccontextmanager
-from datetime import UTC
 from typing import Any, Generic, TypeVar
 
 import structlog
@@ -80,16 +79,12 @@ async def running(*work: Coroutine[Any, Any, object]) -> AsyncIterator[None]:
 
 async def run_periodically(jobs: Mapping[Job, float]) -> None:
     """Run each job every so many seconds, never twice at once, until cancelled."""
-    from apscheduler.schedulers.asyncio import AsyncIOScheduler
+    from pricewire.core.periodic import Every, SteadyScheduler
 
-    scheduler = AsyncIOScheduler(timezone=UTC, job_defaults={"coalesce": True, "misfire_grace_time": None})
+    scheduler = SteadyScheduler()
     for job, seconds in jobs.items():
-        scheduler.add_job(_run_job, "interval", [job], seconds=seconds, name=job.__qualname__)
-    scheduler.start()
-    try:
-        await asyncio.Future()
-    finally:
-        scheduler.shutdown(wait=False)
+        scheduler.add_job(_run_job, Every(seconds), [job], name=job.__qualname__)
+    await scheduler.run()
 
 
 async def _run_job(job: Job) -> None:
