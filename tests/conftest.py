@@ -11,6 +11,8 @@ from tests.support.server import running_pricewire
 
 # No test may inherit the developer's settings. The cluster's are kept for the tests that ask for them.
 _INHERITED = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith("PRICEWIRE_")}
+for _name in [name for name in os.environ if name.lower() in ("http_proxy", "https_proxy", "no_proxy")]:
+    del os.environ[_name]
 for _name in ("DATABASE_URL", "KAFKA_BOOTSTRAP"):
     if f"PRICEWIRE_{_name}" in _INHERITED:
         os.environ[f"TEST_{_name}"] = _INHERITED[f"PRICEWIRE_{_name}"]
