@@ -1,10 +1,14 @@
-"""The cookies of one visit. None outlives it, so every fetcher sees a shop as a new visitor does."""
+"""The cookies of one visit, and where a rule's own cookies and headers may go.
+
+No cookie outlives its visit, so every fetcher sees a shop as a new visitor does.
+"""
 
 from collections.abc import Mapping
 
 import aiohttp
 from yarl import URL
 
+from pricewire.core.urls import shop_of
 from pricewire.fetcher.http import Response
 
 
@@ -24,6 +28,11 @@ class Cookies:
         for response in self._received:
             jar.update_cookies_from_headers(response.headers.getall("Set-Cookie"), URL(response.url))
         return {name: cookie.coded_value for name, cookie in jar.filter_cookies(URL(url)).items()}
+
+
+def may_send_secrets(offer_url: str, url: str) -> bool:
+    """Whether a rule's headers and cookies may go to `url`: only to the offer's origin, or to it over https."""
+    return shop_of(url) == shop_of(offer_url) and (url.startswith("https://") or offer_url.startswith("http://"))
 
 
 def parse_cookies(header: str) -> dict[str, str]:

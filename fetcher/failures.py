@@ -9,6 +9,18 @@ from pricewire.core.clock import DAY, now
 from pricewire.core.messages.leases import Failure
 from pricewire.core.reading import Status
 
+_TRUST_IT = "add it to a copy of the system's CA bundle, and name that file in SSL_CERT_FILE"
+# The keys are OpenSSL's X509_V_ERR codes.
+_CERTIFICATE_REMEDIES = {
+    **dict.fromkeys(
+        (2, 20, 21),
+        "Most likely the shop does not send its intermediate certificate, which browsers fetch for themselves. "
+        f"Ask the shop to send the full chain, or get the issuer's certificate, {_TRUST_IT}",
+    ),
+    **dict.fromkeys((18, 19), f"If you trust its signer, such as a company proxy, get its certificate, {_TRUST_IT}"),
+    **dict.fromkeys((9, 10), "If this machine's clock is right, the shop has to renew it"),
+}
+
 
 class FetchFailed(Exception):
     """Ends a visit with this status. One with a `failure` may pass, so the scheduler tries again."""
@@ -51,6 +63,13 @@ def require_html(content_type: str, body: bytes) -> None:
     unlabelled = kind in ("", "text/plain", "application/octet-stream")
     if kind not in ("text/html", "application/xhtml+xml") and not (unlabelled and b"<html" in body[:1024].lower()):
         raise FetchFailed(Status.ERROR, f"the reply is {kind[:80] or 'of no stated type'}, not an HTML page")
+
+
+def certificate_fault(error: Exception) -> str:
+    """Why a shop's TLS certificate was rejected, with the remedy where there is one."""
+    fault = f"its TLS certificate is not valid ({getattr(error, 'verify_message', 'unverified')})"
+    remedy = _CERTIFICATE_REMEDIES.get(getattr(error, "verify_code", 0))
+    return f"{fault}. {remedy}" if remedy else fault
 
 
 def seconds_to_wait(retry_after: str | None, time: float) -> float | None:

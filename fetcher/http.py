@@ -1,8 +1,9 @@
 """One guarded HTTP exchange, within the limits on time and size. Redirects and pacing are the visit's concern."""
 
+import asyncio
 import os
-import socket
 import time
+from codecs import BOM_UTF8
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -19,13 +20,18 @@ from pricewire.core.reading import Status
 from pricewire.core.settings import Settings
 from pricewire.core.urls import shop_of
 from pricewire.extract import decode_page
-from pricewire.fetcher.failures import FetchFailed, failure_of, require_html, too_large
+from pricewire.fetcher.compression import DamagedBody, decompress
+from pricewire.fetcher.failures import FetchFailed, certificate_fault, failure_of, require_html, too_large
 from pricewire.fetcher.robots import PRODUCT_TOKEN
 
 MOST_REDIRECTS = 10
 _REDIRECTS = frozenset((301, 302, 303, 307, 308))
 _ACCEPT = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
 _LONGEST_HEADER = 2**16
+_INLINE_DECOMPRESSION = 2**17
+"""A compressed body with more bytes than this is unpacked in a thread, so that it does not hold up the event loop."""
+_PROXY_LOGIN = "the proxy wants a valid user and password in its URL (HTTP 407)"
+_VAGUE_TYPES = ("", "text/plain", "application/octet-stream", "text/javascript", "application/javascript")
 
 
 @dataclass
@@ -51,6 +57,14 @@ class Response:
     def content_type(self) -> str:
         return self.headers.get("Content-Type", "")
 
+    @property
+    def is_json(self) -> bool:
+        """Such a body is read as it is: it has no scripts to run."""
+        kind = self.content_type.partition(";")[0].strip().lower()
+        return kind.endswith(("/json", "+json")) or (
+            kind in _VAGUE_TYPES and self.body[:1024].removeprefix(BOM_UTF8).lstrip()[:1] in (b"{", b"[")
+        )
+
     @cached_property
     def text(self) -> str:
         return decode_page(self.body, self.content_type)
@@ -67,9 +81,10 @@ class Response:
         return self.headers["Location"].encode("utf-8", "surrogateescape").decode("utf-8", "replace")
 
     def require_page(self) -> None:
-        """Raise `FetchFailed` unless this is an HTML page."""
+        """Raise `FetchFailed` unless this is something that the extractor reads: HTML or JSON."""
         self.require_success()
-        require_html(self.content_type, self.body)
+        if not self.is_json:
+            require_html(self.content_type, self.body)
 
 
 def user_agent(settings: Settings) -> str:
@@ -81,7 +96,6 @@ class HttpClient:
     """Keeps connections and DNS answers, and no cookies."""
 
     def __init__(self, settings: Settings, guard: AddressGuard) -> None:
-        self._guard = guard
         self._timeout = settings.fetch_timeout
         self._connector = guard.connector(limit=0, ttl_dns_cache=300, keepalive_timeout=30)
         tracing = aiohttp.TraceConfig()
@@ -94,6 +108,7 @@ class HttpClient:
                 cookie_jar=aiohttp.DummyCookieJar(),
                 headers={"User-Agent": user_agent(settings), "Accept": _ACCEPT},
                 timeout=aiohttp.ClientTimeout(total=settings.fetch_timeout),
+                auto_decompress=False,
                 max_field_size=_LONGEST_HEADER,
                 max_line_size=_LONGEST_HEADER,
                 trace_configs=traces,
@@ -120,8 +135,6 @@ class HttpClient:
         began = time.monotonic()
         try:
             url = URL(request.url.partition("#")[0], encoded=True)
-            if proxy:
-                await self._check_proxied(url)
             async with (self._traced if on_sent else self._plain).request(
                 request.method,
                 url,
@@ -132,6 +145,8 @@ class HttpClient:
                 trace_request_ctx={"on_sent": on_sent},
             ) as reply:
                 latency = time.monotonic() - began
+                if reply.status == 407:
+                    raise FetchFailed(Status.ERROR, f"{shop} is unreachable: {_PROXY_LOGIN}", Failure.UNREACHABLE)
                 body = await _read(reply, limit, truncate or reply.status >= 300)
                 return Response(request.url, reply.status, reply.headers, body, latency)
         except Refused as refusal:
@@ -139,16 +154,13 @@ class HttpClient:
         except TimeoutError:
             detail = f"{shop} timed out: no whole answer within {self._timeout:g} seconds"
             raise FetchFailed(Status.ERROR, detail, Failure.TIMEOUT) from None
+        except DamagedBody as fault:
+            raise FetchFailed(Status.ERROR, f"the reply from {shop} is {fault}", Failure.UNREACHABLE) from None
         except (aiohttp.ClientError, OSError) as error:
-            raise FetchFailed(Status.ERROR, f"{shop} is unreachable: {_cause(error)}", Failure.UNREACHABLE) from None
+            cause = _cause(error, url, "the rule's proxy" if proxy else f"the proxy in {url.scheme.upper()}_PROXY")
+            raise FetchFailed(Status.ERROR, f"{shop} is unreachable: {cause}", Failure.UNREACHABLE) from None
         except ValueError as error:
             raise FetchFailed(Status.ERROR, f"the request to {shop} cannot be sent: {error}") from None
-
-    async def _check_proxied(self, url: URL) -> None:
-        try:
-            await self._guard.resolve(url.raw_host or "", url.port or 80)
-        except socket.gaierror:
-            return  # Behind a proxy, names may be the proxy's alone to resolve.
 
 
 async def _read(reply: aiohttp.ClientResponse, limit: int, truncate: bool) -> bytes:
@@ -158,25 +170,42 @@ async def _read(reply: aiohttp.ClientResponse, limit: int, truncate: bool) -> by
     while size <= limit and (chunk := await reply.content.readany()):
         chunks.append(chunk)
         size += len(chunk)
-    if size > limit and not truncate:
+    body = b"".join(chunks)
+    if "Content-Encoding" in reply.headers and (truncate or size <= limit):
+        body = await _decompressed(reply, body, limit)
+    if len(body) > limit and not truncate:
         raise too_large(limit)
-    return b"".join(chunks)
+    return body
+
+
+async def _decompressed(reply: aiohttp.ClientResponse, body: bytes, limit: int) -> bytes:
+    codings = ",".join(reply.headers.getall("Content-Encoding"))
+    try:
+        if len(body) > _INLINE_DECOMPRESSION:
+            return await asyncio.to_thread(decompress, body, codings, limit)
+        return decompress(body, codings, limit)
+    except DamagedBody:
+        if reply.status < 300:
+            raise
+        return b""  # The status of a redirect or a refusal stands without its body.
 
 
 async def _report_sent(_session: aiohttp.ClientSession, context: SimpleNamespace, _event: object) -> None:
     context.trace_request_ctx["on_sent"]()
 
 
-def _cause(error: Exception) -> str:
+def _cause(error: Exception, url: URL, proxy: str) -> str:
     # The library's own messages may quote a proxy's URL, password and all.
+    if isinstance(error, aiohttp.ClientHttpProxyError):
+        return _PROXY_LOGIN if error.status == 407 else f"{proxy} answered HTTP {error.status}"
+    if isinstance(error, aiohttp.ClientConnectorError) and (error.host, error.port) != (url.raw_host, url.port):
+        return f"{proxy} cannot be reached"
     if isinstance(error, aiohttp.ClientConnectorDNSError):
         return "its name was not found in DNS"
     if isinstance(error, aiohttp.ClientConnectorCertificateError):
-        return f"its TLS certificate is not valid ({getattr(error.certificate_error, 'verify_message', 'unverified')})"
+        return certificate_fault(error.certificate_error)
     if isinstance(error, aiohttp.ClientSSLError):
         return "the TLS handshake failed"
-    if isinstance(error, aiohttp.ClientProxyConnectionError | aiohttp.ClientHttpProxyError):
-        return "the rule's proxy did not connect to it"
     if isinstance(error, aiohttp.ClientPayloadError):
         return "the reply was cut short or damaged"
     if isinstance(error, aiohttp.ClientResponseError):

@@ -20,7 +20,7 @@ from pricewire.core.settings import Settings
 from pricewire.core.urls import canonical_url, shop_of
 from pricewire.fetcher import robots
 from pricewire.fetcher.browser import BrowserPool, Tab
-from pricewire.fetcher.cookies import Cookies, cookie_header
+from pricewire.fetcher.cookies import Cookies, cookie_header, may_send_secrets
 from pricewire.fetcher.examine import Findings, Job
 from pricewire.fetcher.examiners import Examiners
 from pricewire.fetcher.failures import FetchFailed, failure_of
@@ -192,7 +192,8 @@ class Visit:
         own = shop_of(request.url) == self.lease.shop
         cookies = self.cookies.for_url(request.url)
         if cookies or self.rule is not _NO_RULE:
-            request = replace(request, headers=_with_rule(request.headers, cookies, self.rule, own))
+            with_secrets = may_send_secrets(self.lease.url, request.url)
+            request = replace(request, headers=_with_rule(request.headers, cookies, self.rule, with_secrets))
         on_sent = self._report_sent if permit.paced else None
         response = await self._http.send(request, limit, truncate=truncate, proxy=self.rule.proxy, on_sent=on_sent)
         if not truncate:
@@ -209,12 +210,11 @@ class Visit:
         self._reporting = asyncio.create_task(report())
 
 
-def _with_rule(given: Mapping[str, str], cookies: dict[str, str], rule: Rule, own: bool) -> CIMultiDict[str]:
+def _with_rule(given: Mapping[str, str], cookies: dict[str, str], rule: Rule, with_secrets: bool) -> CIMultiDict[str]:
     headers = CIMultiDict(given)
     if rule.locale:
         headers["Accept-Language"] = rule.locale.replace("_", "-")
-    # A rule's headers and cookies may be secrets, so they go to its shop alone.
-    if own:
+    if with_secrets:
         headers.update(rule.headers)
         cookies = cookies | rule.cookies
     if cookies:

@@ -10,11 +10,13 @@ from aiohttp import web
 
 from pricewire.core.control import ShopOnHold
 from pricewire.core.messages.leases import Failure, Purpose
-from pricewire.core.rules import Rule
+from pricewire.core.rules import Pin, Rule
+from pricewire.fetcher.cookies import may_send_secrets
 from pricewire.fetcher.failures import seconds_to_wait
 from tests.fetcher.rig import open_rig
 from tests.fetcher.shops import Ajax, Shop, html, serving
 from tests.support.server import free_port
+from tests.support.tls import serving_tls
 
 
 @asynccontextmanager
@@ -65,6 +67,51 @@ async def test_the_size_limit_holds_after_decompression():
         shop.overrides["/page"] = answering(body=packed, content_type="text/html", headers={"Content-Encoding": "gzip"})
         result = await rig.fetch(f"{shop.origin}/page")
     assert "too large" in result.reading.detail and result.failure is None
+
+
+@pytest.mark.parametrize("coding", ["gzip", "x-gzip"])
+async def test_a_packed_page_with_bytes_after_its_end(coding):
+    async with opened() as (rig, shop):
+        packed = gzip.compress(shop.page(shop.products[0], None).body) + b"<!-- cached -->"
+        shop.overrides["/page"] = answering(body=packed, content_type="text/html", headers={"Content-Encoding": coding})
+        assert (await rig.read(f"{shop.origin}/page")).price == shop.products[0].price
+
+
+@pytest.mark.parametrize("content_type", ["application/json", "application/vnd.api+json", "text/plain"])
+async def test_a_json_body_is_read(content_type):
+    async with opened() as (rig, shop):
+        shop.overrides["/fare"] = answering(text='{"total": "89.50"}', content_type=content_type)
+        reading = await rig.read(f"{shop.origin}/fare", rule=Rule(price=Pin(json_path="$.total"), currency="EUR"))
+    assert (reading.status, str(reading.price)) == ("ok", "89.50")
+
+
+async def test_a_missing_issuer_s_certificate_has_its_remedy(tmp_path):
+    async with opened() as (rig, _), serving_tls(answering(), tmp_path) as origin:
+        detail = (await rig.read(f"{origin}/p")).detail
+    assert "intermediate certificate" in detail and "SSL_CERT_FILE" in detail
+
+
+@pytest.mark.parametrize(
+    ("offer", "target", "sent"),
+    [
+        ("https://shop.example", "https://shop.example", True),
+        ("http://shop.example", "https://shop.example", True),
+        ("https://shop.example", "http://shop.example", False),
+        ("https://shop.example:8443", "http://shop.example:8443", False),
+        ("https://shop.example", "https://shop.example:8443", False),
+        ("https://shop.example", "https://www.shop.example", False),
+    ],
+)
+def test_a_rule_s_secrets_stay_with_their_origin(offer, target, sent):
+    assert may_send_secrets(f"{offer}/p", f"{target}/q") is sent
+
+
+async def test_a_rule_s_secrets_do_not_follow_a_redirect_to_another_port():
+    async with opened() as (rig, shop), Shop().open() as other:
+        shop.overrides["/away"] = redirecting(302, other.url(other.products[0]))
+        await rig.read(f"{shop.origin}/away", rule=Rule(headers={"X-Pass": "secret"}, cookies={"id": "secret"}))
+    assert (shop.requests[-1].headers["X-Pass"], shop.requests[-1].cookies["id"]) == ("secret", "secret")
+    assert other.hits("/p/") and not any("secret" in str(request.headers) for request in other.requests)
 
 
 async def test_a_shop_that_is_unreachable_slow_or_barred():
