@@ -16,7 +16,15 @@
  * @property {boolean} stale
  */
 
-/** @typedef {Reading & {comparable_price: string | null, usual_90d: string | null}} Offer */
+/**
+ * @typedef {object} Compared
+ * @property {string | null} comparable_price
+ * @property {string | null} usual_90d
+ * @property {string | null} left_out Why it cannot be the cheapest.
+ * @property {string | null} left_out_detail
+ */
+
+/** @typedef {Reading & Compared} Offer */
 
 /**
  * @typedef {object} Comparison

@@ -7,19 +7,18 @@ from itertools import groupby
 from operator import attrgetter
 from typing import Any
 
-from sqlalchemy import Connection, Row, select
+from sqlalchemy import Connection, Row, select, update
 
-from pricewire.core import metrics
+from pricewire.core import clock, metrics
 from pricewire.core.bus import Bus
 from pricewire.core.bus.topics import PRICE_EVENTS
-from pricewire.core.clock import to_datetime
 from pricewire.core.database import after_commit
 from pricewire.core.messages.prices import CHEAPEST_CHANGED, PriceEvent
-from pricewire.core.reading import Availability, Status
-from pricewire.core.sql import AMONG, select_among, update_rows
+from pricewire.core.sql import AMONG, chunks, select_among, update_rows
 from pricewire.core.tables.ingest import readings
 from pricewire.core.tables.products import product_offers
 from pricewire.core.tables.scheduler import offers
+from pricewire.observers.comparison.eligibility import exclusion
 from pricewire.observers.comparison.rates import Rates, load_rates
 
 Member = Row[*tuple[Any, ...]]
@@ -34,22 +33,27 @@ _MEMBERS = (
 )
 
 
-def can_be_bought(price: Decimal | None, availability: str | None, status: str | None) -> bool:
-    sold_out = availability is not None and Availability(availability).sold_out
-    return bool(price) and not sold_out and status != Status.GONE
-
-
 def announce_cheapest(
     connection: Connection, bus: Bus, product_ids: Collection[int], formed: Collection[int] = ()
 ) -> None:
     """Look at these products again, of which `formed` have just been made from lone offers. Hold the products' lock."""
+    events = _mark_cheapest(connection, product_ids, formed)
+    if events:
+        bus.stage(connection, PRICE_EVENTS, events)
+        after_commit(connection, lambda: metrics.PRICE_EVENTS.labels(CHEAPEST_CHANGED).inc(len(events)))
+
+
+def _mark_cheapest(
+    connection: Connection, product_ids: Collection[int], formed: Collection[int] = ()
+) -> list[PriceEvent]:
+    """Store which offers are now the cheapest. Returns an event for each change of shop, and publishes none."""
     if not product_ids:
-        return
-    rates, events = load_rates(connection), []
+        return []
+    rates, now, events = load_rates(connection), clock.now(), []
     marks: dict[int, tuple[Decimal | None, str | None]] = {}
     for product_id, rows in groupby(select_among(connection, _MEMBERS, product_ids), attrgetter("product_id")):
         members = list(rows)
-        for rivals, leaders in _contests(members, rates):
+        for rivals, leaders in _contests(members, rates, now):
             best = min(rivals, key=lambda row: (rates.comparable(row.price, row.currency)[1], row not in leaders))
             marks |= {row.offer_id: (None, None) for row in leaders if row is not best}
             if (best.leading_price, best.leading_currency) != (best.price, best.currency):
@@ -62,15 +66,22 @@ def announce_cheapest(
         {"offer_id": one, "leading_price": price, "leading_currency": code} for one, (price, code) in marks.items()
     ]
     update_rows(connection, product_offers, changes)
-    bus.stage(connection, PRICE_EVENTS, events)
-    after_commit(connection, lambda: metrics.PRICE_EVENTS.labels(CHEAPEST_CHANGED).inc(len(events)))
+    return events
 
 
-def _contests(members: Sequence[Member], rates: Rates) -> list[tuple[list[Member], list[Member]]]:
-    """The offers that can be bought and those that led so far, for each set of currencies that can be compared."""
+def relabel_cheapest(connection: Connection, offer_ids: Collection[int], product_ids: Collection[int]) -> None:
+    """These offers' currencies were settled. No price has moved, so a new cheapest shop is not announced."""
+    unmark = update(product_offers).values(leading_price=None, leading_currency=None)
+    for chunk in chunks(offer_ids):
+        connection.execute(unmark.where(product_offers.c.offer_id.in_(chunk)))
+    _mark_cheapest(connection, product_ids)
+
+
+def _contests(members: Sequence[Member], rates: Rates, now: float) -> list[tuple[list[Member], list[Member]]]:
+    """The eligible offers and those that led so far, for each set of currencies that can be compared."""
     rivals, leaders = defaultdict(list), defaultdict(list)
     for row in members:
-        if can_be_bought(row.price, row.availability, row.status):
+        if exclusion(row, now) is None:
             rivals[rates.comparable(row.price, row.currency)[0]].append(row)
         if row.leading_price is not None:
             leaders[rates.comparable(row.leading_price, row.leading_currency)[0]].append(row)
@@ -82,7 +93,7 @@ def _event(best: Member, previous: Member, at: float) -> PriceEvent:
     return PriceEvent(
         **best._asdict(),
         type=CHEAPEST_CHANGED,
-        at=to_datetime(at),
+        at=clock.to_datetime(at),
         previous_url=previous.url,
         previous_price=previous.leading_price if led else previous.price,
         previous_currency=previous.leading_currency if led else previous.currency,

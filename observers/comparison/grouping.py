@@ -44,7 +44,8 @@ def _strongest_first(links: list[Link]) -> list[Link]:
     # Between equals, a newcomer goes with the well-linked offers rather than with one that was split off.
     degree = Counter(end for link in links for end in link.ends)
     return sorted(
-        links, key=lambda link: (_STRENGTH[link.kind], -link.score, -degree[link.low_id] - degree[link.high_id], link)
+        links,
+        key=lambda link: (_STRENGTH[link.kind], -link.score, -degree[link.low_id] - degree[link.high_id], link.ends),
     )
 
 

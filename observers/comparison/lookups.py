@@ -119,7 +119,7 @@ class Lookups:
 
     def _fetch(self, connection: Connection, shop: str, url: str, wish: Wish | None) -> bool:
         now = clock.now()
-        today = select(func.count()).where(lookups.c.asked_at > now - clock.DAY)
+        today = select(func.count()).where(lookups.c.asked_at.between(now - clock.DAY, now + clock.SKEW))
         if connection.scalar(today.where(lookups.c.url == url)):
             return False
         if connection.execute(today.where(lookups.c.shop == shop)).scalar_one() >= self._budget:

@@ -12,7 +12,14 @@ from pricewire.core.bus import Bus
 from pricewire.core.bus.topics import NOTICES, PRICE_EVENTS
 from pricewire.core.database import Database
 from pricewire.core.engines import Lock, take_turn
-from pricewire.core.messages.notices import Notice, OfferDescribed, OffersLinked, OffersMerged, Searched
+from pricewire.core.messages.notices import (
+    CurrencySettled,
+    Notice,
+    OfferDescribed,
+    OffersLinked,
+    OffersMerged,
+    Searched,
+)
 from pricewire.core.messages.prices import FIRST_SEEN, READING_EVENTS, PriceEvent
 from pricewire.core.offers import surviving_ids
 from pricewire.core.settings import Settings
@@ -20,7 +27,7 @@ from pricewire.core.sql import chunks
 from pricewire.core.tasks import run_together
 from pricewire.observers.comparison import edits
 from pricewire.observers.comparison.candidates import Keys, keys_of, store_keys
-from pricewire.observers.comparison.cheapest import announce_cheapest
+from pricewire.observers.comparison.cheapest import announce_cheapest, relabel_cheapest
 from pricewire.observers.comparison.described import Described, load_described
 from pricewire.observers.comparison.lookups import Lookups
 from pricewire.observers.comparison.pairing import find_links
@@ -61,6 +68,8 @@ class Comparison:
         await self._lookups.for_new_offers(new)
 
     async def handle_notices(self, notices: list[Notice]) -> None:
+        if settled := {notice.offer_id for notice in notices if isinstance(notice, CurrencySettled)}:
+            await self._database.write(_settle_currencies, settled)
         if links := [notice for notice in notices if isinstance(notice, OffersLinked)]:
             await revise(self._database, self._bus, partial(edits.linked, notices=links))
         changed = {notice.offer_id for notice in notices if isinstance(notice, OfferDescribed | OffersMerged)}
@@ -97,6 +106,11 @@ class Comparison:
 def _describe(connection: Connection, offer_ids: Collection[int]) -> tuple[dict[int, Described], dict[int, Keys]]:
     offers = load_described(connection, set(surviving_ids(connection, offer_ids).values()))
     return offers, {offer_id: keys_of(offer) for offer_id, offer in offers.items()}
+
+
+def _settle_currencies(connection: Connection, offer_ids: Collection[int]) -> None:
+    take_turn(connection, Lock.PRODUCTS)
+    relabel_cheapest(connection, offer_ids, set(product_members(connection, offer_ids).values()))
 
 
 def _store_keys_in_turn(connection: Connection, keys: dict[int, Keys]) -> None:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from decimal import Decimal
+from typing import NamedTuple
 
 from pydantic import Field
 from sqlalchemy import Connection
@@ -13,7 +14,7 @@ from pricewire.core.messages.base import Frozen
 from pricewire.core.money import minor_digits, with_minor_digits
 from pricewire.core.offers import OfferReading, load_readings, require_offer
 from pricewire.core.reading import Amount, Availability
-from pricewire.observers.comparison.cheapest import can_be_bought
+from pricewire.observers.comparison.eligibility import Exclusion, exclusion
 from pricewire.observers.comparison.products import product_of
 from pricewire.observers.comparison.rates import Rates, load_rates, rounded
 from pricewire.observers.comparison.usual import Point, load_points, lowest_and_usual
@@ -23,6 +24,8 @@ from pricewire.observers.matching import quantity_of
 class ComparedOffer(OfferReading):
     age: float | None = Field(description="Seconds since the price was read.")
     comparable_price: Amount | None = Field(description="In the comparison's currency; null without a rate.")
+    left_out: Exclusion | None = Field(description="Why it cannot be the cheapest; null if it can.")
+    left_out_detail: str | None = Field(description="The same, in words for a person.")
     quantity: Amount | None = Field(description="How many of `unit` the title says that it holds.")
     unit: str | None = Field(examples=["kg", "l", "m", "piece"])
     unit_price: Amount | None
@@ -36,10 +39,17 @@ class ProductComparison(Frozen):
     url: str = Field(description="The offer that was asked about.")
     product_id: int
     currency: str | None = Field(description="That offer's currency, in which `spread` and `saving` are given.")
-    cheapest: ComparedOffer | None = Field(description="Of the offers that can be bought and compared.")
+    cheapest: ComparedOffer | None = Field(description="Of the offers that are not `left_out`.")
     spread: Amount | None = Field(description="From the cheapest of those to the dearest.")
     saving: Amount | None = Field(description="How much less than the offer asked about the cheapest costs.")
     offers: list[ComparedOffer]
+
+
+class _Latest(NamedTuple):
+    status: str | None
+    priced_at: float | None
+    price: Decimal | None
+    availability: str | None
 
 
 def compare_offers(connection: Connection, url: str, now: float, max_age: float) -> ProductComparison:
@@ -53,12 +63,10 @@ def compare_offers(connection: Connection, url: str, now: float, max_age: float)
     compared = {one: _compared(reading, points[one], rates, currency, now) for one, reading in found.items()}
     offers = sorted(compared.values(), key=_place)
     prices = [
-        (offer.comparable_price, offer)
-        for offer in offers
-        if offer.comparable_price is not None and can_be_bought(offer.price, offer.availability, offer.status)
+        (offer.comparable_price, offer) for offer in offers if offer.comparable_price is not None and not offer.left_out
     ]
     lowest, cheapest = min(prices, key=lambda priced: priced[0], default=(None, None))
-    own_price = compared[offer_id].comparable_price
+    own_price = None if _is_distrusted(compared[offer_id]) else compared[offer_id].comparable_price
     return ProductComparison(
         url=found[offer_id].url,
         product_id=min(found),
@@ -85,10 +93,16 @@ def _compared(
     # Nothing is known of the time since the last successful check.
     lowest_30d, usual_30d = lowest_and_usual(points, offer.currency, now - 30 * DAY, priced_at or now)
     lowest_90d, usual_90d = lowest_and_usual(points, offer.currency, now - 90 * DAY, priced_at or now)
+    comparable_price = None if price is None else rates.convert(price, offer.currency, currency)
+    left_out = exclusion(_Latest(offer.status, priced_at, price, offer.availability), now)
+    if left_out is None and comparable_price is None:
+        left_out = Exclusion.NO_RATE if offer.currency and currency else Exclusion.NO_CURRENCY
     return ComparedOffer(
         **dict(offer),
         age=None if priced_at is None else round(max(0.0, now - priced_at), 3),
-        comparable_price=None if price is None else rates.convert(price, offer.currency, currency),
+        comparable_price=comparable_price,
+        left_out=left_out,
+        left_out_detail=left_out.explanation if left_out else None,
         quantity=quantity.amount if quantity else None,
         unit=quantity.unit if quantity else None,
         unit_price=_unit_price(price / quantity.amount, offer.currency)
@@ -106,9 +120,15 @@ def _unit_price(exact: Decimal, currency: str | None) -> Decimal:
     return with_minor_digits(rounded(exact, max(minor_digits(currency), 2 - exact.adjusted())), currency)
 
 
+def _is_distrusted(offer: ComparedOffer) -> bool:
+    return offer.left_out is not None and offer.left_out.distrusts_price
+
+
 def _place(offer: ComparedOffer) -> tuple[int, int, str, Decimal, int]:
-    """By stock; then the prices that can be compared, each other currency's, and last the offers without one."""
-    if offer.availability is Availability.IN_STOCK:
+    """By stock, with unconfirmed offers last; then comparable prices, each other currency's, and no price."""
+    if _is_distrusted(offer):
+        stock = 3
+    elif offer.availability is Availability.IN_STOCK:
         stock = 0
     else:
         stock = 2 if offer.availability and offer.availability.sold_out else 1

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, func, select
 
 from pricewire.core.sql import AMONG, select_among
 from pricewire.core.tables.ingest import history
-from pricewire.observers.comparison.cheapest import can_be_bought
+from pricewire.observers.comparison.eligibility import is_sold_out
 
 
 class Point(NamedTuple):
@@ -36,7 +36,7 @@ def load_points(connection: Connection, offer_ids: Collection[int], since: float
     )
     points: dict[int, list[Point]] = {offer_id: [] for offer_id in offer_ids}
     for row in select_among(connection, query, offer_ids):
-        price = row.price if can_be_bought(row.price, row.availability, None) else None
+        price = None if is_sold_out(row.availability) else row.price
         points[row.offer_id].append(Point(row.at, price, row.currency))
     return points
 

@@ -190,10 +190,14 @@ def _print_comparison(comparison: dict[str, Any]) -> None:
     print_table(list(shown), zip(*shown.values(), strict=True), title)
     if len(offers) == 1:
         warn("\nNo other shop is known to sell this. See `pricewire lookups` and `pricewire products`.")
-    elif cheapest:
-        say("")
+        return
+    say("")
+    if cheapest:
         say(f"Cheapest: {price_text(cheapest)} at {cheapest['url']}")
         say(f"Spread:   {price_text(comparison, 'spread')}")
+    for offer in offers:
+        if offer["left_out"]:
+            say(f"Left out: {offer['url']}, because {offer['left_out_detail']}")
 
 
 def _stock(offer: dict[str, Any]) -> str | None:

@@ -4,10 +4,12 @@ import pytest
 from sqlalchemy import update
 
 from pricewire.core import clock
+from pricewire.core.bus.topics import NOTICES
 from pricewire.core.clock import DAY
 from pricewire.core.errors import NotFound
-from pricewire.core.sql import insert_rows
-from pricewire.core.tables.ingest import history
+from pricewire.core.messages.notices import CurrencySettled
+from pricewire.core.sql import insert_rows, update_rows
+from pricewire.core.tables.ingest import history, readings
 from pricewire.core.tables.scheduler import offers
 from pricewire.observers.comparison.matrix import price_matrix
 from pricewire.observers.comparison.rates import Rates, store_rates
@@ -53,6 +55,49 @@ async def test_an_offer_that_is_unread_or_alone_is_compared_too(world):
         await world.database.read(compare_offers, "https://a.test/unknown", clock.now(), 300)
 
 
+async def test_only_a_recent_successful_check_can_be_cheapest(world):
+    own = await kettle(world, "a", "100.00")
+    current = await kettle(world, "b", "90.00", priced_at=clock.now() - 1.5 * DAY)
+    blocked = await kettle(world, "c", "10.00", status="blocked", priced_at=clock.now() - 60 * DAY)
+    await kettle(world, "d", "20.00", status="error")
+    await kettle(world, "e", "30.00", priced_at=clock.now() - 3 * DAY)
+    await kettle(world, "f", "40.00", priced_at=clock.now() + DAY)
+    await kettle(world, "g", "50.00", status="gone")
+    await kettle(world, "h", "5.00", currency="GBP")
+    await kettle(world, "i", "6.00", currency=None)
+    report = await world.compare(own)
+    assert (report.cheapest.offer_id, report.saving, report.spread) == (current, 10, 10)
+    reasons = [None, None, "no_rate", "no_currency", "failing", "failing", "outdated", "outdated", "gone"]
+    assert [offer.left_out for offer in report.offers] == reasons
+    assert (await world.compare(blocked)).saving is None
+    assert [event.offer_id for event in world.cheapest_events] == [current]
+
+    def dollars(connection):
+        columns, rows = price_matrix(connection)
+        return next(dict(zip(columns, row, strict=True)) for row in list(rows) if "USD" in row)
+
+    row = await world.database.read(dollars)
+    assert (row["lowest"], row["cheapest_shop"], row["c.test"], row["e.test"]) == (90, "b.test", None, None)
+    assert row["left_out"].startswith("c.test: its last check failed; d.test")
+
+
+async def test_a_free_product_is_the_cheapest(world):
+    own, free = await kettle(world, "a", "100.00"), await kettle(world, "b", "0")
+    report = await world.compare(own)
+    assert (report.cheapest.offer_id, report.saving, report.cheapest.lowest_30d) == (free, 100, 0)
+
+
+async def test_a_currency_that_is_settled_later_is_compared_and_fires_nothing(world):
+    own, unknown = await kettle(world, "a", "100.00"), await kettle(world, "b", "80.00", currency=None)
+    await world.database.write(update_rows, readings, [{"offer_id": unknown, "currency": "USD"}])
+    await world.publish(NOTICES, CurrencySettled(offer_id=unknown, currency="USD"))
+    assert (await world.compare(own)).cheapest.offer_id == unknown
+    await world.change(own, price=Decimal(99))
+    assert world.cheapest_events == []
+    await world.change(own, price=Decimal(70))
+    assert [(event.offer_id, event.previous_price) for event in world.cheapest_events] == [(own, 80)]
+
+
 async def test_unit_prices(world):
     cases = {"Cola 6 x 330 ml": ("2.51", "l"), "Napkins, 500 pieces": ("0.00994", "piece"), "Kettle": (None, None)}
     for title, expected in cases.items():
@@ -93,7 +138,7 @@ async def test_a_change_of_cheapest_shop_is_one_event(world):
     await world.change(first, price=Decimal(105))
     await world.change(second, price=Decimal(105))
     await kettle(world, "c", "1.00", currency="GBP")
-    await kettle(world, "d", "0")
+    await kettle(world, "d", "1.00", priced_at=clock.now() - 60 * DAY)
     assert world.cheapest_events == []
     await world.change(second, price=Decimal(90))
     await world.change(second, availability="out_of_stock")
@@ -122,7 +167,7 @@ async def test_the_matrix_has_a_row_for_each_product_and_currency(world):
 
     def read(connection):
         columns, rows = price_matrix(connection)
-        return columns[-5:], [(*row[:2], *row[-6:]) for row in rows]
+        return columns[-5:], [(*row[:2], row[5], *row[-5:]) for row in rows]
 
     columns, rows = await world.database.read(read)
     assert columns == ["lowest", "cheapest_shop", "a.test", "b.test", "c.test"]
