@@ -6,12 +6,12 @@ from enum import StrEnum
 from functools import lru_cache
 from typing import Self
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection, bindparam, select, update
 
 from pricewire.core.errors import NotFound
 from pricewire.core.messages.crawl import Outcome, Wants
 from pricewire.core.sql import update_rows
-from pricewire.core.tables.crawler import crawls
+from pricewire.core.tables.crawler import crawl_pages, crawls
 from pricewire.crawler.focus import Focus, KeywordFocus, ProductFocus
 from pricewire.crawler.plan import Mode, Plan
 from pricewire.crawler.scope import Scope
@@ -83,11 +83,21 @@ class Crawl:
         crawl = cls(rules=rules_of(row.plan), **stored)
         if crawl.state == State.RUNNING:
             crawl.seconds += min(_LONGEST_TICK, max(0.0, now - crawl.updated_at))
+        if crawl.updated_at - now > _LONGEST_TICK:
+            crawl._move_times_back(connection, crawl.updated_at - now)
         crawl.updated_at = max(now, crawl.updated_at)
         return crawl
 
     def save(self, connection: Connection) -> None:
         update_rows(connection, crawls, [{name: getattr(self, name) for name in _COLUMNS}])
+
+    def _move_times_back(self, connection: Connection, seconds: float) -> None:
+        """The clock has been set back. Without this, revisits and reminders would wait until it had caught up."""
+        earlier = {column: column - seconds for column in crawl_pages.c["lent_at", "fetched_at", "due_at"]}
+        connection.execute(update(crawl_pages).where(crawl_pages.c.crawl_id == self.id).values(earlier))
+        self.updated_at -= seconds
+        self.ranked_at = self.ranked_at and self.ranked_at - seconds
+        self.save(connection)
 
     @property
     def plan(self) -> Plan:

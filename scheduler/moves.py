@@ -40,9 +40,7 @@ def move_offer(connection: Connection, bus: Bus, store: PlanStore, offer_id: int
 def _drop_credentials(connection: Connection, offer_id: int) -> None:
     """A rule's headers and cookies were meant for the shop that the offer is leaving."""
     if stored := connection.scalar(select(offers.c.rule).where(offers.c.id == offer_id)):
-        kept = Rule.model_validate(stored).model_dump(
-            mode="json", exclude={"headers", "cookies"}, exclude_defaults=True
-        )
+        kept = Rule.model_validate(stored).model_dump(mode="json", exclude={"headers", "cookies"}, exclude_unset=True)
         connection.execute(update(offers).where(offers.c.id == offer_id).values(rule=kept or None))
 
 
@@ -51,7 +49,7 @@ def _merge(connection: Connection, merged: OfferPlan, survivor: OfferPlan, now: 
     survivor.pinned_interval = survivor.pinned_interval or merged.pinned_interval
     survivor.alerts += merged.alerts
     survivor.count_view(merged.views_at(now), now)
-    if (survivor.checked_at or 0) < (merged.checked_at or 0):
+    if survivor.sequence < merged.sequence:
         survivor.checked_at, survivor.status = merged.checked_at, merged.status
 
     said = connection.execute(select(*offers.c[_SAID_BY_PEOPLE]).where(offers.c.id == merged.id)).one()

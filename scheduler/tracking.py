@@ -65,7 +65,7 @@ def edit_offers(connection: Connection, bus: Bus, store: PlanStore, edits: Seque
             setattr(plan, name, getattr(edit, name))
         if row := {name: getattr(edit, name) for name in sorted(given & _IN_THE_ROW)}:
             if edit.rule:
-                row["rule"] = edit.rule.model_dump(mode="json", exclude_defaults=True)
+                row["rule"] = edit.rule.model_dump(mode="json", exclude_unset=True)
             rows_by_columns[tuple(row)].append(row | {"id": plan.id})
         if "rule" in given:
             plan.memo = None  # an unchanged page must be read again, by the new rule

@@ -25,7 +25,10 @@ def check(urls: Annotated[list[str], typer.Argument(metavar="URL...")], as_json:
     from concurrent.futures import ThreadPoolExecutor
     from functools import partial
 
+    from pricewire.core.share_text import shared_url
+
     readings = []
+    urls = [shared_url(url) for url in urls]
     with _checking_server(urls) as api:
         threads = ThreadPoolExecutor(_AT_ONCE)
         try:
@@ -52,7 +55,10 @@ def explain(
     as_json: AsJson = False,
 ) -> None:
     """List every candidate price on a page, and why it won or lost."""
-    if page.lower().startswith(("http://", "https://")):
+    from pricewire.core.share_text import has_url, shared_url
+
+    if has_url(page):
+        page = shared_url(page)
         with _checking_server([page]) as api:
             checked = api.call("POST", "/v1/check", {"url": page, "explain": True})
         explanation = (checked["explanation"] or {"candidates": []}) | {"reading": checked["reading"]}
@@ -101,9 +107,7 @@ def _checking_server(urls: Sequence[str]) -> Iterator[Api]:
     import tempfile
 
     from pricewire.core.roles import Role
-    from pricewire.core.urls import canonical_url
 
-    canonical = [canonical_url(url) for url in urls]
     settings = cli_settings()
     if api := running_server(settings):
         api.get("/v1/me")  # a wrong key is the caller's fault, not each page's
@@ -111,7 +115,7 @@ def _checking_server(urls: Sequence[str]) -> Iterator[Api]:
         return
     from pricewire.server.background import server_in_background
 
-    corrections = _stored_corrections(settings, canonical)
+    corrections = _stored_corrections(settings, urls)
     with tempfile.TemporaryDirectory(prefix="pricewire-check-") as folder:
         apart = settings.model_copy(update={"home": Path(folder), "database_url": None, "kafka_bootstrap": None})
         with server_in_background(apart, (Role.SCHEDULER, Role.FETCHER)) as server:

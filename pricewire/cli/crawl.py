@@ -151,9 +151,9 @@ def follow(api: Api, report: Report, as_json: bool) -> None:
 
 
 def _seeds(urls: list[str], file: Path | None) -> list[str]:
-    from pricewire.core.urls import canonical_url
+    from pricewire.core.share_text import shared_url
 
-    found = [canonical_url(url) for url in urls]
+    found = [shared_url(url) for url in urls]
     if file:
         from pricewire.transfer.watchlist import read_watch_list
 

@@ -10,12 +10,23 @@ MAX_URL_LENGTH = 8192
 # PostgreSQL indexes no value much longer than this.
 MAX_CANONICAL_LENGTH = 2600
 
-_TRACKING_PREFIXES = ("utm_", "pk_", "mtm_", "matomo_", "hsa_", "pd_rd_", "pf_rd_", "gad_", "_hs", "mc_", "oly_")
+# Exact names only: `pk_campaign` is tracking, but `pk_id` may select a product.
+# Offers are stored under their canonical URL, so a name that is added here needs a migration of those that have it.
 _TRACKING_NAMES = frozenset(
-    """_ga _gl _kx _openstat _pos _psq _sid _ss _trkparms _trksid affid affiliate_id ascsubtag awc cjevent cmpid dclid
-    epik fbclid gbraid gclid gclsrc igshid irclickid irgwc jsessionid li_fat_id linkcode mkt_tok msclkid phpsessid
-    pr_prod_strat pr_rec_id pr_rec_pid pr_ref_pid pr_seq raneaid ranmid ransiteid rb_clickid ref_ ref_src s_kwcid scm
-    sessionid session_id spm srsltid sscid ttclid twclid vero_id wbraid wickedid yclid ysclid zanpid""".split()  # noqa: SIM905
+    """_ga _gl _hsenc _hsmi _kx _openstat _pos _psq _sid _ss _trkparms _trksid affid affiliate_id ascsubtag awc cjevent
+    cmpid dclid epik fbclid gad_campaignid gad_source gbraid gclid gclsrc igshid irclickid irgwc jsessionid li_fat_id
+    linkcode mc_cid mc_eid mc_tc mkt_tok msclkid oly_anon_id oly_enc_id phpsessid pr_prod_strat pr_rec_id pr_rec_pid
+    pr_ref_pid pr_seq raneaid ranmid ransiteid rb_clickid ref_ ref_src s_kwcid scm sessionid session_id spm srsltid
+    sscid ttclid twclid vero_id wbraid wickedid yclid ysclid zanpid
+    hsa_acc hsa_ad hsa_cam hsa_grp hsa_kw hsa_la hsa_mt hsa_net hsa_ol hsa_src hsa_tgt hsa_ver
+    matomo_campaign matomo_cid matomo_content matomo_group matomo_keyword matomo_kwd matomo_medium matomo_placement
+    matomo_source mtm_campaign mtm_cid mtm_content mtm_group mtm_keyword mtm_kwd mtm_medium mtm_placement mtm_source
+    pd_rd_i pd_rd_r pd_rd_w pd_rd_wg pf_rd_i pf_rd_m pf_rd_p pf_rd_r pf_rd_s pf_rd_t
+    pk_campaign pk_cid pk_content pk_cpn pk_keyword pk_kwd pk_medium pk_source pk_term pk_vid
+    utm_ad utm_adgroup utm_brand utm_campaign utm_campaign_id utm_channel utm_cid utm_content utm_creative
+    utm_creative_format utm_device utm_email utm_expid utm_id utm_keyword utm_klaviyo_id utm_marketing_tactic
+    utm_matchtype utm_medium utm_name utm_network utm_placement utm_pubreferrer utm_reader utm_referrer utm_social
+    utm_source utm_source_platform utm_swu utm_term utm_user utm_viz_id""".split()  # noqa: SIM905
 )
 # These select a product at other shops, so they go only where they are known to be tracking.
 _AMAZON = re.compile(r"(^|\.)amazon\.(com?\.)?[a-z]{2,3}$")
@@ -91,11 +102,7 @@ def _name(parameter: str) -> str:
 
 def _without_tracking(query: str) -> list[str]:
     return [
-        parameter
-        for parameter in query.split("&")
-        if parameter
-        and (name := _name(parameter).lower()) not in _TRACKING_NAMES
-        and not name.startswith(_TRACKING_PREFIXES)
+        parameter for parameter in query.split("&") if parameter and _name(parameter).lower() not in _TRACKING_NAMES
     ]
 
 

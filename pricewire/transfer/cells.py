@@ -36,6 +36,10 @@ class Link(str):
         return link
 
 
+class CutUrl(str):
+    """A URL that was taken to end at a space, with words after it."""
+
+
 class Row(NamedTuple):
     line: int
     cells: list[str]

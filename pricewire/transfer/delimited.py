@@ -8,8 +8,10 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from pricewire.core.textfile import trim
-from pricewire.transfer.cells import Row, hyperlink, is_url, unguard_formula
+from pricewire.transfer.amounts import is_amount
+from pricewire.transfer.cells import CutUrl, Row, hyperlink, is_url, unguard_formula
 from pricewire.transfer.columns import role_of
+from pricewire.transfer.shared_links import url_in_share_text
 
 _SEPARATORS = "\t;|,"
 _MOST_LINES_IN_A_ROW = 100
@@ -107,7 +109,8 @@ def _list_rows(lines: Iterable[str]) -> Iterator[Row]:
     for number, raw in enumerate(lines, 1):
         line = trim(raw)
         if not line.startswith("#") and not _RULE.fullmatch(line):
-            yield Row(number, [_clean(cell) for cell in _list_cells(line.partition(" #")[0].strip())])
+            cells = _list_cells(line.partition(" #")[0].strip())
+            yield Row(number, [cell if isinstance(cell, CutUrl) else _clean(cell) for cell in cells])
 
 
 def _list_cells(line: str) -> list[str]:
@@ -121,5 +124,19 @@ def _list_cells(line: str) -> list[str]:
     parts = [part for part in re.split(r"(?i)(?:^| )(https?://\S+)", line, maxsplit=_MOST_COLUMNS) if part]
     if len(parts) == 2 and is_url(parts[0]) and _REST_OF_URL.fullmatch(line.rsplit(maxsplit=1)[1]):
         return [line]
+    if sum(map(is_url, parts)) == 1 and not is_url(parts[-1]) and not is_amount(parts[-1].strip()):
+        return _url_and_words(line, parts)
     words = line.split(maxsplit=20)
     return words if all(map(role_of, words)) else parts
+
+
+def _url_and_words(line: str, parts: list[str]) -> list[str]:
+    """The cells of a line with words after its URL: share text, the rest of that URL, or a name."""
+    if len(parts) > 2 or url_in_share_text(line):
+        return [line]
+    url, words = parts[0], parts[1].strip()
+    ending = re.split("[/=]", url)[-1]
+    if not (ending.isalpha() and (ending[0].isupper() or not words[0].isupper())):
+        return [CutUrl(url), words]
+    whole, _, last = line.rpartition(" ")
+    return [whole, last] if is_amount(last) and not last.isdigit() else [line]

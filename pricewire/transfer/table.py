@@ -9,13 +9,15 @@ from pricewire.transfer.amounts import currency_of, decimal_mark_of, is_blank, r
 from pricewire.transfer.cells import Link, Row, is_url, url_in
 from pricewire.transfer.columns import Layout, find_layout
 from pricewire.transfer.rows import Problem, WatchList, WatchRow, checked_url
+from pricewire.transfer.shared_links import note_cut_urls
 
 _CURRENCY_FIELDS = {"target_price": "currency", "own_price": "own_currency"}
 
 
 def read_table(rows: list[Row], part: str | None = None) -> WatchList:
     layout = find_layout(rows)
-    found = WatchList(notes=[f"{part}: {note}" if part else note for note in layout.notes])
+    notes = [*layout.notes, *note_cut_urls(layout.body)]
+    found = WatchList(notes=[f"{part}: {note}" if part else note for note in notes])
     marks = {
         role: decimal_mark_of(row.cell(column) for row in layout.body) or ("." if layout.is_export else None)
         for role, column in layout.roles.items()

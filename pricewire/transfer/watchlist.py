@@ -14,6 +14,7 @@ from pricewire.transfer.changedetection import Backup, is_backup
 from pricewire.transfer.delimited import split_rows
 from pricewire.transfer.jsonlines import is_json, json_rows
 from pricewire.transfer.rows import MAX_ROWS, Problem, WatchList, WatchRow
+from pricewire.transfer.shared_links import without_share_text
 from pricewire.transfer.table import read_table
 
 _MAX_LINES = 1_100_000  # a spreadsheet may save all of its million empty rows
@@ -47,7 +48,7 @@ def _read_text(data: bytes, name: str) -> WatchList:
         raise BadFile(f"{name}: more than {_MAX_LINES:,} lines; split it into smaller files")
     if re.match(r"\s*(<(!doctype|html|\?xml|table)|\{\\rtf)", text, re.IGNORECASE):
         raise BadFile(f"{name}: HTML, XML and RTF are not read; save it as CSV, XLSX or plain text")
-    rows = json_rows(text, name) if is_json(text) else filled_rows(split_rows(text), name)
+    rows = without_share_text(json_rows(text, name) if is_json(text) else filled_rows(split_rows(text), name))
     if not any(is_url(cell) for row in rows for cell in row.cells):
         raise BadFile(f"{name}: no URLs found; each must begin with http:// or https://")
     return read_table(rows)
@@ -62,7 +63,8 @@ def _read_zip(file: BinaryIO, name: str) -> WatchList:
     from pricewire.transfer.workbook import read_sheets
 
     sheets, count = {}, 0
-    for title, rows in read_sheets(archive):
+    for title, saved in read_sheets(archive):
+        rows = without_share_text(saved)
         if any(is_url(cell) for row in rows for cell in row.cells):
             sheets[title] = rows
             count += len(rows)

@@ -15,6 +15,7 @@ from pricewire.core.urls import canonical_url, shop_name, shop_of
         ("https://me:secret@shop.example/p", "https://shop.example/p"),
         ("https://shop.example/p?utm_source=x&UTM_Medium=y&gclid=1&fbclid=2", "https://shop.example/p"),
         ("https://shop.example/p?variant=8&utm_source=x&colour=red", "https://shop.example/p?colour=red&variant=8"),
+        ("https://shop.example/p?pk_id=2&pk_campaign=x&mc_size=m&mc_cid=1", "https://shop.example/p?mc_size=m&pk_id=2"),
         ("https://shop.example/p?size=m&size=l", "https://shop.example/p?size=m&size=l"),
         ("https://shop.example/p?ref=A100", "https://shop.example/p?ref=A100"),
         ("https://shop.example/p;jsessionid=AB12?id=1", "https://shop.example/p?id=1"),

@@ -132,3 +132,29 @@ def test_a_file_that_cannot_be_used(read, monkeypatch, text, cause):
     monkeypatch.setattr(cells, "MAX_ROWS", 5)
     with pytest.raises(BadFile, match=cause):
         read(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"Look at this! {A} via the app\n{B}\n",
+        f"Hey, look at this, {A} via the app\nNice, cheap: {B}.\n",
+        f"{A} via the app\nLook at this! {B}\n",
+        f"Taken from https://wiki.test/x today,\nurl,note\nLook! {A} via the app,\n{B},see https://wiki.test/y too\n",
+        f'{{"url": "Look at this!\\n{A}\\nvia the app"}}\n{{"url": "{B}"}}\n',
+    ],
+)
+def test_share_text_gives_its_url(read, text):
+    found = read(text)
+    assert ([row.url for row in found.rows], found.problems) == ([A, B], [])
+
+
+def test_a_url_is_never_cut_at_a_space_in_silence(read):
+    found = read(f"{A}/blue kettle 9.90\n{A}/Red Kettle\n")
+    assert [(row.url, row.target_price) for row in found.rows] == [
+        (f"{A}/blue kettle", Decimal("9.90")),
+        (f"{A}/Red Kettle", None),
+    ]
+    found = read(f"{A}\n{A}/k-7 Steel kettle\nSee {B} c now\n")
+    assert [row.url for row in found.rows] == [A, f"{A}/k-7", B]
+    assert found.notes[-1].startswith("line 2, 3: the URL was taken to end at the space")

@@ -4,11 +4,11 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from pricewire.core.money import currency_code
-from pricewire.core.urls import canonical_url
+from pricewire.core.share_text import shared_url
 
 Currency = Annotated[str, AfterValidator(currency_code)]
-CanonicalUrl = Annotated[str, AfterValidator(canonical_url)]
-"""Any spelling on the way in, the canonical one from then on."""
+CanonicalUrl = Annotated[str, AfterValidator(shared_url)]
+"""Any spelling or share text on the way in, the canonical one from then on."""
 
 
 def new_id() -> str:

@@ -7,7 +7,7 @@ from fastapi import Query, Request, Response
 from pricewire.core import clock
 from pricewire.core.errors import BadInput
 from pricewire.core.messages.events import BrowseEvent
-from pricewire.core.urls import canonical_url
+from pricewire.core.share_text import shared_url
 from pricewire.scheduler.tracking import OfferEdit, edit_offers
 from pricewire.server.access import NodeDep
 from pricewire.server.dashboard.listing import Choices, list_offers
@@ -36,8 +36,9 @@ async def watch(request: Request, node: NodeDep, url: Text = "") -> Response:
 
 
 def pasted_url(text: str) -> str:
-    """The canonical URL of an address that may lack its scheme, as address bars show it."""
+    """The canonical URL of share text, or of an address that may lack its scheme, as address bars show it."""
     if not (text := text.strip()):
         raise BadInput("paste the address of a page")
     host = text.partition("/")[0]
-    return canonical_url(f"https://{text}" if "." in host.partition(":")[0] and " " not in host else text)
+    lacks_scheme = "." in host.partition(":")[0] and len(host.split()) == 1 and not host.endswith(("http:", "https:"))
+    return shared_url(f"https://{text}" if lacks_scheme else text)
