@@ -8,9 +8,9 @@ from pricewire.core.messages.notices import OffersMerged
 from pricewire.core.offers import find_offers
 from pricewire.core.rules import Rule
 from pricewire.core.sql import insert_missing, insert_rows, upsert_rows
-from pricewire.core.tables.scheduler import aliases, merges, offer_tags, offers
+from pricewire.core.tables.scheduler import aliases, merges, offer_tags, offers, shops
 from pricewire.core.urls import shop_of
-from pricewire.scheduler.plan import OfferPlan
+from pricewire.scheduler.plan import Lane, OfferPlan
 from pricewire.scheduler.store import PlanStore, add_shops
 
 _SAID_BY_PEOPLE = ("name", "own_sku", "own_price", "own_currency", "rule")
@@ -22,10 +22,14 @@ def move_offer(connection: Connection, bus: Bus, store: PlanStore, offer_id: int
         return
     if shop_of(url) != plan.shop:
         _drop_credentials(connection, plan.id)
+        plan.memo = None
+    is_read_differently = _has_other_rule(connection, plan, url)
     other_id = find_offers(connection, [url]).get(url, plan.id)
     if other_id != plan.id:
         other = store.load(connection, [other_id])[other_id]
         _merge(connection, plan, other, now)
+        if is_read_differently:
+            other.ask(Lane.ASKED, now, now, None)
         bus.stage(connection, NOTICES, [OffersMerged(offer_id=other.id, merged_id=plan.id)])
         store.save(connection, [other], now)
         return
@@ -34,7 +38,18 @@ def move_offer(connection: Connection, bus: Bus, store: PlanStore, offer_id: int
     plan.url, plan.shop = url, shop_of(url)
     add_shops(connection, [plan.shop])
     connection.execute(update(offers).where(offers.c.id == plan.id).values(url=plan.url, shop=plan.shop))
+    if is_read_differently:
+        plan.ask(Lane.ASKED, now, now, None)
     store.save(connection, [plan], now)
+
+
+def _has_other_rule(connection: Connection, plan: OfferPlan, url: str) -> bool:
+    """Whether a rule applies at the new URL that the last reading, made at the old one, did not follow."""
+    of_offer = select(offers.c.id).where(offers.c.url == url, offers.c.rule.is_not(None))
+    of_shop = select(shops.c.name).where(
+        shops.c.name == shop_of(url), shops.c.name != plan.shop, shops.c.rule.is_not(None)
+    )
+    return bool(connection.scalar(select(of_offer.exists() | of_shop.exists())))
 
 
 def _drop_credentials(connection: Connection, offer_id: int) -> None:
