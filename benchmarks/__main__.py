@@ -6,7 +6,7 @@ import sys
 from itertools import takewhile
 from pathlib import Path
 
-DEFAULT = "ladder"
+DEFAULT = "fetching"
 FOLDER = Path(__file__).parent
 
 

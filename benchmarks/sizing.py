@@ -1,7 +1,7 @@
 """The CPU that each part of a busy cluster spends on an offer.
 
 Every role but the fetcher runs as a process. The benchmark takes the leases over HTTP and answers them through Kafka
-without fetching, since a page's cost depends on the page: `benchmarks.ladder` measures that.
+without fetching, since a page's cost depends on the page: `benchmarks.fetching` measures that.
 """
 
 import argparse

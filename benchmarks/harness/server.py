@@ -7,7 +7,7 @@ import sqlite3
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -68,18 +68,20 @@ class Server:
 
 
 @contextmanager
-def serving(*, home: Path | None = None, **settings: object) -> Iterator[Server]:
+def serving(
+    *, home: Path | None = None, variables: Mapping[str, str] | None = None, **settings: object
+) -> Iterator[Server]:
     """A ready server that may fetch from loopback. `shop_delay=0` sets `PRICEWIRE_SHOP_DELAY`, and so on.
 
-    The data folder is temporary unless `home` names one.
+    The data folder is temporary unless `home` names one. `variables` are added to the environment.
     """
     with tempfile.TemporaryDirectory(prefix="pricewire-bench-") as folder:
         port, key, home = free_port(), f"pw_{secrets.token_urlsafe(32)}", (home or Path(folder)).absolute()
         settings = {"home": home, "api_key": key, "allow_networks": "127.0.0.0/8", **settings}
-        variables = {f"PRICEWIRE_{name.upper()}": str(value) for name, value in settings.items()}
+        environment = {f"PRICEWIRE_{name.upper()}": str(value) for name, value in settings.items()}
         command = [sys.executable, *_PRICEWIRE, "serve", "--port", str(port)]
         began = time.perf_counter()
-        with running("pricewire serve", command, variables) as child:
+        with running("pricewire serve", command, {**environment, **(variables or {})}) as child:
             server = Server(child, port, str(settings["api_key"]), home)
             child.wait_until(server.is_ready, "become ready")
             server.startup_seconds = time.perf_counter() - began

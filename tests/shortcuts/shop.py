@@ -38,6 +38,8 @@ class Shop:
         """The catalog as it was when each earlier version of the API was left running."""
         self.clock_offset = 0
         self.requests = Counter()
+        self.navigations = 0
+        """Pages that a browser has asked for."""
         self.after_next_price = None
         """Called once, as soon as the source of the price has been served."""
         self._noise = Random(random.random())
@@ -59,6 +61,7 @@ class Shop:
 
     async def handle(self, request):
         self.requests[request.path] += 1
+        self.navigations += request.headers.get("Sec-Fetch-Mode") == "navigate"
         match request.path.split("/")[1:]:
             case ["products", slug]:
                 response = self._page(request, self.catalog.products[int(slug.rpartition("-")[2])])

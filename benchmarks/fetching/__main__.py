@@ -1,6 +1,6 @@
-"""Pricewire beside scrapy-playwright, Crawlee and Scrapy, on one loopback shop with one browser and no pacing.
+"""What fetching costs in renders, requests and memory, and its speed beside scrapy-playwright, Crawlee and Scrapy.
 
-Every price is checked, and a wrong one voids the run. Each contestant is timed after it has started and warmed up.
+All shops are on loopback. Every price is checked, and a wrong one voids the run.
 """
 
 import argparse
@@ -10,12 +10,15 @@ import sys
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
-from benchmarks.harness import BenchmarkError, describe_machine, progress
-from benchmarks.ladder.plan import QUICK, Plan
-from benchmarks.ladder.scenarios import SCENARIOS, Scenarios
+from benchmarks.fetching import costs
+from benchmarks.fetching.plan import QUICK, Plan
+from benchmarks.fetching.speeds import Speeds
+from benchmarks.harness import BenchmarkError, Scorecard, describe_machine, progress
 from pricewire.core.settings import load_settings
 from pricewire.fetcher.chromium import find_chromium, install_hint
 
+COSTS = {"shopper": costs.shopper, "learning": costs.learning, "second-render": costs.second_render, "idle": costs.idle}
+SCENARIOS = (*COSTS, "learned", "rendered", "static", "latency", "memory")
 PEER_PACKAGES = ("scrapy", "scrapy-playwright", "crawlee")
 
 
@@ -27,7 +30,7 @@ def positive(text: str) -> int:
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
-        prog="python -m benchmarks.ladder", description=__doc__, argument_default=argparse.SUPPRESS
+        prog="python -m benchmarks.fetching", description=__doc__, argument_default=argparse.SUPPRESS
     )
     add = parser.add_argument
     add("--only", nargs="+", choices=SCENARIOS, default=SCENARIOS, help="the scenarios to run (default: all)")
@@ -36,6 +39,12 @@ def parse_arguments() -> argparse.Namespace:
     add("--seconds", type=positive, help=f"to time Pricewire at each piece of work (default: {Plan.seconds})")
     add("--peer-seconds", type=positive, help=f"to time a peer at each concurrency (default: {Plan.peer_seconds})")
     add("--concurrency", type=positive, help=f"PRICEWIRE_SHOP_CONCURRENCY (default: {Plan.concurrency})")
+    add("--offers", type=positive, help=f"that are revisited at a busy shop (default: {Plan.offers})")
+    add("--shops", type=positive, help=f"on the shopper's list (default: {Plan.shops})")
+    add("--rounds", type=positive, help=f"of the shopper's checks, after the first (default: {Plan.rounds})")
+    add("--new-shops", type=positive, help=f"at which learning is counted (default: {Plan.new_shops})")
+    add("--files", type=positive, help=f"scripts and styles at the shop that is rendered again (default: {Plan.files})")
+    add("--idle-seconds", type=positive, help=f"before idle memory is read (default: {Plan.idle_seconds})")
     add("--queued", type=positive, help=f"offers waiting while latency is measured (default: {Plan.queued:,})")
     add("--views", type=positive, help=f"latency samples for each way of fetching (default: {Plan.views})")
     add("--renders", type=positive, help=f"pages over which memory is watched (default: {Plan.renders:,})")
@@ -60,16 +69,20 @@ def main() -> None:
         raise BenchmarkError(f"there is no Chromium; install one with: {install_hint()}")
     plan = Plan(browser, **sizes | options)
     print(describe_machine(), describe_contestants(plan), sep="\n", flush=True)
-    scenarios = Scenarios(plan)
+    scorecard = Scorecard("Targets")
+    speeds = Speeds(plan, scorecard)
     void = []
     for name in chosen:
         progress(f"\nRunning {name}")
         try:
-            getattr(scenarios, name)()
+            if name in COSTS:
+                COSTS[name](plan, scorecard)
+            else:
+                getattr(speeds, name)()
         except BenchmarkError as error:
             progress(str(error))
             void.append(name)
-    scenarios.scorecard.print()
+    scorecard.print()
     if void:
         raise BenchmarkError(f"{', '.join(void)} failed, as told above")
 

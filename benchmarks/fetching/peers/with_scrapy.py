@@ -9,7 +9,7 @@ from scrapy.crawler import AsyncCrawlerProcess
 from scrapy.http import Response
 from scrapy_playwright.page import PageMethod
 
-from benchmarks.ladder.peers.job import BROWSER_ARGUMENTS, PRICE_SELECTOR, Job, report
+from benchmarks.fetching.peers.job import BROWSER_ARGUMENTS, PRICE_SELECTOR, Job, report
 
 
 class PriceSpider(scrapy.Spider):

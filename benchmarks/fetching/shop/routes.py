@@ -6,8 +6,8 @@ from enum import StrEnum
 from typing import NamedTuple
 from urllib.parse import parse_qsl
 
-from benchmarks.ladder.shop import assets, catalog
-from benchmarks.ladder.shop.pages import Pages
+from benchmarks.fetching.shop import assets, catalog
+from benchmarks.fetching.shop.pages import Pages
 
 ENDPOINT_SECONDS = 0.05
 
@@ -58,6 +58,9 @@ class Routes:
                 return self._image
             case ["sale", start]:
                 self._prices.sale_at = float(start)
+                return Answer(b"")
+            case ["skip", moment, seconds]:
+                self._prices.skip_ahead(float(moment), float(seconds))
                 return Answer(b"")
         return self._files.get(path) or Answer(b"Not found", status="404 Not Found")
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from decimal import Decimal
 from http.client import HTTPConnection
 
+from benchmarks.fetching.shop.catalog import Prices, product_path
+from benchmarks.fetching.shop.routes import ENDPOINT_SECONDS, Kind
 from benchmarks.harness import BenchmarkError, free_port, running
-from benchmarks.ladder.shop.catalog import Prices, product_path
-from benchmarks.ladder.shop.routes import ENDPOINT_SECONDS, Kind
 
 __all__ = ["Kind", "Shop", "open_shop"]
 
@@ -44,8 +44,15 @@ class Shop:
     def start_sale(self) -> None:
         """Lower the price of every sale product."""
         self.prices.sale_at = time.time()
+        self._post(f"/sale/{self.prices.sale_at!r}")
+
+    def skip_ahead(self, moment: float, seconds: float) -> None:
+        self.prices.skip_ahead(moment, seconds)
+        self._post(f"/skip/{moment!r}/{seconds!r}")
+
+    def _post(self, path: str) -> None:
         connection = HTTPConnection("127.0.0.1", self.port, timeout=30)
-        connection.request("POST", f"/sale/{self.prices.sale_at!r}")
+        connection.request("POST", path)
         connection.getresponse().read()
         connection.close()
 

@@ -8,8 +8,8 @@ from typing import cast
 
 import httptools
 
-from benchmarks.ladder.shop.catalog import FIRST_PRODUCT, product_path
-from benchmarks.ladder.shop.routes import Answer, Kind, Routes
+from benchmarks.fetching.shop.catalog import FIRST_PRODUCT, product_path
+from benchmarks.fetching.shop.routes import Answer, Kind, Routes
 
 if sys.platform == "win32":
     from asyncio import run

@@ -1,7 +1,8 @@
 """An endless catalogue. All about a product follows from its number, and its price from that and the time."""
 
 import math
-from dataclasses import dataclass
+from bisect import bisect
+from dataclasses import dataclass, field
 
 import mmh3
 
@@ -73,6 +74,13 @@ class Prices:
     """Each price changes once a minute, at a moment of its own."""
 
     sale_at: float = math.inf
+    _skip_moments: list[float] = field(default_factory=list)
+    _seconds_skipped: list[float] = field(default_factory=lambda: [0])
+
+    def skip_ahead(self, moment: float, seconds: float) -> None:
+        """At `moment`, which is later than any given before, prices jump to those of `seconds` later."""
+        self._skip_moments.append(moment)
+        self._seconds_skipped.append(self._seconds_skipped[-1] + seconds)
 
     def at(self, number: int, now: float) -> int:
         return self._during(number, self._spell(number, now))
@@ -84,6 +92,7 @@ class Prices:
     def _spell(self, number: int, now: float) -> int:
         if number >= FIRST_SALE_PRODUCT:
             return int(now >= self.sale_at)
+        now += self._seconds_skipped[bisect(self._skip_moments, now)]
         return int(now / CHANGE_INTERVAL + draw(number, 8) / 2**32)
 
     def _during(self, number: int, spell: int) -> int:

@@ -14,7 +14,7 @@ from crawlee.crawlers import (
     PlaywrightPreNavCrawlingContext,
 )
 
-from benchmarks.ladder.peers.job import BROWSER_ARGUMENTS, PRICE_SELECTOR, Job, report
+from benchmarks.fetching.peers.job import BROWSER_ARGUMENTS, PRICE_SELECTOR, Job, report
 
 # Crawlee queues this many before it starts; any more it would queue while it is being timed.
 REQUESTS = 1000

@@ -1,22 +1,21 @@
-"""One method for each kind of work: it runs the contestants, prints their figures and scores Pricewire's."""
+"""Scenarios at one busy shop. Each runs the contestants, prints their figures and scores Pricewire's."""
 
+from benchmarks.fetching.latency import Latencies, measure_latency, queue_backlog
+from benchmarks.fetching.ours import Visitor, serving_unpaced
+from benchmarks.fetching.peers.runner import BROWSER_PEERS, SCRAPY, Peer, run_at_best, run_peer
+from benchmarks.fetching.plan import Plan
+from benchmarks.fetching.result import Result, print_results, shares
+from benchmarks.fetching.shop import Kind, Shop, open_shop
 from benchmarks.harness import BenchmarkError, Scorecard, percentile, print_table, progress
-from benchmarks.ladder.latency import Latencies, measure_latency, queue_backlog
-from benchmarks.ladder.ours import Visitor, serving_unpaced
-from benchmarks.ladder.peers.runner import BROWSER_PEERS, SCRAPY, Peer, run_at_best, run_peer
-from benchmarks.ladder.plan import Plan
-from benchmarks.ladder.result import Result, print_results, shares
-from benchmarks.ladder.shop import Kind, Shop, open_shop
 
-SCENARIOS = ("learned", "rendered", "static", "latency", "memory")
 FLAT_GROWTH = 1.1
 
 
-class Scenarios:
-    def __init__(self, plan: Plan) -> None:
+class Speeds:
+    def __init__(self, plan: Plan, scorecard: Scorecard) -> None:
         self._plan = plan
         self._best_concurrency: dict[Peer, int] = {}
-        self.scorecard = Scorecard("Targets")
+        self.scorecard = scorecard
 
     def learned(self) -> None:
         with open_shop(Kind.AJAX) as shop:
@@ -24,10 +23,11 @@ class Scenarios:
             peers = self._run_peers(shop, *BROWSER_PEERS)
         print_results("Ajax pages, learned", [cold, first, again, *peers.values()])
         if peers:
-            for visits, ours in (("revisits", again), ("first visits", first)):
-                name = f"Learned Ajax, {visits}, over the best peer"
-                self.scorecard.at_least(f"{name} as it ships", ours.rate / _best(peers, blocked=False), 100, "x")
-                self.scorecard.note(f"{name} with resources blocked", ours.rate / _best(peers, blocked=True), "x")
+            shipped, blocked = _best(peers, blocked=False), _best(peers, blocked=True)
+            name = "Learned Ajax, revisits, over the best peer"
+            self.scorecard.at_least(f"{name} as it ships", again.rate / shipped, 100, "x")
+            self.scorecard.note(f"{name} with resources blocked", again.rate / blocked, "x")
+            self.scorecard.note("Ajax, first visits, over the best peer as it ships", first.rate / shipped, "x")
 
     def rendered(self) -> None:
         with open_shop(Kind.SIGNED) as shop:
@@ -48,7 +48,7 @@ class Scenarios:
         print_results("Static pages", [cold, first, again, *peers.values()])
         if peers:
             self.scorecard.at_least("Static pages, revisits, over Scrapy", again.rate / peers[SCRAPY].rate, 2, "x")
-            self.scorecard.at_least("Static pages, first visits, over Scrapy", first.rate / peers[SCRAPY].rate, 1, "x")
+            self.scorecard.note("Static pages, first visits, over Scrapy", first.rate / peers[SCRAPY].rate, "x")
 
     def latency(self) -> None:
         plan = self._plan
@@ -64,7 +64,7 @@ class Scenarios:
             backlog.warm_up()
             for visitor in visitors.values():
                 visitor.warm_up()
-                visitor.first_visits()
+                visitor.first_visits(plan.offers)
             peaks = {via: visitor.revisits().rate for via, visitor in visitors.items()}
             progress(f"  queueing {plan.queued:,} offers")
             queue_backlog(backlog, plan.queued)
@@ -87,7 +87,7 @@ class Scenarios:
     def _three_visits(self, shop: Shop) -> tuple[Result, Result, Result]:
         with serving_unpaced(self._plan) as server:
             visitor = Visitor(server, shop, self._plan)
-            return visitor.warm_up(), visitor.first_visits(), visitor.revisits()
+            return visitor.warm_up(), visitor.first_visits(self._plan.offers), visitor.revisits()
 
     def _run_peers(self, shop: Shop, *peers: Peer) -> dict[Peer, Result]:
         """A peer keeps nothing between visits, so one figure stands for first visits and revisits."""

@@ -5,11 +5,11 @@ from http.client import HTTPConnection
 
 import pytest
 
+from benchmarks.fetching.shop import Kind, Shop, open_shop
+from benchmarks.fetching.shop.assets import signature
+from benchmarks.fetching.shop.catalog import FIRST_PRODUCT, FIRST_SALE_PRODUCT, Prices, product_path
+from benchmarks.fetching.shop.routes import Routes
 from benchmarks.harness import BenchmarkError
-from benchmarks.ladder.shop import Kind, Shop, open_shop
-from benchmarks.ladder.shop.assets import signature
-from benchmarks.ladder.shop.catalog import FIRST_PRODUCT, FIRST_SALE_PRODUCT, Prices, product_path
-from benchmarks.ladder.shop.routes import Routes
 
 NOW = 1_800_000_000
 
@@ -31,8 +31,16 @@ def test_an_outdated_price_or_a_neighbours_voids_the_run(number):
             shop.check("Peer", number, Decimal(wrong) / 100, NOW, NOW)
 
 
+def test_a_tenth_of_the_prices_change_when_the_shop_skips_a_tenth_of_a_minute():
+    prices = Prices()
+    prices.skip_ahead(NOW, 6)
+    changed = sum(prices.at(number, NOW - 0.001) != prices.at(number, NOW) for number in range(2000))
+    assert 170 < changed < 230
+
+
 def test_the_checker_knows_the_prices_of_a_running_shop():
     with open_shop(Kind.AJAX) as shop:
+        shop.skip_ahead(time.time(), 60)
         began, before = time.time(), asked(shop, FIRST_SALE_PRODUCT)
         shop.check("Test", FIRST_PRODUCT, asked(shop, FIRST_PRODUCT), began, time.time())
         shop.start_sale()

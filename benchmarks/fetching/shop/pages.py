@@ -9,8 +9,8 @@ import random
 from functools import lru_cache
 from pathlib import Path
 
-from benchmarks.ladder.shop import catalog
-from benchmarks.ladder.shop.catalog import Prices, Product, draw
+from benchmarks.fetching.shop import catalog
+from benchmarks.fetching.shop.catalog import Prices, Product, draw
 
 _TEMPLATE = Path(__file__).with_name("page.html").read_text("utf-8")
 _PARTS = 400

@@ -15,6 +15,14 @@ class Plan:
     warm_up: float = 1
     concurrency: int = 128
     """Pricewire's most requests at once to a shop."""
+    offers: int = 500
+    """The fewest products that are visited, and then revisited, at a busy shop."""
+    shops: int = 200
+    rounds: int = 12
+    """Of the shopper's checks, after the first."""
+    new_shops: int = 40
+    files: int = 20
+    idle_seconds: int = 180
     queued: int = 100_000
     views: int = 500
     renders: int = 2000
@@ -27,6 +35,11 @@ QUICK: dict[str, Any] = {
     "seconds": 1.5,
     "peer_seconds": 1.5,
     "warm_up": 0.3,
+    "offers": 24,
+    "shops": 14,
+    "rounds": 2,
+    "new_shops": 6,
+    "idle_seconds": 75,
     "queued": 5000,
     "views": 50,
     "renders": 40,

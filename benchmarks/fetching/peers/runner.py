@@ -8,11 +8,11 @@ from dataclasses import asdict, dataclass
 from decimal import Decimal
 from typing import NamedTuple
 
+from benchmarks.fetching.peers.job import REPORT_MARK, Job
+from benchmarks.fetching.plan import Plan
+from benchmarks.fetching.result import Result
+from benchmarks.fetching.shop import Shop
 from benchmarks.harness import BenchmarkError, Child, Meter, progress, running
-from benchmarks.ladder.peers.job import REPORT_MARK, Job
-from benchmarks.ladder.plan import Plan
-from benchmarks.ladder.result import Result
-from benchmarks.ladder.shop import Shop
 
 MOST_CONCURRENCY = 256
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count
 
-from benchmarks.ladder.shop.catalog import FIRST_PRODUCT, number_in, product_path
+from benchmarks.fetching.shop.catalog import FIRST_PRODUCT, number_in, product_path
 
 PRICE_SELECTOR = ".buy-box .price-now"
 REPORT_MARK = "PRICE"

@@ -18,9 +18,9 @@ from typing import Any
 import aiohttp
 from aiohttp import web
 
+from benchmarks.fetching.ours import REVISIT_GAP, Stored, Visitor, browse_events, post_events, wait_until_idle
+from benchmarks.fetching.shop.catalog import FIRST_SALE_PRODUCT
 from benchmarks.harness import BenchmarkError, free_port, progress
-from benchmarks.ladder.ours import Stored, Visitor, browse_events, post_events, wait_until_idle
-from benchmarks.ladder.shop.catalog import FIRST_SALE_PRODUCT
 
 VIEWS_A_SECOND = 50
 LOAD_INTERVAL = 0.02
@@ -98,12 +98,19 @@ class _Trial:
     async def _send_all(self, urls: list[str], began: float) -> None:
         gaps = random.Random(0)
         moments = list(accumulate((gaps.expovariate(self._views_a_second) for _ in urls), initial=began + LEAD_IN))
+        self._age_prices(began, moments[-1])
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._send_load(tasks, began, moments[-1]))
             tasks.create_task(self._observe_load(moments[0], moments[-1]))
             for url, moment in zip(urls, moments, strict=False):
                 await _sleep_until(moment)
                 tasks.create_task(self._view(url, moment))
+
+    def _age_prices(self, began: float, until: float) -> None:
+        """Have as many of the revisits find a new price as did when the peak was measured."""
+        lap = len(self._visitor.known) / (self._latencies.peak / 2 - self._views_a_second)
+        for laps in range(1, int((until - began) / lap) + 1):
+            self._visitor.shop.skip_ahead(began + laps * lap, max(REVISIT_GAP - lap, 0))
 
     async def _send_load(self, tasks: asyncio.TaskGroup, began: float, until: float) -> None:
         rate = self._latencies.peak / 2 - self._views_a_second

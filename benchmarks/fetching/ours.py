@@ -5,24 +5,26 @@ The clock stops between rounds, but each round's intake and its last stragglers 
 """
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from decimal import Decimal
-from itertools import count, cycle, islice
+from itertools import count, islice
 from typing import NamedTuple
 
 import psutil
 
+from benchmarks.fetching.plan import Plan
+from benchmarks.fetching.result import Result
+from benchmarks.fetching.shop import Shop
+from benchmarks.fetching.shop.catalog import CHANGE_INTERVAL, FIRST_PRODUCT, number_in
 from benchmarks.harness import BenchmarkError, Meter, Server, profiling, progress, serving
-from benchmarks.ladder.plan import Plan
-from benchmarks.ladder.result import Result
-from benchmarks.ladder.shop import Kind, Shop
-from benchmarks.ladder.shop.catalog import FIRST_PRODUCT, number_in
 
 EVENTS_PER_REQUEST = 1000
-LONGEST_FETCH = 20
+LONGEST_FETCH = 60
 LONGEST_STALL = 90
-MOST_RENDERS_TO_LEARN = 100
+SMALLEST_ROUND = 8
+# The shop's prices age at least this much between two visits, so that one revisit in ten finds a new price.
+REVISIT_GAP = CHANGE_INTERVAL / 10
 
 _READINGS = """
 SELECT url, readings.checked_at, readings.status, price, currency, via
@@ -69,19 +71,28 @@ class Visitor:
         self._last_rate = 1.0
 
     def warm_up(self) -> Result:
-        """Start the browser and let the shop be learned, in ever larger rounds."""
-        with self._measuring("cold start") as result:
-            size = 8
-            while not self._is_warm_after(size, result):
-                size *= 2
+        """Start the browser and let the shop be learned."""
+        return self.visit("cold start", self.new_urls(SMALLEST_ROUND))
+
+    def first_visits(self, at_least: int = 0) -> Result:
+        """For the planned time, and then until `at_least` products are known."""
+        with self._measuring("first visits") as result:
+            while (left := self._plan.seconds - result.seconds) > self._plan.seconds / 4:
+                self._round(self.new_urls(max(SMALLEST_ROUND, int(self._last_rate * left))), result)
+            if len(self.known) < at_least:
+                self._round(self.new_urls(at_least - len(self.known)), result)
         return result
 
-    def first_visits(self) -> Result:
-        return self._for_a_time("first visits", self.new_urls)
-
     def revisits(self) -> Result:
-        in_turn = cycle(self.known)
-        return self._for_a_time("revisits", lambda size: list(islice(in_turn, min(size, len(self.known)))))
+        """Whole rounds of the known products. An untimed one catches up with the prices that have moved meanwhile."""
+        began = time.time()
+        self.visit("catching up", self.known)
+        with self._measuring("revisits") as result:
+            while result.seconds < self._plan.seconds:
+                self.shop.skip_ahead(time.time(), max(REVISIT_GAP - (time.time() - began), 0))
+                began = time.time()
+                self._round(self.known, result)
+        return result
 
     def new_urls(self, size: int) -> list[str]:
         urls = list(islice(self._unseen, size))
@@ -111,20 +122,6 @@ class Visitor:
         if self._plan.profile is None:
             return nullcontext()
         return profiling(self.server.pid, self._plan.profile / f"{self.shop.kind}-{work.replace(' ', '-')}.txt")
-
-    def _is_warm_after(self, size: int, result: Result) -> bool:
-        unlearned_before = result.via["browser"] + result.failures
-        self._round(self.new_urls(size), result)
-        unlearned = result.via["browser"] + result.failures
-        if self.shop.kind is Kind.SIGNED or unlearned > MOST_RENDERS_TO_LEARN:
-            return True
-        return unlearned - unlearned_before <= size / 10 and size / self._last_rate >= self._plan.warm_up / 2
-
-    def _for_a_time(self, work: str, choose: Callable[[int], list[str]]) -> Result:
-        with self._measuring(work) as result:
-            while (left := self._plan.seconds - result.seconds) > self._plan.seconds / 4:
-                self._round(choose(max(8, int(self._last_rate * left))), result)
-        return result
 
     @contextmanager
     def _measuring(self, work: str) -> Iterator[Result]:
