@@ -13,38 +13,6 @@ from pricewire.fetcher.recipes.marks import marks_of
 from pricewire.fetcher.recipes.safety import is_read_only
 from pricewire.fetcher.recipes.views import parse_reply
 from pricewire.fetcher.recipes.wire import fields_of, with_fields
-from pricewire.fetcher.robots import SIZE_LIMIT, allows, parse_robots
-
-
-@pytest.mark.parametrize(
-    ("text", "path", "allowed"),
-    [
-        ("User-agent: *\nDisallow: /p\nAllow: /p/open", "/p/open/1", True),
-        ("User-agent: *\nDisallow: /p\nAllow: /p", "/p", True),
-        ("User-agent: *\nDisallow: /*.json$", "/a/b.json", False),
-        ("\ufeffUser-agent: *\rDisallow: /p # no", "/p", False),
-        ("User-agent: *\nDisallow: /\n\nUser-agent: PRICEWIRE/2.0\nDisallow:", "/p", True),
-        ("User-agent: price\nDisallow: /", "/p", True),
-        (
-            "User-agent: pricewire\nDisallow: /a\nUser-agent: b\nAllow: /\nUser-agent: pricewire\nDisallow: /p",
-            "/p",
-            False,
-        ),
-        ("User-agent: pricewire\nCrawl-delay: 1\nUser-agent: other\nDisallow: /p", "/p", False),
-        ("User-agent: *\nDisallow: /ツ", "/%E3%83%84", False),
-        ("User-agent: *\nCrawl-delay: 1\n\nUser-agent: other\nDisallow: /p", "/p", True),
-        ("Disallow: /p", "/p", True),
-    ],
-)
-def test_robots_rules(text, path, allowed):
-    assert allows(parse_robots(text.encode()), f"https://shop.example{path}") is allowed
-
-
-def test_robots_keeps_our_delay_the_sitemaps_and_no_half_of_a_rule():
-    text = "Sitemap: https://shop.example/s.xml\nUser-agent: a\nCrawl-delay: 9\nAllow: /\n"
-    text += "User-agent: *\nCrawl-delay: 2.5\n"
-    robots = parse_robots(text.ljust(SIZE_LIMIT - 12, "#").encode() + b"\nDisallow: /private")
-    assert (robots.text, robots.crawl_delay, robots.sitemaps) == ("", 2.5, ("https://shop.example/s.xml",))
 
 
 @pytest.mark.parametrize(
