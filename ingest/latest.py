@@ -73,14 +73,13 @@ class Latest:
             self.pending = None
             doubt = f"the price leapt to {reading.price}, and further readings did not bear that out"
             reading = Reading(status=Status.ERROR, detail=doubt, via=reading.via)
-        # Never backwards, even if the schedulers' clocks differ.
-        self.checked_at = max(result.started_at, self.checked_at)
+        self.checked_at = result.started_at
         self.status, self.detail = reading.status.value, _storable(reading.detail)
         self.via = reading.via.value if reading.via else None
         if reading.status.succeeded:
             self._take_success(reading)
-        elif self.failing_since is None:
-            self.failing_since = self.checked_at
+        else:
+            self.failing_since = min(self.failing_since or self.checked_at, self.checked_at)
         return Verdict.STORED
 
     def _is_jump(self, price: Decimal, currency: str | None) -> bool:

@@ -17,12 +17,11 @@ from pricewire.core.messages.notices import Notice, OfferDescribed, OffersMerged
 from pricewire.core.messages.prices import PriceEvent
 from pricewire.core.reading import Via
 from pricewire.core.settings import Settings
-from pricewire.core.sql import insert_rows
-from pricewire.core.tables.ingest import history
 from pricewire.core.tasks import run_periodically, run_together
 from pricewire.core.urls import shop_of
 from pricewire.ingest import store
 from pricewire.ingest.corrections import merge_offers, prune_history
+from pricewire.ingest.history import add_points
 from pricewire.ingest.latest import Latest, Verdict, event_type
 
 log = structlog.get_logger()
@@ -70,7 +69,7 @@ class Ingest:
             if result.sequence > latest.sequence:
                 _take(latest, result, outcome)
         store.save_latest(connection, outcome.changed.values())
-        insert_rows(connection, history, outcome.points)
+        add_points(connection, outcome.points)
         self._bus.stage(connection, PRICE_EVENTS, outcome.events)
         self._bus.stage(connection, COMMANDS, outcome.commands)
         self._bus.stage(connection, NOTICES, outcome.notices)
