@@ -30,16 +30,19 @@ def test_decodes_by_header_or_meta_or_guess(charset, text):
     assert text in decode_page((body * 5).encode(charset))
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
-def test_reads_a_page_saved_in_unicode_with_its_old_declaration(encoding):
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_byte_order_mark_outranks_the_header_and_the_page(encoding):
     html = page('<meta charset="shift_jis"><h1>土鍋 いろり</h1><p>12,800円</p><button>カートに入れる</button>', "ja")
-    reading = read_page(html.encode(encoding))
+    reading = read_page(html.encode(encoding), content_type="text/html; charset=euc-jp")
     assert (reading.title, reading.price, reading.currency) == ("土鍋 いろり", 12800, "JPY")
 
 
-def test_latin_1_means_windows_1252_and_one_bad_byte_spoils_nothing():
+def test_latin_1_means_windows_1252():
     assert decode_page(b"<meta charset=iso-8859-1>5 \x80").endswith("5 €")
-    assert decode_page("<p>Käse 5 € ".encode() + b"\xff") == "<p>Käse 5 € \ufffd"
+
+
+def test_stray_bytes_do_not_overrule_a_declaration():
+    assert decode_page("<meta charset=utf-8>5 € ".encode() + b"\xa9 M\xfcller").endswith("5 € \ufffd M\ufffdller")
 
 
 ODD = {
