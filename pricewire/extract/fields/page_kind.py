@@ -1,15 +1,25 @@
-"""Tells a product's page from bot checks and error pages."""
+"""Tells a product's page from bot checks, gates and error pages."""
 
 import re
 
-from pricewire.core.reading import Reading, Status
+from pricewire.core.reading import Gate, Reading, Status
 from pricewire.extract.analysis import Analysis
 from pricewire.extract.features.page import SEARCH_QUERY, has_price_slot
+from pricewire.extract.fields.gates import gate_by_form, notice_of
 from pricewire.extract.parse.document import squeeze
 from pricewire.extract.parse.page import Page
 from pricewire.extract.vocabulary import Phrase, fold, table, vocabulary
 
 _MISSING = Reading(status=Status.NOT_PRODUCT, detail="the page says that it was not found")
+_CHALLENGED = Reading(status=Status.BLOCKED, detail="the shop answered with a bot check or a refusal")
+_OUT_OF_ORDER = Reading(status=Status.ERROR, detail="the page says that the shop is not working at present")
+_GATE_DETAILS = {
+    Gate.AGE: "the shop asks for the visitor's age first; a rule's cookie or click step can answer",
+    Gate.COUNTRY: "the shop asks for a country first, or does not serve this one; a rule's cookie or proxy can choose",
+    Gate.CONSENT: "the shop asks for consent first; a rule's cookie or click step can answer",
+    Gate.PASSWORD: "the shop is closed with a password",
+    Gate.WAITING_ROOM: "the shop has put us in a waiting room",
+}
 _WIDGET = ",".join(
     f'[{name}*="{word}" i]:not(.grecaptcha-badge, .grecaptcha-badge *)'
     for name in ("id", "class", "action")
@@ -73,20 +83,40 @@ def is_canonically_missing(page: Page) -> bool:
 
 
 def refusal(analysis: Analysis) -> Reading | None:
-    """The reading of a page that is a bot check or an error page. None for any other page."""
+    """The reading of a page that is a bot check, a gate or an error page. None for any other page."""
     features = analysis.page_features
     page = analysis.page
-    # "Robot vacuum" and "404 T-shirt" are products.
+    # "Robot vacuum", "Waiting room chair" and "404 T-shirt" are products.
     if features.declares_offer or features.name_and_price:
         return None
     if features.own_button or features.best_price > 0.8:
         is_sold_here = features.declares_product or features.stock_line or features.product_words > 0.4
         return None if is_sold_here or analysis.shows_a_price() or not is_plainly_missing(page) else _MISSING
-    is_described = features.declares_product or features.best_price > 0.6 or "out_of_stock" in analysis.stock_lines
-    if not is_described and not says(page, "missing") and is_challenge(page) and not has_price_slot(analysis.layout):
-        return Reading(status=Status.BLOCKED, detail="the shop answered with a bot check or a refusal")
-    if says(page, "outage"):
-        return Reading(status=Status.NOT_PRODUCT, detail="the page says that the shop is not working at present")
-    if (says(page, "missing") or is_canonically_missing(page)) and not has_price_slot(analysis.layout):
+    if has_price_slot(analysis.layout):
+        return None
+    may_stand_in = not is_plainly_missing(page) and not features.cards > 0.3
+    if may_stand_in and (stand_in := _by_its_words(analysis)):
+        return stand_in
+    if says(page, "missing") or is_canonically_missing(page):
         return _MISSING
-    return None
+    if features.declares_product or features.best_price > 0.6 or "out_of_stock" in analysis.stock_lines:
+        return None
+    if is_challenge(page):
+        return _CHALLENGED
+    gate = gate_by_form(analysis.layout) if may_stand_in and not features.stock_line else None
+    return _gated(gate) if gate else None
+
+
+def _by_its_words(analysis: Analysis) -> Reading | None:
+    """The reading of a page that says that it is a gate, or that the shop is down."""
+    features, notice = analysis.page_features, notice_of(analysis.layout)
+    if notice is None:
+        return None
+    is_described = features.declares_product or features.og_product or features.product_words > 0.4
+    if not notice.is_headline and is_described:
+        return None
+    return _OUT_OF_ORDER if notice.kind in ("maintenance", "failure") else _gated(Gate(notice.kind))
+
+
+def _gated(gate: Gate) -> Reading:
+    return Reading(status=Status.BLOCKED, gate=gate, detail=_GATE_DETAILS[gate])
