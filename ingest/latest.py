@@ -5,9 +5,11 @@ from decimal import Decimal
 from enum import Enum, auto
 from typing import Any
 
+from pricewire.core.currencies import in_currency, is_open, may_mean
 from pricewire.core.messages.leases import Result
+from pricewire.core.messages.notices import CurrencySettled
 from pricewire.core.messages.prices import AVAILABILITY_CHANGED, FIRST_SEEN, PRICE_CHANGED
-from pricewire.core.reading import Reading, Status, Via
+from pricewire.core.reading import CurrencySource, Reading, Status, Via
 
 _JUMP = 3
 _MOST_HOLDS = 3
@@ -33,10 +35,13 @@ class Latest:
     checked_at: float = 0.0
     via: str | None = None
     detail: str | None = None
+    gate: str | None = None
     failing_since: float | None = None
     priced_at: float | None = None
     price: Decimal | None = None
     currency: str | None = None
+    currency_source: str | None = None
+    currency_sign: str | None = None
     availability: str | None = None
     evidence: str | None = None
     title: str | None = None
@@ -48,6 +53,7 @@ class Latest:
     list_price: Decimal | None = None
     seller: str | None = None
     delivery_cost: Decimal | None = None
+    delivery_currency: str | None = None
     variants: list[dict[str, Any]] | None = None
     previous_price: Decimal | None = None
     changed_at: float | None = None
@@ -62,10 +68,45 @@ class Latest:
     def identity(self) -> tuple[str | None, ...]:
         return self.title, self.gtin, self.brand, self.mpn
 
-    def take(self, result: Result) -> Verdict:
+    def with_known_currency(self, reading: Reading) -> Reading:
+        """The reading, in the currency that this offer's page stated before, if it now leaves that open."""
+        was_stated = self.currency_source == CurrencySource.PAGE or (
+            self.currency_source is None and reading.currency_source is CurrencySource.ASSUMED
+        )
+        if self.currency and was_stated and is_open(reading) and self._is_shown_alike(reading):
+            if may_mean(reading.currency_sign, self.currency):
+                return in_currency(reading, self.currency, CurrencySource.PAGE)
+        return reading
+
+    def is_settled_by(self, reading: Reading) -> bool:
+        """Whether the reading corrects this offer's unknown or assumed currency, as opposed to changing it."""
+        if self.priced_at is None or reading.price is None or reading.currency in (None, self.currency):
+            return False
+        if self.currency is None:
+            return may_mean(self.currency_sign, reading.currency or "")
+        if self.currency_source is None:
+            # Stored before sources were kept. A shop that changes currency changes the amount too.
+            return reading.price == self.price
+        is_possible = may_mean(self.currency_sign, reading.currency or "") and self._is_shown_alike(reading)
+        return self.currency_source != CurrencySource.PAGE and is_possible
+
+    def _is_shown_alike(self, reading: Reading) -> bool:
+        """False when "$20" has become "CA$27": the shop has then switched currency."""
+        return reading.currency_sign == self.currency_sign or self.price in (None, reading.price)
+
+    def relabel(self, currency: str) -> CurrencySettled:
+        notice = CurrencySettled(offer_id=self.offer_id, currency=currency, previous_currency=self.currency)
+        for variant in self.variants or ():
+            if variant.get("currency") == self.currency:
+                variant["currency"] = currency
+        self.currency = currency
+        return notice
+
+    def take(self, result: Result, reading: Reading) -> Verdict:
+        """`reading` is the result's, with its currency settled as far as it can be."""
         self.sequence = result.sequence
-        reading = _validated(result.reading)
-        if reading.price is not None and self._is_jump(reading.price, reading.currency) and not self._confirms(reading):
+        reading = _validated(reading)
+        if self._is_jump(reading) and not self._confirms(reading):
             holds = (self.pending or {}).get("holds", 0) + 1
             if holds <= _MOST_HOLDS:
                 self.pending = {"price": str(reading.price), "via": reading.via, "holds": holds}
@@ -75,6 +116,7 @@ class Latest:
             reading = Reading(status=Status.ERROR, detail=doubt, via=reading.via)
         self.checked_at = result.started_at
         self.status, self.detail = reading.status.value, _storable(reading.detail)
+        self.gate = reading.gate.value if reading.gate else None
         self.via = reading.via.value if reading.via else None
         if reading.status.succeeded:
             self._take_success(reading)
@@ -82,10 +124,16 @@ class Latest:
             self.failing_since = min(self.failing_since or self.checked_at, self.checked_at)
         return Verdict.STORED
 
-    def _is_jump(self, price: Decimal, currency: str | None) -> bool:
+    def _is_jump(self, reading: Reading) -> bool:
+        if reading.price is None or reading.price == self.price:
+            return False
+        # A free spell says nothing of the usual price.
         last = self.price or self.previous_price
-        comparable = currency is None or self.currency in (None, currency)
-        return last is not None and comparable and not _is_near(price, last)
+        if not reading.price:
+            # Only a page can call a product free. In a reply, 0 mostly stands for "no price".
+            return bool(last) or reading.via is Via.REPLAY
+        comparable = reading.currency is None or self.currency in (None, reading.currency)
+        return bool(last and comparable and not _is_near(reading.price, last))
 
     def _confirms(self, reading: Reading) -> bool:
         if self.pending is None or reading.price is None:
@@ -95,13 +143,13 @@ class Latest:
 
     def _take_success(self, reading: Reading) -> None:
         if reading.price != self.price:
-            self.previous_price = self.price or self.previous_price
+            self.previous_price = self.previous_price if self.price is None else self.price
             self.changed_at = None if self.priced_at is None else self.checked_at
         if reading.currency and self.currency not in (None, reading.currency):
             self.previous_price = None
         self.priced_at, self.failing_since, self.pending = self.checked_at, None, None
         self.price, self.evidence = reading.price, _storable(reading.evidence)
-        self.currency = _storable(reading.currency) or self.currency
+        self._take_currency(reading)
         self.availability = reading.availability.value if reading.availability else None
         self.list_price = reading.list_price
         partial = reading.via is Via.REPLAY or reading.title is None
@@ -109,8 +157,18 @@ class Latest:
             if (value := getattr(reading, name)) is not None or not partial:
                 setattr(self, name, _storable(value))
         if reading.variants or not partial:
-            self.delivery_cost = reading.delivery_cost
+            self.delivery_cost, self.delivery_currency = reading.delivery_cost, _storable(reading.delivery_currency)
             self.variants = [variant.model_dump(mode="json") for variant in reading.variants] or None
+
+    def _take_currency(self, reading: Reading) -> None:
+        if reading.price is None:
+            self.currency = self.currency or _storable(reading.currency)
+        elif reading.currency is None:
+            if self.currency is None or not may_mean(reading.currency_sign, self.currency):
+                self.currency, self.currency_source, self.currency_sign = None, None, reading.currency_sign
+        elif reading.currency_source or reading.currency != self.currency:
+            self.currency, self.currency_sign = _storable(reading.currency), reading.currency_sign
+            self.currency_source = (reading.currency_source or CurrencySource.PAGE).value
 
 
 def event_type(before: tuple[object, ...] | None, after: tuple[object, ...]) -> str | None:
@@ -130,7 +188,7 @@ def _validated(reading: Reading) -> Reading:
     """Only `ok` has a price, and it is a real one."""
     if reading.status is not Status.OK:
         return reading if reading.price is None else reading.model_copy(update={"price": None})
-    if reading.price is not None and 0 < reading.price < _HIGHEST_PRICE:
+    if reading.price is not None and 0 <= reading.price < _HIGHEST_PRICE:
         return reading
     doubt = f"the page gave {reading.price} as its price"
     return reading.model_copy(update={"status": Status.ERROR, "price": None, "detail": doubt})

@@ -13,14 +13,15 @@ from pricewire.core.bus.topics import CHECKED, COMMANDS, NOTICES, PRICE_EVENTS, 
 from pricewire.core.database import Database
 from pricewire.core.messages.commands import Command, Recheck
 from pricewire.core.messages.leases import Purpose, Result
-from pricewire.core.messages.notices import Notice, OfferDescribed, OffersMerged
+from pricewire.core.messages.notices import CurrencySettled, CurrencyStated, Notice, OfferDescribed, OffersMerged
 from pricewire.core.messages.prices import PriceEvent
-from pricewire.core.reading import Via
+from pricewire.core.reading import CurrencySource, Reading, Via
 from pricewire.core.settings import Settings
 from pricewire.core.tasks import run_periodically, run_together
 from pricewire.core.urls import shop_of
 from pricewire.ingest import store
 from pricewire.ingest.corrections import merge_offers, prune_history
+from pricewire.ingest.currencies import ShopCurrencies, is_guessed, market_of, relabel_history, settle_shop
 from pricewire.ingest.history import add_points
 from pricewire.ingest.latest import Latest, Verdict, event_type
 
@@ -51,7 +52,7 @@ class Ingest:
     async def run(self) -> None:
         await run_together(
             self._bus.consume(RESULTS, "ingest", self.store),
-            self._bus.consume(NOTICES, "ingest.notices", self._apply_merges),
+            self._bus.consume(NOTICES, "ingest.notices", self._apply_notices),
             run_periodically({self._prune: clock.HOUR}),
         )
 
@@ -62,14 +63,18 @@ class Ingest:
     def _write(self, connection: Connection, results: list[Result]) -> _Outcome:
         known = store.lock_latest(connection, {result.offer_id or 0 for result in results})
         outcome = _Outcome()
+        stated = ShopCurrencies(connection, {market_of(r).shop for r in results if _concerns_shop_currency(r, known)})
         for result in results:
             if (latest := known.get(result.offer_id or 0)) is None:
                 raise ValueError(f"the result is for offer {result.offer_id}, which does not exist")
             # Sequence numbers make this idempotent: a repeat, like a late answer, is not newer.
             if result.sequence > latest.sequence:
-                _take(latest, result, outcome)
+                _take(latest, result, _settle_currency(latest, result, stated, outcome), outcome)
         store.save_latest(connection, outcome.changed.values())
         add_points(connection, outcome.points)
+        for notice in outcome.notices:
+            if isinstance(notice, CurrencySettled):
+                relabel_history(connection, notice)
         self._bus.stage(connection, PRICE_EVENTS, outcome.events)
         self._bus.stage(connection, COMMANDS, outcome.commands)
         self._bus.stage(connection, NOTICES, outcome.notices)
@@ -81,17 +86,40 @@ class Ingest:
         if self._retention_days:
             await prune_history(self._database, clock.now() - self._retention_days * clock.DAY)
 
-    async def _apply_merges(self, notices: list[Notice]) -> None:
+    async def _apply_notices(self, notices: list[Notice]) -> None:
         for notice in notices:
             if isinstance(notice, OffersMerged):
                 await self._database.write(merge_offers, self._bus, notice)
+            elif isinstance(notice, CurrencyStated):
+                await settle_shop(self._database, self._bus, notice.shop)
 
 
-def _take(latest: Latest, result: Result, outcome: _Outcome) -> None:
+def _concerns_shop_currency(result: Result, known: dict[int, Latest]) -> bool:
+    """Most checks do not, and are spared the query."""
+    return is_guessed(result.reading) or _states_currency_anew(result.reading, known.get(result.offer_id or 0))
+
+
+def _states_currency_anew(reading: Reading, latest: Latest | None) -> bool:
+    was = latest and (latest.currency, latest.currency_source)
+    return reading.currency_source is CurrencySource.PAGE and was != (reading.currency, CurrencySource.PAGE)
+
+
+def _settle_currency(latest: Latest, result: Result, stated: ShopCurrencies, outcome: _Outcome) -> Reading:
+    """Returns the result's reading in the best-known currency. What is stored of the offer follows, with no event."""
+    if (currency := result.reading.currency) and _states_currency_anew(result.reading, latest):
+        if stated.add(market := market_of(result), currency):
+            outcome.notices.append(CurrencyStated(shop=market.shop))
+    reading = latest.with_known_currency(stated.settle(result))
+    if reading.currency and latest.is_settled_by(reading):
+        outcome.notices.append(latest.relabel(reading.currency))
+    return reading
+
+
+def _take(latest: Latest, result: Result, reading: Reading, outcome: _Outcome) -> None:
     before = latest.offering if latest.priced_at is not None else None
     identity, had_price = latest.identity, latest.price is not None
     outcome.changed[latest.offer_id] = latest
-    if latest.take(result) is Verdict.HELD:
+    if latest.take(result, reading) is Verdict.HELD:
         outcome.statuses["held"] += 1
         outcome.commands.append(_second_reading(latest, result))
         return

@@ -90,7 +90,7 @@ class Reading(BaseModel):
     currency: str | None = None
     currency_source: CurrencySource | None = None
     currency_sign: str | None = None
-    """The shared sign, such as `$` or `kr`, with which the page left the currency open."""
+    """The sign that the price was shown with, if several currencies share it, as with `$` or `kr`."""
     availability: Availability | None = None
     title: str | None = None
     gtin: str | None = None

@@ -1,5 +1,7 @@
 from decimal import Decimal
 
+import pytest
+
 from pricewire.extract import explain_page, read_page
 from tests.extract.cases import page, trap_cases, written_cases
 
@@ -83,3 +85,33 @@ def test_menus_and_footers_change_nothing():
             if case.expected["availability"] and "still works" not in case.name:
                 assert (case.name, reading.availability) == (case.name, case.expected["availability"])
             assert [c.amount for c in explain_page(html, case.url).candidates if c.chosen] == [reading.price]
+
+
+def delivery(body):
+    reading = read_page(page(body), "https://shop.example/p/kettle")
+    return reading.seller, reading.delivery_cost, reading.delivery_currency
+
+
+def test_a_delivery_cost_keeps_its_own_currency():
+    box = "<main><h1>Kettle</h1><p class=price>€40.00</p>{}<button>Add to cart</button></main>"
+    assert delivery(box.format("<p>Delivery: £6.00</p>")) == (None, 6, "GBP")
+    assert delivery(box.format("<p>Delivery: €6.00</p>")) == (None, 6, None)
+    rate = '"shippingDetails":{"shippingRate":{"value":900,"currency":"JPY"}}'
+    markup = f'LD{{"name":"Kettle","offers":{{"price":40,"priceCurrency":"EUR",{rate}}}}}\n'
+    assert delivery(f"\n{markup}{box.format('')}") == (None, 900, "JPY")
+
+
+@pytest.mark.parametrize("terms", ["+ €4.90 delivery", "Free delivery"])
+def test_another_sellers_row_lends_no_delivery_cost(terms):
+    row = f"<div><p><b>€43.00</b></p><p>{terms}</p><p>Sold by Brisk Trade</p></div>"
+    assert delivery(f"<main><h1>Kettle</h1><p class=price>€40.00</p><button>Buy now</button>{row}</main>")[:2] == (
+        None,
+        None,
+    )
+
+
+def test_another_sellers_markup_lends_no_delivery_cost():
+    offer = '{{"price":40,"priceCurrency":"EUR","seller":"{}","shippingDetails":{{"shippingRate":{{"value":{}}}}}}}'
+    markup = f'\nLD{{"name":"Kettle","offers":[{offer.format("Brisk Trade", 9)},{offer.format("Ombry", 3)}]}}\n'
+    box = "<main><h1>Kettle</h1><p class=price>€40.00</p><p>Sold by Ombry GmbH</p><button>Buy now</button></main>"
+    assert delivery(markup + box) == ("Ombry GmbH", 3, None)

@@ -58,7 +58,7 @@ async def test_repeats_and_late_results_change_nothing(scripted):
         assert (await prices(api), len(events), (await api.get("/v1/status"))["fetches"]) == (["10", "11"], 2, 2)
 
 
-@pytest.mark.parametrize("failed", [reading(status="blocked"), reading("3", status="gone"), reading("0")])
+@pytest.mark.parametrize("failed", [reading(status="blocked"), reading("3", status="gone"), reading("-1")])
 async def test_a_failed_check_keeps_the_last_good_price(scripted, failed):
     async with scripted() as (api, fetcher):
         await fetcher.check(LAMP, reading("10"))

@@ -47,6 +47,13 @@ class CurrencySettled(Message):
     previous_currency: str | None = None
 
 
+class CurrencyStated(Message):
+    """A page has stated a currency that no page of its shop and market stated before."""
+
+    type: Literal["currency.stated"] = "currency.stated"
+    shop: str
+
+
 class PointStruck(Message):
     """A person says that the offer never had this price."""
 
@@ -61,6 +68,6 @@ class Searched(Message):
 
 
 Notice = Annotated[
-    OffersMerged | OffersLinked | OffersTagged | OfferDescribed | CurrencySettled | PointStruck | Searched,
+    OffersMerged | OffersLinked | OffersTagged | OfferDescribed | CurrencySettled | CurrencyStated | PointStruck | Searched,
     Field(discriminator="type"),
 ]

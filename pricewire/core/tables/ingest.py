@@ -14,11 +14,14 @@ readings = Table(
     Column("checked_at", Time, nullable=False),
     Column("via", Text),
     Column("detail", Text),
+    Column("gate", Text),
     Column("failing_since", Time),
     # The last successful check
     Column("priced_at", Time),
     Column("price", Money),
     Column("currency", Text),
+    Column("currency_source", Text),
+    Column("currency_sign", Text),
     Column("availability", Text),
     Column("evidence", Text),
     Column("title", Text),
@@ -30,6 +33,7 @@ readings = Table(
     Column("list_price", Money),
     Column("seller", Text),
     Column("delivery_cost", Money),
+    Column("delivery_currency", Text),
     Column("variants", Json),
     # The price before this one, however long ago
     Column("previous_price", Money),
@@ -50,6 +54,15 @@ history = Table(
     Column("struck", Boolean, nullable=False, server_default=false()),
     Index(None, "offer_id", "at"),
     sqlite_autoincrement=True,
+)
+
+# The currencies that a shop's pages have stated. `market` is the part of their addresses that chooses a country.
+shop_currencies = Table(
+    "shop_currencies",
+    metadata,
+    Column("shop", Text, primary_key=True),
+    Column("market", Text, primary_key=True),
+    Column("currency", Text, primary_key=True),
 )
 
 # Totals that would take a scan to count.

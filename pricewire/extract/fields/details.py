@@ -9,7 +9,9 @@ from pricewire.core.money import with_minor_digits
 from pricewire.extract.analysis import Analysis
 from pricewire.extract.candidates.products import Offer, as_text
 from pricewire.extract.explanation import Source
+from pricewire.extract.fields.currencies import resolve_currency, signs
 from pricewire.extract.fields.gtin import clean_gtin
+from pricewire.extract.parse.amounts import Shown
 from pricewire.extract.parse.layout import Layout
 from pricewire.extract.parse.title import likeness
 
@@ -50,13 +52,17 @@ def _title(analysis: Analysis) -> str | None:
 
 
 def _labelled(layout: Layout, kind: str) -> Iterator[str]:
-    """The texts that follow a label such as "EAN:"."""
+    return (text for _, text in _labelled_runs(layout, kind))
+
+
+def _labelled_runs(layout: Layout, kind: str) -> Iterator[tuple[int, str]]:
+    """The texts that follow a label such as "EAN:", each with its label's run."""
     page = layout.page
     for phrase in page.phrases.get(kind, [])[:10]:
         run = page.run_at(phrase.start)
         text = page.text[phrase.end : phrase.end + 120].lstrip(" \n:#.№").partition("\n")[0].strip()
         if text and phrase.start - page.starts[run] <= 16 and layout.is_own(page.box(run), run):
-            yield text
+            yield run, text
 
 
 def terms(analysis: Analysis, price: Decimal, currency: str | None, offers: list[Offer]) -> dict[str, Any]:
@@ -68,25 +74,69 @@ def terms(analysis: Analysis, price: Decimal, currency: str | None, offers: list
     near = sorted((shown for shown in visible if gaps[shown] <= _NEAR), key=gaps.__getitem__)
     former = [shown.amount for shown in near if gaps[shown] <= 8 and analysis.is_list_price(shown)]
     former += [offer.list_price for offer in offers if offer.list_price]
-    delivery = [shown.amount for shown in near if analysis.is_delivery_cost(shown)]
-    delivery += [offer.delivery_cost for offer in offers if offer.delivery_cost is not None]
-    if not delivery and _is_delivered_free(layout, runs):
-        delivery = [Decimal(0)]
-    amounts = {
-        "list_price": next((amount for amount in former if price < amount < price * 20), None),
-        "delivery_cost": next(iter(delivery), None),
-    }
-    sellers = (text.rstrip(".")[:100] for text in _labelled(layout, "seller"))
-    return {name: with_minor_digits(amount, currency) for name, amount in amounts.items() if amount is not None} | {
-        "seller": next(sellers, None) or next((offer.seller for offer in offers if offer.seller), None)
+    list_price = next((amount for amount in former if price < amount < price * 20), None)
+
+    others = _other_sellers_runs(analysis, price, runs)
+    named = (text.rstrip(".")[:100] for run, text in _labelled_runs(layout, "seller") if run not in others)
+    seller = next(named, None) or next((offer.seller for offer in offers if offer.seller), None)
+    costs = [
+        _shown_cost(layout, shown, currency)
+        for shown in near
+        if analysis.is_delivery_cost(shown) and shown.run not in others
+    ]
+    costs += [
+        (offer.delivery_cost, offer.delivery_currency or offer.currency or currency)
+        for offer in offers
+        if offer.delivery_cost is not None and _may_be_same(offer.seller, seller)
+    ]
+    if not costs and _is_delivered_free(layout, runs, others):
+        costs = [(Decimal(0), currency)]
+    cost, cost_currency = next(filter(None, costs), (None, None))
+    return {
+        "list_price": list_price and with_minor_digits(list_price, currency),
+        "seller": seller,
+        "delivery_cost": None if cost is None else with_minor_digits(cost, cost_currency),
+        "delivery_currency": cost_currency if cost and cost_currency != currency else None,
     }
 
 
-def _is_delivered_free(layout: Layout, runs: list[int]) -> bool:
+def _shown_cost(layout: Layout, shown: Shown, currency: str | None) -> tuple[Decimal, str | None] | None:
+    """A delivery cost and its currency. None if that is unknown and cannot be the price's."""
+    if shown.sign is None or currency is None or currency in signs()[shown.sign]:
+        return shown.amount, currency
+    own = resolve_currency(layout.page, shown.sign, [])
+    return (shown.amount, own) if own else None
+
+
+def _may_be_same(seller: str | None, other: str | None) -> bool:
+    return not seller or not other or seller.casefold() in other.casefold() or other.casefold() in seller.casefold()
+
+
+def _other_sellers_runs(analysis: Analysis, price: Decimal, own_runs: list[int]) -> set[int]:
+    """The runs of the rows that offer the product at another price, as in a marketplace's list of sellers."""
+    page = analysis.page
+    sellers = {page.run_at(phrase.start) for phrase in page.phrases.get("seller", [])}
+    buttons = {button.run for button in analysis.layout.buttons if button not in analysis.layout.own_buttons[:1]}
+    found: set[int] = set()
+    for shown in analysis.visible:
+        is_comparable = price / 2 < shown.amount < price * 2 and shown.amount != price
+        if not is_comparable or analysis.is_delivery_cost(shown) or analysis.is_list_price(shown):
+            continue
+        for box in shown.box.lineage(5):
+            runs = page.extent(box)
+            if len(runs) > _NEAR or any(run in runs for run in own_runs):
+                break
+            if box.tag == "tr" or not (sellers | buttons).isdisjoint(runs):
+                found.update(runs)
+                break
+    return found
+
+
+def _is_delivered_free(layout: Layout, runs: list[int], others: set[int]) -> bool:
     page = layout.page
     for phrase in page.phrases.get("free_delivery", [])[:20]:
         run = page.run_at(phrase.start)
-        if min(abs(run - other) for other in runs) > 8 or not layout.is_own(page.box(run), run):
+        if min(abs(run - other) for other in runs) > 8 or run in others or not layout.is_own(page.box(run), run):
             continue
         # Any further words may be a condition.
         is_alone = page.length(page.line(run)) <= phrase.end - phrase.start + 4

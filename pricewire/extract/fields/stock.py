@@ -1,10 +1,12 @@
-"""Decides whether the product can be had. What the buy box says outranks what the markup declares."""
+"""Decides whether the product can be had. What the buy box is seen to say outranks what the markup declares."""
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from pricewire.core.reading import Availability
 from pricewire.extract.candidates.products import Offer
+from pricewire.extract.parse.document import Document
 from pricewire.extract.parse.layout import Layout
 from pricewire.extract.parse.page import Page
 from pricewire.extract.vocabulary import Phrase, letters, vocabulary
@@ -27,17 +29,24 @@ _NAMED_VARIANT = re.compile(
     r"(?:(?:the|die|la|le|el|il) )?(?:sizes?|colou?rs?|größen?|farben?|tailles?|couleurs?|tallas?|tagli[ae]|maat) "
     r"[^:]+ (?:is|are|ist|sind|est|sont|está|están|è|sono|zijn) "
 )
+_HIDING_RULE = re.compile(rb"@import|\{[^{}]{0,300}?(?:display\s?:\s?none|visibility\s?:\s?hidden|opacity\s?:\s?0\s?[;}])")
 _FARTHEST = 120
 _SMALL_BOX = 12
 _WHOLE_PAGE = 60
 
 
+class _Line(NamedTuple):
+    gap: int
+    kind: str
+    run: int
+
+
 def stock_lines(layout: Layout) -> list[str]:
     """The kinds of stock phrase that speak of the page's own product, nearest first."""
-    return [kind for _, kind in sorted(_stock_lines(layout))]
+    return [line.kind for line in sorted(_stock_lines(layout))]
 
 
-def _stock_lines(layout: Layout) -> Iterator[tuple[int, str]]:
+def _stock_lines(layout: Layout) -> Iterator[_Line]:
     page = layout.page
     for kind in (*STOCK_PHRASES, "count"):
         for phrase in page.phrases.get(kind, [])[:200]:
@@ -47,7 +56,7 @@ def _stock_lines(layout: Layout) -> Iterator[tuple[int, str]]:
                 gap = min(gap, 10 + 3 * abs(layout.own_buttons[0].run - run))
             said = _as_counted(page, phrase, run) if gap <= _FARTHEST else None
             if said and _is_statement(layout, said, run, gap) and _is_of_product(layout, said, run):
-                yield gap, said.kind
+                yield _Line(gap, said.kind, run)
 
 
 def _as_counted(page: Page, phrase: Phrase, run: int) -> Phrase | None:
@@ -139,10 +148,12 @@ def declared_stock(offers: list[Offer]) -> Availability | None:
 def decide_stock(
     layout: Layout, lines: list[str], declared: Availability | None, *, is_priced: bool
 ) -> Availability | None:
+    if any(STOCK_PHRASES[kind].sold_out for kind in lines) and _may_hide_text(layout.page.document):
+        lines = _without_templates(layout, lines, declared)
     if later := _later(layout, lines, declared):
         return later
     if layout.can_buy:
-        return _with_working_button(layout, lines, declared)
+        return _with_working_button(lines, declared)
     firm = [kind for kind in lines if kind != "available"]
     if firm[:1] == ["in_stock"] and not layout.own_buttons and "out_of_stock" not in firm:
         return declared or Availability.IN_STOCK
@@ -152,6 +163,46 @@ def decide_stock(
     # A whole page that shows a price, with no word against it, is offering the product.
     is_offered = is_priced and not layout.own_buttons and len(layout.page.runs) > _WHOLE_PAGE
     return declared or (Availability.IN_STOCK if lines or is_offered else None)
+
+
+def _may_hide_text(document: Document) -> bool:
+    """Whether style sheets that we have not applied may hide some of the page's text."""
+    if document.is_rendered:
+        return False
+    return document.tree.css_first('link[rel~="stylesheet" i]') is not None or bool(_HIDING_RULE.search(document.html))
+
+
+def _without_templates(layout: Layout, lines: list[str], declared: Availability | None) -> list[str]:
+    """Drops the stock lines that the rest of the page contradicts. Themes keep one for each case, and show one."""
+    if declared and declared.sold_out:
+        return [kind for kind in lines if STOCK_PHRASES[kind] != Availability.IN_STOCK]
+    if layout.can_buy or (declared and not _is_plainly_sold_out(layout, lines)):
+        return [kind for kind in lines if not STOCK_PHRASES[kind].sold_out]
+    return lines
+
+
+def _is_plainly_sold_out(layout: Layout, lines: list[str]) -> bool:
+    """Whether a page with no working buy button is sold out although its markup says otherwise."""
+    page = layout.page
+    said = [line for line in _stock_lines(layout) if STOCK_PHRASES[line.kind].sold_out]
+    if any("button" in page.box(line.run).marks_nearby(2) for line in said if line.kind != "notify"):
+        return True
+    if layout.own_buttons:
+        return not _awaits_choice(layout)
+    # An element that is named "sold-out" is switched on and off. Into one that is not, the server wrote the answer.
+    is_written = any(
+        (line.gap <= _SMALL_BOX or line.kind == "notify") and "sold_out" not in page.box(line.run).marks_nearby(2)
+        for line in said
+    )
+    return is_written and "in_stock" not in lines
+
+
+def _awaits_choice(layout: Layout) -> bool:
+    """Whether a size or colour is still to be chosen, which is the other reason for a disabled button."""
+    page = layout.page
+    between = range(layout.title_runs.stop, layout.own_buttons[0].run)[-_FARTHEST:]
+    options = [marks for run in between if "option" in (marks := page.box(run).marks_nearby(3))]
+    return bool(options) and not any("selected" in marks for marks in options)
 
 
 def _later(layout: Layout, lines: list[str], declared: Availability | None) -> Availability | None:
@@ -164,19 +215,11 @@ def _later(layout: Layout, lines: list[str], declared: Availability | None) -> A
     return said or (declared if declared in _LATER else None)
 
 
-def _with_working_button(layout: Layout, lines: list[str], declared: Availability | None) -> Availability:
+def _with_working_button(lines: list[str], declared: Availability | None) -> Availability:
     firm = [STOCK_PHRASES[kind] for kind in lines if kind in ("in_stock", "out_of_stock", "discontinued")]
     if Availability.IN_STOCK in firm:
         return Availability.IN_STOCK
-    # Large pages keep messages for every case, and style sheets that we do not see hide them.
-    is_doubtful = (
-        declared == Availability.IN_STOCK
-        and len(layout.page.runs) > _WHOLE_PAGE
-        and not layout.page.document.is_rendered
-    )
-    if firm and not is_doubtful:
-        return firm[0]
-    return declared or Availability.IN_STOCK
+    return next(iter(firm), declared or Availability.IN_STOCK)
 
 
 def _is_switched_off(layout: Layout) -> bool:
