@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import math
+import time
 from typing import NamedTuple
 
 from pricewire.core import clock
@@ -31,7 +32,7 @@ class Board:
         self._turns = Turns()
         rate = settings.recheck_budget / clock.HOUR
         # It starts empty and holds little, so that neither a restart nor a lull ends in a burst.
-        self._budget = TokenBucket(rate, size=max(1.0, 10 * rate), tokens=0.0, filled_at=clock.now())
+        self._budget = TokenBucket(rate, size=max(1.0, 10 * rate), tokens=0.0, filled_at=time.monotonic())
 
     def shop(self, name: str) -> Shop:
         if (shop := self.shops.get(name)) is None:
@@ -47,27 +48,27 @@ class Board:
         """Put a shop in its place, after anything about it has changed."""
         now = clock.now()
         # Work that has begun goes before new work.
-        while shop.permit_waiters and shop.pace.ready_at() <= now:
+        while shop.permit_waiters and shop.pace.ready_at() <= time.monotonic():
             shop.permit_waiters.popleft()()
-        look_again = shop.pace.ready_at() if shop.permit_waiters else math.inf
+        look_again_in = shop.pace.ready_at() - time.monotonic() if shop.permit_waiters else math.inf
         has_room = shop.room(now) > 0
         for lane in _LANES:
-            ready_at = shop.ready_at(lane) if has_room else math.inf
-            if ready_at <= now:
+            ready_in = shop.ready_in(lane, now) if has_room else math.inf
+            if ready_in <= 0:
                 self._ready[lane][shop] = None
                 self.work_is_ready.set()
             else:
                 self._ready[lane].pop(shop, None)
-                look_again = min(look_again, ready_at)
+                look_again_in = min(look_again_in, ready_in)
         if shop.timer:
             shop.timer.cancel()
             shop.timer = None
-        if look_again < math.inf:
-            shop.timer = asyncio.get_running_loop().call_later(max(0.001, look_again - now), self.review, shop)
+        if look_again_in < math.inf:
+            shop.timer = asyncio.get_running_loop().call_later(max(0.001, look_again_in), self.review, shop)
 
     def pick(self, most: int, fetchers: int, now: float) -> list[Pick]:
         """Share out `most` leases. Report each pick as `served`."""
-        budget = self._budget.available(now)
+        budget = self._budget.available(time.monotonic())
         picks: dict[Shop, Pick] = {}
         for lane in self._turns.order(self._ready_lanes(budget)):
             courtesy = self._turns.is_owed(lane)

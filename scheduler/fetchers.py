@@ -1,7 +1,7 @@
 """The register of fetchers."""
 
 from pydantic import AwareDatetime
-from sqlalchemy import Connection, delete, select, update
+from sqlalchemy import Connection, delete, func, select, update
 
 from pricewire.core import clock
 from pricewire.core.control import Directive, Heartbeat
@@ -35,7 +35,7 @@ def record_heartbeat(connection: Connection, beat: Heartbeat, now: float) -> Dir
         if directive == Directive.STOP and not beat.tokens:  # so that it may be started again under its name
             connection.execute(delete(fetchers).where(fetchers.c.name == beat.fetcher))
         return Directive(directive)
-    connection.execute(delete(fetchers).where(fetchers.c.seen_at < now - _FORGOTTEN_AFTER))
+    connection.execute(delete(fetchers).where(func.abs(now - fetchers.c.seen_at) > _FORGOTTEN_AFTER))
     insert_rows(connection, fetchers, [news | {"name": beat.fetcher, "started_at": now}])
     return Directive.RUN
 
@@ -48,4 +48,5 @@ def direct_fetcher(connection: Connection, name: str, directive: Directive) -> N
 
 def list_fetchers(connection: Connection, alive_after: float) -> list[FetcherInfo]:
     rows = connection.execute(select(fetchers).order_by(fetchers.c.name))
-    return [FetcherInfo(**row._asdict(), alive=row.seen_at >= alive_after) for row in rows]
+    latest = clock.now() + clock.SKEW
+    return [FetcherInfo(**row._asdict(), alive=alive_after <= row.seen_at <= latest) for row in rows]

@@ -101,7 +101,7 @@ def _listed(
 
 
 def _standing(plan: OfferPlan, rule: object, detail: str | None, now: float) -> Standing:
-    age = None if plan.checked_at is None else now - plan.checked_at
+    age = None if plan.checked_at is None else max(0.0, now - plan.checked_at)
     return Standing(
         offer_id=plan.id,
         url=plan.url,
@@ -113,7 +113,7 @@ def _standing(plan: OfferPlan, rule: object, detail: str | None, now: float) -> 
         demand_per_day=plan.demand(now) * clock.DAY,
         changes_per_day=plan.change_rate * clock.DAY,
         age=age,
-        gain=None if age is None else priority.gain(plan.demand(now), plan.change_rate, max(age, 0.0)),
+        gain=None if age is None else priority.gain(plan.demand(now), plan.change_rate, age),
         tracked=plan.is_tracked,
         paused=plan.paused,
         pinned_interval=plan.pinned_interval,

@@ -1,5 +1,7 @@
 """Where browse and search events come in: each counts as demand, and asks for a check of what is stale."""
 
+import math
+import time
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -64,7 +66,7 @@ class Intake:
         self._store = store
         self._batcher: Batcher[_Submission, bool] = Batcher(lambda batch: database.write_brief(self._write, batch), 200)
         self._backlog = 0
-        self._counted_at = 0.0
+        self._counted_at = -math.inf
 
     async def accept(self, events: Sequence[Event], *, waiting: bool = False, at: float | None = None) -> str:
         """Store all of the events or, if the queue is full, none. Returns the trace id of what they cause."""
@@ -83,7 +85,7 @@ class Intake:
         urls = dict.fromkeys(url for submission in batch for event in submission.events for url in _urls(event))
         plans = self._store.load_or_draft(connection, urls)
         siblings = self._siblings(connection, plans.values())
-        self._recount_if_needed(connection, len(plans) + sum(map(len, siblings.values())), now)
+        self._recount_if_needed(connection, len(plans) + sum(map(len, siblings.values())))
         accepted, touched = [], []
         for submission in batch:
             views = [view for event in submission.events for view in self._views(event, submission, plans, siblings)]
@@ -126,8 +128,9 @@ class Intake:
                 siblings[offer_id].append(sibling)
         return siblings
 
-    def _recount_if_needed(self, connection: Connection, arriving: int, now: float) -> None:
+    def _recount_if_needed(self, connection: Connection, arriving: int) -> None:
         """Counting is a scan, so the running total is trusted unless it is old or says "full"."""
+        now = time.monotonic()
         since = now - self._counted_at
         looks_full = self._backlog + arriving > self._settings.queue_limit
         if since > 30 or (looks_full and since > self._backlog / 1e6):

@@ -1,6 +1,7 @@
 """The scheduler that leads: it lends leases, paces the shops, and closes leases as their results come."""
 
 import asyncio
+import time
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
@@ -12,7 +13,7 @@ from sqlalchemy import Connection, select
 from pricewire.core import clock, metrics
 from pricewire.core.bus import Bus
 from pricewire.core.bus.delivery import persist
-from pricewire.core.bus.topics import COMMANDS, QUEUED, RESULTS, SHOP_CHANGED
+from pricewire.core.bus.topics import CLOCK_SET, COMMANDS, QUEUED, RESULTS, SHOP_CHANGED
 from pricewire.core.control import Heartbeat, Orders, ShopOnHold
 from pricewire.core.database import Database, after_commit
 from pricewire.core.errors import Unavailable
@@ -24,7 +25,7 @@ from pricewire.core.sql import upsert_rows
 from pricewire.core.tables.scheduler import shops
 from pricewire.core.tasks import Job, run_periodically, run_together, settle_future
 from pricewire.core.urls import canonical_url, shop_of
-from pricewire.scheduler import commands, shop_settings, upkeep
+from pricewire.scheduler import commands, replanning, shop_settings, upkeep
 from pricewire.scheduler.board import Board
 from pricewire.scheduler.fetchers import record_heartbeat
 from pricewire.scheduler.ledger import Ledger, Loan
@@ -40,6 +41,7 @@ from pricewire.scheduler.tracking import offer_rule
 
 log = structlog.get_logger()
 _LONGEST_CHECK = 2 * clock.MINUTE
+_LOOK_AT_CLOCK_EPOCH_EVERY = 2.0
 
 
 class Leader:
@@ -57,6 +59,7 @@ class Leader:
         self._settlement = Settlement(bus, self._store)
         self._changed_shops: asyncio.Queue[Shop] = asyncio.Queue()
         self._unsaved_paces: set[Shop] = set()
+        self._clock_was_set = asyncio.Event()
         self.ready = asyncio.Event()
 
     async def run(self) -> None:
@@ -71,6 +74,7 @@ class Leader:
         with (
             self._bus.listening(QUEUED, self._note_work),
             self._bus.listening(SHOP_CHANGED, self._note_change),
+            self._bus.listening(CLOCK_SET, self._note_clock_step),
         ):
             try:
                 await persist(self._load_shops)
@@ -80,6 +84,7 @@ class Leader:
                     self._bus.consume(RESULTS, "scheduler", self._settle),
                     self._bus.consume(COMMANDS, "scheduler.commands", self._obey),
                     self._follow_shop_changes(),
+                    self._follow_clock(),
                     self._recipes.run(),
                     run_periodically(jobs),
                 )
@@ -92,7 +97,7 @@ class Leader:
         return await self._lender.lend(fetcher, most, wait)
 
     async def heartbeat(self, beat: Heartbeat) -> Orders:
-        self._ledger.extend(beat.tokens, clock.now())
+        self._ledger.extend(beat.tokens, time.monotonic())
         directive = await self._database.write(record_heartbeat, beat, clock.now())
         return Orders(directive=directive, next_beat=min(3.0, self._settings.lease_seconds / 5))
 
@@ -103,10 +108,11 @@ class Leader:
         self._ledger.sent(token)
 
     async def learn_robots(self, token: str, shop: str, robots: Robots) -> None:
-        self._ledger.require(token)
+        loan = self._ledger.require(token)
+        loan.requests -= shop == loan.shop.name
         now = clock.now()
         self._board.shop(shop).set_robots(robots, now)
-        self._board.shop(shop).pace.last_start = now  # a Crawl-delay counts from this request too
+        self._board.shop(shop).pace.last_start = time.monotonic()  # a Crawl-delay counts from this request too
         self._board.review(self._board.shop(shop))
         await self._database.write(upsert_rows, shops, [{"name": shop, "robots": robots.model_dump() | {"at": now}}])
 
@@ -120,7 +126,7 @@ class Leader:
         shop = self._board.shop(shop_of(url))
         if shop.edit.paused:
             raise Unavailable(f"{shop.name} is paused; `pricewire shops resume {shop.name}` lets it be asked again")
-        if (hold := shop.pace.held_until - clock.now()) > _LONGEST_CHECK / 2:
+        if (hold := shop.pace.held_until - time.monotonic()) > _LONGEST_CHECK / 2:
             raise Unavailable(f"{shop.name} has asked us to wait for another {hold:.0f} seconds")
         rule = await self._database.read(offer_rule, url)
         shop.checks.append(check := Check(url, rule, explain, asyncio.get_running_loop().create_future()))
@@ -132,7 +138,7 @@ class Leader:
 
     async def borrow(self, url: str) -> Lease:
         shop = self._board.shop(shop_of(url))
-        if shop.edit.paused or shop.pace.pause or shop.pace.held_until > clock.now():
+        if shop.edit.paused or shop.pace.pause or shop.pace.held_until > time.monotonic():
             raise ShopOnHold(f"{shop.name} is paused, down, or has asked us to wait")
         lent: asyncio.Future[Lease] = asyncio.get_running_loop().create_future()
 
@@ -154,14 +160,14 @@ class Leader:
         return sum(len(shop.busy_offers) + len(shop.busy_tasks) for shop in self._board.shops.values())
 
     async def _settle(self, results: list[Result]) -> None:
-        now = clock.now()
-        closed = [loan for result in results if (loan := self._close(result, now))]
+        closed = [loan for result in results if (loan := self._close(result))]
         for shop in {loan.shop for loan in closed}:
             self._board.review(shop)
 
         def write(connection: Connection) -> None:
             # Freed before the queue's own signal is heard, so that what is due again at once is seen.
             after_commit(connection, lambda: self._ledger.free(*closed))
+            now = clock.now()
             self._settlement.settle(connection, results, now)
             self._recipes.learn(connection, results, now)
 
@@ -173,10 +179,12 @@ class Leader:
                 asyncio.get_running_loop().call_later(self._settings.lease_seconds, self._lend_again, loan)
             raise
 
-    def _close(self, result: Result, now: float) -> Loan | None:
+    def _close(self, result: Result) -> Loan | None:
         if (loan := self._ledger.close(result.token)) is None:
             return None
-        loan.shop.pace.learn(result, now)
+        loan.shop.pace.learn(result, loan.lent_at, time.monotonic())
+        if result.purpose is Purpose.PRICE and result.reading.status.succeeded:
+            loan.shop.pace.count_requests(max(1, loan.requests))
         if result.reading.via and result.reading.status.succeeded:
             loan.shop.fetches_by_via[result.reading.via.value] += 1
         self._unsaved_paces.add(loan.shop)
@@ -194,7 +202,8 @@ class Leader:
 
     def _note_work(self, queued: list[tuple[str, int, float]]) -> None:
         for name, lane, due_at in queued:
-            self._board.note_due(self._board.shop(name), lane, due_at)
+            # What an event asked for is looked at now: its time may be from another scheduler's clock.
+            self._board.note_due(self._board.shop(name), lane, 0.0 if lane <= Lane.ASKED else due_at)
 
     async def _look_for_work(self) -> None:
         """Signals may be lost, so the queue is looked at now and then as well."""
@@ -207,8 +216,28 @@ class Leader:
             if self._board.shop(name).edit != stored.get(name, NO_EDIT):
                 self._note_change(name)
 
+    def _note_clock_step(self, clock_epoch: int) -> None:
+        self._ledger.count_from(clock_epoch)
+        self._clock_was_set.set()
+
+    async def _follow_clock(self) -> None:
+        while True:
+            was_set = self._clock_was_set.is_set()
+            self._clock_was_set.clear()
+            clock_epoch, replanned_epoch = await persist(lambda: self._database.read(replanning.clock_epochs))
+            self._ledger.count_from(clock_epoch)
+            if replanned_epoch < clock_epoch:
+                await persist(partial(replanning.replan, self._database, self._store, clock_epoch))
+                await persist(self._look_for_work)
+            for shop in self._board.shops.values() if was_set else ():
+                self._board.review(shop)  # its timer was set by the old clock
+                if shop.pace.pause or shop.pace.held_until > time.monotonic():
+                    self._unsaved_paces.add(shop)
+            with suppress(TimeoutError):  # signals may be lost
+                await asyncio.wait_for(self._clock_was_set.wait(), _LOOK_AT_CLOCK_EPOCH_EVERY)
+
     async def _expire_leases(self) -> None:
-        lost = self._ledger.expired(clock.now())
+        lost = self._ledger.expired(time.monotonic())
         for loan in lost:
             self._ledger.close(loan.lease.token)
             log.warning("lease lost", fetcher=loan.fetcher, url=loan.lease.url, trace=loan.lease.trace)
@@ -235,7 +264,7 @@ class Leader:
             shop.configure(row, self._settings)
             shop.fetches_by_via = Counter(row.fetches_by_via or {})
             if row.pace or row.robots:
-                shop.pace.resume(PaceState.model_validate(row.pace or {}), clock.now())
+                shop.pace.resume(PaceState.model_validate(row.pace or {}), time.monotonic())
         await self._recipes.load()
 
     def _note_change(self, name: str) -> None:

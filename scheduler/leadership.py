@@ -30,9 +30,12 @@ _RENEW_EVERY = 1.0
 _TRY_EVERY = 0.5
 # PostgreSQL ends the session of a leader that is frozen or cut off.
 _LONGEST_SILENCE = "8s"
+# In the year 2096. A clock that is wrong by more would give sequence numbers that do not fit in 63 bits.
+_LATEST_EPOCH_BY_CLOCK = 4_000_000_000
 _BEGIN_EPOCH = """
     INSERT INTO leadership (id, epoch, address) VALUES (1, %s, %s)
-    ON CONFLICT (id) DO UPDATE SET epoch = greatest(leadership.epoch + 1, excluded.epoch), address = excluded.address
+    ON CONFLICT (id) DO UPDATE
+    SET epoch = greatest(leadership.epoch + 1, leadership.clock_epoch + 1, excluded.epoch), address = excluded.address
     RETURNING epoch
 """
 
@@ -61,7 +64,8 @@ Lead = Callable[[Tenure], Coroutine[Any, Any, None]]
 
 def begin_epoch(connection: Connection) -> int:
     """For a scheduler that is alone. The epoch is above all before it, even if the database is from a backup."""
-    epoch = max((connection.scalar(select(leadership.c.epoch)) or 0) + 1, int(clock.now()))
+    earlier = connection.execute(select(leadership.c.epoch, leadership.c.clock_epoch)).first() or (0,)
+    epoch = max(max(earlier) + 1, _epoch_by_clock())
     upsert_rows(connection, leadership, [{"id": 1, "epoch": epoch, "address": None}])
     return epoch
 
@@ -88,12 +92,16 @@ async def contend(url: URL, address: str, lead: Lead, on_waiting: Callable[[], o
             await asyncio.sleep(2 * _TRY_EVERY)
 
 
+def _epoch_by_clock() -> int:
+    return min(int(clock.now()), _LATEST_EPOCH_BY_CLOCK)
+
+
 async def _hold_office(session: "Session", address: str, lead: Lead, on_waiting: Callable[[], object]) -> None:
     # All on the lock's own session, so that a process which has lost the lock can write none of it.
     if await (await session.execute("SELECT 1 FROM leadership WHERE address IS NOT NULL")).fetchone():
         on_waiting()
         await asyncio.sleep(TERM)
-    ((epoch,),) = await (await session.execute(_BEGIN_EPOCH, [int(clock.now()), address])).fetchall()
+    ((epoch,),) = await (await session.execute(_BEGIN_EPOCH, [_epoch_by_clock(), address])).fetchall()
     tenure = Tenure(epoch, sure_until=0)
     log.info("this scheduler leads", epoch=epoch, address=address)
     try:

@@ -5,13 +5,14 @@ simply lends it again, under sequence numbers above all of the old leader's.
 """
 
 import asyncio
-import itertools
+import time
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 from pricewire.core import clock
 from pricewire.core.control import LeaseLost, ShopOnHold
+from pricewire.core.freshness import first_sequence
 from pricewire.core.messages.base import new_id
 from pricewire.core.messages.leases import Lease, Permit
 from pricewire.core.tasks import settle_future
@@ -28,11 +29,15 @@ class Loan:
     lease: Lease
     shop: Shop
     fetcher: str
+    lent_at: float
+    """On the monotonic clock, as is the deadline."""
     deadline: float
     check: Check | None
     permit_shop: Shop | None
     """Where its current permit is from."""
     unsent: bool
+    requests: int = 1
+    """The permits that it has had from its own shop, but for those spent on robots.txt."""
 
 
 class Ledger:
@@ -40,22 +45,30 @@ class Ledger:
         self._board = board
         self._epoch = epoch
         self._lease_seconds = lease_seconds
-        self._sequence = itertools.count(epoch << 31)
+        self._sequence = first_sequence(epoch)
         self.loans: dict[str, Loan] = {}
 
     def next_sequence(self) -> int:
-        return next(self._sequence)
+        self._sequence += 1
+        return self._sequence
+
+    def count_from(self, epoch: int) -> None:
+        """Give later leases the sequence numbers of this epoch, unless they are higher already."""
+        self._sequence = max(self._sequence, first_sequence(epoch))
 
     def lend(self, fetcher: str, shop: Shop, now: float, check: Check | None = None, **fetch: Any) -> Lease:
+        """`now` is by the wall clock, and dates the check."""
+        lent_at = time.monotonic()
         lease = Lease(
             token=f"{self._epoch}.{new_id()}",
             sequence=self.next_sequence(),
             shop=shop.name,
             lent_at=now,
-            permit=Permit(robots=shop.current_robots(now), paced=shop.pace.permit(now)),
+            permit=Permit(robots=shop.current_robots(now), paced=shop.pace.permit(lent_at)),
             **fetch,
         )
-        self.loans[lease.token] = Loan(lease, shop, fetcher, now + self._lease_seconds, check, shop, lease.permit.paced)
+        deadline = lent_at + self._lease_seconds
+        self.loans[lease.token] = Loan(lease, shop, fetcher, lent_at, deadline, check, shop, lease.permit.paced)
         shop.lent += 1
         if lease.offer_id is not None:
             shop.busy_offers.add(lease.offer_id)
@@ -67,7 +80,7 @@ class Ledger:
         for token in tokens:
             if loan := self.loans.get(token):
                 longest = _LONGEST_LEASE + 5 * loan.shop.pace.spacing
-                loan.deadline = min(now + self._lease_seconds, loan.lease.lent_at + longest)
+                loan.deadline = min(now + self._lease_seconds, loan.lent_at + longest)
 
     def expired(self, now: float) -> list[Loan]:
         return [loan for loan in self.loans.values() if loan.deadline < now]
@@ -82,12 +95,13 @@ class Ledger:
                 settle_future(granted, None, LeaseLost("the lease expired while it waited for a permit"))
             elif not granted.done():
                 self._end_permit(loan, then_review=False)  # a repeated call may have been granted one meanwhile
-                now = clock.now()
+                now = time.monotonic()
+                loan.requests += shop is loan.shop
                 loan.permit_shop, loan.unsent = shop, shop.pace.permit(now)
                 loan.deadline = max(loan.deadline, now + self._lease_seconds)
-                granted.set_result(Permit(robots=shop.current_robots(now), paced=loan.unsent))
+                granted.set_result(Permit(robots=shop.current_robots(clock.now()), paced=loan.unsent))
 
-        if shop.edit.paused or shop.pace.held_until - clock.now() > _LONGEST_HOLD:
+        if shop.edit.paused or shop.pace.held_until - time.monotonic() > _LONGEST_HOLD:
             granted.set_exception(ShopOnHold(f"{shop.name} is paused, or has asked us to wait"))
         else:
             shop.permit_waiters.append(grant)
@@ -98,7 +112,7 @@ class Ledger:
         loan = self.loans.get(token)
         if loan and loan.unsent and loan.permit_shop:
             loan.unsent = False
-            loan.permit_shop.pace.sent(clock.now())
+            loan.permit_shop.pace.sent(time.monotonic())
             self._board.review(loan.permit_shop)
 
     def close(self, token: str) -> Loan | None:
@@ -122,7 +136,7 @@ class Ledger:
         if (shop := loan.permit_shop) is None:
             return
         if loan.unsent:
-            shop.pace.sent(clock.now())  # it may have gone out just now
+            shop.pace.sent(time.monotonic())  # it may have gone out just now
         shop.pace.in_flight -= 1
         loan.permit_shop, loan.unsent = None, False
         if then_review:

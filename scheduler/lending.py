@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import time
 from contextlib import suppress
 from typing import Any
 
@@ -73,8 +74,7 @@ class Lender:
         shop, lane, most = pick
         now = clock.now()
         # The shop may have given its permits elsewhere, or been put on hold, during the read.
-        may_start = max(shop.pace.ready_at(), shop.pace.probe_at(for_a_person=lane == Lane.WAITING)) <= now
-        room = min(most, shop.room(now)) if may_start else 0
+        room = min(most, shop.room(now)) if shop.may_start_at(lane) <= time.monotonic() else 0
         leases = self._lend_checks(fetcher, shop, room, now) if lane == Lane.WAITING else []
         room -= len(leases)
         for row in head.due[:room]:
@@ -115,6 +115,7 @@ def _price_fetch(row: Row[*tuple[Any, ...]], shop: Shop, lane: Lane) -> dict[str
         # In an outage, a person is better served by the bad news than by retries.
         "attempt": RETRIES if shop.pace.pause and lane == Lane.WAITING else row.attempt,
         "urgent": lane == Lane.WAITING,
+        "fresh_after": row.fresh_after,
         "render": row.render,
         "trace": row.trace or new_id(),
         "memo": row.memo,

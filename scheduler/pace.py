@@ -1,8 +1,9 @@
-"""When a shop may be asked next. No I/O."""
+"""When a shop may be asked next. No I/O. Times are on the monotonic clock, except in `PaceState`."""
 
 import math
 from dataclasses import dataclass, field
 
+from pricewire.core import clock
 from pricewire.core.clock import DAY, MINUTE
 from pricewire.core.messages.base import Frozen
 from pricewire.core.messages.leases import Failure, Purpose, Result
@@ -15,6 +16,7 @@ _LONGEST_THROTTLED_DELAY = 30.0
 _OUTAGE_FAILURES = 8
 _OUTAGE_PAGES = 3
 _CRAWL_WEIGHT = 0.25
+_TIMES = ("held_until", "failed_at")
 _FIRST_PAUSE = 5.0
 _LONGEST_PAUSE = 15 * MINUTE
 
@@ -28,6 +30,14 @@ class PaceState(Frozen):
     held_until: float = 0.0
     pause: float = 0.0
     failed_at: float = 0.0
+    requests_per_check: float | None = None
+    saved_at: float = 0.0
+
+    def as_of(self, now: float) -> "PaceState":
+        """The same, with no wait made longer by a clock that has been set back since it was saved."""
+        if (step := now - max(self.saved_at, self.failed_at)) >= 0:
+            return self
+        return self.model_copy(update={name: getattr(self, name) + step for name in (*_TIMES, "saved_at")})
 
 
 @dataclass
@@ -47,6 +57,8 @@ class Pace:
     pause: float = 0.0
     """Between probes, while the shop is down or blocks us."""
     failed_at: float = 0.0
+    requests_per_check: float | None = None
+    """A moving average; None until a check has succeeded."""
     _failures: float = 0
     _failing_pages: set[str] = field(default_factory=set)
 
@@ -80,7 +92,7 @@ class Pace:
         self.last_start = now
         self.awaiting_send = False
 
-    def learn(self, result: Result, now: float) -> None:
+    def learn(self, result: Result, lent_at: float, now: float) -> None:
         if result.failure is Failure.BROWSER or result.reading.status is Status.REFUSED:
             return
         failed = result.failure is not None or result.reading.status is Status.BLOCKED
@@ -91,22 +103,30 @@ class Pace:
         if result.retry_after:
             self.held_until = max(self.held_until, now + min(result.retry_after, DAY))
         if failed:
-            self._back_off(result, now)
+            self._back_off(result, lent_at, now)
         elif result.reading.status is not Status.DISALLOWED:
             self.error_delay /= 2
             self.pause, self._failures = 0.0, 0
             self._failing_pages.clear()
 
+    def count_requests(self, requests: int) -> None:
+        """Note how many requests one successful check took."""
+        usual = requests if self.requests_per_check is None else self.requests_per_check
+        self.requests_per_check = usual + (requests - usual) / 4
+
     def state(self) -> PaceState:
-        return PaceState(**{name: getattr(self, name) for name in PaceState.model_fields})
+        kept = {name: getattr(self, name) for name in PaceState.model_fields if name != "saved_at"}
+        offset = clock.offset()
+        return PaceState(**kept | {name: kept[name] + offset for name in _TIMES}, saved_at=clock.now())
 
     def resume(self, state: PaceState, now: float) -> None:
         """Take over from another process, which may have sent a request a moment ago."""
-        for name, value in state.model_dump(exclude={"spacing"}).items():
-            setattr(self, name, value)
+        offset = clock.offset()
+        for name, value in state.as_of(now + offset).model_dump(exclude={"spacing", "saved_at"}).items():
+            setattr(self, name, value - offset if name in _TIMES else value)
         self.last_start = now
 
-    def _back_off(self, result: Result, now: float) -> None:
+    def _back_off(self, result: Result, lent_at: float, now: float) -> None:
         longest = _LONGEST_THROTTLED_DELAY if result.failure is Failure.THROTTLED else _LONGEST_ERROR_DELAY
         self.error_delay = max(self.error_delay, min(2 * max(self.error_delay, self.delay), longest))
         # A retry says nothing new of the shop, and a crawl meets broken and forbidden pages in droves.
@@ -116,5 +136,5 @@ class Pace:
             self._failing_pages.add(result.url)
         if not self.pause and self._failures >= _OUTAGE_FAILURES and len(self._failing_pages) >= _OUTAGE_PAGES:
             self.pause, self.failed_at = _FIRST_PAUSE, now
-        elif self.pause and result.started_at > self.failed_at:  # a probe, not a straggler from before the pause
+        elif self.pause and lent_at > self.failed_at:  # a probe, not a straggler from before the pause
             self.pause, self.failed_at = min(2 * self.pause, _LONGEST_PAUSE), now

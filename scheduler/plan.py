@@ -6,7 +6,8 @@ from decimal import Decimal
 from enum import IntEnum
 from typing import Any
 
-from pricewire.core.clock import DAY, HOUR, MINUTE
+from pricewire.core import freshness
+from pricewire.core.clock import DAY, HOUR, MINUTE, SKEW, age
 from pricewire.core.messages.leases import Result
 from pricewire.core.reading import Reading, Status
 from pricewire.scheduler import priority
@@ -49,7 +50,7 @@ class Policy:
 
 @dataclass(slots=True)
 class OfferPlan:
-    """The fields are columns of `offers`, but for the last."""
+    """The fields are columns of `offers`, but for the last two."""
 
     id: int
     url: str
@@ -80,6 +81,7 @@ class OfferPlan:
     attempt: int = 0
     render: bool = False
     trace: str | None = None
+    clock_epoch: int = 0
     shop_change_rate: float = priority.USUAL_CHANGE_RATE
 
     @property
@@ -105,7 +107,8 @@ class OfferPlan:
         self.viewed_at = now
 
     def needs_check(self, fresh_after: float) -> bool:
-        return not (self.paused or self.set_aside) and (self.checked_at is None or self.checked_at < fresh_after)
+        recent = freshness.is_recent(self.checked_at, self.sequence, self.clock_epoch, fresh_after)
+        return not (recent or self.paused or self.set_aside)
 
     def ask(self, lane: Lane, fresh_after: float, now: float, trace: str | None) -> None:
         """Have a check that starts at `fresh_after` or later. Asks that overlap become one."""
@@ -116,15 +119,17 @@ class OfferPlan:
             return
         if lane < self.lane:
             self.lane, self.asked_at, self.trace = lane, now, trace
-        self.fresh_after = max(self.fresh_after, fresh_after)
+        # A time in the future is from a clock that was ahead, and would hide this newer request.
+        self.fresh_after = fresh_after if self.fresh_after > now + SKEW else max(self.fresh_after, fresh_after)
 
     def record(self, result: Result, policy: Policy, now: float) -> None:
+        started_at = min(result.started_at, now)
         self.sequence = result.sequence
         self.memo = self.memo if result.memo is None else result.memo
         if not result.set_aside:
             self.lost_leases = 0
         if result.ends_check:
-            self.checked_at, self.status = result.started_at, result.reading.status.value
+            self.checked_at, self.status = started_at, result.reading.status.value
         if result.will_retry:
             self.attempt = result.attempt + 1
             self.lane = min(Lane.TRACKED, Lane.TRACKED if self.lane is None else self.lane)
@@ -133,9 +138,17 @@ class OfferPlan:
         self.attempt = 0
         self.failures = 0 if result.reading.status.succeeded else self.failures + 1
         if result.reading.status.succeeded:
-            self._learn_change_rate(result.reading, result.started_at)
-        if self.fresh_after is not None and result.started_at >= self.fresh_after:
+            self._learn_change_rate(result.reading, started_at)
+        if self._is_answered_by(result):
             self._forget_ask()
+
+    def redate(self, now: float) -> None:
+        """After the clock was set back: what it dated in the future counts as having happened now."""
+        for name in ("checked_at", "seen_at", "viewed_at", "asked_at"):
+            if (getattr(self, name) or 0) > now:
+                setattr(self, name, now)
+        if self.attempt:
+            self.due_at = now
 
     def reschedule(self, policy: Policy, now: float) -> None:
         """Work out the lane and due time. Call it after any change."""
@@ -146,7 +159,7 @@ class OfferPlan:
         elif self.attempt:
             return  # the back-off holds, whoever asks
         elif self.asked_at is not None:
-            self.due_at = self.asked_at - self._head_start(now)
+            self.due_at = min(self.asked_at, now) - self._head_start(now)
         elif self.checked_at is None:
             self.lane, self.due_at = (Lane.TRACKED, min(now, self.due_at or now)) if self.is_tracked else (None, None)
         else:
@@ -155,12 +168,18 @@ class OfferPlan:
             if self.lane == Lane.BACKGROUND:
                 self.appetite = priority.appetite(interval, policy.least_gain)
 
+    def _is_answered_by(self, result: Result) -> bool:
+        if self.fresh_after is None or not freshness.is_dated(result.sequence, self.clock_epoch):
+            return False
+        return result.fresh_after == self.fresh_after or result.started_at >= self.fresh_after
+
     def _head_start(self, now: float) -> float:
         """Asks are served in order of arrival, but hot and stale offers count as having come earlier."""
         if self.lane != Lane.ASKED:
             return 0.0
         # Even a price that rarely changes is in doubt after a day.
-        doubt = 1.0 if self.checked_at is None else -math.expm1(-(now - self.checked_at) * (self.change_rate + 1 / DAY))
+        unchecked_for = math.inf if self.checked_at is None else age(self.checked_at, now)
+        doubt = -math.expm1(-unchecked_for * (self.change_rate + 1 / DAY))
         return _HEAD_START * math.log2(1 + (self.views_at(now) + self.alerts) * (1 + doubt) / 2)
 
     def _recheck(self, policy: Policy, now: float) -> tuple[Lane, float]:

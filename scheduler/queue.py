@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 from sqlalchemy import (
@@ -27,7 +29,7 @@ from pricewire.scheduler.plan import Lane
 _BUSY: Any = bindparam("busy", expanding=True)
 _QUEUED = (
     select(
-        *offers.c["id", "url", "due_at", "attempt", "render", "trace", "rule", "memo"],
+        *offers.c["id", "url", "due_at", "attempt", "fresh_after", "render", "trace", "rule", "memo"],
         *readings.c["priced_at", "price", "currency", "availability", "title", "gtin", "sku"],
     )
     .outerjoin(readings, readings.c.offer_id == offers.c.id)
@@ -82,6 +84,11 @@ def read_heads(connection: Connection, wanted: Sequence[Wanted], now: float) -> 
         arguments = {"shop": shop, "lane": lane.value, "most": most + 1, "busy": busy}
         query = _PAGES if lane == Lane.CRAWL else _OFFERS
         rows = read[shop] if shop in read else connection.execute(query, arguments).all()
-        due = [row for row in rows[:most] if row.due_at <= now]
+        due = list(takewhile(partial(_is_due, lane, now), rows[:most]))
         heads.append(Head(due, rows[len(due)].due_at if len(rows) > len(due) else math.inf))
     return heads
+
+
+def _is_due(lane: Lane, now: float, row: Row[*tuple[Any, ...]]) -> bool:
+    # What an event asked for is due at once, even if the scheduler that took it has a clock that is ahead.
+    return bool(row.due_at <= now or (lane <= Lane.ASKED and not row.attempt))

@@ -8,12 +8,14 @@ from sqlalchemy import Connection
 
 from pricewire.core import clock
 from pricewire.core.bus import Bus
+from pricewire.core.bus.delivery import persist
 from pricewire.core.database import Database
 from pricewire.core.engines import is_shared
 from pricewire.core.errors import Unavailable
 from pricewire.core.messages.events import Event
 from pricewire.core.settings import Settings
-from pricewire.core.tasks import running
+from pricewire.core.tasks import run_together, running
+from pricewire.scheduler.clock_watch import ClockWatch
 from pricewire.scheduler.intake import Intake
 from pricewire.scheduler.leader import Leader
 from pricewire.scheduler.leadership import Tenure, begin_epoch, contend
@@ -32,17 +34,17 @@ class Scheduler:
         self.store = PlanStore(settings, bus)
         self._intake = Intake(settings, database, bus, self.store)
         self.control = Switchboard(settings, database)
+        self.clock_watch = ClockWatch(database, bus)
         self.ready = asyncio.Event()
         """Set once this scheduler leads, or knows that it has to wait its turn."""
 
     async def run(self) -> None:
-        if is_shared(self._settings):
-            await contend(self._database.url, self._address or "", self._lead, self.ready.set)
-        else:
-            await self._lead(Tenure(await self._database.write(begin_epoch)))
+        await persist(self.clock_watch.catch_up)
+        await run_together(self.clock_watch.run(), self._lead_when_chosen())
 
     async def accept(self, events: Sequence[Event], *, waiting: bool = False, at: float | None = None) -> str:
         """Store events, and return their trace id. `waiting` says that a person waits for the browsed offers."""
+        await self.clock_watch.catch_up()
         return await self._intake.accept(events, waiting=waiting, at=at)
 
     async def ensure_offer(self, url: str) -> int:
@@ -58,6 +60,12 @@ class Scheduler:
         with suppress(Unavailable, TimeoutError):
             return await asyncio.wait_for(self.control.leased(), _LONGEST_COUNT)
         return 0
+
+    async def _lead_when_chosen(self) -> None:
+        if is_shared(self._settings):
+            await contend(self._database.url, self._address or "", self._lead, self.ready.set)
+        else:
+            await self._lead(Tenure(await self._database.write(begin_epoch)))
 
     async def _lead(self, tenure: Tenure) -> None:
         leader = Leader(self._settings, self._database, self._bus, tenure.epoch)

@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -9,7 +10,7 @@ from typing import Any
 
 from sqlalchemy import Row
 
-from pricewire.core.clock import DAY
+from pricewire.core.clock import DAY, age
 from pricewire.core.messages.leases import Result, Robots
 from pricewire.core.rules import Rule
 from pricewire.core.settings import Settings
@@ -66,7 +67,7 @@ class Shop:
     robots_at: float = 0.0
     fetches_by_via: Counter[str] = field(default_factory=Counter)
     due: list[float] = field(default_factory=lambda: [math.inf] * len(Lane))
-    """For each lane, a time before which none of its work is due."""
+    """For each lane, a time on the wall clock before which none of its work is due."""
     turns: Turns = field(default_factory=Turns)
     checks: deque[Check] = field(default_factory=deque)
     permit_waiters: deque[Callable[[], None]] = field(default_factory=deque)
@@ -90,7 +91,7 @@ class Shop:
     def current_robots(self, now: float) -> Robots | None:
         if self.edit.ignore_robots:
             return _ALLOW_ALL
-        return self.robots if now - self.robots_at < DAY else None
+        return self.robots if age(self.robots_at, now) < DAY else None
 
     def room(self, now: float) -> int:
         """How many leases may be lent at one moment. One fetch finds out robots.txt for all."""
@@ -99,7 +100,11 @@ class Shop:
         most = self.pace.concurrency if self.current_robots(now) is not None and not self.pace.pause else 1
         return max(0, min(self.pace.room, most - self.lent))
 
-    def ready_at(self, lane: Lane) -> float:
-        """When the lane may have a lease, given room."""
+    def may_start_at(self, lane: Lane) -> float:
+        """When, on the monotonic clock, the shop's pace lets a fetch of the lane begin."""
+        return max(self.pace.ready_at(), self.pace.probe_at(for_a_person=lane == Lane.WAITING))
+
+    def ready_in(self, lane: Lane, now: float) -> float:
+        """Seconds until the lane may have a lease, given room. `now` is by the wall clock."""
         due = -math.inf if lane == Lane.WAITING and self.checks else self.due[lane]
-        return max(due, self.pace.ready_at(), self.pace.probe_at(for_a_person=lane == Lane.WAITING))
+        return max(due - now, self.may_start_at(lane) - time.monotonic())

@@ -11,6 +11,7 @@ from pricewire.core.bus import Bus
 from pricewire.core.bus.topics import SHOP_CHANGED
 from pricewire.core.errors import NotFound
 from pricewire.core.messages.base import Frozen
+from pricewire.core.reading import Status
 from pricewire.core.rules import Rule
 from pricewire.core.settings import Settings
 from pricewire.core.sql import AMONG, select_among
@@ -38,7 +39,10 @@ NO_EDIT = ShopEdit(delay=None, concurrency=None, paused=False, ignore_robots=Fal
 
 class ShopInfo(Frozen):
     name: str
-    state: Literal["ok", "paused", "held", "down"] = Field(description="`held` by Retry-After; `down` or blocking us.")
+    state: Literal["ok", "paused", "held", "down", "failing"] = Field(
+        description="`held` by Retry-After; `down` or blocking us; `failing` if every offer's last check failed."
+    )
+    failing: int = Field(description="Offers whose last check failed.")
     resumes_at: AwareDatetime | None
     queued: int
     delay: float
@@ -47,6 +51,7 @@ class ShopInfo(Frozen):
     concurrency: int
     latency: float
     error_rate: float
+    requests_per_check: float | None = Field(description="Lately; null until a check has succeeded.")
     changes_per_day: float
     fetches_by_via: dict[str, int]
     ignore_robots: bool
@@ -95,18 +100,39 @@ def list_shops(connection: Connection, settings: Settings, limit: int, name: str
     due = select(func.count()).where(offers.c.lane.in_(lanes), offers.c.shop == shops.c.name, offers.c.due_at <= now)
     pages = select(func.count()).where(crawl_tasks.c.shop == shops.c.name)
     queued = (due.scalar_subquery() + pages.scalar_subquery()).label("queued")
-    query = select(shops, queued).order_by(queued.desc(), shops.c.name).limit(limit)
+    failing = select(func.count()).where(offers.c.failures > 0, offers.c.shop == shops.c.name).scalar_subquery()
+    query = select(shops, queued, failing.label("failing")).order_by(queued.desc(), shops.c.name).limit(limit)
     rows = connection.execute(query.where(shops.c.name == name) if name else query)
-    return [_shop_info(row, settings, now) for row in rows]
+    return [_shop_info(row, _state(connection, row, now), settings, now) for row in rows.all()]
 
 
-def _shop_info(row: Row[*tuple[Any, ...]], settings: Settings, now: float) -> ShopInfo:
-    pace = PaceState.model_validate(row.pace or {})
+def _state(connection: Connection, shop: Row[*tuple[Any, ...]], now: float) -> str:
+    pace = PaceState.model_validate(shop.pace or {}).as_of(now)
+    if shop.paused:
+        return "paused"
+    if pace.pause:
+        return "down"
+    if pace.held_until > now:
+        return "held"
+    return "failing" if shop.failing and not _has_readable_offer(connection, shop.name) else "ok"
+
+
+def _has_readable_offer(connection: Connection, shop: str) -> bool:
+    succeeded = offers.c.status.in_([status.value for status in Status if status.succeeded])
+    readable = select(offers.c.id).where(offers.c.shop == shop, succeeded, ~offers.c.paused).limit(1)
+    # The queue's index mostly has one, which saves a scan of all offers.
+    queued = readable.where(offers.c.lane.in_([lane.value for lane in Lane]), offers.c.due_at.is_not(None))
+    return any(connection.scalar(query) is not None for query in (queued, readable))
+
+
+def _shop_info(row: Row[*tuple[Any, ...]], state: str, settings: Settings, now: float) -> ShopInfo:
+    pace = PaceState.model_validate(row.pace or {}).as_of(now)
     delay = settings.shop_delay if row.delay is None else row.delay
     resumes_at = max(pace.held_until, pace.failed_at + pace.pause)
     return ShopInfo(
         name=row.name,
-        state="paused" if row.paused else "down" if pace.pause else "held" if pace.held_until > now else "ok",
+        state=state,
+        failing=row.failing,
         resumes_at=clock.to_datetime(resumes_at) if resumes_at > now else None,
         queued=row.queued,
         delay=delay,
@@ -115,6 +141,7 @@ def _shop_info(row: Row[*tuple[Any, ...]], settings: Settings, now: float) -> Sh
         concurrency=row.concurrency or settings.shop_concurrency,
         latency=pace.latency,
         error_rate=pace.error_rate,
+        requests_per_check=pace.requests_per_check,
         changes_per_day=priority.change_rate(row.changes, row.watched, priority.USUAL_CHANGE_RATE) * clock.DAY,
         fetches_by_via=row.fetches_by_via or {},
         ignore_robots=row.ignore_robots,

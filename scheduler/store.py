@@ -9,6 +9,7 @@ from sqlalchemy import Connection, select
 
 from pricewire.core.bus import Bus
 from pricewire.core.bus.topics import QUEUED
+from pricewire.core.freshness import CLOCK_EPOCH
 from pricewire.core.offers import find_offers, surviving_ids
 from pricewire.core.settings import Settings
 from pricewire.core.sql import AMONG, insert_missing, insert_rows, select_among, update_rows
@@ -17,9 +18,9 @@ from pricewire.core.urls import shop_of
 from pricewire.scheduler import priority
 from pricewire.scheduler.plan import OfferPlan, Policy
 
-_COLUMNS = tuple(field.name for field in dataclasses.fields(OfferPlan))[:-1]
+_COLUMNS = tuple(field.name for field in dataclasses.fields(OfferPlan))[:-2]
 # Locked in order of id, so that two schedulers cannot deadlock.
-_PLANS = select(*offers.c[_COLUMNS]).where(offers.c.id.in_(AMONG)).order_by(offers.c.id).with_for_update()
+_PLANS = select(*offers.c[_COLUMNS], CLOCK_EPOCH).where(offers.c.id.in_(AMONG)).order_by(offers.c.id).with_for_update()
 _SHOPS = select(shops.c.name, shops.c.changes, shops.c.watched).where(shops.c.name.in_(AMONG))
 _LEAST_GAIN = select(leadership.c.least_gain)
 VIEW_COLUMNS = ("views", "viewed_at", "lane", "due_at", "appetite", "asked_at", "fresh_after", "trace")

@@ -49,7 +49,7 @@ def running_server(settings: "Settings") -> Api | None:
     if "server" not in settings.model_fields_set and not (settings.home / "server.address").exists():
         return None
     try:
-        connect(settings).get("/healthz", timeout=10)
+        connect(settings).get("/livez", timeout=10)
     except PricewireError:
         return None
     return connect(settings)

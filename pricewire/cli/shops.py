@@ -32,6 +32,7 @@ SHOP_COLUMNS: dict[str, Any] = {
     "shop": "name",
     "state": lambda shop: " ".join(filter(None, (shop["state"], relative_time(shop["resumes_at"])))),
     "queued": "queued",
+    "failing": "failing",
     "spacing": lambda shop: f"{shop['spacing']:.2g}s",
     "at once": "concurrency",
     "latency": lambda shop: f"{shop['latency'] * 1000:.0f}ms",

@@ -40,12 +40,12 @@ class StepDetector:
     """Tells by how much the wall clock has been set."""
 
     def __init__(self) -> None:
-        self._offset = offset()
+        self.offset = offset()
 
     def step(self) -> float:
         """The seconds that the clock has jumped since the last call: negative if back, and 0 if it ran evenly."""
-        before, self._offset = self._offset, offset()
-        return self._offset - before if abs(self._offset - before) >= LEAST_STEP else 0.0
+        before, self.offset = self.offset, offset()
+        return self.offset - before if abs(self.offset - before) >= LEAST_STEP else 0.0
 
 
 @overload

@@ -56,6 +56,8 @@ class Database:
         self._writer = threading.Thread(target=self._write_until_closed, name="database-write", daemon=True)
         self._writer.start()
         self._closed = False
+        self.failed_writes = 0
+        """How many writes have found the database unusable."""
 
     async def read(
         self,
@@ -136,6 +138,7 @@ class Database:
             closing = None in taken
             if group := [write for write in taken if write is not None]:
                 self._commit_group(group)
+                self.failed_writes += sum(isinstance(write.error, Unavailable) for write in group)
                 group[0].done.get_loop().call_soon_threadsafe(_finish, group)
 
     def _commit_group(self, group: list[_Write]) -> None:
@@ -143,7 +146,8 @@ class Database:
             if (error := self._try_commit(group)) is None:
                 return
             # A commit whose answer was lost may have happened, so only the callers can say whether to repeat it.
-            if isinstance(error, DBAPIError) and error.connection_invalidated:
+            # A lock that has kept the group waiting would keep each of its jobs waiting as long again.
+            if isinstance(error, DBAPIError) and (error.connection_invalidated or _is_locked(error)):
                 for write in group:
                     write.error = _explained(error)
                 return
@@ -199,6 +203,10 @@ def _finish(group: list[_Write]) -> None:
 def _is_conflict(error: Exception) -> bool:
     deadlock = getattr(getattr(error, "orig", None), "sqlstate", None) in ("40001", "40P01")
     return deadlock or isinstance(error, IntegrityError)
+
+
+def _is_locked(error: DBAPIError) -> bool:
+    return getattr(error.orig, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY
 
 
 def _explained(error: DBAPIError) -> Exception:

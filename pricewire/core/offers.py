@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import AwareDatetime, Field
 from sqlalchemy import Connection, Row, select
 
+from pricewire.core import freshness
 from pricewire.core.clock import to_datetime
 from pricewire.core.errors import NotFound
 from pricewire.core.messages.base import Frozen
@@ -17,9 +18,9 @@ from pricewire.core.tables.scheduler import aliases, merges, offers
 _BY_URL = select(offers.c.url, offers.c.id).where(offers.c.url.in_(AMONG))
 _BY_ALIAS = select(aliases.c.url, aliases.c.offer_id).where(aliases.c.url.in_(AMONG))
 _SURVIVORS = select(merges.c.merged_id, merges.c.offer_id).where(merges.c.merged_id.in_(AMONG))
-OFFER_READINGS = select(offers.c.id, offers.c.url, offers.c.shop, offers.c.name, readings).select_from(
-    offers.outerjoin(readings, readings.c.offer_id == offers.c.id)
-)
+OFFER_READINGS = select(
+    offers.c.id, offers.c.url, offers.c.shop, offers.c.name, readings, freshness.CLOCK_EPOCH
+).select_from(offers.outerjoin(readings, readings.c.offer_id == offers.c.id))
 """Narrow this query as you like; `offer_reading` makes sense of its rows."""
 _READINGS_BY_ID = OFFER_READINGS.where(offers.c.id.in_(AMONG))
 
@@ -72,9 +73,23 @@ def load_readings(connection: Connection, offer_ids: Collection[int], fresh_afte
 def offer_reading(row: Row[*tuple[Any, ...]], fresh_after: float) -> OfferReading:
     """It is stale unless its last check succeeded and started at `fresh_after` or later."""
     fields = row._asdict()
-    fresh = row.status is not None and Status(row.status).succeeded and row.checked_at >= fresh_after
+    fresh = is_recent(row, fresh_after) and Status(row.status).succeeded
     times = {name: to_datetime(fields[name]) for name in ("checked_at", "priced_at", "changed_at")}
-    return OfferReading(**fields | times | {"offer_id": row.id, "variants": row.variants or (), "stale": not fresh})
+    fields |= times | {"offer_id": row.id, "variants": row.variants or (), "stale": not fresh}
+    return OfferReading(**without_stock_if_gone(fields))
+
+
+def is_recent(row: Row[*tuple[Any, ...]], fresh_after: float) -> bool:
+    """Whether the last check in a row of `OFFER_READINGS` is known to have started at `fresh_after` or later."""
+    return freshness.is_recent(row.checked_at, row.sequence, row.clock_epoch, fresh_after)
+
+
+def without_stock_if_gone(fields: dict[str, Any]) -> dict[str, Any]:
+    """An offer that is gone keeps its last price, but neither it nor a variant of it is said to be in stock."""
+    if fields["status"] != Status.GONE:
+        return fields
+    variants = [variant | {"availability": None} for variant in fields.get("variants", ())]
+    return fields | {"availability": None, "variants": variants}
 
 
 def load_history(connection: Connection, offer_id: int) -> list[HistoryPoint]:

@@ -15,6 +15,7 @@ from pricewire.core.settings import Settings
 from pricewire.core.tasks import running
 from pricewire.scheduler import Scheduler
 from pricewire.server.backends import open_backends
+from pricewire.server.health import Health
 from pricewire.server.waiting import Waiters
 
 
@@ -27,6 +28,7 @@ class Node:
     scheduler: Scheduler
     """Takes events in any node; it lends leases only where the scheduler's role is played."""
     waiters: Waiters
+    health: Health
     stopping: asyncio.Event = field(default_factory=asyncio.Event)
     """Set when a stop begins, so that requests which wait can end."""
 
@@ -38,7 +40,10 @@ async def open_node(
     """Start the roles, and stop them in reverse order on leaving. `address` is where other nodes reach this one."""
     async with open_backends(settings) as (database, bus), AsyncExitStack() as stack:
         scheduler = Scheduler(settings, database, bus, address)
-        node = Node(settings, database, bus, AddressGuard(settings.allow_networks), scheduler, Waiters(database))
+        waiters = Waiters(database, scheduler.clock_watch)
+        node = Node(
+            settings, database, bus, AddressGuard(settings.allow_networks), scheduler, waiters, Health(database)
+        )
         stack.push_async_callback(scheduler.control.close)
         stack.enter_context(bus.listening(CHECKED, node.waiters.wake))
         await stack.enter_async_context(running(bus.run()))

@@ -2,7 +2,7 @@
 
 import asyncio
 import socket
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 
 import structlog
@@ -26,6 +26,8 @@ from pricewire.server.serving import PortInUse, listen, open_server, serving_htt
 
 log = structlog.get_logger()
 _TRY_EVERY = 0.5
+Readiness = asyncio.Future[Callable[[], Awaitable[None]] | None]
+"""Done once the role has started, with the check of its database if it has one."""
 
 
 def require_cluster(settings: Settings, role: Role) -> None:
@@ -50,8 +52,8 @@ async def run_role(settings: Settings, role: Role, host: str, port: int | None) 
             return
         from pricewire.server.node import open_node
 
-        async with open_node(settings, [role]):
-            ready.set()
+        async with open_node(settings, [role]) as node:
+            ready.set_result(node.health.check)
             log.info("running", role=role.value)
             await asyncio.Future()
 
@@ -66,12 +68,22 @@ def _api_listener(host: str, port: int | None) -> socket.socket:
 
 
 @asynccontextmanager
-async def _probed(host: str, port: int | None) -> AsyncIterator[asyncio.Event]:
-    """Serve /healthz and /metrics, if there is a port for them. Set the event when the role has started."""
-    ready = asyncio.Event()
+async def _probed(host: str, port: int | None) -> AsyncIterator[Readiness]:
+    """Serve /healthz, /livez and /metrics, if there is a port for them."""
+    ready: Readiness = asyncio.Future()
 
     async def healthz(_request: Request) -> Response:
-        return JSONResponse({"status": "ok"}) if ready.is_set() else JSONResponse({"status": "starting"}, 503)
+        if not ready.done():
+            return JSONResponse({"status": "starting"}, 503)
+        try:
+            if check := ready.result():
+                await check()
+        except Unavailable as error:
+            return JSONResponse({"status": "unavailable", "detail": str(error)}, 503)
+        return JSONResponse({"status": "ok"})
+
+    async def livez(_request: Request) -> Response:
+        return JSONResponse({"status": "ok"})
 
     async def metrics(_request: Request) -> Response:
         return Response(generate_latest(), media_type=CONTENT_TYPE_LATEST)
@@ -80,11 +92,12 @@ async def _probed(host: str, port: int | None) -> AsyncIterator[asyncio.Event]:
         yield ready
         return
     with listen(host, port) as listener:
-        async with serving_http(Starlette(routes=[Route("/healthz", healthz), Route("/metrics", metrics)]), listener):
+        routes = [Route("/healthz", healthz), Route("/livez", livez), Route("/metrics", metrics)]
+        async with serving_http(Starlette(routes=routes), listener):
             yield ready
 
 
-async def _run_fetcher(settings: Settings, ready: asyncio.Event) -> None:
+async def _run_fetcher(settings: Settings, ready: Readiness) -> None:
     from pricewire.fetcher import Fetcher
 
     producer = Producer(settings, "", "")
@@ -99,7 +112,7 @@ async def _run_fetcher(settings: Settings, ready: asyncio.Event) -> None:
                 await producer.publish(RESULTS, results)
 
             fetcher = Fetcher(settings, control, publish)
-            ready.set()
+            ready.set_result(None)
             log.info("running", role=Role.FETCHER.value, name=fetcher.name)
             await fetcher.run()
     finally:

@@ -7,9 +7,11 @@ from contextlib import contextmanager, suppress
 
 from sqlalchemy import Connection, bindparam
 
+from pricewire.core import clock
 from pricewire.core.database import Database
-from pricewire.core.offers import OFFER_READINGS, OfferReading, offer_reading, require_offer
+from pricewire.core.offers import OFFER_READINGS, OfferReading, is_recent, offer_reading, require_offer
 from pricewire.core.tables.scheduler import offers
+from pricewire.scheduler.clock_watch import ClockWatch
 
 # Signals may be lost.
 _LOOK_ANYWAY_EVERY = 2.0
@@ -18,7 +20,8 @@ _BY_URL = _WITH_PAUSE.where(offers.c.url == bindparam("url"))
 
 
 class Waiters:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, clock_watch: ClockWatch) -> None:
+        self._clock_watch = clock_watch
         self._database = database
         self._waiting: defaultdict[int, set[asyncio.Event]] = defaultdict(set)
         self._closed = False
@@ -36,12 +39,19 @@ class Waiters:
     async def reading(self, url: str, fresh_after: float, wait: float) -> OfferReading:
         """The offer's reading once it has a check from `fresh_after` or later, or as it is after `wait` seconds."""
         loop = asyncio.get_running_loop()
-        deadline = loop.time() + wait
-        reading, final = await self._database.read_brief(_look, url, fresh_after)
+        deadline, steps = loop.time() + wait, clock.StepDetector()
+
+        async def look() -> tuple[OfferReading, bool]:
+            nonlocal fresh_after
+            fresh_after += min(steps.step(), 0)  # a clock that is set back dates the awaited check earlier too
+            await self._clock_watch.catch_up()
+            return await self._database.read_brief(_look, url, fresh_after)
+
+        reading, final = await look()
         while not final and not self._closed and loop.time() < deadline:
             # Register, read, then wait: a check that is stored in between is seen by one or the other.
             with self._registered(reading.offer_id) as checked:
-                reading, final = await self._database.read_brief(_look, url, fresh_after)
+                reading, final = await look()
                 if not final:
                     with suppress(TimeoutError):
                         async with asyncio.timeout_at(min(deadline, loop.time() + _LOOK_ANYWAY_EVERY)):
@@ -65,4 +75,4 @@ def _look(connection: Connection, url: str, fresh_after: float) -> tuple[OfferRe
     row = connection.execute(_BY_URL, {"url": url}).first()
     if row is None:
         row = connection.execute(_WITH_PAUSE.where(offers.c.id == require_offer(connection, url))).one()
-    return offer_reading(row, fresh_after), row.paused or (row.checked_at or -1) >= max(fresh_after, 0)
+    return offer_reading(row, fresh_after), row.paused or is_recent(row, fresh_after)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Column, Connection, Row, Select, func, select
 
 from pricewire.core.clock import to_datetime
+from pricewire.core.offers import without_stock_if_gone
 from pricewire.core.reading import Status
 from pricewire.core.sql import AMONG, select_among
 from pricewire.core.tables.ingest import history, readings
@@ -49,7 +50,7 @@ def offer_rows(connection: Connection, since: float | None) -> Iterator[dict[str
             tags[offer_id].append(tag)
         for row in page:
             times = {"checked_at": to_datetime(row.checked_at), "priced_at": to_datetime(row.priced_at)}
-            yield row._asdict() | times | {"offer_id": row.id, "tags": tags[row.id]}
+            yield without_stock_if_gone(row._asdict()) | times | {"offer_id": row.id, "tags": tags[row.id]}
 
 
 def history_rows(connection: Connection, since: float | None) -> Iterator[dict[str, Any]]:

@@ -1,6 +1,7 @@
 """The lease state machine under any order of events: no slot leaks, and no shop is asked too much."""
 
 import asyncio
+import time
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -40,8 +41,8 @@ async def play(steps, board, concurrency):
         elif step == "sent":
             ledger.sent(token)
         elif step == "beat":
-            ledger.extend([token], now + 20)
-            assert token not in [loan.lease.token for loan in ledger.expired(now + 45)]
+            ledger.extend([token], time.monotonic() + 20)
+            assert token not in [loan.lease.token for loan in ledger.expired(time.monotonic() + 45)]
         elif step == "close":
             finish(board, ledger, token)
         await asyncio.sleep(0)
@@ -50,7 +51,7 @@ async def play(steps, board, concurrency):
             assert shop.pace.in_flight == len(holders) <= concurrency
             assert sum(loan.unsent for loan in holders) == shop.pace.awaiting_send
             assert shop.lent == len(shop.busy_offers) <= concurrency
-    for loan in ledger.expired(now + clock.HOUR):
+    for loan in ledger.expired(time.monotonic() + clock.HOUR):
         finish(board, ledger, loan.lease.token)
     await asyncio.wait_for(asyncio.gather(*asking, return_exceptions=True), 10)
     board.close()

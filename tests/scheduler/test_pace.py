@@ -11,7 +11,7 @@ from tests.support.scripted import reading
 def learn(pace, at, page=0, status="ok", **fields):
     found = reading(status=status, checked_at=clock.to_datetime(at))
     fetch = {"token": "", "sequence": 1, "purpose": "price", "url": f"https://a.example/{page}", "shop": "a.example"}
-    pace.learn(Result(**fetch | fields, reading=found), at)
+    pace.learn(Result(**fetch | fields, reading=found), at, at)
 
 
 def test_spacing_counts_from_when_a_request_was_really_sent():

@@ -50,6 +50,8 @@ CHECKED: Signal[list[int]] = Signal("checked")
 QUEUED: Signal[list[tuple[str, int, float]]] = Signal("queued")
 """Shop, lane and due time of new work."""
 SHOP_CHANGED: Signal[str] = Signal("shop-changed")
+CLOCK_SET: Signal[int] = Signal("clock-set")
+"""A scheduler has seen its clock jump. The payload is the epoch that began when the clock last went back."""
 RETRY_ASKED: Signal[str] = Signal("retry-asked")
 """The consumer whose dead letters are to be tried again."""
 REWOUND: Signal[str] = Signal("rewound")

@@ -68,6 +68,8 @@ class _Fetch(Frozen):
     task_id: int | None = None
     attempt: int = 0
     """How many tries of this check have failed before."""
+    fresh_after: float | None = None
+    """The offer's open request for a check when this was lent. The result answers it, whatever the clocks say."""
     memo: dict[str, Any] | None = None
     """The fetchers' own note on this offer, such as validators. A result without one keeps the old."""
 
@@ -98,6 +100,7 @@ class Lease(_Fetch):
             offer_id=self.offer_id,
             task_id=self.task_id,
             attempt=self.attempt,
+            fresh_after=self.fresh_after,
             trace=self.trace,
             order=self.crawl,
             reading=reading,

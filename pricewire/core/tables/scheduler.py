@@ -1,6 +1,6 @@
 """What the scheduler writes: offers and their place in the queue, shops, crawl tasks and fetchers."""
 
-from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, Table, Text, false
+from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, LargeBinary, Table, Text, false
 
 from pricewire.core.tables.base import Id, Json, Money, Time, metadata, partial_index
 
@@ -125,6 +125,14 @@ fetchers = Table(
     Column("finished", BigInteger, nullable=False),
 )
 
+# One row, which `/healthz` writes to see whether it can.
+health_probe = Table(
+    "health_probe",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("filler", LargeBinary, nullable=False),
+)
+
 # One row: who leads, and what the next leader takes over.
 leadership = Table(
     "leadership",
@@ -133,4 +141,8 @@ leadership = Table(
     Column("epoch", BigInteger, nullable=False),
     Column("address", Text),
     Column("least_gain", Double),
+    # What a scheduler's clock last said, and the epoch that began when it last went back
+    Column("clock_reading", Json),
+    Column("clock_epoch", BigInteger, nullable=False, server_default="0"),
+    Column("replanned_epoch", BigInteger, nullable=False, server_default="0"),
 )

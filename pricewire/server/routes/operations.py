@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Body, Path
 from pydantic import AwareDatetime, BaseModel, Field
-from sqlalchemy import Connection, func, select, text
+from sqlalchemy import Connection, func, select
 
 from pricewire.core import clock
 from pricewire.core.bus import ConsumerLag
@@ -52,8 +52,14 @@ class DeadLetters(BaseModel):
 
 @router.get("/healthz")
 async def healthz(node: NodeDep) -> dict[str, str]:
-    """200 when the server can take events."""
-    await node.database.read(lambda connection: connection.execute(text("SELECT 1")).all())
+    """200 when the server can take events; 503 with the cause while its database is full, locked or down."""
+    await node.health.check()
+    return {"status": "ok"}
+
+
+@router.get("/livez")
+async def livez() -> dict[str, str]:
+    """200 while the process answers, whatever the state of its database."""
     return {"status": "ok"}
 
 

@@ -54,6 +54,7 @@ async def restore(node: NodeDep, _caller: Admin) -> None:
 async def _update_gauges(node: Node) -> None:
     try:
         status, consumers = await get_status(node, ADMIN), await node.bus.lags()
+        await node.health.check()
     except Unavailable:
         metrics.BACKENDS_UP.set(0)
         return

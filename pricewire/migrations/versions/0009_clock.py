@@ -1,0 +1,23 @@
+"""Keep what the clock last said, and when it last went back. Give the health check a row to write."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0009"
+down_revision = "0008"
+
+
+def upgrade() -> None:
+    op.create_table(
+        "health_probe",
+        sa.Column("id", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("filler", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_health_probe"),
+    )
+    op.add_column("leadership", sa.Column("clock_reading", sa.JSON(), nullable=True))
+    op.add_column("leadership", sa.Column("clock_epoch", sa.BigInteger(), nullable=False, server_default="0"))
+    op.add_column("leadership", sa.Column("replanned_epoch", sa.BigInteger(), nullable=False, server_default="0"))
+    # The latest stored time stands in for a reading, so that offers which are dated in the future are replanned.
+    latest = op.get_bind().execute(sa.text("SELECT max(checked_at), max(viewed_at), max(created_at) FROM offers")).one()
+    leadership = sa.table("leadership", sa.column("clock_reading", sa.JSON()))
+    op.execute(leadership.update().values(clock_reading={"at": max(at or 0 for at in latest)}))
