@@ -198,7 +198,7 @@ class OfferPlan:
             # Shops take pages down for a night, and that should not silence an alert for a week.
             may_be_passing = self.is_tracked and self.failures <= _DAILY_CHECKS_OF_GONE
             return (Lane.TRACKED, DAY) if may_be_passing else (lane, max(usual, _RECHECK_OF_GONE))
-        if self.status != Status.ERROR and not self.is_tracked:
+        if self.status not in (Status.ERROR, Status.BLOCKED) and not self.is_tracked:
             return lane, max(usual, DAY)
         backoff = min(_FIRST_RETRY_OF_FAILED * 4.0 ** min(self.failures - 1, 5), policy.longest_age * 0.95)
         if self.pinned_interval is not None:

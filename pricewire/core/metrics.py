@@ -12,9 +12,11 @@ PRICE_EVENTS = Counter("pricewire_price_events", "Price events written.", ["type
 DELIVERIES = Counter("pricewire_deliveries", "Attempts to deliver an alert.", ["outcome"])
 CONSUMED = Counter("pricewire_messages_consumed", "Messages handled.", ["consumer"])
 DEAD_LETTERS = Counter("pricewire_dead_letters", "Messages set aside.", ["consumer"])
+OFFSET_RESETS = Counter("pricewire_offset_resets", "Times that Kafka no longer had a consumer's place.", ["consumer"])
+MESSAGES_EXPIRED = Counter("pricewire_messages_expired", "Messages that Kafka dropped unread.", ["consumer"])
 
 # Of the whole installation, set by a process that serves the API when it is scraped.
-BACKENDS_UP = Gauge("pricewire_backends_up", "Whether the database and the bus answered.")
+BACKENDS_UP = Gauge("pricewire_backends_up", "Whether the database takes writes and the bus answers.")
 OFFERS = Gauge("pricewire_offers", "Offers known.")
 DUE = Gauge("pricewire_due", "Fetches that are due, lent or not.", ["lane"])
 LEASED = Gauge("pricewire_leased", "Leases that are out.")

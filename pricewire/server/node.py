@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from pricewire.core.bus import Bus
-from pricewire.core.bus.topics import CHECKED, RESULTS
+from pricewire.core.bus.results import publish_results
+from pricewire.core.bus.topics import CHECKED
 from pricewire.core.database import Database
 from pricewire.core.guard import AddressGuard
 from pricewire.core.roles import Role
@@ -66,6 +67,6 @@ async def open_node(
         if Role.FETCHER in roles:
             from pricewire.fetcher import Fetcher
 
-            fetcher = Fetcher(settings, scheduler.control, partial(bus.publish, RESULTS))
+            fetcher = Fetcher(settings, scheduler.control, partial(publish_results, bus.publish))
             await stack.enter_async_context(running(fetcher.run()))
         yield node

@@ -13,7 +13,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from pricewire.core.bus.kafka_producer import Producer
-from pricewire.core.bus.topics import RESULTS
+from pricewire.core.bus.results import publish_results
 from pricewire.core.control_client import Destination, RemoteControl, open_http
 from pricewire.core.engines import database_url, is_postgres
 from pricewire.core.errors import SettingsError, Unavailable
@@ -109,7 +109,7 @@ async def _run_fetcher(settings: Settings, ready: Readiness) -> None:
 
             async def publish(results: Sequence[Result]) -> None:
                 _aim(producer, control.destination)
-                await producer.publish(RESULTS, results)
+                await publish_results(producer.publish, results)
 
             fetcher = Fetcher(settings, control, publish)
             ready.set_result(None)

@@ -114,11 +114,11 @@ async def test_a_message_too_large_for_an_operators_topic_blocks_nothing(open_bu
     async with open_bus(**cluster) as (database, bus), running(bus.consume(PRICE_EVENTS, "one", inbox)):
         await database.write(bus.stage, PRICE_EVENTS, [event(1, 1), large, event(1, 3)])
         (letter,) = await eventually(lambda: database.read(list_dead_letters, 10))
-        assert "Kafka takes no message of" in letter.cause
+        assert "which takes 1048588 (max.message.bytes)" in letter.cause
         with pytest.raises(BadInput, match="too large"):
             await bus.publish(PRICE_EVENTS, [large, event(1, 4)])
         await inbox.has("1-4")
-    assert list(dict.fromkeys(inbox.ids)) == ["1-1", "1-3", "1-4"]
+    assert inbox.ids == ["1-1", "1-3", "1-4"]
 
 
 async def test_changing_to_kafka_loses_nothing_that_was_unread(open_bus, cluster, postgres_url):

@@ -27,7 +27,7 @@ from pricewire.core.sql import insert_missing, upsert_rows
 from pricewire.core.tables.bus import consumer_groups
 from pricewire.core.tasks import run_periodically, run_together, running
 
-# Messages are stamped by their senders' clocks, which may be behind the one that dated the installation.
+# The clocks that stamp messages may be behind the one that dated the installation.
 _CLOCK_SKEW = 5 * clock.MINUTE
 _LOOK_FOR_REWIND_EVERY = 15.0
 
@@ -87,7 +87,7 @@ class KafkaBus(Bus):
         # Kafka moves no group that has members, so the members move to a new one.
         old = await self._group_of(consumer)
         new = old._replace(group_id=f"{self._group_id(consumer)}.{secrets.token_hex(3)}")
-        await self._admin.place_group(new.group_id, new.topic, max(to, self._identity.created_at - _CLOCK_SKEW))
+        await self._admin.place_group(new.group_id, new.topic, max(to, await self._beginning(new.topic)))
         await self._database.write(upsert_rows, consumer_groups, [new._asdict()])
         self.signal(REWOUND, consumer)
 
@@ -115,12 +115,14 @@ class KafkaBus(Bus):
         with self.listening(REWOUND, lambda name: rewound.set() if name == consumer else None):
             while True:
                 group = await current_group()
-                async with running(Member(self._settings, topic, group, self._identity).follow(courier.deliver)):
+                member = Member(self._settings, self._database, Group(consumer, topic, group), self._identity)
+                async with running(member.follow(courier.deliver)):
                     while await current_group() == group:
                         with suppress(TimeoutError):
                             await asyncio.wait_for(rewound.wait(), _LOOK_FOR_REWIND_EVERY)
                 with suppress(Unavailable):
                     await self._admin.delete_group(group)
+                    await self._database.write(kafka_store.drop_unused_bookmarks)
 
     async def _group_of(self, consumer: str) -> Group:
         if (group := (await self._database.read(kafka_store.load_groups)).get(consumer)) is None:
@@ -130,9 +132,13 @@ class KafkaBus(Bus):
     async def _find_or_make_group(self, topic: str, consumer: str) -> str:
         while (group := (await self._database.read(kafka_store.load_groups)).get(consumer)) is None:
             first = Group(consumer, topic, self._group_id(consumer))
-            await self._admin.place_group(first.group_id, topic, self._identity.created_at - _CLOCK_SKEW)
+            await self._admin.place_group(first.group_id, topic, await self._beginning(topic))
             await self._database.write(insert_missing, consumer_groups, [first._asdict()])
         return group.group_id
+
+    async def _beginning(self, topic: str) -> float:
+        """A time before the installation's first message, even if the clock that dated the installation was ahead."""
+        return min(self._identity.created_at, await self._admin.latest_time(topic)) - _CLOCK_SKEW
 
     def _group_id(self, consumer: str) -> str:
         return f"{self._settings.kafka_topic_prefix}pricewire.{self.installation}.{consumer}"

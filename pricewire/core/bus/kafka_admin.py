@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from kafka import KafkaAdminClient, TopicPartition
-from kafka.admin import OffsetSpec
+from kafka.admin import ConfigResource, OffsetSpec
 from kafka.errors import NoError, TopicAlreadyExistsError, UnknownTopicOrPartitionError, for_code
 from kafka.structs import OffsetAndMetadata
 
-from pricewire.core.bus.kafka_clients import LARGEST_MESSAGE, KafkaClient
+from pricewire.core.bus.kafka_clients import KafkaClient
 from pricewire.core.bus.topics import DEAD_LETTERS, TOPICS
 from pricewire.core.clock import DAY
 from pricewire.core.errors import SettingsError, Unavailable
@@ -16,6 +16,8 @@ from pricewire.core.settings import Settings
 
 Offsets = dict[Any, int]
 """By `TopicPartition`."""
+_LARGEST_MESSAGE = 32 * 2**20
+"""For the topics that we make. A sitemap's result may list 50,000 URLs."""
 
 
 class Admin:
@@ -33,6 +35,17 @@ class Admin:
     async def place_group(self, group: str, topic: str, at: float) -> None:
         """Have a group start with the first message from the time `at`. One that has members is left alone."""
         await self._client.call(self._place_group, group, topic, at)
+
+    async def latest_time(self, topic: str) -> float:
+        """The time of the topic's newest message, or 0 if it has none."""
+
+        def look(admin: Any) -> float:
+            newest = admin.list_partition_offsets(
+                dict.fromkeys(self._partitions(admin, topic), OffsetSpec.MAX_TIMESTAMP)
+            )
+            return float(max(0, *(found.timestamp for found in newest.values())) / 1000)
+
+        return await self._client.call(look)
 
     async def delete_group(self, group: str) -> bool:
         """Says whether it is gone. One that still has members stays."""
@@ -73,9 +86,10 @@ class Admin:
             "replication_factor": replicas,
             "configs": {
                 "retention.ms": str(round(self._settings.log_retention_days * DAY * 1000)),
-                "max.message.bytes": str(LARGEST_MESSAGE),
+                "max.message.bytes": str(_LARGEST_MESSAGE),
                 "min.insync.replicas": "2" if replicas >= 3 else "1",
-                "compression.type": "uncompressed",  # or a codec that we lack could block a partition
+                # By a sender's wrong clock, brokers would refuse a message, or drop it early.
+                "message.timestamp.type": "LogAppendTime",
             },
         }
         for topic in admin.create_topics(dict.fromkeys(missing, layout), raise_errors=False)["topics"]:
@@ -102,6 +116,13 @@ class Admin:
                 raise UnknownTopicOrPartitionError(topic["name"])
             partitions += [TopicPartition(topic["name"], part["partition_index"]) for part in topic["partitions"]]
         return partitions
+
+
+def size_limit(admin: Any, topic: str) -> int | None:
+    """The `max.message.bytes` in force for a topic, which is named in full. None if we may not read it."""
+    described = admin.describe_configs([ConfigResource("TOPIC", topic, ["max.message.bytes"])], config_filter="all")
+    setting = described["topic"][topic].get("max.message.bytes")
+    return int(setting["value"]) if setting else None
 
 
 def _offsets(admin: Any, partitions: list[Any], at: object) -> Offsets:

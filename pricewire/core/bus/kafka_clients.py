@@ -17,8 +17,6 @@ from pricewire.core.tasks import settle_future
 
 Answer = TypeVar("Answer")
 INSTALLATION_HEADER = "installation"
-LARGEST_MESSAGE = 32 * 2**20
-"""A sitemap's result may list 50,000 URLs."""
 _LONGEST_FAREWELL = 3.0
 
 

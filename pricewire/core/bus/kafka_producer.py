@@ -4,17 +4,20 @@ import time
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from kafka import KafkaProducer
-from kafka.errors import KafkaTimeoutError, MessageSizeTooLargeError
+from kafka import KafkaAdminClient, KafkaProducer
+from kafka.errors import KafkaTimeoutError, MessageSizeTooLargeError, RecordListTooLargeError
 from kafka.partitioner.default import DefaultPartitioner, murmur2
 
-from pricewire.core.bus.kafka_clients import INSTALLATION_HEADER, LARGEST_MESSAGE, KafkaClient
-from pricewire.core.bus.topics import M, Topic
-from pricewire.core.errors import BadInput
+from pricewire.core.bus.kafka_admin import size_limit
+from pricewire.core.bus.kafka_clients import INSTALLATION_HEADER, KafkaClient
+from pricewire.core.bus.topics import M, TooLarge, Topic
 from pricewire.core.settings import Settings
 
 _LONGEST_SEND = 15.0
 _BATCH_BYTES = 256 * 1024
+# Below the 100 MB at which brokers and consumers, by default, drop the connection instead of answering.
+_LARGEST_REQUEST = 90 * 2**20
+_HEADER_BYTES = 200
 
 
 class Record(NamedTuple):
@@ -34,7 +37,7 @@ class Producer:
     def __init__(self, settings: Settings, topic_prefix: str, installation: str) -> None:
         self.topic_prefix = topic_prefix
         self.installation = installation
-        self._refused_size = LARGEST_MESSAGE - 2**16  # a key and headers count too
+        self._admin = KafkaClient(settings, KafkaAdminClient, close=lambda admin: admin.close())
         self._client = KafkaClient(
             settings,
             KafkaProducer,
@@ -44,7 +47,7 @@ class Producer:
             allow_auto_create_topics=False,
             metrics_enabled=False,
             max_block_ms=10_000,
-            max_request_size=LARGEST_MESSAGE,
+            max_request_size=_LARGEST_REQUEST,
             batch_size=_BATCH_BYTES,
             # Every send ends with a flush, so lingering costs no time, and keeps its records in one request.
             linger_ms=1000,
@@ -56,37 +59,55 @@ class Producer:
         await self._client.call(lambda _producer: None)
 
     async def publish(self, topic: Topic[M], messages: Sequence[M]) -> None:
-        if refused := await self.send([Record(topic.name, message.key, topic.encode(message)) for message in messages]):
-            raise BadInput(f"a message of {len(refused[0].body)} bytes is too large for the topic {topic.name}")
+        records = [Record(topic.name, message.key, topic.encode(message)) for message in messages]
+        if refused := await self.send(records):
+            raise TooLarge(
+                {each.id: refused[record] for each, record in zip(messages, records, strict=True) if record in refused}
+            )
 
-    async def send(self, records: Sequence[Record]) -> list[Record]:
-        """Return once the brokers have stored the records, with those that they will never take.
+    async def send(self, records: Sequence[Record]) -> dict[Record, str]:
+        """Return once the brokers have stored the records. Gives those that are too large for their topic, and why.
 
         One call is served at a time, which is all the back-pressure that the library's unbounded buffer needs.
         """
-        return await self._client.call(self._send, records) if records else []
+        if not records:
+            return {}
+        # Large records are rare, so their topic's limit is read each time: an operator may just have raised it.
+        large = [record for record in records if len(record.body) > _BATCH_BYTES]
+        limits = {topic: await self._size_limit(topic) for topic in {record.topic for record in large}}
+        refused = [each for each in large if len(each.body) + _HEADER_BYTES > (limits[each.topic] or _LARGEST_REQUEST)]
+        refused += await self._client.call(self._send, [record for record in records if record not in refused])
+        return {record: await self._refusal(record) for record in refused}
 
     async def close(self) -> None:
         await self._client.close()
+        await self._admin.close()
+
+    async def _size_limit(self, topic: str) -> int | None:
+        limit = await self._admin.call(size_limit, self.topic_prefix + topic)
+        return limit and min(limit, _LARGEST_REQUEST)
+
+    async def _refusal(self, record: Record) -> str:
+        cause = (
+            f"a message of {len(record.body)} bytes is too large for the Kafka topic {self.topic_prefix}{record.topic}"
+        )
+        limit = await self._size_limit(record.topic)
+        return f"{cause}, which takes {limit} (max.message.bytes)" if limit else f"{cause} (max.message.bytes)"
 
     def _send(self, producer: Any, records: Sequence[Record]) -> list[Record]:
+        """Gives the records that the brokers refuse for their size. The library splits a refused batch down to those."""
         headers = [(INSTALLATION_HEADER, self.installation.encode())]
         receipts = [
-            producer.send(self.topic_prefix + topic, body, key.encode(), headers)
-            for topic, key, body in records
-            if len(body) < self._refused_size
+            producer.send(self.topic_prefix + topic, body, key.encode(), headers) for topic, key, body in records
         ]
-        refused = [record for record in records if len(record.body) >= self._refused_size]
         self._flush(producer)
-        try:
-            for receipt in receipts:
+        refused = []
+        for record, receipt in zip(records, receipts, strict=True):
+            try:
                 if not receipt.succeeded():
                     receipt.get(_LONGEST_SEND)
-        except MessageSizeTooLargeError:
-            # An operator's topic has a lower limit. This fails the whole call; the next one leaves the culprit out.
-            largest = max(len(record.body) for record in records if len(record.body) < self._refused_size)
-            self._refused_size = max(largest, _BATCH_BYTES)
-            raise
+            except (MessageSizeTooLargeError, RecordListTooLargeError):
+                refused.append(record)
         return refused
 
     def _flush(self, producer: Any) -> None:

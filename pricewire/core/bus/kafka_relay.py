@@ -60,9 +60,8 @@ class Relay:
             await self._rest_after(len(taken))
 
     async def _send(self, records: list[Record]) -> None:
-        for topic, _key, body in await self._producer.send(records):
+        for (topic, _key, body), cause in (await self._producer.send(records)).items():
             metrics.DEAD_LETTERS.labels("outbox").inc()
-            cause = f"Kafka takes no message of {len(body)} bytes"
             letter = {"consumer": "outbox", "topic": topic, "at": clock.now(), "cause": cause, "body": body}
             await self._database.write(insert_rows, dead_letters, [letter])
 

@@ -12,7 +12,15 @@ from pricewire.core.bus.kafka_producer import Record
 from pricewire.core.bus.topics import DEAD_LETTERS, TOPICS, M, Topic
 from pricewire.core.messages.dead_letters import SetAside
 from pricewire.core.sql import chunks, insert_missing, insert_rows
-from pricewire.core.tables.bus import consumer_groups, dead_letters, installation, log, log_positions, outbox
+from pricewire.core.tables.bus import (
+    consumer_bookmarks,
+    consumer_groups,
+    dead_letters,
+    installation,
+    log,
+    log_positions,
+    outbox,
+)
 
 _COPIED_BYTES = 2**20
 _HANDED_OVER_AT_ONCE = 2000
@@ -41,6 +49,12 @@ def load_groups(connection: Connection) -> dict[str, Group]:
 
 def forget_group(connection: Connection, consumer: str) -> None:
     connection.execute(delete(consumer_groups).where(consumer_groups.c.consumer == consumer))
+    drop_unused_bookmarks(connection)
+
+
+def drop_unused_bookmarks(connection: Connection) -> None:
+    in_use = select(consumer_groups.c.group_id)
+    connection.execute(delete(consumer_bookmarks).where(consumer_bookmarks.c.group_id.not_in(in_use)))
 
 
 def add_to_outbox(connection: Connection, topic: Topic[M], messages: Sequence[M]) -> None:

@@ -5,6 +5,7 @@ from typing import Any, Generic, TypeVar
 
 from pydantic import TypeAdapter
 
+from pricewire.core.errors import BadInput
 from pricewire.core.messages.base import Message
 from pricewire.core.messages.commands import Command
 from pricewire.core.messages.dead_letters import SetAside
@@ -14,6 +15,15 @@ from pricewire.core.messages.prices import PriceEvent
 
 M = TypeVar("M", bound=Message)
 Payload = TypeVar("Payload")
+
+
+class TooLarge(BadInput):
+    """Some messages were refused for their size. The others were published."""
+
+    def __init__(self, causes: Mapping[str, str]) -> None:
+        super().__init__(next(iter(causes.values())))
+        self.causes = causes
+        """By the id of each refused message."""
 
 
 class Topic(Generic[M]):

@@ -117,6 +117,8 @@ class Result(Message, _Fetch):
     """Seconds that the shop took to start its answer."""
     moved_to: str | None = None
     """The canonical URL that permanent redirects led to, if it shows the same product."""
+    canonical: str | None = None
+    """Where the page says that it really lives. The offer moves there if that page gives the same reading."""
     lesson: Lesson | None = None
     explanation: dict[str, Any] | None = None
     set_aside: bool = False

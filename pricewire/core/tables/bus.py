@@ -52,6 +52,16 @@ consumer_groups = Table(
     Column("group_id", Text, nullable=False),
 )
 
+# The last message that each group has handled in each partition, for when Kafka has forgotten.
+consumer_bookmarks = Table(
+    "consumer_bookmarks",
+    metadata,
+    Column("group_id", Text, primary_key=True),
+    Column("part", Integer, primary_key=True, autoincrement=False),
+    Column("position", BigInteger, nullable=False),
+    Column("timestamp", BigInteger, nullable=False),
+)
+
 dead_letters = Table(
     "dead_letters",
     metadata,

@@ -1,4 +1,4 @@
-"""Keep what the clock last said, and when it last went back. Give the health check a row to write."""
+"""Keep the clock's last reading and consumers' places in Kafka, and give the health check a row to write."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -8,6 +8,14 @@ down_revision = "0008"
 
 
 def upgrade() -> None:
+    op.create_table(
+        "consumer_bookmarks",
+        sa.Column("group_id", sa.Text(), nullable=False),
+        sa.Column("part", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("position", sa.BigInteger(), nullable=False),
+        sa.Column("timestamp", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("group_id", "part", name="pk_consumer_bookmarks"),
+    )
     op.create_table(
         "health_probe",
         sa.Column("id", sa.Integer(), autoincrement=False, nullable=False),
