@@ -27,6 +27,7 @@ from pricewire.core.tasks import Job, run_periodically, run_together, settle_fut
 from pricewire.core.urls import canonical_url, shop_of
 from pricewire.scheduler import commands, replanning, shop_settings, upkeep
 from pricewire.scheduler.board import Board
+from pricewire.scheduler.copies import CopyMerger
 from pricewire.scheduler.fetchers import record_heartbeat
 from pricewire.scheduler.ledger import Ledger, Loan
 from pricewire.scheduler.lending import Lender
@@ -57,6 +58,7 @@ class Leader:
         self._recipes = RecipeBook(settings, database, bus)
         self._lender = Lender(database, self._board, self._ledger, self._recipes)
         self._settlement = Settlement(bus, self._store)
+        self._copies = CopyMerger(database, bus, self._store, self.check)
         self._changed_shops: asyncio.Queue[Shop] = asyncio.Queue()
         self._unsaved_paces: set[Shop] = set()
         self._clock_was_set = asyncio.Event()
@@ -86,6 +88,7 @@ class Leader:
                     self._follow_shop_changes(),
                     self._follow_clock(),
                     self._recipes.run(),
+                    self._copies.run(),
                     run_periodically(jobs),
                 )
             finally:
@@ -178,6 +181,7 @@ class Leader:
             for loan in closed:
                 asyncio.get_running_loop().call_later(self._settings.lease_seconds, self._lend_again, loan)
             raise
+        self._copies.note(results)
 
     def _close(self, result: Result) -> Loan | None:
         if (loan := self._ledger.close(result.token)) is None:

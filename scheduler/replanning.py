@@ -14,7 +14,8 @@ _PLANS_AT_ONCE = 1000
 
 def clock_epochs(connection: Connection) -> tuple[int, int]:
     """The epoch that began when the clock last went back, and the last such epoch for which `replan` has finished."""
-    return connection.execute(select(leadership.c.clock_epoch, leadership.c.replanned_epoch)).one()._tuple()
+    row = connection.execute(select(leadership)).one()
+    return row.clock_epoch, row.replanned_epoch
 
 
 async def replan(database: Database, store: PlanStore, clock_epoch: int) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Annotated
 
 from pydantic import ConfigDict, Field, StringConstraints
-from sqlalchemy import Connection, delete, func, select
+from sqlalchemy import Connection, delete, select
 
 from pricewire.core import clock
 from pricewire.core.bus import Bus
@@ -15,10 +15,8 @@ from pricewire.core.messages.notices import OffersLinked, OffersTagged
 from pricewire.core.offers import find_offers
 from pricewire.core.reading import Amount
 from pricewire.core.rules import Rule
-from pricewire.core.settings import Settings
 from pricewire.core.sql import AMONG, chunks, insert_missing, select_among, update_rows
-from pricewire.core.tables.scheduler import IS_TRACKED, offer_tags, offers, shops
-from pricewire.scheduler.pace import PaceState
+from pricewire.core.tables.scheduler import offer_tags, offers, shops
 from pricewire.scheduler.plan import Lane
 from pricewire.scheduler.store import PlanStore
 
@@ -105,26 +103,6 @@ def list_rules(connection: Connection) -> list[StoredRule]:
             select(column, column.table.c.rule).where(column.table.c.rule.is_not(None)).order_by(column)
         )
     ]
-
-
-def pace_warnings(connection: Connection, settings: Settings, shop_names: Collection[str]) -> list[str]:
-    """A warning for each shop whose tracked offers need more requests than its pace allows."""
-    interval = func.coalesce(offers.c.pinned_interval, settings.tracked_max_age)
-    promised = IS_TRACKED & ~offers.c.paused
-    needs = select(offers.c.shop, func.sum(1.0 / interval)).where(offers.c.shop.in_(AMONG), promised)
-    needed = {shop: rate for shop, rate in select_among(connection, needs.group_by(offers.c.shop), shop_names)}  # noqa: C416
-    warnings = []
-    for shop in select_among(connection, select(shops).where(shops.c.name.in_(AMONG)), needed):
-        pace = PaceState.model_validate(shop.pace or {})
-        crawl_delay = 0 if shop.ignore_robots else (shop.robots or {}).get("crawl_delay") or 0
-        delay = settings.shop_delay if shop.delay is None else shop.delay
-        spacing = max(delay, crawl_delay, pace.latency / (shop.concurrency or settings.shop_concurrency))
-        if needed[shop.name] * spacing > 1:
-            warnings.append(
-                f"{shop.name} is asked at most {clock.HOUR / spacing:.0f} times an hour, but the intervals of its "
-                f"offers need {needed[shop.name] * clock.HOUR:.0f}: checks will be late"
-            )
-    return warnings
 
 
 def _edit_tags(connection: Connection, bus: Bus, edits: Sequence[OfferEdit], ids: Mapping[str, int]) -> None:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from kafka import KafkaAdminClient, KafkaProducer
@@ -95,12 +96,12 @@ class Producer:
         return f"{cause}, which takes {limit} (max.message.bytes)" if limit else f"{cause} (max.message.bytes)"
 
     def _send(self, producer: Any, records: Sequence[Record]) -> list[Record]:
-        """Gives the records that the brokers refuse for their size. The library splits a refused batch down to those."""
+        """Gives the records that the brokers refuse for their size. The library splits a batch down to those."""
         headers = [(INSTALLATION_HEADER, self.installation.encode())]
         receipts = [
             producer.send(self.topic_prefix + topic, body, key.encode(), headers) for topic, key, body in records
         ]
-        self._flush(producer)
+        self._flush(producer, receipts)
         refused = []
         for record, receipt in zip(records, receipts, strict=True):
             try:
@@ -110,15 +111,14 @@ class Producer:
                 refused.append(record)
         return refused
 
-    def _flush(self, producer: Any) -> None:
+    def _flush(self, producer: Any, receipts: list[Any]) -> None:
         deadline = time.monotonic() + _LONGEST_SEND
-        while True:
-            try:
+        # A flush does not wait for the halves of a batch that it had to split.
+        while not all(receipt.is_done for receipt in receipts):
+            if self._client.closing.is_set() or time.monotonic() > deadline:
+                raise KafkaTimeoutError("the brokers have not confirmed what was sent")
+            with suppress(KafkaTimeoutError):
                 producer.flush(0.5)
-                return
-            except KafkaTimeoutError:
-                if self._client.closing.is_set() or time.monotonic() > deadline:
-                    raise KafkaTimeoutError("the brokers have not confirmed what was sent") from None
 
 
 def _abandon(producer: Any) -> None:

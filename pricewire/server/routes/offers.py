@@ -13,8 +13,9 @@ from pricewire.core.reading import Reading
 from pricewire.core.rules import Rule
 from pricewire.core.urls import shop_of
 from pricewire.extract import check_rule
+from pricewire.scheduler.capacity import pace_warnings
 from pricewire.scheduler.inspection import Standing, standings
-from pricewire.scheduler.tracking import OfferEdit, StoredRule, edit_offers, list_rules, pace_warnings, refresh_offers
+from pricewire.scheduler.tracking import OfferEdit, StoredRule, edit_offers, list_rules, refresh_offers
 from pricewire.server.access import ADMIN_ONLY, NodeDep
 
 router = APIRouter(prefix="/v1", tags=["offers"], dependencies=[ADMIN_ONLY])
