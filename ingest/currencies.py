@@ -95,7 +95,9 @@ def relabel_history(connection: Connection, settled: CurrencySettled) -> None:
 async def settle_shop(database: Database, bus: Bus, shop: str) -> None:
     """Apply what a shop's pages have stated to those of its offers that were read before."""
     query = select(offers.c.id, offers.c.url).join(readings, readings.c.offer_id == offers.c.id)
-    rows = await database.read(lambda connection: connection.execute(query.where(offers.c.shop == shop, _IS_GUESSED)).all())
+    rows = await database.read(
+        lambda connection: connection.execute(query.where(offers.c.shop == shop, _IS_GUESSED)).all()
+    )
     for chunk in chunks(rows, _SETTLED_AT_ONCE):
         await database.write(_settle_offers, bus, shop, chunk)
 

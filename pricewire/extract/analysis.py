@@ -1,16 +1,22 @@
-"""Gathers what is known of a page. It reads more of the text, and the scripts, only while in doubt."""
+"""Takes a page through the steps: parse, candidates, features, role, rank.
 
-from types import SimpleNamespace
+More of the text, and the scripts, are read only while the answer is in doubt.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
 
 from selectolax.lexbor import LexborNode
 
 from pricewire.core.reading import Availability
-from pricewire.extract.candidates.catalogue import Catalogue
-from pricewire.extract.explanation import Source
-from pricewire.extract.features.labels import attach_labels
-from pricewire.extract.features.page import page_signals
-from pricewire.extract.features.text import ELSEWHERE, FORMER, is_plain, text_signals
-from pricewire.extract.features.weights import Signals, weigh
+from pricewire.extract.candidates.buy_box import find_free
+from pricewire.extract.candidates.catalogue import Catalogue, Declared, read_markup, sort_products, with_state
+from pricewire.extract.features.feature import Feature
+from pricewire.extract.features.page import page_features
+from pricewire.extract.features.page_features import PageFeatures
+from pricewire.extract.features.text import text_features
 from pricewire.extract.fields.stock import declared_stock, stock_lines
 from pricewire.extract.parse.amounts import Shown, find_amounts
 from pricewire.extract.parse.document import Document
@@ -18,135 +24,146 @@ from pricewire.extract.parse.layout import Layout
 from pricewire.extract.parse.page import SMALL_PAGE, Page, all_text, buy_box_text
 from pricewire.extract.parse.title import likeness
 from pricewire.extract.rank.ranking import Contender, chances, rank
+from pricewire.extract.rank.roles import TextAmount, with_roles
+from pricewire.extract.rank.visible import VisibleAmounts, visible_amounts
+from pricewire.extract.variants.form import Form, read_form
+from pricewire.extract.variants.selection import Selection, select_variant
 
 _RUNS_BEFORE, _RUNS_AFTER = 40, 140
 # How many amounts are weighed: near the title, in the whole text, and for an explanation.
 _FEW, _MANY, _ALL = 16, 40, 400
 _SURE = 6.0
 _SURELY_NO_PRODUCT = -3.0
+_VARIANTS_IN_STATE = (b'"variants":[', b"data-product_variations", b'"optionPrices"')
 
 
-def analyse(document: Document, *, thorough: bool = False) -> "Analysis":
-    """Where the markup declares a price, a glance at the text around the heading often confirms it."""
-    catalogue = Catalogue(document)
-    is_worth_a_glance = not thorough and len(document.html) > SMALL_PAGE and catalogue.amounts()
-    if is_worth_a_glance and (nodes := _buy_box(document, catalogue)):
-        glance = Analysis(Page(document, nodes), catalogue)
-        glance.read_text(range(len(glance.page.runs)), _FEW)
-        if glance.is_confirmed():
-            glance.read_state_if_needed()
-            return glance
-    analysis = Analysis(Page(document, all_text(document)), catalogue)
-    title, runs = analysis.layout.title_runs, len(analysis.page.runs)
-    analysis.read_text(range(max(0, title.start - _RUNS_BEFORE), min(runs, title.stop + _RUNS_AFTER)), _FEW)
-    if not analysis.shows_a_price() and not analysis.is_surely_no_product():
-        analysis.read_text(range(runs), _MANY)
-    analysis.read_state_if_needed()
-    return analysis
+@dataclass(frozen=True)
+class Analysis:
+    """The result of every step, for one page."""
+
+    form: Form
+    stock_lines: list[str]
+    declared: Declared
+    catalogue: Catalogue
+    amounts: Mapping[Shown, TextAmount]
+    visible: VisibleAmounts
+    selection: Selection
+    contenders: list[Contender]
+    page_features: PageFeatures
+
+    @property
+    def layout(self) -> Layout:
+        return self.form.layout
+
+    @property
+    def page(self) -> Page:
+        return self.layout.page
+
+    @property
+    def shows_a_price(self) -> bool:
+        return any(contender.is_shown_plainly and contender.score > _SURE / 2 for contender in self.contenders)
 
 
-def _buy_box(document: Document, catalogue: Catalogue) -> list[LexborNode]:
-    names = [*catalogue.names(), document.title]
+def analyse(document: Document, today: date, *, whole_text: bool = False, follows_url: bool = True) -> Analysis:
+    """Where the markup declares a price, the text around the heading often confirms it, and the rest is not read."""
+    declared = read_markup(document, today)
+
+    def form_of(nodes: list[LexborNode]) -> Form:
+        return read_form(Layout(Page(document, nodes), declared.names()), follows_url=follows_url)
+
+    may_be_confirmed = not whole_text and len(document.html) > SMALL_PAGE and declared.amounts()
+    if may_be_confirmed and (nodes := _buy_box(document, declared)):
+        form = form_of(nodes)
+        buy_box = _read_text(form, declared, range(len(form.layout.page.runs)), _FEW)
+        if _is_confirmed(buy_box):
+            return _with_state_if_needed(buy_box)
+    form = form_of(all_text(document))
+    title, runs = form.layout.title_runs, len(form.layout.page.runs)
+    near_title = range(max(0, title.start - _RUNS_BEFORE), min(runs, title.stop + _RUNS_AFTER))
+    analysis = _read_text(form, declared, near_title, _FEW)
+    if not analysis.shows_a_price and not _is_surely_no_product(analysis):
+        analysis = _read_text(form, declared, range(runs), _MANY)
+    return _with_state_if_needed(analysis)
+
+
+def with_every_candidate(analysis: Analysis) -> Analysis:
+    """The analysis with all amounts of the text and the scripts, however unlikely."""
+    declared = analysis.declared if analysis.declared.has_state else with_state(analysis.declared, analysis.layout)
+    return _read_text(analysis.form, declared, range(len(analysis.page.runs)), _ALL)
+
+
+def _read_text(form: Form, declared: Declared, runs: range, most: int) -> Analysis:
+    layout = form.layout
+    amounts = _nearest_amounts(layout, runs, most, declared.amounts())
+    free = find_free(layout, amounts, declares_zero=any(offer.is_zero for offer in declared.offers()))
+    table = text_features(layout, sorted([*amounts, *free], key=lambda shown: shown.start))
+    return _ranked(form, stock_lines(layout), declared, with_roles(table))
+
+
+def _nearest_amounts(layout: Layout, runs: range, most: int, declared: set[Decimal]) -> list[Shown]:
+    page, middle = layout.page, layout.title_runs.start
+    unsigned = range(middle - 20, middle + 80) if layout.title_box and most < _ALL else runs
+    found = find_amounts(page, range(runs.start, middle), 50 * most, unsigned, declared)[-most:]
+    found += find_amounts(page, range(middle, runs.stop), most, unsigned, declared)
+    return sorted(found, key=lambda shown: (shown.amount not in declared, layout.remoteness(shown.run)))[:most]
+
+
+def _ranked(form: Form, lines: list[str], declared: Declared, amounts: Mapping[Shown, TextAmount]) -> Analysis:
+    layout, visible = form.layout, visible_amounts(amounts)
+    catalogue = sort_products(declared, layout, {shown.amount for shown in amounts})
+    selection = select_variant(layout, catalogue, form, visible)
+    contenders = rank(layout, amounts, visible, catalogue, selection)
+    features = page_features(layout, catalogue, contenders, lines)
+    return Analysis(form, lines, declared, catalogue, amounts, visible, selection, contenders, features)
+
+
+def _buy_box(document: Document, declared: Declared) -> list[LexborNode]:
+    names = [*declared.names(), document.title]
     for heading in document.headings[:3]:
         text = heading.text(separator=" ")
         if any(likeness(text, name) > 0.6 for name in names):
-            return buy_box_text(heading) if not _may_show_gtin(document, catalogue) else []
+            return buy_box_text(heading) if not _may_show_gtin(document, declared) else []
     return []
 
 
-def _may_show_gtin(document: Document, catalogue: Catalogue) -> bool:
+def _may_show_gtin(document: Document, declared: Declared) -> bool:
     """A GTIN that only the text gives is worth reading the whole text for."""
-    if any(product.gtin or any(offer.gtin for offer in product.offers) for product in catalogue.products):
+    if any(product.gtin or any(offer.gtin for offer in product.offers) for product in declared.products):
         return False
     text = document.tree.body.text() if document.tree.body else ""
     return any(label in text for label in ("EAN", "UPC", "ISBN", "GTIN"))
 
 
-class Analysis:
-    def __init__(self, page: Page, catalogue: Catalogue) -> None:
-        self.page = page
-        self.catalogue = catalogue
-        self.layout = Layout(page, catalogue.names())
-        self.stock_lines = stock_lines(self.layout)
-        self.evidence: dict[Shown, Signals] = {}
-        self.contenders: list[Contender] = []
-        self.page_signals: Signals = {}
-        self._has_all = False
+def _is_confirmed(analysis: Analysis) -> bool:
+    """Whether text and markup agree on the product, its price and its stock, so that the rest can add nothing."""
+    if not analysis.contenders or analysis.page_features.score < _SURE or analysis.visible.range_parts:
+        return False
+    best, layout, lines = analysis.contenders[0], analysis.layout, analysis.stock_lines
+    is_declared = Feature.AGREES_SCHEMA in best.features or Feature.AGREES_META in best.features
+    if not (is_declared and best.is_shown_plainly and chances(analysis.contenders)[best.amount] > 0.95):
+        return False
+    declared = declared_stock(analysis.catalogue.offers)
+    if layout.can_buy:
+        return declared in (None, Availability.IN_STOCK) and set(lines) <= {"in_stock", "available"}
+    return bool(layout.own_buttons) and declared == Availability.OUT_OF_STOCK and lines[:1] == ["out_of_stock"]
 
-    @property
-    def page_features(self) -> SimpleNamespace:
-        return SimpleNamespace(**self.page_signals)
 
-    @property
-    def visible(self) -> list[Shown]:
-        """The amounts that a visitor sees with the product."""
-        return [shown for shown, signals in self.evidence.items() if ELSEWHERE.isdisjoint(signals)]
+def _is_surely_no_product(analysis: Analysis) -> bool:
+    return analysis.page_features.cards > 0.5 and analysis.page_features.score < _SURELY_NO_PRODUCT
 
-    def is_list_price(self, shown: Shown) -> bool:
-        return not (FORMER | {"regular_beside"}).isdisjoint(self.evidence[shown])
 
-    def is_delivery_cost(self, shown: Shown) -> bool:
-        return "delivery" in shown.labels and "threshold" not in shown.labels
+def _with_state_if_needed(analysis: Analysis) -> Analysis:
+    if _is_surely_no_product(analysis) or not _needs_state(analysis):
+        return analysis
+    declared = with_state(analysis.declared, analysis.layout)
+    return _ranked(analysis.form, analysis.stock_lines, declared, analysis.amounts)
 
-    def is_confirmed(self) -> bool:
-        """Whether text and markup agree on the product, its price and its stock, so that the rest can add nothing."""
-        if not self.contenders or weigh("page", self.page_signals) < _SURE:
-            return False
-        best, layout, lines = self.contenders[0], self.layout, self.stock_lines
-        is_declared = "agrees_schema" in best.signals or "agrees_meta" in best.signals
-        is_shown = best.source == Source.TEXT and is_plain(best.signals)
-        if not (is_declared and is_shown and chances(self.contenders)[best.amount] > 0.95):
-            return False
-        declared = declared_stock(self.catalogue.offers)
-        if layout.can_buy:
-            return declared in (None, Availability.IN_STOCK) and set(lines) <= {"in_stock", "available"}
-        return bool(layout.own_buttons) and declared == Availability.OUT_OF_STOCK and lines[:1] == ["out_of_stock"]
 
-    def read_state_if_needed(self) -> None:
-        if self._needs_state():
-            self.catalogue.add_state()
-            self._rank()
-
-    def gather_all(self) -> None:
-        """Take in every candidate, however unlikely."""
-        if not self._has_all:
-            self._has_all = True
-            self.catalogue.add_state()
-            self.read_text(range(len(self.page.runs)), _ALL)
-
-    def read_text(self, runs: range, most: int) -> None:
-        page, layout, declared = self.page, self.layout, self.catalogue.amounts()
-        middle = layout.title_runs.start
-        unsigned = range(middle - 20, middle + 80) if layout.title_box and most < _ALL else runs
-        found = find_amounts(page, range(runs.start, middle), 50 * most, unsigned, declared)[-most:]
-        found += find_amounts(page, range(middle, runs.stop), most, unsigned, declared)
-        nearest = sorted(found, key=lambda shown: (shown.amount not in declared, layout.remoteness(shown.run)))
-        amounts = sorted(nearest[:most], key=lambda shown: shown.start)
-        attach_labels(page, [shown for shown in amounts if not layout.in_card(shown.box)], layout.title_runs)
-        self.evidence = text_signals(layout, amounts)
-        self._rank()
-
-    def _rank(self) -> None:
-        self.catalogue.settle(self.layout, {shown.amount for shown in self.evidence})
-        self.contenders = rank(self.evidence, self.catalogue)
-        self.page_signals = page_signals(self.layout, self.catalogue, self.contenders, self.stock_lines)
-
-    def shows_a_price(self) -> bool:
-        return any(
-            is_plain(contender.signals) and contender.score > _SURE / 2
-            for contender in self.contenders
-            if "text" in contender.signals
-        )
-
-    def is_surely_no_product(self) -> bool:
-        return self.page_signals["cards"] > 0.5 and weigh("page", self.page_signals) < _SURELY_NO_PRODUCT
-
-    def _needs_state(self) -> bool:
-        if self.is_surely_no_product():
-            return False
-        best = self.contenders[0] if self.contenders else None
-        if best is None or ("shown_plainly" not in best.signals and best.score < _SURE):
-            return True
-        if any(len(product.offers) > 1 for product in self.catalogue.own):
-            return False
-        return b'"variants":[' in self.page.document.html or b"data-product_variations" in self.page.document.html
+def _needs_state(analysis: Analysis) -> bool:
+    best = analysis.contenders[0] if analysis.contenders else None
+    if best is None or (Feature.SHOWN_PLAINLY not in best.features and best.score < _SURE):
+        return True
+    has_variants = any(len(product.offers) > 1 for product in analysis.catalogue.own)
+    if has_variants and not (analysis.form.asked or analysis.visible.range_parts):
+        return False
+    return any(marker in analysis.page.document.html for marker in _VARIANTS_IN_STATE)

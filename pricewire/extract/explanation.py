@@ -13,7 +13,34 @@ class Source(StrEnum):
     RDFA = "rdfa"
     META = "meta"
     STATE = "state"
+    ATTRIBUTE = "attribute"
     TEXT = "text"
+
+
+class Role(StrEnum):
+    """What an amount is. Several may have the role `price`; the ranking chooses among them."""
+
+    PRICE = "price"
+    LIST = "list"
+    UNIT = "unit"
+    MEMBER = "member"
+    SUBSCRIPTION = "subscription"
+    CONDITIONAL = "conditional"
+    NET = "net"
+    USED = "used"
+    BULK = "bulk"
+    INSTALMENT = "instalment"
+    OPENING_BID = "opening_bid"
+    RANGE_END = "range_end"
+    SAVING = "saving"
+    DELIVERY = "delivery"
+    THRESHOLD = "threshold"
+    EXTRA = "extra"
+    TOTAL = "total"
+    NAME = "name"
+    HIDDEN = "hidden"
+    NAVIGATION = "navigation"
+    OTHER_PRODUCT = "other_product"
 
 
 class Candidate(BaseModel):
@@ -24,6 +51,7 @@ class Candidate(BaseModel):
     amount: Amount
     currency: str | None
     source: Source
+    role: Role = Role.PRICE
     where: str
     """A CSS selector for what is in the markup, a JSON path for what is in JSON."""
     score: float

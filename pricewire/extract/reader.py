@@ -1,18 +1,20 @@
 """From a page to a reading, with or without the reasons."""
 
+from datetime import UTC, datetime
+
 from pricewire.core.money import with_minor_digits
 from pricewire.core.reading import Reading
 from pricewire.core.rules import Rule
-from pricewire.extract.analysis import analyse
-from pricewire.extract.candidates.places import candidate_ids, where
+from pricewire.extract.analysis import Analysis, analyse, with_every_candidate
 from pricewire.extract.candidates.products import Offer
 from pricewire.extract.decision import currency_of, decide
 from pricewire.extract.explanation import Candidate, Explanation
-from pricewire.extract.features.signals import PRICE_SIGNALS
+from pricewire.extract.features.feature import Feature
 from pricewire.extract.parse.amounts import Shown
 from pricewire.extract.parse.decoding import as_utf8
 from pricewire.extract.parse.document import Document
-from pricewire.extract.pins import Found
+from pricewire.extract.pins.price import Found
+from pricewire.extract.rank.places import candidate_ids, where
 from pricewire.extract.rank.ranking import Contender, chances
 
 _NO_RULE = Rule()
@@ -24,7 +26,7 @@ def read_page(
     """What a page says of its product. `content_type` is the HTTP header, which may name the encoding."""
     rule = rule or _NO_RULE
     document = Document(as_utf8(html, content_type), url, rule.locale)
-    return decide(analyse(document, thorough=bool(rule.price or rule.availability)), url, rule)[0]
+    return decide(_analyse(document, rule), url, rule)[0]
 
 
 def explain_page(
@@ -33,15 +35,14 @@ def explain_page(
     """The reading that `read_page` gives, with every candidate and why it won or lost."""
     rule = rule or _NO_RULE
     document = Document(as_utf8(html, content_type), url, rule.locale)
-    reading, found = decide(analyse(document, thorough=bool(rule.price or rule.availability)), url, rule)
-    analysis = analyse(document, thorough=True)
-    analysis.gather_all()
+    reading, found = decide(_analyse(document, rule), url, rule)
+    analysis = _analyse(document, rule, exhaustive=True)
     page = analysis.page
     winner = next((other for other in analysis.contenders if found and _is_same(other, found)), None)
     ids, likely = candidate_ids(page, analysis.contenders), chances(analysis.contenders)
     candidates = []
     for contender in analysis.contenders:
-        currency = rule.currency or currency_of(analysis, contender.amount, contender.origin)
+        currency = currency_of(analysis, contender.amount, contender.origin, rule).code
         chosen = contender is winner
         if chosen:
             verdict = ["pinned by a rule"] if rule.price else []
@@ -53,6 +54,7 @@ def explain_page(
                 amount=with_minor_digits(contender.amount, currency),
                 currency=currency,
                 source=contender.source,
+                role=contender.role,
                 where=where(page, contender),
                 score=round(likely[contender.amount], 3),
                 chosen=chosen,
@@ -73,10 +75,16 @@ def _is_same(contender: Contender, found: Found) -> bool:
     )
 
 
+def _analyse(document: Document, rule: Rule, *, exhaustive: bool = False) -> Analysis:
+    """A pin may name any place on the page, and a rule's steps may have chosen another variant than the URL's."""
+    exhaustive = exhaustive or bool(rule.price or rule.availability)
+    follows_url = not (rule.steps and document.is_rendered)
+    analysis = analyse(document, datetime.now(UTC).date(), whole_text=exhaustive, follows_url=follows_url)
+    return with_every_candidate(analysis) if exhaustive else analysis
+
+
 def _reasons(contender: Contender) -> list[str]:
-    """The signals that count, weightiest first, each with its weight."""
-    shares = [(PRICE_SIGNALS[name].weight * strength, name) for name, strength in contender.signals.items()]
-    shares.sort(key=lambda share: -abs(share[0]))
-    return [
-        f"{PRICE_SIGNALS[name].reason} ({share:+.1f})" for share, name in shares if abs(share) >= 0.3 and name != "text"
-    ]
+    """The features that count, weightiest first, each with its weight."""
+    shares = {f: f.weight * strength for f, strength in contender.features.items() if f is not Feature.TEXT}
+    weightiest = sorted(shares.items(), key=lambda share: -abs(share[1]))
+    return [f"{feature.reason} ({share:+.1f})" for feature, share in weightiest if abs(share) >= 0.3]

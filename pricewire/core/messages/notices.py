@@ -68,6 +68,13 @@ class Searched(Message):
 
 
 Notice = Annotated[
-    OffersMerged | OffersLinked | OffersTagged | OfferDescribed | CurrencySettled | CurrencyStated | PointStruck | Searched,
+    OffersMerged
+    | OffersLinked
+    | OffersTagged
+    | OfferDescribed
+    | CurrencySettled
+    | CurrencyStated
+    | PointStruck
+    | Searched,
     Field(discriminator="type"),
 ]

@@ -1,18 +1,23 @@
 """Gives microdata, RDFa and meta tags the shape of JSON-LD."""
 
+from datetime import date
+
 from selectolax.lexbor import LexborNode
 
 from pricewire.extract.candidates.products import (
     Located,
     Offer,
     Product,
+    Thing,
     as_amount,
     as_amounts,
     as_availability,
     as_gtin,
     as_text,
+    is_zero,
 )
-from pricewire.extract.candidates.schema import NODE, Thing, plain_name
+from pricewire.extract.candidates.schema import NODE, plain_name
+from pricewire.extract.candidates.specifications import is_valid
 from pricewire.extract.explanation import Source
 from pricewire.extract.fields.currencies import as_code
 from pricewire.extract.parse.document import Document
@@ -24,7 +29,7 @@ _WANTED = frozenset(
     words(
         "name url sku mpn brand manufacturer image productid gtin gtin8 gtin12 gtin13 gtin14 isbn price lowprice "
         "highprice pricecurrency currency availability itemcondition seller pricetype valueaddedtaxincluded minvalue "
-        "value"
+        "value validfrom validthrough pricevaliduntil"
     )
 )
 _MOST_NODES = 3000
@@ -90,14 +95,14 @@ class _Items:
 
 def _value(node: LexborNode, attributes: dict[str, str | None], names: list[str]) -> Located:
     is_link = names[0] in ("url", "image", "availability", "itemcondition")
-    keys = ("content", "value", "href", "src", "resource") if is_link else ("content", "value")
+    keys = ("content", "value", "href", "src", "resource") if is_link else ("content", "value", "datetime")
     given = next(filter(None, map(attributes.get, keys)), None)
     value = Located(given or node.text(separator=" ", strip=True)[:500])
     value.node = node
     return value
 
 
-def meta_product(page: Document) -> Product:
+def meta_product(page: Document, today: date) -> Product:
     """What the Open Graph and Twitter card tags say."""
 
     def tag(*names: str) -> str | None:
@@ -112,7 +117,8 @@ def meta_product(page: Document) -> Product:
 
     meta = page.meta
     currency = as_code(value("sale_price:currency", "price:currency"))
-    key = tag("sale_price:amount", "price:amount", "price")
+    sale = {"validfrom": value("sale_price_dates:start"), "validthrough": value("sale_price_dates:end")}
+    key = (is_valid(sale, today) and tag("sale_price:amount")) or tag("price:amount", "price")
     if key is None and meta.get("twitter:label1", "").lower() == "price":
         key = "twitter:data1"
     offer = Offer(
@@ -122,6 +128,7 @@ def meta_product(page: Document) -> Product:
         currency,
         as_availability(value("availability")),
         as_amount(value("original_price:amount", "price:standard_amount"), currency),
+        is_zero=is_zero(meta.get(key or "")),
     )
     return Product(
         Source.META,
@@ -131,5 +138,5 @@ def meta_product(page: Document) -> Product:
         mpn=value("mfr_part_no"),
         brand=value("brand"),
         image=value("image", "image:secure_url") or as_text(meta.get("twitter:image")),
-        offers=[offer],
+        offers=(offer,),
     )

@@ -2,29 +2,37 @@
 
 import html
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from decimal import ROUND_HALF_UP, Decimal
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from selectolax.lexbor import LexborNode
 
 from pricewire.core.money import minor_digits, parse_amount
 from pricewire.core.reading import Availability
+from pricewire.extract.candidates.labels import Label
 from pricewire.extract.explanation import Source
 from pricewire.extract.fields.gtin import clean_gtin
+from pricewire.extract.vocabulary import words
+
+Thing = dict[str, Any]
+"""A schema.org object, with its keys in lower case."""
 
 _MACHINE_NUMBER = re.compile(r"[0-9]{1,15}(?:\.[0-9]{1,20})?")
+_NO_MINOR_UNIT = frozenset(words("BIF CLP DJF GNF ISK JPY KMF KRW PYG RWF UGX VND VUV XAF XOF XPF"))
+_THOUSANDTHS = frozenset(words("BHD IQD JOD KWD LYD OMR TND"))
+_ZERO = re.compile(r"0(?:[.,]0+)?")
 _STOCK_WORDS = {
     word: state
-    for state, words in {
+    for state, names in {
         Availability.IN_STOCK: "instock limitedavailability onlineonly instoreonly available lowstock",
         Availability.OUT_OF_STOCK: "outofstock soldout oos unavailable notavailable nostock reserved",
         Availability.PREORDER: "preorder presale",
         Availability.BACKORDER: "backorder onbackorder backordered madetoorder",
         Availability.DISCONTINUED: "discontinued",
     }.items()
-    for word in words.split()
+    for word in names.split()
 }
 
 
@@ -34,7 +42,19 @@ class Located(str):
     node: LexborNode
 
 
-@dataclass(slots=True, eq=False)
+class Option(NamedTuple):
+    """One of the choices that make a variant, such as its size."""
+
+    parameter: str
+    """What a URL or a form calls the choice."""
+    value: str
+    """Empty if the variant takes any."""
+    label: str
+    alias: str | None = None
+    """Another name for the parameter."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
 class Offer:
     source: Source
     where: str
@@ -56,15 +76,28 @@ class Offer:
     delivery_cost: Decimal | None = None
     delivery_currency: str | None = None
     node: LexborNode | None = None
-    labels: set[str] = field(default_factory=set)
-    """Kinds from data/labels.toml, and "unit_unknown"."""
+    labels: frozenset[Label] = frozenset()
+    options: tuple[Option, ...] = ()
+    may_count_cents: bool = False
+    """The figure is a whole number, and nothing says in which unit."""
+    is_zero: bool = False
+    """The figure is 0, which more often stands for a missing price than for a free product."""
 
     @property
     def amount(self) -> Decimal | None:
         return self.amounts[0] if self.amounts else None
 
+    @property
+    def is_sold_out(self) -> bool:
+        return self.availability is not None and self.availability.sold_out
 
-@dataclass(slots=True, eq=False)
+    @property
+    def is_conditional(self) -> bool:
+        """Whether it is not simply what anyone pays for one new item."""
+        return bool(self.labels)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
 class Product:
     source: Source
     name: str | None = None
@@ -74,7 +107,7 @@ class Product:
     mpn: str | None = None
     brand: str | None = None
     image: str | None = None
-    offers: list[Offer] = field(default_factory=list)
+    offers: tuple[Offer, ...] = ()
     listed: bool = False
     """Declared as part of a list, or as another product's accessory."""
     node: LexborNode | None = None
@@ -130,6 +163,15 @@ def as_amounts(value: Any, currency: str | None) -> tuple[Decimal, ...]:
     if text[-4:-3] == "." and digits != 3 and (grouped := parse_amount(text)) and grouped != amount:
         return (grouped, amount) if digits == 0 else (amount, grouped, rounded)
     return (rounded, amount) if rounded != amount and amount >= 1 else (amount,)
+
+
+def from_minor_units(count: Decimal, currency: str | None) -> Decimal:
+    """The amount for a count of ISO 4217's minor units. The forint has two digits there, though prices show none."""
+    return count.scaleb(0 if currency in _NO_MINOR_UNIT else -3 if currency in _THOUSANDTHS else -2)
+
+
+def is_zero(value: Any) -> bool:
+    return not isinstance(value, bool) and _ZERO.fullmatch(str(value)[:20].strip()) is not None
 
 
 def as_amount(value: Any, currency: str | None) -> Decimal | None:

@@ -1,26 +1,30 @@
 """Reads schema.org products out of JSON-LD, or out of microdata that has been given the same shape."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from datetime import date
 from decimal import Decimal
-from typing import Any
+from typing import Any, NamedTuple
 
 from selectolax.lexbor import LexborNode
 
 from pricewire.extract.candidates.products import (
     Offer,
+    Option,
     Product,
+    Thing,
     as_amount,
     as_amounts,
     as_availability,
     as_gtin,
     as_list,
     as_text,
+    is_zero,
 )
+from pricewire.extract.candidates.specifications import conditions, is_valid, stated_prices
 from pricewire.extract.explanation import Source
 from pricewire.extract.fields.currencies import as_code
 from pricewire.extract.parse.json_path import child_path
-
-Thing = dict[str, Any]
 
 _PRODUCTS = frozenset(
     ["product", "productgroup", "productmodel", "individualproduct", "someproducts", "vehicle", "car"]
@@ -31,26 +35,37 @@ _OTHER_PRODUCTS = frozenset(
 )
 _SKIPPED = frozenset({"review", "reviews", "aggregaterating", "breadcrumb", "@context"})
 _GTINS = ("gtin", "gtin13", "gtin12", "gtin14", "gtin8", "ean", "upc", "isbn")
-_FORMER = ("listprice", "strikethrough", "msrp", "srp", "regularprice")
-_SECOND_HAND = ("used", "refurbished", "damaged")
+_CHARGES = frozenset({"deliverychargespecification", "paymentchargespecification"})
+_VARIES_BY = ("color", "size", "material", "pattern")
 # Keys of our own. Keys from a page are put in lower case, so they never clash with these.
 NODE, _OFFER = "NODE", "OFFER"
 _DEEPEST = 12
 _MOST_OFFERS = 500
 
 
-class SchemaReader:
-    def __init__(self, source: Source, documents: list[Any]) -> None:
+class Schema(NamedTuple):
+    products: tuple[Product, ...]
+    types: frozenset[str]
+    """Every schema.org type that the documents use, in lower case."""
+
+
+def read_schema(source: Source, documents: list[Any], today: date) -> Schema:
+    """`today` decides which of the prices with a period of validity apply."""
+    return _Reader(source, today).read(documents)
+
+
+class _Reader:
+    def __init__(self, source: Source, today: date) -> None:
         self.source = source
-        self.products: list[Product] = []
+        self.today = today
         self.types: set[str] = set()
         self._by_id: dict[str, tuple[Thing, str]] = {}
         self._budget = 10 * _MOST_OFFERS  # References can multiply a small document without end.
+
+    def read(self, documents: list[Any]) -> Schema:
+        # References may point forwards, so every document is indexed before any product is read.
         things = [(document, *found) for document in documents for found in self._things(document, "$", False, 0)]
-        for document, thing, path, listed in things:
-            product = self._product(thing, path)
-            product.listed, product.document = listed, document
-            self.products.append(product)
+        return Schema(tuple(self._product(*entry) for entry in things), frozenset(self.types))
 
     def _things(self, value: Any, path: str, listed: bool, depth: int) -> Iterator[tuple[Thing, str, bool]]:
         if depth > _DEEPEST:
@@ -65,7 +80,8 @@ class SchemaReader:
             if isinstance(key := thing.get("@id"), str) and len(thing) > 2:
                 self._by_id.setdefault(key, (thing, path))
             is_product = not types.isdisjoint(_PRODUCTS) or ("offers" in thing and types.isdisjoint(_LISTS))
-            if "itemoffered" in thing or (depth < 2 and "price" in thing and not is_product):
+            is_lone_offer = depth < 2 and "price" in thing and not is_product and types.isdisjoint(_CHARGES)
+            if "itemoffered" in thing or is_lone_offer:
                 item = _first_thing(thing.get("itemoffered"))
                 yield item | {_OFFER: value, NODE: thing.get(NODE)}, path, listed
                 return
@@ -95,77 +111,71 @@ class SchemaReader:
                 elif isinstance(entry, dict):
                     yield _plain_keys(entry), place
 
-    def _product(self, thing: Thing, path: str) -> Product:
-        product = Product(
+    def _product(self, document: Any, thing: Thing, path: str, listed: bool) -> Product:
+        brands = [brand for brand, _ in self._each(thing, "brand", path)]
+        offers = self._offers_of(thing, path)
+        for variant, place in (*self._each(thing, "hasVariant", path), *self._each(thing, "model", path)):
+            offers += [_of_variant(offer, variant) for offer in self._offers_of(variant, place)]
+        return Product(
             self.source,
             name=as_text(thing.get("name")),
             url=as_text(thing.get("url")),
             sku=as_text(thing.get("sku")),
             gtin=as_gtin(*map(thing.get, _GTINS), thing.get("productid")),
             mpn=as_text(thing.get("mpn")),
-            brand=as_text([brand for brand, _ in self._each(thing, "brand", path)] or thing.get("brand")),
+            brand=as_text(brands or thing.get("brand")) or as_text(thing.get("manufacturer")),
             image=as_text(thing.get("image"), "url"),
+            offers=tuple(offers),
+            listed=listed,
             node=thing.get(NODE),
+            document=document,
         )
-        product.brand = product.brand or as_text(thing.get("manufacturer"))
-        product.offers = self._offers_of(thing, path)
-        for variant, place in (*self._each(thing, "hasVariant", path), *self._each(thing, "model", path)):
-            for offer in self._offers_of(variant, place):
-                offer.name = as_text(variant.get("name")) or offer.name
-                offer.url = offer.url or as_text(variant.get("url")) or as_text(variant.get("@id"))
-                offer.sku = offer.sku or as_text(variant.get("sku"))
-                offer.gtin = offer.gtin or as_gtin(*map(variant.get, _GTINS))
-                offer.mpn = offer.mpn or as_text(variant.get("mpn"))
-                product.offers.append(offer)
-        return product
 
     def _offers_of(self, thing: Thing, path: str) -> list[Offer]:
         if _OFFER in thing:
             return self._offers(_plain_keys(thing[_OFFER]), path, thing)
         offers = [
-            offer for entry, place in self._each(thing, "offers", path) for offer in self._offers(entry, place, thing)
+            offer for entry, place in self._current_offers(thing, path) for offer in self._offers(entry, place, thing)
         ]
         if not any(offer.amounts for offer in offers) and ("price" in thing or "availability" in thing):
             offers += self._offers({**thing, "offers": None, "name": None}, path, {})
         return offers
 
+    def _current_offers(self, thing: Thing, path: str) -> list[tuple[Thing, str]]:
+        """The offers, without those out of date for an item that has a current one. Shops often let a date lapse."""
+        entries = list(self._each(thing, "offers", path))
+        if len(entries) < 2:
+            return entries
+        current = {_item(entry) for entry, _ in entries if is_valid(entry, self.today)}
+        return [
+            (entry, place) for entry, place in entries if is_valid(entry, self.today) or _item(entry) not in current
+        ]
+
     def _offers(self, thing: Thing, path: str, outer: Thing, depth: int = 0) -> list[Offer]:
-        inner = self._each(thing, "offers", path) if depth < 2 else ()
+        """One offer for each price that a schema.org offer states."""
+        inner = self._current_offers(thing, path) if depth < 2 else ()
         offers = [offer for entry, place in inner for offer in self._offers(entry, place, thing, depth + 1)]
         if any(offer.amounts for offer in offers):
             return offers
-        offer = self._offer(thing, path, outer)
-        if thing.get("price") is not None:
-            _set_price(offer, thing["price"], f"{path}.price")
-        offers = [offer]
+        base = self._offer(thing, path, outer)
+        prices = stated_prices(base, thing, list(self._specifications(thing, path)), self.today)
+        return prices or [_with_range(base, thing, path)]
+
+    def _specifications(self, thing: Thing, path: str) -> Iterator[tuple[Thing, str]]:
         for specification, place in self._each(thing, "priceSpecification", path):
-            other = self._offer(thing, place, outer)
-            other.currency = as_code(specification.get("pricecurrency")) or other.currency
-            _set_price(other, specification.get("price"), f"{place}.price")
-            other.labels |= _conditions(specification)
-            if "former" in other.labels:
-                offer.list_price = other.amount
-            elif other.amount == offer.amount:
-                offer.labels |= other.labels & {"net"}
-                offer.currency = offer.currency or other.currency
-            elif other.amounts:
-                offers.append(other)
-        for other in offers[1:]:
-            other.list_price = offer.list_price
-        if not any(other.amounts for other in offers):
-            _set_price(offer, thing.get("lowprice"), f"{path}.lowPrice")
-            if (highest := as_amount(thing.get("highprice"), offer.currency)) != offer.amount:
-                offer.highest = highest
-        return [other for other in offers if other.amounts] or [offer]
+            parts = () if "price" in specification else list(self._each(specification, "priceComponent", place))
+            yield from parts or [(specification, place)]
 
     def _offer(self, thing: Thing, path: str, outer: Thing) -> Offer:
         item = _first_thing(thing.get("itemoffered"))
         currency = as_code(as_text(thing.get("pricecurrency") or thing.get("currency") or outer.get("pricecurrency")))
         shipping = _first_thing(_first_thing(thing.get("shippingdetails")).get("shippingrate"))
         rate, rate_currency = shipping.get("value"), as_code(as_text(shipping.get("currency")))
-        offer = Offer(
+        price = next(iter(as_list(thing.get("price"))), None)
+        return Offer(
             self.source,
-            path,
+            path if price is None else f"{path}.price",
+            as_amounts(price, currency),
             currency=currency,
             availability=as_availability(thing.get("availability") or outer.get("availability")),
             name=as_text(thing.get("name") or item.get("name")),
@@ -175,34 +185,49 @@ class SchemaReader:
             mpn=as_text(thing.get("mpn")),
             seller=as_text(thing.get("seller")),
             delivery_currency=rate_currency,
-            delivery_cost=as_amount(rate, rate_currency or currency)
-            or (Decimal(0) if str(rate) in ("0", "0.0", "0.00") else None),
-            labels=_conditions(thing),
+            delivery_cost=Decimal(0) if is_zero(rate) else as_amount(rate, rate_currency or currency),
+            node=getattr(price, "node", None),
+            labels=conditions(thing),
+            options=_options(item),
+            is_zero=is_zero(price),
         )
-        condition = (as_text(thing.get("itemcondition"), "@id") or "").lower()
-        if any(word in condition for word in _SECOND_HAND):
-            offer.labels.add("used")
-        return offer
 
 
-def _set_price(offer: Offer, value: Any, path: str) -> None:
-    value = next(iter(as_list(value)), None)
-    offer.amounts, offer.where, offer.node = as_amounts(value, offer.currency), path, getattr(value, "node", None)
+def _item(offer: Thing) -> tuple[str | None, ...]:
+    """What tells one variant's offer from another's."""
+    return tuple(as_text(offer.get(key)) for key in ("sku", "url", "itemoffered", "itemcondition"))
 
 
-def _conditions(thing: Thing) -> set[str]:
-    """Why a price is not simply what anyone pays for one item."""
-    kind = f"{thing.get('pricetype', '')} {thing.get('pricecomponenttype', '')}".lower()
-    least = as_amount(_first_thing(thing.get("eligiblequantity")).get("minvalue"), None)
-    checks = {
-        "former": any(word in kind for word in _FORMER),
-        "instalment": "installment" in kind or "subscription" in kind or "billingduration" in thing,
-        "member": "validformembertier" in thing,
-        "unit": "referencequantity" in thing,
-        "net": str(thing.get("valueaddedtaxincluded")).lower().endswith("false"),
-        "bulk": least is not None and least > 1,
-    }
-    return {label for label, holds in checks.items() if holds}
+def _of_variant(offer: Offer, variant: Thing) -> Offer:
+    return replace(
+        offer,
+        name=as_text(variant.get("name")) or offer.name,
+        url=offer.url or as_text(variant.get("url")) or as_text(variant.get("@id")),
+        sku=offer.sku or as_text(variant.get("sku")),
+        gtin=offer.gtin or as_gtin(*map(variant.get, _GTINS)),
+        mpn=offer.mpn or as_text(variant.get("mpn")),
+        options=_options(variant),
+    )
+
+
+def _options(variant: Thing) -> tuple[Option, ...]:
+    return tuple(
+        Option(name, value, value, "colour" if name == "color" else None)
+        for name in _VARIES_BY
+        if (value := as_text(variant.get(name)))
+    )
+
+
+def _with_range(offer: Offer, thing: Thing, path: str) -> Offer:
+    lowest = next(iter(as_list(thing.get("lowprice"))), None)
+    amounts, highest = as_amounts(lowest, offer.currency), as_amount(thing.get("highprice"), offer.currency)
+    return replace(
+        offer,
+        where=f"{path}.lowPrice",
+        amounts=amounts,
+        node=getattr(lowest, "node", None),
+        highest=None if highest in amounts[:1] else highest,
+    )
 
 
 def plain_name(name: str) -> str:

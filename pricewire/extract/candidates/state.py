@@ -3,11 +3,20 @@
 from collections.abc import Iterator
 from decimal import Decimal
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from pricewire.core.money import minor_digits
 from pricewire.core.reading import Availability
-from pricewire.extract.candidates.products import Offer, Product, as_amounts, as_availability, as_gtin, as_text
+from pricewire.extract.candidates.products import (
+    Offer,
+    Product,
+    as_amounts,
+    as_availability,
+    as_gtin,
+    as_text,
+    from_minor_units,
+)
+from pricewire.extract.candidates.state_options import variant_options, with_magento_options
 from pricewire.extract.explanation import Source
 from pricewire.extract.fields.currencies import as_code
 from pricewire.extract.parse.json_path import child_path
@@ -16,16 +25,24 @@ from pricewire.extract.vocabulary import table, words
 Fields = dict[str, tuple[str, Any]]
 """An object's original keys and values, under the keys in lower case without separators."""
 
+_IN_MINOR_UNITS = words(
+    "pricecents priceincents priceminor priceminorunits priceinminorunits centamount cents amountcents amountincents "
+    "amountminor minoramount minorunits minorunitamount amountinminorunits"
+)
 # Each list is in order of preference.
 _PRICE = words(
     "finalprice saleprice salesprice currentprice specialprice sellingprice offerprice discountedprice displayprice "
-    "priceamount price productprice pricecents priceincents pricemoney pricev2 prices pricing priceinfo pricerange"
+    "pricewithtax priceamount price productprice pricecents priceincents priceminor priceminorunits priceinminorunits "
+    "pricemoney pricev2 calculatedprice prices pricing priceinfo pricerange"
 )
 _WITHIN_PRICE = [
     *_PRICE,
-    *["current", "final", "sale", "sales", "now", "gross", "withtax", "amount", "value", "centamount", "cents", "raw"],
+    *words("discounted current final sale sales now gross withtax calculatedamount amount value"),
+    *_IN_MINOR_UNITS,
+    *words("raw minvariantprice minimumprice formatted"),
 ]
-_WITHIN_PRICE += ["minvariantprice", "minimumprice", "formatted"]
+_URL = ["url", "producturl", "permalink"]
+_GTIN = ["gtin", "gtin13", "ean", "ean13", "upc", "barcode"]
 _FORMER = words("compareatprice listprice oldprice originalprice wasprice displayregularprice regularprice")
 _NAME = ["productname", "producttitle", "name", "title", "displayname", "publictitle", "itemname"]
 _CURRENCY = ["currency", "currencycode", "pricecurrency", "currencyiso"]
@@ -42,7 +59,7 @@ def state_products(documents: list[Any]) -> list[Product]:
     budget = _MOST_OBJECTS
     for document in documents:
         if isinstance(document, list) and document and isinstance(document[0], dict) and "variation_id" in document[0]:
-            products.append(Product(Source.STATE, offers=list(_variants(document, "$", None)), document=document))
+            products.append(Product(Source.STATE, offers=tuple(_variants(document, "$", {})), document=document))
             continue
         pending: list[tuple[Any, str, bool]] = [(document, "$", False)]
         while pending and (budget := budget - 1) > 0:
@@ -55,14 +72,12 @@ def state_products(documents: list[Any]) -> list[Product]:
                 ]
                 pending += reversed(items)
             elif isinstance(value, dict):
-                product = _product(value, path) if any(map(_may_hold_price, value)) else None
-                if product:
-                    product.listed, product.document = listed, document
-                    products.append(product)
+                product = _product(value, path, listed, document) if any(map(_may_hold_price, value)) else None
+                products += [product] if product else []
                 for key, child in reversed(value.items()):
                     is_read = product is not None and _may_hold_price(key)
-                    if isinstance(child, dict | list) and len(path) < 400 and not is_read and _role(key) != "none":
-                        pending.append((child, child_path(path, key), listed or _role(key) == "others"))
+                    if isinstance(child, dict | list) and len(path) < 400 and not is_read and not _has_no_products(key):
+                        pending.append((child, child_path(path, key), listed or _has_other_products(key)))
     return products
 
 
@@ -77,11 +92,13 @@ def _may_hold_price(key: str) -> bool:
 
 
 @lru_cache(maxsize=10_000)
-def _role(key: str) -> str:
-    name = key.lower()
-    if any(word in name for word in _OTHERS):
-        return "others"
-    return "none" if any(name.startswith(word) for word in _NO_PRODUCTS) else "any"
+def _has_other_products(key: str) -> bool:
+    return any(word in key.lower() for word in _OTHERS)
+
+
+@lru_cache(maxsize=10_000)
+def _has_no_products(key: str) -> bool:
+    return key.lower().startswith(_NO_PRODUCTS) and not _has_other_products(key)
 
 
 def _fields(value: dict[str, Any]) -> Fields:
@@ -92,93 +109,121 @@ def _first(fields: Fields, keys: list[str]) -> Any:
     return next((fields[key][1] for key in keys if key in fields and fields[key][1] is not None), None)
 
 
-def _product(value: dict[str, Any], path: str) -> Product | None:
+def _product(value: dict[str, Any], path: str, listed: bool, document: Any) -> Product | None:
     fields = _fields(value)
-    own = _offer(fields, path, None)
+    own = _offer(fields, path, {})
+    parent = fields | {"currency": ("currency", own.currency if own else _first(fields, _CURRENCY))}
     offers = [
         offer
         for key in _VARIANTS
         if key in fields
-        for offer in _variants(fields[key][1], child_path(path, fields[key][0]), own.currency)
+        for offer in _variants(fields[key][1], child_path(path, fields[key][0]), parent)
     ]
-    if not offers and not own.amounts:
+    if own and not offers:
+        offers = [own]
+    if not offers:
         return None
-    product = Product(Source.STATE, own.name, own.url, own.sku, own.gtin, offers=offers or [own])
-    product.brand = as_text(_first(fields, ["brand", "brandname", "vendor"]))
-    product.url = product.url or as_text(_first(fields, ["handle", "slug", "urlkey"]))
-    return product
+    return Product(
+        Source.STATE,
+        name=as_text(_first(fields, _NAME)),
+        url=as_text(_first(fields, _URL)) or as_text(_first(fields, ["handle", "slug", "urlkey"])),
+        sku=None if isinstance(sku := _first(fields, ["sku"]), dict) else as_text(sku),
+        gtin=as_gtin(_first(fields, _GTIN)),
+        brand=as_text(_first(fields, ["brand", "brandname", "vendor"])),
+        offers=tuple(offers),
+        listed=listed,
+        document=document,
+    )
 
 
-def _variants(value: Any, path: str, currency: str | None) -> Iterator[Offer]:
+def _variants(value: Any, path: str, parent: Fields) -> Iterator[Offer]:
     entries: list[tuple[Any, str, str | None]] = []
     if isinstance(value, list):
         entries = [(item, f"{path}[{index}]", None) for index, item in enumerate(value[:500])]
     elif isinstance(value, dict):
-        if connection := next((key for key in ("nodes", "edges") if isinstance(value.get(key), list)), None):
-            yield from _variants(value[connection], f"{path}.{connection}", currency)
+        if connection := next((key for key in ("nodes", "edges", "items") if isinstance(value.get(key), list)), None):
+            yield from _variants(value[connection], f"{path}.{connection}", parent)
             return
         entries = [(item, child_path(path, key), key) for key, item in value.items()][:500]
     for item, place, key in entries:
         if isinstance(item, dict) and isinstance(item.get("node"), dict):
             item, place = item["node"], f"{place}.node"
-        if isinstance(item, dict) and (offer := _offer(_fields(item), place, currency)).amounts:
-            offer.key = offer.key or key
-            yield offer
+        if isinstance(item, dict) and (offer := _offer(_fields(item), place, parent, key)):
+            yield with_magento_options(offer, dict(parent.values())) if key else offer
 
 
-def _offer(fields: Fields, path: str, currency: str | None) -> Offer:
-    offer = Offer(Source.STATE, path, currency=as_code(_first(fields, _CURRENCY)) or currency)
-    former = Offer(Source.STATE, path, currency=offer.currency)
-    if _read_price(offer, fields, _PRICE, path, 0) and _read_price(former, fields, _FORMER, path, 0):
-        offer.list_price = former.amount
-    offer.name = as_text(_first(fields, _NAME))
-    if isinstance(choices := _first(fields, ["attributes"]), dict) and not offer.name:
-        offer.name = " / ".join(filter(None, map(as_text, choices.values()))) or None
-    offer.url = as_text(_first(fields, ["url", "producturl", "permalink"]))
-    offer.key = as_text(_first(fields, ["variationid", "variantid", "id"]))
-    offer.sku = as_text(_first(fields, ["sku"]))
-    offer.gtin = as_gtin(_first(fields, ["gtin", "gtin13", "ean", "ean13", "upc", "barcode"]))
-    offer.availability = _stock(fields)
-    return offer
+def _offer(fields: Fields, path: str, parent: Fields, key: str | None = None) -> Offer | None:
+    """The offer that an object describes, if it has a price. `parent` is the product that it is a variant of."""
+    price = _price(fields, _PRICE, path, as_code(_first(fields, _CURRENCY) or _first(parent, ["currency"])))
+    if price is None:
+        return None
+    former = _price(fields, _FORMER, path, price.currency)
+    options = variant_options({name: value for name, (_, value) in fields.items()}, _first(parent, ["options"]))
+    return Offer(
+        Source.STATE,
+        price.where,
+        price.amounts,
+        price.currency,
+        _stock(fields),
+        list_price=former.amounts[0] if former else None,
+        name=as_text(_first(fields, ["publictitle", *_NAME])),
+        url=as_text(_first(fields, _URL)),
+        key=as_text(_first(fields, ["variationid", "variantid", "id"])) or key,
+        sku=as_text(_first(fields, ["sku"])),
+        gtin=as_gtin(_first(fields, _GTIN)),
+        options=options,
+        may_count_cents=price.may_count_cents,
+    )
 
 
 def _stock(fields: Fields) -> Availability | None:
-    if named := as_availability(_first(fields, ["availability", "stockstatus", "availabilitystatus", "stock"])):
+    said = _first(fields, ["availability", "stockstatus", "availabilitystatus", "stocklevel", "stock"])
+    if named := as_availability(said):
         return named
+    if "available-on-backorder" in str(_first(fields, ["availabilityhtml"])):
+        return Availability.BACKORDER
     for keys, when_true in ((_IN_STOCK, True), (_SOLD_OUT, False)):
         if isinstance(flag := _first(fields, keys), bool):
             return Availability.IN_STOCK if flag == when_true else Availability.OUT_OF_STOCK
+    if type(count := _first(fields, ["stock", "stocklevel", "stockquantity", "quantityavailable"])) is int:
+        return Availability.IN_STOCK if count > 0 else Availability.OUT_OF_STOCK
     return None
 
 
-def _read_price(offer: Offer, fields: Fields, keys: list[str], path: str, depth: int) -> bool:
-    for key in keys:
-        if key not in fields:
-            continue
+class _Price(NamedTuple):
+    where: str
+    amounts: tuple[Decimal, ...]
+    currency: str | None
+    may_count_cents: bool = False
+
+
+def _price(fields: Fields, keys: list[str], path: str, currency: str | None, depth: int = 0) -> _Price | None:
+    """The figure under the first of the keys that has one, directly or in an object."""
+    for key in (key for key in keys if key in fields):
         name, value = fields[key]
         if isinstance(value, dict):
             inner = _fields(value)
-            offer.currency = as_code(_first(inner, _CURRENCY)) or offer.currency
-            if depth < 3 and _read_price(offer, inner, _WITHIN_PRICE, child_path(path, name), depth + 1):
-                return True
-        elif not isinstance(value, list) and (amounts := as_amounts(value, offer.currency)):
-            offer.where, offer.amounts = child_path(path, name), amounts
-            if str(value).isdigit():
-                _choose_unit(offer, fields, key)
-            return True
-    return False
+            currency = as_code(_first(inner, _CURRENCY)) or currency
+            if depth < 3 and (price := _price(inner, _WITHIN_PRICE, child_path(path, name), currency, depth + 1)):
+                return price
+        elif not isinstance(value, list) and (amounts := as_amounts(value, currency)):
+            price = _Price(child_path(path, name), amounts, currency)
+            return _in_its_unit(price, fields, key) if str(value).isdigit() else price
+    return None
 
 
-def _choose_unit(offer: Offer, fields: Fields, key: str) -> None:
-    """A whole number may count cents."""
-    whole = offer.amounts[0]
-    given = _first(fields, ["currencyminorunit", "fractiondigits"])
-    digits = given if given in (0, 1, 2, 3, 4) else minor_digits(offer.currency)
-    if "cent" in key or given is not None:
-        offer.amounts = (whole.scaleb(-Decimal(digits)),)
-    elif not fields.keys().isdisjoint(map(_plain, table("platforms")["minor_unit_keys"])):
-        offer.amounts = (whole.scaleb(-2), whole)
-    elif whole >= 100 and "displayprice" not in fields:
-        offer.amounts = (whole, whole.scaleb(-2))
-        if digits:
-            offer.labels.add("unit_unknown")
+def _in_its_unit(price: _Price, fields: Fields, key: str) -> _Price:
+    """What a whole number means, since it may count cents."""
+    whole = price.amounts[0]
+    digits = _first(fields, ["currencyminorunit", "fractiondigits", "exponent"])
+    if type(digits) is int and 0 <= digits <= 4:
+        return price._replace(amounts=(whole.scaleb(-digits),))
+    if (divisor := _first(fields, ["divisor"])) in (1, 10, 100, 1000):
+        return price._replace(amounts=(whole / int(divisor),))
+    if key in _IN_MINOR_UNITS:
+        return price._replace(amounts=(from_minor_units(whole, price.currency),))
+    if not fields.keys().isdisjoint(map(_plain, table("platforms")["minor_unit_keys"])):
+        return price._replace(amounts=(whole.scaleb(-2), whole))
+    if whole < 100 or "displayprice" in fields:
+        return price
+    return price._replace(amounts=(whole, whole.scaleb(-2)), may_count_cents=minor_digits(price.currency) > 0)

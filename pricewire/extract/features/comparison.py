@@ -1,108 +1,97 @@
-"""Signals from setting an amount against those near it. Arithmetic needs no knowledge of the language."""
+"""Features from setting an amount against those near it. Arithmetic needs no knowledge of the language."""
 
 import re
+from collections.abc import Iterator, Mapping
 from decimal import Decimal
 
-from pricewire.extract.features.inference import CENT, adds_tax, infer
-from pricewire.extract.features.standing import FORMER, QUALIFIED, REDUCED, SURELY_FORMER
-from pricewire.extract.features.weights import Signals
-from pricewire.extract.features.wording import FEW_LETTERS, unknown_words
+from pricewire.extract.features.feature import Feature, FeatureTable, Finding
+from pricewire.extract.features.groups import CALLED_CURRENT, CALLED_FORMER, FORMER, QUALIFIED
+from pricewire.extract.features.inference import CENT, adds_tax
+from pricewire.extract.features.neighbours import Neighbours
+from pricewire.extract.features.wording import FEW_LETTERS
 from pricewire.extract.parse.amounts import Shown
-from pricewire.extract.parse.layout import Layout
+from pricewire.extract.parse.page import Page
 
 _INSTALMENTS = (3, 4, 5, 6, 10, 12, 18, 24, 36)
 _PERCENTAGE = re.compile(r"(?<![\d.,])(\d\d?)\s?%")
+_NO_RIVAL = QUALIFIED | CALLED_FORMER
+_EXPLAINED = QUALIFIED | CALLED_CURRENT
+_NO_REDUCTION = (QUALIFIED - FORMER) | {Feature.HIDDEN, Feature.UNEXPLAINED_WORDS}
+_NO_PART = QUALIFIED | {Feature.UNEXPLAINED_WORDS, Feature.EXACT_SHARE, Feature.NET_OF_NEIGHBOUR}
 
 
-def compare(layout: Layout, near: dict[Shown, list[Shown]], evidence: dict[Shown, Signals]) -> None:
-    """`near` gives each amount's neighbours of other values. Each step uses what the one before found."""
-    infer(layout, near, evidence)
-    for shown, others in near.items():
-        _mark_proviso(layout, shown, others, near, evidence)
-    for shown, others in near.items():
-        _mark_former(layout, shown, others, evidence)
-    for shown, others in near.items():
-        _mark_against_higher(shown, others, evidence)
-    for shown, others in near.items():
-        _mark_against_lower(shown, others, evidence)
-
-
-def _mark_proviso(
-    layout: Layout, shown: Shown, others: list[Shown], near: dict[Shown, list[Shown]], evidence: dict[Shown, Signals]
-) -> None:
+def unexplained_words(near: Neighbours, table: FeatureTable) -> Iterator[Finding]:
     """Of two amounts, the one that needs explaining is seldom simply the price."""
-    signals = evidence[shown]
-    rivals = [other for other in others if (QUALIFIED | SURELY_FORMER).isdisjoint(evidence[other])]
-    if (
-        not rivals
-        or not (QUALIFIED | REDUCED).isdisjoint(signals)
-        or any("struck" in evidence[other] for other in others)
-    ):
-        return
-    letters = unknown_words(layout, shown, others)
-    if letters >= FEW_LETTERS and any(3 * unknown_words(layout, other, near[other]) <= letters for other in rivals):
-        signals["proviso"] = 1.0
+    for shown, others in near.of.items():
+        rivals = [other for other in others if _NO_RIVAL.isdisjoint(table[other])]
+        if rivals and _EXPLAINED.isdisjoint(table[shown]) and all(Feature.STRUCK not in table[o] for o in others):
+            letters = near.unknown_letters(shown)
+            if letters >= FEW_LETTERS and any(3 * near.unknown_letters(rival) <= letters for rival in rivals):
+                yield Finding(shown, Feature.UNEXPLAINED_WORDS)
 
 
-def _mark_former(layout: Layout, shown: Shown, others: list[Shown], evidence: dict[Shown, Signals]) -> None:
-    signals = evidence[shown]
-    for other in others:
-        theirs = evidence[other]
-        if (
-            other.amount > shown.amount
-            or "hidden" in theirs
-            or "proviso" in theirs
-            or not QUALIFIED.isdisjoint(theirs.keys() - FORMER)
-        ):
-            continue
-        if "label_piece" in theirs and "label_piece" not in signals:
-            continue
-        if other.amount * 10 > shown.amount or not REDUCED.isdisjoint(theirs):
-            is_taxed = "label_gross" in signals and adds_tax(other.amount, shown.amount)
-            facts = {
-                "regular_beside": "named_regular" in signals,
-                "named_former_beside": "named_former" in signals,
-                "label_former_beside": "label_former" in signals or ("label_regular" in signals and not is_taxed),
-                "before_discount": not is_taxed and _is_discount(layout, shown, other),
-            }
-            signals.update((name, 1.0) for name, holds in facts.items() if holds)
+def former_prices(near: Neighbours, table: FeatureTable) -> Iterator[Finding]:
+    """A "list" or "regular" price is no longer charged if a lower one without conditions stands beside it."""
+    for higher, others in near.of.items():
+        high = table[higher]
+        for lower in others:
+            low = table[lower]
+            is_per_piece = Feature.LABEL_PIECE in low and Feature.LABEL_PIECE not in high
+            if lower.amount > higher.amount or is_per_piece or not _NO_REDUCTION.isdisjoint(low):
+                continue
+            if lower.amount * 10 > higher.amount or not CALLED_CURRENT.isdisjoint(low):
+                is_taxed = Feature.LABEL_GROSS in high and adds_tax(lower.amount, higher.amount)
+                is_labelled = Feature.LABEL_FORMER in high or (Feature.LABEL_REGULAR in high and not is_taxed)
+                facts = {
+                    Feature.REGULAR_BESIDE: Feature.NAMED_REGULAR in high,
+                    Feature.NAMED_FORMER_BESIDE: Feature.NAMED_FORMER in high,
+                    Feature.LABEL_FORMER_BESIDE: is_labelled,
+                    Feature.BEFORE_DISCOUNT: not is_taxed and _is_discount(near.layout.page, higher, lower),
+                }
+                yield from _true_of(higher, facts)
 
 
-def _is_discount(layout: Layout, higher: Shown, lower: Shown) -> bool:
+def _is_discount(page: Page, higher: Shown, lower: Shown) -> bool:
     """Whether a percentage beside two amounts is the cut from one to the other."""
     start, end = min(higher.start, lower.start), max(higher.end, lower.end)
     cut = 100 * (1 - lower.amount / higher.amount)
-    return any(abs(cut - int(rate)) < 1 for rate in _PERCENTAGE.findall(layout.page.text, max(0, start - 40), end + 40))
+    return any(abs(cut - int(rate)) < 1 for rate in _PERCENTAGE.findall(page.text, max(0, start - 40), end + 40))
 
 
-def _mark_against_higher(shown: Shown, others: list[Shown], evidence: dict[Shown, Signals]) -> None:
-    signals, amount = evidence[shown], shown.amount
-    for other in (other for other in others if other.amount > amount):
-        if "label_piece" in signals and "label_piece" not in evidence[other] and _is_pack_of(other.amount, amount):
-            signals["piece_of_pack"] = 1.0
-        if not FORMER.isdisjoint(evidence[other]):
-            signals["beside_struck"] = float(other.amount < amount * 10)
-        elif QUALIFIED.isdisjoint(evidence[other]):
+def against_higher(near: Neighbours, table: FeatureTable) -> Iterator[Finding]:
+    """An amount may be the reduced price of a higher one, or a piece, an instalment or the net part of it."""
+    for lower, higher in near.pairs:
+        low, high, amount = table[lower], table[higher], lower.amount
+        is_piece = Feature.LABEL_PIECE in low and Feature.LABEL_PIECE not in high and _is_pack_of(higher.amount, amount)
+        if is_piece:
+            yield Finding(lower, Feature.PIECE_OF_PACK)
+        if not FORMER.isdisjoint(high):
+            if not is_piece and QUALIFIED.isdisjoint(low):
+                yield Finding(lower, Feature.BESIDE_STRUCK, higher.amount < amount * 10)
+        elif QUALIFIED.isdisjoint(high):
             facts = {
-                "much_lower": other.amount > amount * 4,
-                "exact_share": any(abs(other.amount / parts - amount) <= CENT for parts in _INSTALMENTS),
-                "net_of_neighbour": adds_tax(amount, other.amount),
+                Feature.MUCH_LOWER: higher.amount > amount * 4,
+                Feature.EXACT_SHARE: any(abs(higher.amount / parts - amount) <= CENT for parts in _INSTALMENTS),
+                Feature.NET_OF_NEIGHBOUR: adds_tax(amount, higher.amount),
             }
-            signals.update((name, 1.0) for name, holds in facts.items() if holds)
-    if not QUALIFIED.isdisjoint(signals):
-        signals.pop("beside_struck", None)
+            yield from _true_of(lower, facts)
 
 
-def _mark_against_lower(shown: Shown, others: list[Shown], evidence: dict[Shown, Signals]) -> None:
-    signals, amount = evidence[shown], shown.amount
-    for other in others:
-        theirs = evidence[other]
-        if other.amount > amount or not (QUALIFIED | {"proviso", "exact_share", "net_of_neighbour"}).isdisjoint(theirs):
-            continue
-        if any(third.amount == amount - other.amount and third is not other for third in others):
-            signals["sum_of_others"] = 1.0
-        if amount < other.amount * 4 and abs(other.run - shown.run) <= 3:
-            signals["higher_of_pair"] = 1.0
+def against_lower(near: Neighbours, table: FeatureTable) -> Iterator[Finding]:
+    """An amount may be the sum of two lower ones, or the former price of one that stands right beside it."""
+    for higher, others in near.of.items():
+        for lower in others:
+            if lower.amount < higher.amount and _NO_PART.isdisjoint(table[lower]):
+                rest = higher.amount - lower.amount
+                facts = {
+                    Feature.SUM_OF_OTHERS: any(third.amount == rest and third is not lower for third in others),
+                    Feature.HIGHER_OF_PAIR: higher.amount < lower.amount * 4 and abs(lower.run - higher.run) <= 3,
+                }
+                yield from _true_of(higher, facts)
+
+
+def _true_of(shown: Shown, facts: Mapping[Feature, bool]) -> Iterator[Finding]:
+    return (Finding(shown, feature) for feature, holds in facts.items() if holds)
 
 
 def _is_pack_of(pack: Decimal, piece: Decimal) -> bool:

@@ -4,10 +4,12 @@ import re
 from math import log2
 from operator import itemgetter
 
+from pricewire.extract.candidates.buy_box import says_no_offer
 from pricewire.extract.candidates.catalogue import Catalogue
 from pricewire.extract.explanation import Source
-from pricewire.extract.features.text import is_plain
-from pricewire.extract.features.weights import Signals
+from pricewire.extract.features.conditions import SENTENCE
+from pricewire.extract.features.feature import Feature
+from pricewire.extract.features.page_features import PageFeatures
 from pricewire.extract.features.wording import unknown_words
 from pricewire.extract.parse.amounts import Shown
 from pricewire.extract.parse.layout import Layout
@@ -25,6 +27,13 @@ _OWN_PATH = re.compile(r"/(?:products?|dp|p|ip|itm)/[^/]")
 _HOME_PATH = re.compile(r"/?(?:[a-z]{2}(?:[-_][a-z]{2})?/?)?(?:(?:index|home|default)(?:\.\w+)?)?")
 _ITEM_QUERY = re.compile(r"(?:^|&)(?:\w*_id|p?id|p|sku|item|product)=")
 SEARCH_QUERY = re.compile(r"(?:^|&)(?:q|s|query|search|keywords?)=")
+# A page about a product that is not its own: a form for a review, a question or a message to a friend.
+_FORM_ADDRESS = re.compile(
+    r"/(?:reviews?|ratings?|questions?|comments?)/(?:add|new|write|create|\d+)/?\?"
+    r"|/(?:(?:add|write|new|submit|create)[-_]?(?:a[-_])?review|(?:send|tell|e?mail)[-_]?(?:to[-_]?)?(?:a[-_]?)?friend)[/?.]"
+    r"|[?&](?:route|main_page)=product(?:/|%2f|_)(?:product(?:/|%2f|\.))?(?:reviews?|write)"
+)
+_SCHEMA_SOURCES = (Source.JSON_LD, Source.MICRODATA, Source.RDFA)
 _ITEM_NUMBER = re.compile(r"[\s:#.]{0,4}[A-Z-]{0,6}\d{4}")
 
 
@@ -52,7 +61,7 @@ def _has_price_below_title(layout: Layout, contenders: list[Contender]) -> bool:
         and layout.title_box is not None
         and layout.title_box.tag == "h1"
         and 0 < layout.distance(best.origin.run) <= 3
-        and is_plain(best.signals)
+        and best.is_shown_plainly
         and unknown_words(layout, best.origin, []) <= 3
         for best in contenders[:1]
     )
@@ -67,55 +76,60 @@ def _has_item_number(layout: Layout) -> bool:
     return False
 
 
-def page_signals(layout: Layout, catalogue: Catalogue, contenders: list[Contender], lines: list[str]) -> Signals:
-    page = layout.page
-    schema = [product for product in catalogue.own if product.source not in (Source.META, Source.STATE)]
+def page_features(layout: Layout, catalogue: Catalogue, contenders: list[Contender], lines: list[str]) -> PageFeatures:
+    page, document = layout.page, layout.page.document
+    schema = [product for product in catalogue.own if product.source in _SCHEMA_SOURCES]
     declared = {product.name for product in catalogue.products if product.source != Source.STATE}
-    classes = set(((page.document.tree.body and page.document.tree.body.attrs.get("class")) or "").split())
-    path, query = page.document.address.path.lower(), page.document.address.query
-    shown = sorted(((c.origin.run, c.signals) for c in contenders if isinstance(c.origin, Shown)), key=itemgetter(0))
-    cards = [signals for _, signals in shown if "in_card" in signals or signals.get("like_others") == 1]
-    later = (signals for run, signals in shown if run >= layout.title_runs.start and "hidden" not in signals)
-    first = next((signals for signals in later if signals.get("wordy", 0) < 0.8), {})
+    classes = set(((document.tree.body and document.tree.body.attrs.get("class")) or "").split())
+    path, query = document.address.path.lower(), document.address.query
+    shown = sorted(((c.origin.run, c.features) for c in contenders if isinstance(c.origin, Shown)), key=itemgetter(0))
+    cards = [f for _, f in shown if Feature.IN_CARD in f or f.get(Feature.IN_REPEATED_MARKUP) == 1]
+    later = (f for run, f in shown if run >= layout.title_runs.start and Feature.HIDDEN not in f)
+    first = next((features for features in later if features.get(Feature.WORDY, 0) < SENTENCE), {})
     is_listing_path = bool(_LISTING_PATH.search(path) or SEARCH_QUERY.search(query)) and not _OWN_PATH.search(path)
-    signals = {
-        "page": True,
-        "declares_product": bool(schema),
-        "declares_offer": any(offer.amounts and not offer.highest for offer in catalogue.offers),
-        "og_product": page.document.meta.get("og:type", "").lower().removeprefix("og:") in ("product", "product.item"),
-        "declares_list": not catalogue.types.isdisjoint(("collectionpage", "searchresultspage", "itemlist")),
-        "many_products": len(declared) > 3,
-        "product_template": not classes.isdisjoint(table("platforms")["product_page"]),
-        "known_title": layout.title_box is not None
+    declares_offer = any(
+        offer.amounts and not offer.highest and offer.source != Source.ATTRIBUTE for offer in catalogue.offers
+    )
+    og_product = document.meta.get("og:type", "").lower().removeprefix("og:") in ("product", "product.item")
+    own_button = any(layout.remoteness(button.run) < 150 for button in layout.own_buttons)
+    stock_line = bool(lines) or "on_request" in page.phrases
+    best_price = min(1.0, max(0.0, contenders[0].score / 6)) if contenders else 0.0
+    numbered = not page.is_tiny and _has_item_number(layout)
+    product_words = min(1.0, _variety(page, "product") / 4)
+    no_offer = not layout.can_buy and says_no_offer(layout)
+    offers_nothing = not (schema or declares_offer or og_product or own_button or stock_line or best_price or no_offer)
+    price_slot = offers_nothing and not cards and has_price_slot(layout)
+    return PageFeatures(
+        declares_product=bool(schema),
+        declares_offer=declares_offer,
+        og_product=og_product,
+        declares_list=not catalogue.types.isdisjoint(("collectionpage", "searchresultspage", "itemlist")),
+        many_products=len(declared) > 3,
+        product_template=not classes.isdisjoint(table("platforms")["product_page"]),
+        known_title=layout.title_box is not None
         and any("known_title" in page.box(run).marks_nearby(2) for run in layout.title_runs[:3]),
-        "listing_template": not classes.isdisjoint(table("platforms")["listing_page"]),
-        "product_address": bool(_PRODUCT_PATH.search(path)) and not is_listing_path,
-        "listing_address": is_listing_path,
-        "home_address": bool(page.document.url and _HOME_PATH.fullmatch(path) and not _ITEM_QUERY.search(query)),
-        "own_button": any(layout.remoteness(button.run) < 150 for button in layout.own_buttons),
-        "many_buttons": len(layout.buttons) > 5,
-        "stock_line": bool(lines) or "on_request" in page.phrases,
-        "best_price": min(1.0, max(0.0, contenders[0].score / 6)) if contenders else 0.0,
-        "name_and_price": not cards and _has_price_below_title(layout, contenders),
-        "numbered": not page.is_tiny and _has_item_number(layout),
-        "cards": min(1.0, log2(1 + len(cards)) / 5),
-        "cards_first": first in cards and len(cards) > 1 and "in_related" not in first,
-        "listing_words": min(1.0, _variety(page, "listing") / 4),
-        "product_words": min(1.0, _variety(page, "product") / 4),
-        "no_heading": layout.title_box is None,
-    }
-    offers_nothing = not any(
-        signals[name]
-        for name in ("declares_product", "declares_offer", "og_product", "own_button", "stock_line", "best_price")
+        listing_template=not classes.isdisjoint(table("platforms")["listing_page"]),
+        product_address=bool(_PRODUCT_PATH.search(path)) and not is_listing_path,
+        listing_address=is_listing_path,
+        home_address=bool(document.url and _HOME_PATH.fullmatch(path) and not _ITEM_QUERY.search(query)),
+        own_button=own_button,
+        many_buttons=len(layout.buttons) > 5,
+        stock_line=stock_line,
+        best_price=best_price,
+        name_and_price=not cards and _has_price_below_title(layout, contenders),
+        numbered=numbered,
+        cards=min(1.0, log2(1 + len(cards)) / 5),
+        cards_first=first in cards and len(cards) > 1 and Feature.IN_RELATED not in first,
+        listing_words=min(1.0, _variety(page, "listing") / 4),
+        product_words=product_words,
+        price_slot=price_slot,
+        sends_home=not (own_button or numbered or lines or schema) and _sends_home(layout),
+        bare=offers_nothing and not (price_slot or numbered) and product_words < 0.5,
+        no_heading=layout.title_box is None,
+        form_address=_FORM_ADDRESS.search(f"{path}?{query.lower()}") is not None,
+        no_offer=no_offer,
+        json_product=document.is_json and declares_offer,
     )
-    signals["price_slot"] = offers_nothing and not cards and has_price_slot(layout)
-    signals["bare"] = (
-        offers_nothing and not (signals["price_slot"] or signals["numbered"]) and signals["product_words"] < 0.5
-    )
-    signals["sends_home"] = not (signals["own_button"] or signals["numbered"] or lines or schema) and _sends_home(
-        layout
-    )
-    return {name: float(strength) for name, strength in signals.items()}
 
 
 def _variety(page: Page, kind: str) -> int:

@@ -1,39 +1,63 @@
-"""Gathers the signals for and against each amount in the text."""
+"""The features of the amounts in the text: first what each shows by itself, then what its neighbours add."""
 
-from pricewire.extract.features.comparison import compare
-from pricewire.extract.features.placement import choice, mark_lists, mark_order, placement, section
-from pricewire.extract.features.standing import ELSEWHERE, FORMER, is_plain
-from pricewire.extract.features.weights import Signals
+from pricewire.extract.candidates.labelling import label_amounts
+from pricewire.extract.features import comparison, conditions, inference
+from pricewire.extract.features.feature import Feature, FeatureTable, Finding, present, with_findings
+from pricewire.extract.features.neighbours import Neighbours
+from pricewire.extract.features.placement import choice, placement, repeated_markup, section
 from pricewire.extract.features.wording import wording
 from pricewire.extract.fields.currencies import signs
 from pricewire.extract.parse.amounts import Shown
 from pricewire.extract.parse.layout import Layout
 
-__all__ = ["ELSEWHERE", "FORMER", "is_plain", "text_signals"]
-
 _BESIDE = 8
+# Each step sees what the steps before it found.
+_STEPS = (
+    inference.net_prices,
+    conditions.by_contrast,
+    conditions.by_invitation,
+    inference.unit_prices,
+    inference.differences,
+    conditions.repeats,
+    comparison.unexplained_words,
+    comparison.former_prices,
+    comparison.against_higher,
+    comparison.against_lower,
+    conditions.without_alternative,
+)
 
 
-def text_signals(layout: Layout, amounts: list[Shown]) -> dict[Shown, Signals]:
-    evidence = {shown: placement(layout, shown) for shown in amounts}
-    mark_lists(evidence)
-    own = [shown for shown, signals in evidence.items() if "in_card" not in signals and "in_related" not in signals]
+def text_features(layout: Layout, amounts: list[Shown]) -> FeatureTable:
+    table: FeatureTable = {shown: placement(layout, shown) for shown in amounts}
+    outside_cards = [shown for shown in amounts if Feature.IN_CARD not in table[shown]]
+    labels = label_amounts(layout.page, outside_cards, layout.title_runs)
+    own = [shown for shown in outside_cards if Feature.IN_RELATED not in table[shown]]
+    findings = list(repeated_markup(amounts))
     near = {}
     for index, shown in enumerate(own):
-        signals = evidence[shown]
         others = [other for other in own[max(0, index - 4) : index + 5] if other.amount != shown.amount]
-        signals |= wording(layout, shown, others) | choice(layout, shown) | section(layout, shown, others)
-        if index and _is_conversion(own[index - 1], shown):
-            signals["conversion"] = 1.0
-        others = [other for other in others if not _differ_in_currency(shown, other)]
-        near[shown] = [
-            other
-            for other in others
-            if abs(other.run - shown.run) <= _BESIDE and ("hidden" in signals or "hidden" not in evidence[other])
-        ]
-    compare(layout, near, evidence)
-    mark_order(layout, evidence)
-    return evidence
+        features = {
+            **wording(layout, shown, labels[shown], others),
+            **choice(layout, shown),
+            **section(layout, shown, others),
+            **present({Feature.CONVERSION: index > 0 and _is_conversion(own[index - 1], shown)}),
+        }
+        findings += [Finding(shown, *entry) for entry in features.items()]
+        near[shown] = [other for other in others if _is_comparable(shown, other, table)]
+    table = with_findings(table, findings)
+    neighbours = Neighbours(layout, near)
+    for step in _STEPS:
+        table = with_findings(table, step(neighbours, table))
+    return table
+
+
+def _is_comparable(shown: Shown, other: Shown, table: FeatureTable) -> bool:
+    return (
+        abs(other.run - shown.run) <= _BESIDE
+        and bool(shown.amount and other.amount)
+        and (Feature.HIDDEN in table[shown] or Feature.HIDDEN not in table[other])
+        and not _differ_in_currency(shown, other)
+    )
 
 
 def _is_conversion(previous: Shown, shown: Shown) -> bool:

@@ -1,6 +1,9 @@
-"""Signals from an amount's labels, its elements' names, and the other words on its line."""
+"""Features from an amount's labels, its elements' names, and the other words on its line."""
 
-from pricewire.extract.features.weights import Signals
+from collections.abc import Iterable
+
+from pricewire.extract.candidates.labels import Label
+from pricewire.extract.features.feature import Feature, Features, present
 from pricewire.extract.parse.amounts import Shown
 from pricewire.extract.parse.boxes import NO_MARKS, Marks
 from pricewire.extract.parse.layout import Layout
@@ -8,33 +11,32 @@ from pricewire.extract.parse.page import Page
 from pricewire.extract.vocabulary import letters, vocabulary
 
 _BY_MARK = {
-    "price": "named_price",
-    "current": "named_current",
-    "former": "named_former",
-    "regular": "named_regular",
-    "saving": "named_saving",
-    "aside_price": "named_aside",
-    "net": "named_net",
-    "bold": "bold",
-    "small": "small",
+    "price": Feature.NAMED_PRICE,
+    "current": Feature.NAMED_CURRENT,
+    "former": Feature.NAMED_FORMER,
+    "regular": Feature.NAMED_REGULAR,
+    "saving": Feature.NAMED_SAVING,
+    "aside_price": Feature.NAMED_ASIDE,
+    "net": Feature.NAMED_NET,
+    "bold": Feature.BOLD,
+    "small": Feature.SMALL,
 }
+_BY_LABEL = {label: Feature[f"LABEL_{label.name}"] for label in Label}
 _REACH = 80
 FEW_LETTERS = 9
 
 
-def wording(layout: Layout, shown: Shown, neighbours: list[Shown]) -> Signals:
+def wording(layout: Layout, shown: Shown, labels: Iterable[Label], neighbours: list[Shown]) -> Features:
     page = layout.page
     marks = _own_marks(page, shown, neighbours)
-    signals = {_BY_MARK[mark]: 1.0 for mark in marks if mark in _BY_MARK}
-    signals.update((f"label_{label}", 1.0) for label in shown.labels)
+    features = {_BY_MARK[mark]: 1.0 for mark in marks if mark in _BY_MARK} | {_BY_LABEL[label]: 1.0 for label in labels}
     line = page.line(shown.run)
     # A row of separate labels is no sentence.
     is_row = shown.end - shown.start + 3 > len(page.runs[shown.run]) and "price" in marks and len(line) > 4
     reach = 16 if is_row else _REACH
     before = page.words[max(page.starts[line.start], shown.start - reach) : shown.start]
     after = page.words[shown.end : min(page.starts[line.stop], shown.end + reach)]
-    signals["wordy"] = min(1.0, max(0, letters(before + after) - 10) / 50)
-    return signals
+    return features | present({Feature.WORDY: min(1.0, max(0, letters(before + after) - 10) / 50)})
 
 
 def _own_marks(page: Page, shown: Shown, neighbours: list[Shown]) -> Marks:

@@ -8,12 +8,14 @@ from typing import Any
 from pricewire.core.money import with_minor_digits
 from pricewire.extract.analysis import Analysis
 from pricewire.extract.candidates.products import Offer, as_text
-from pricewire.extract.explanation import Source
+from pricewire.extract.explanation import Role, Source
+from pricewire.extract.features.feature import Feature
 from pricewire.extract.fields.currencies import resolve_currency, signs
 from pricewire.extract.fields.gtin import clean_gtin
 from pricewire.extract.parse.amounts import Shown
 from pricewire.extract.parse.layout import Layout
 from pricewire.extract.parse.title import likeness
+from pricewire.extract.rank.roles import TextAmount
 
 _CODE = re.compile(r"(?=[\w./-]*\d)[A-Za-z0-9][\w./-]{1,39}(?<![./-])")
 _DIGITS = re.compile(r"[\dX -]{8,20}")
@@ -68,21 +70,24 @@ def _labelled_runs(layout: Layout, kind: str) -> Iterator[tuple[int, str]]:
 def terms(analysis: Analysis, price: Decimal, currency: str | None, offers: list[Offer]) -> dict[str, Any]:
     """What stands beside the price."""
     layout = analysis.layout
-    visible = analysis.visible
+    visible = {shown: amount for shown, amount in analysis.amounts.items() if amount.is_visible}
     runs = [shown.run for shown in visible if shown.amount == price] or [layout.title_runs.start]
     gaps = {shown: min(abs(shown.run - run) for run in runs) for shown in visible}
     near = sorted((shown for shown in visible if gaps[shown] <= _NEAR), key=gaps.__getitem__)
-    former = [shown.amount for shown in near if gaps[shown] <= 8 and analysis.is_list_price(shown)]
+    former = [shown.amount for shown in near if gaps[shown] <= 8 and _is_list_price(visible[shown])]
     former += [offer.list_price for offer in offers if offer.list_price]
-    list_price = next((amount for amount in former if price < amount < price * 20), None)
+    list_price = next((amount for amount in former if price < amount and (amount < price * 20 or not price)), None)
 
     others = _other_sellers_runs(analysis, price, runs)
     named = (text.rstrip(".")[:100] for run, text in _labelled_runs(layout, "seller") if run not in others)
-    seller = next(named, None) or next((offer.seller for offer in offers if offer.seller), None)
+    # A variant in the scripts has no seller, and the markup of the whole product names one.
+    sellers = {offer.seller for offer in analysis.catalogue.offers if offer.seller}
+    declared = next((offer.seller for offer in offers if offer.seller), sellers.pop() if len(sellers) == 1 else None)
+    seller = next(named, declared)
     costs = [
         _shown_cost(layout, shown, currency)
         for shown in near
-        if analysis.is_delivery_cost(shown) and shown.run not in others
+        if visible[shown].role is Role.DELIVERY and shown.run not in others
     ]
     costs += [
         (offer.delivery_cost, offer.delivery_currency or offer.currency or currency)
@@ -98,6 +103,10 @@ def terms(analysis: Analysis, price: Decimal, currency: str | None, offers: list
         "delivery_cost": None if cost is None else with_minor_digits(cost, cost_currency),
         "delivery_currency": cost_currency if cost and cost_currency != currency else None,
     }
+
+
+def _is_list_price(amount: TextAmount) -> bool:
+    return amount.role is Role.LIST or Feature.REGULAR_BESIDE in amount.features
 
 
 def _shown_cost(layout: Layout, shown: Shown, currency: str | None) -> tuple[Decimal, str | None] | None:
@@ -118,9 +127,9 @@ def _other_sellers_runs(analysis: Analysis, price: Decimal, own_runs: list[int])
     sellers = {page.run_at(phrase.start) for phrase in page.phrases.get("seller", [])}
     buttons = {button.run for button in analysis.layout.buttons if button not in analysis.layout.own_buttons[:1]}
     found: set[int] = set()
-    for shown in analysis.visible:
+    for shown, amount in analysis.amounts.items():
         is_comparable = price / 2 < shown.amount < price * 2 and shown.amount != price
-        if not is_comparable or analysis.is_delivery_cost(shown) or analysis.is_list_price(shown):
+        if not (is_comparable and amount.is_visible) or amount.role is Role.DELIVERY or _is_list_price(amount):
             continue
         for box in shown.box.lineage(5):
             runs = page.extent(box)

@@ -91,7 +91,7 @@ def refusal(analysis: Analysis) -> Reading | None:
         return None
     if features.own_button or features.best_price > 0.8:
         is_sold_here = features.declares_product or features.stock_line or features.product_words > 0.4
-        return None if is_sold_here or analysis.shows_a_price() or not is_plainly_missing(page) else _MISSING
+        return None if is_sold_here or analysis.shows_a_price or not is_plainly_missing(page) else _MISSING
     if has_price_slot(analysis.layout):
         return None
     may_stand_in = not is_plainly_missing(page) and not features.cards > 0.3

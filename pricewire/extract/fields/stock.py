@@ -29,7 +29,9 @@ _NAMED_VARIANT = re.compile(
     r"(?:(?:the|die|la|le|el|il) )?(?:sizes?|colou?rs?|größen?|farben?|tailles?|couleurs?|tallas?|tagli[ae]|maat) "
     r"[^:]+ (?:is|are|ist|sind|est|sont|está|están|è|sono|zijn) "
 )
-_HIDING_RULE = re.compile(rb"@import|\{[^{}]{0,300}?(?:display\s?:\s?none|visibility\s?:\s?hidden|opacity\s?:\s?0\s?[;}])")
+_HIDING_RULE = re.compile(
+    rb"@import|\{[^{}]{0,300}?(?:display\s?:\s?none|visibility\s?:\s?hidden|opacity\s?:\s?0\s?[;}])"
+)
 _FARTHEST = 120
 _SMALL_BOX = 12
 _WHOLE_PAGE = 60

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from decimal import Decimal
 
 from pricewire.core.money import AMOUNT, decimal_mark, minor_digits, parse_number
@@ -21,7 +21,7 @@ _ONLY_SUBUNITS = re.compile(r"(\d\d?(?:\.\d\d?)?)([p¢])(?!\w)")
 _WITH_CENTS = re.compile(r"[.,]\d\d$")
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(frozen=True, slots=True, eq=False)
 class Shown:
     """An amount in the text. `start` and `end` are offsets in `Page.text`, and take in the sign."""
 
@@ -32,7 +32,6 @@ class Shown:
     run: int
     box: Box
     """The smallest element that holds all its digits."""
-    labels: set[str] = field(default_factory=set)
 
 
 def find_amounts(

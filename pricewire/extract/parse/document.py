@@ -2,7 +2,7 @@
 
 from itertools import islice
 from typing import NamedTuple
-from urllib.parse import SplitResult, urljoin, urlsplit
+from urllib.parse import SplitResult, unquote, urljoin, urlsplit
 
 from selectolax.lexbor import LexborNode
 
@@ -10,6 +10,7 @@ from pricewire.extract.parse.markup import parse_html, styled
 
 _UNSEEN = frozenset({"script", "style", "svg", "iframe", "textarea", "title"})
 _MOST_STYLE_RULES = 30
+_MOST_FRAMES = 10
 
 
 class Script(NamedTuple):
@@ -25,6 +26,7 @@ class Document:
         """The locale that a rule asks for."""
         self.is_json = html[:200].lstrip()[:1] in (b"{", b"[") and html[-200:].rstrip()[-1:] in (b"}", b"]")
         self.tree = parse_html(b"" if self.is_json else html)
+        self._inline_frames()
         self.meta: dict[str, str] = {}
         self.scripts: list[Script] = []
         self.title = ""
@@ -37,6 +39,21 @@ class Document:
         self.language = (locale or self._declared_language()).replace("_", "-").lower()
         self.is_rendered = bool(self.tree.root and "data-pw-rendered" in self.tree.root.attrs)
         self._apply_styles(sheets)
+
+    def _inline_frames(self) -> None:
+        """Put the content of each frame that the page itself holds (`srcdoc`) in the frame's place."""
+        for frame in self.tree.css("iframe[srcdoc]")[:_MOST_FRAMES] if b"srcdoc" in self.html else ():
+            inner = parse_html((frame.attrs.get("srcdoc") or "").encode())
+            holder = parse_html(b"<div></div>").css("div")[0]
+            for name in ("class", "id", "style", "hidden", "data-pw-hidden"):
+                if name in frame.attrs:
+                    holder.attrs[name] = frame.attrs.get(name) or ""
+            for node in [
+                *inner.css("head script, head style"),
+                *(inner.body.iter(include_text=True) if inner.body else ()),
+            ]:
+                holder.insert_child(node)
+            frame.replace_with(holder)
 
     def _read_elements(self) -> list[str]:
         """Note the elements that matter later, and take those whose text is not shown out of the tree."""
@@ -104,6 +121,10 @@ def split_url(url: str) -> SplitResult:
         return urlsplit(url)
     except ValueError:
         return urlsplit("")
+
+
+def last_segment(url: str) -> str:
+    return unquote(split_url(url).path).rstrip("/").rpartition("/")[2].lower()
 
 
 def squeeze(text: str) -> str:

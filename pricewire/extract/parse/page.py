@@ -135,10 +135,10 @@ class Page:
 
 
 def all_text(document: Document) -> list[LexborNode]:
-    return _text_in(document.tree.body) if document.tree.body else []
+    return text_in(document.tree.body) if document.tree.body else []
 
 
-def _text_in(element: LexborNode) -> list[LexborNode]:
+def text_in(element: LexborNode) -> list[LexborNode]:
     return [node for node in element.traverse(include_text=True, skip_empty=True) if node.is_text_node]
 
 
@@ -149,7 +149,7 @@ def buy_box_text(heading: LexborNode) -> list[LexborNode]:
         nodes = _walk(heading, down, along, enter=False)
         return (node for node in nodes if node.is_text_node and not node.is_empty_text_node)
 
-    nodes, later = _text_in(heading), beyond("first_child", "next")
+    nodes, later = text_in(heading), beyond("first_child", "next")
     for _ in range(_LONGEST_BUY_BOX // _MARGIN):
         nodes += (piece := list(islice(later, _MARGIN)))
         kinds = vocabulary("phrases").kinds(" ".join([(node.text_content or "").strip()[:40] for node in piece]))

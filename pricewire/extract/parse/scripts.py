@@ -25,6 +25,8 @@ _LONGEST_LOOSE = 300_000
 
 
 def json_ld(page: Document) -> list[Any]:
+    if page.is_json and b"schema.org" in page.html:
+        return _leniently(page.html.decode("utf-8", "replace"))
     return [document for kind, node in page.scripts if "ld+json" in kind for document in _leniently(node.text())]
 
 

@@ -1,28 +1,55 @@
 """Sets what a page shows against what it declares, and ranks the amounts."""
 
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import cached_property
 from math import exp
-from typing import NamedTuple
 
 from pricewire.extract.candidates.catalogue import Catalogue
+from pricewire.extract.candidates.labels import Label
 from pricewire.extract.candidates.products import Offer
-from pricewire.extract.explanation import Source
-from pricewire.extract.features.text import ELSEWHERE, is_plain
-from pricewire.extract.features.weights import Signals, weigh
+from pricewire.extract.explanation import Role, Source
+from pricewire.extract.features.feature import Feature, Features, present, score, with_findings
 from pricewire.extract.parse.amounts import Shown
+from pricewire.extract.parse.layout import Layout
+from pricewire.extract.rank.agreement import AGREEMENTS, agreement_of, declared_features, variant_features
+from pricewire.extract.rank.order import order_features
+from pricewire.extract.rank.roles import TextAmount
+from pricewire.extract.rank.visible import VisibleAmounts
+from pricewire.extract.variants.selection import Selection
 
-_AGREEMENT = {Source.META: "agrees_meta", Source.STATE: "agrees_state"}
-_CONDITIONS = frozenset({"used", "member", "unit", "bulk", "net", "instalment"})
+_SOURCES = {
+    Source.JSON_LD: Feature.JSON_LD,
+    Source.MICRODATA: Feature.MICRODATA,
+    Source.RDFA: Feature.RDFA,
+    Source.META: Feature.META,
+    Source.STATE: Feature.STATE,
+    Source.ATTRIBUTE: Feature.ATTRIBUTE,
+    Source.TEXT: Feature.CHOICE,
+}
+_DECLARED_ROLES = {
+    Label.USED: Role.USED,
+    Label.MEMBER: Role.MEMBER,
+    Label.SUBSCRIPTION: Role.SUBSCRIPTION,
+    Label.INSTALMENT: Role.INSTALMENT,
+    Label.UNIT: Role.UNIT,
+    Label.BULK: Role.BULK,
+    Label.NET: Role.NET,
+    Label.FORMER: Role.LIST,
+}
 _MOST_OTHERS = 60
 _LIKELY = 3.0
 
+_Entry = tuple[Shown | Offer, Role, Features]
 
-@dataclass(slots=True, eq=False)
+
+@dataclass(frozen=True, slots=True, eq=False)
 class Contender:
     amount: Decimal
     origin: Shown | Offer
-    signals: Signals
+    role: Role
+    features: Features
     score: float
     order: int
     """Its position in the page, among those of its source."""
@@ -31,135 +58,144 @@ class Contender:
     def source(self) -> Source:
         return self.origin.source if isinstance(self.origin, Offer) else Source.TEXT
 
+    @property
+    def is_shown_plainly(self) -> bool:
+        return self.role is Role.PRICE and isinstance(self.origin, Shown)
 
-def rank(evidence: dict[Shown, Signals], catalogue: Catalogue) -> list[Contender]:
+
+def rank(
+    layout: Layout,
+    amounts: Mapping[Shown, TextAmount],
+    visible: VisibleAmounts,
+    catalogue: Catalogue,
+    selection: Selection,
+) -> list[Contender]:
     """Every amount, best first."""
-    offers = [offer for offer in catalogue.offers if offer.amounts]
-    own = set(offers)
-    others = [offer for product in catalogue.products for offer in product.offers if offer.amounts and offer not in own]
-    agreement = _agreement(offers, catalogue)
-    sight = _sight(evidence, agreement)
-    entries = _text_entries(evidence, agreement, sight, offers, others)
-    rivals = (signals for _, _, signals in entries if is_plain(signals) and "unasked_variant" not in signals)
-    rival = max((weigh("price", signals) for signals in rivals), default=0)
-    for source in Source:
-        for offer, signals in _among_siblings([offer for offer in offers if offer.source == source]):
-            amount = offer.amounts[0]
-            signals |= _unless_ruled_out(agreement[amount], amount in sight.struck) | _against_text(
-                amount, sight, rival
-            )
-            signals.pop(_agreement_name(offer), None)
-            entries.append((amount, offer, signals))
-    entries += [(offer.amounts[0], offer, {offer.source: 1.0, "not_own": 1.0}) for offer in others[:_MOST_OTHERS]]
-    contenders = [Contender(*entry, weigh("price", entry[2]), order) for order, entry in enumerate(entries)]
+    ranking = _Ranking(layout, amounts, visible, catalogue, selection)
+    entries = [*ranking.shown, *ranking.declared(), *ranking.foreign()]
+    contenders = [
+        Contender(origin.amount or Decimal(0), origin, role, features, score(features), order)
+        for order, (origin, role, features) in enumerate(entries)
+    ]
     return sorted(contenders, key=lambda contender: -contender.score)
 
 
-class _Sight(NamedTuple):
-    """The amounts that a visitor sees with the product."""
+class _Ranking:
+    """The inputs of `rank`, and what several of its parts derive from them."""
 
-    visible: set[Decimal]
-    plain: set[Decimal]
-    struck: set[Decimal]
-    is_rewritten: bool
-    """A script has written a price that the markup, which was served before it ran, does not have."""
+    def __init__(
+        self,
+        layout: Layout,
+        amounts: Mapping[Shown, TextAmount],
+        visible: VisibleAmounts,
+        catalogue: Catalogue,
+        selection: Selection,
+    ) -> None:
+        self.amounts, self.visible, self.selection = amounts, visible, selection
+        table = {shown: amount.features for shown, amount in amounts.items()}
+        self.table = with_findings(table, order_features(layout, amounts))
+        self.offers = [offer for offer in catalogue.offers if offer.amounts]
+        self.others = [offer for product in catalogue.others for offer in product.offers if offer.amounts]
+        self.agreement = declared_features(self.offers)
+        self.by_variant = variant_features(selection, self.offers, visible)
+        self.selected = {offer.amount for offer in selection.offers}
+        self.stale_range = visible.range_ends - self.selected if selection.is_complete else frozenset()
+        """The ends of a range that the page still shows although a variant is chosen."""
+
+    @cached_property
+    def is_rewritten(self) -> bool:
+        """Whether a script has written a price that the markup, which was served before it ran, does not have."""
+        written = {
+            shown.amount
+            for shown, features in self.table.items()
+            if self.amounts[shown].role is Role.PRICE and Feature.WRITTEN in features and score(features) > _LIKELY
+        }
+        return bool(written) and written.isdisjoint(self.agreement)
+
+    @cached_property
+    def shown(self) -> list[_Entry]:
+        firm = {
+            offer.amount
+            for offer in self.offers
+            if offer.source not in (Source.STATE, Source.ATTRIBUTE) and not offer.highest
+        }
+        is_confirmed = not self.visible.plain.isdisjoint(firm - self.stale_range) and not self.is_rewritten
+        foreign = {offer.amount for offer in self.others}
+        entries: list[_Entry] = []
+        for shown, features in self.table.items():
+            amount = shown.amount
+            declared: Features
+            if amount not in self.agreement:
+                declared = {Feature.DIFFERS: is_confirmed, Feature.OTHER_PRODUCT: amount in foreign}
+            elif self.is_rewritten:
+                declared = {Feature.OVERWRITTEN: 0.5}
+            else:
+                declared = self._agreeing(amount, is_ruled_out=amount not in self.visible.plain)
+            is_stale = amount in self.stale_range and shown in self.visible.range_parts
+            by_variant = {**self.by_variant.get(amount, {}), Feature.RANGE_DESPITE_CHOICE: is_stale}
+            entries.append((shown, self.amounts[shown].role, present({**features, **declared, **by_variant})))
+        return entries
+
+    def declared(self) -> Iterator[_Entry]:
+        """The offers of the page's own product, and the chosen option's price if the text did not give it."""
+        plain = (features for _, role, features in self.shown if role is Role.PRICE)
+        rival = max((score(features) for features in plain if Feature.UNASKED_VARIANT not in features), default=0)
+        seen = self.visible.plain | self.agreement.keys()
+        choices = [offer for offer in self.selection.offers if offer.amounts and offer.amount not in seen]
+        for source in Source:
+            siblings = [offer for offer in (*self.offers, *choices) if offer.source == source]
+            for offer, features in self._among_siblings(siblings):
+                amount = offer.amounts[0]
+                agreeing = self._agreeing(amount, is_ruled_out=amount in self.visible.struck | self.visible.restricted)
+                combined = {
+                    **features,
+                    **agreeing,
+                    agreement_of(offer): 0,
+                    **self._against_text(amount, rival),
+                    **self.by_variant.get(amount, {}),
+                    Feature.RANGE_DESPITE_CHOICE: amount in self.stale_range,
+                }
+                role = next((role for label, role in _DECLARED_ROLES.items() if label in offer.labels), Role.PRICE)
+                yield offer, role, present(combined)
+
+    def foreign(self) -> Iterator[_Entry]:
+        for offer in self.others[:_MOST_OTHERS]:
+            yield offer, Role.OTHER_PRODUCT, {_SOURCES[offer.source]: 1.0, Feature.NOT_OWN: 1.0}
+
+    def _agreeing(self, amount: Decimal, *, is_ruled_out: bool) -> Features:
+        """Stale data agrees with a price that the page rules out, and that does not bring the price back."""
+        features = self.agreement.get(amount, {})
+        return {feature: 1.0 for feature in features if not (is_ruled_out and feature in AGREEMENTS)}
+
+    def _against_text(self, amount: Decimal, rival: float) -> Features:
+        """What the text says of a declared amount. `rival` is the best score of an amount that is plainly shown."""
+        visible = self.visible
+        if self.is_rewritten:
+            return {Feature.OVERWRITTEN: 1.0}
+        if amount in visible.plain or (amount in self.selected and amount in visible.range_ends):
+            return {Feature.SHOWN_PLAINLY: 1.0}
+        if amount in visible.all:
+            return {Feature.SHOWN_OTHERWISE: 1.0 if rival > 0 or amount in visible.struck else 0.4}
+        return {Feature.NOT_SHOWN: min(1.0, max(0.0, rival / 4))}
+
+    def _among_siblings(self, offers: list[Offer]) -> Iterator[tuple[Offer, Features]]:
+        usual = [offer for offer in offers if not offer.is_conditional] or offers
+        several = len({offer.amount for offer in usual}) > 1
+        on_sale = [offer for offer in usual if not offer.is_sold_out]
+        for offer in offers:
+            is_undecided = several and offer.amount not in self.selected
+            features: Features = {
+                _SOURCES[offer.source]: True,
+                Feature.ONE_OF_MANY: is_undecided,
+                Feature.FIRST_OFFER: is_undecided and offer is (on_sale or usual)[0],
+                Feature.OFFER_SOLD_OUT: is_undecided and bool(on_sale) and offer.is_sold_out,
+                Feature.LOWEST_OF_RANGE: offer.highest is not None,
+                Feature.UNIT_UNKNOWN: offer.may_count_cents,
+            }
+            yield offer, features
 
 
-def _sight(evidence: dict[Shown, Signals], agreement: dict[Decimal, Signals]) -> _Sight:
-    visible = [(shown.amount, signals) for shown, signals in evidence.items() if ELSEWHERE.isdisjoint(signals)]
-    plain = [(amount, signals) for amount, signals in visible if is_plain(signals)]
-    written = {amount for amount, signals in plain if "written" in signals and weigh("price", signals) > _LIKELY}
-    struck = {amount for amount, signals in visible if "struck" in signals}.difference(dict(plain))
-    return _Sight(set(dict(visible)), set(dict(plain)), struck, bool(written) and written.isdisjoint(agreement))
-
-
-def _text_entries(
-    evidence: dict[Shown, Signals],
-    agreement: dict[Decimal, Signals],
-    sight: _Sight,
-    offers: list[Offer],
-    others: list[Offer],
-) -> list[tuple[Decimal, Shown | Offer, Signals]]:
-    firm = (offer.amount for offer in offers if offer.source != Source.STATE and not offer.highest)
-    is_confirmed = not sight.plain.isdisjoint(firm) and not sight.is_rewritten
-    foreign = {offer.amount for offer in others}
-
-    def declared(amount: Decimal) -> Signals:
-        if amount not in agreement:
-            return {"differs": float(is_confirmed), "other_product": float(amount in foreign)}
-        return (
-            {"overwritten": 0.5}
-            if sight.is_rewritten
-            else _unless_ruled_out(agreement[amount], amount not in sight.plain)
-        )
-
-    return [(shown.amount, shown, signals | declared(shown.amount)) for shown, signals in evidence.items()]
-
-
-def _unless_ruled_out(signals: Signals, is_ruled_out: bool) -> Signals:
-    """Stale data agrees with a price that the page rules out, and that does not bring the price back."""
-    return {name: strength for name, strength in signals.items() if not (is_ruled_out and name.startswith("agrees"))}
-
-
-def _against_text(amount: Decimal, sight: _Sight, rival: float) -> Signals:
-    """What the text says of a declared amount. `rival` is the best score of an amount that is plainly shown."""
-    if sight.is_rewritten:
-        return {"overwritten": 1.0}
-    if amount in sight.plain:
-        return {"shown_plainly": 1.0}
-    if amount in sight.visible:
-        return {"shown_otherwise": 1.0 if rival > 0 or amount in sight.struck else 0.4}
-    return {"not_shown": min(1.0, max(0.0, rival / 4))}
-
-
-def _agreement(offers: list[Offer], catalogue: Catalogue) -> dict[Decimal, Signals]:
-    """What the product's declared offers say of each amount."""
-    selected = {offer.amount for offer in catalogue.selected}
-    unconditional = {offer.amount for offer in offers if _CONDITIONS.isdisjoint(offer.labels)}
-    conditional = {offer.amount for offer in offers if not _CONDITIONS.isdisjoint(offer.labels)}
-    has_choice = len({offer.amount for offer in offers}) > 1
-    agreement: dict[Decimal, Signals] = {}
-    for offer in offers:
-        signals = agreement.setdefault(offer.amounts[0], {})
-        signals[_agreement_name(offer)] = 1.0
-        if offer.highest:
-            agreement.setdefault(offer.highest, {})["agrees_range"] = 1.0
-        if offer.amount in conditional - unconditional and unconditional:
-            signals["declared_condition"] = 1.0
-        elif offer.amount in selected:
-            signals["selected_by_url" if catalogue.selected_by_url else "selected_by_page"] = float(has_choice)
-        elif selected - {None} and offer.source != Source.META:
-            signals["unasked_variant" if catalogue.selected_by_url else "other_variant"] = 1.0
-    return agreement
-
-
-def _agreement_name(offer: Offer) -> str:
-    return "agrees_range" if offer.highest else _AGREEMENT.get(offer.source, "agrees_schema")
-
-
-def _among_siblings(offers: list[Offer]) -> list[tuple[Offer, Signals]]:
-    usual = [offer for offer in offers if _CONDITIONS.isdisjoint(offer.labels)] or offers
-    several = len({offer.amount for offer in usual}) > 1
-    on_sale = [offer for offer in usual if not (offer.availability and offer.availability.sold_out)]
-    return [
-        (
-            offer,
-            {
-                offer.source: 1.0,
-                "one_of_many": float(several),
-                "first_offer": float(several and offer is (on_sale or usual)[0]),
-                "offer_sold_out": float(
-                    several and bool(on_sale and offer.availability and offer.availability.sold_out)
-                ),
-                "lowest_of_range": float(offer.highest is not None),
-                "unit_unknown": float("unit_unknown" in offer.labels),
-            },
-        )
-        for offer in offers
-    ]
-
-
-def chances(contenders: list[Contender]) -> dict[Decimal, float]:
+def chances(contenders: Sequence[Contender]) -> dict[Decimal, float]:
     """How likely each amount is to be the price. What is left of 1 is the chance that none is."""
     odds: dict[Decimal, float] = {}
     for contender in contenders:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 
+from pricewire.extract.explanation import Role
 from pricewire.extract.parse.amounts import Shown
 from pricewire.extract.parse.boxes import Box
 from pricewire.extract.parse.page import Page
@@ -70,7 +71,7 @@ def _place(page: Page, contender: Contender) -> str:
     location = _location(page, contender)
     # A product's position in a graph or list differs from page to page.
     path = _INDEX.sub("[*]", location.partition(", ")[0]) if isinstance(location, str) else _selector(location)
-    is_other = not contender.signals.keys().isdisjoint(("not_own", "in_card", "in_related"))
+    is_other = contender.role is Role.OTHER_PRODUCT
     return f"{contender.source}{'-other' if is_other else ''}:{path}"
 
 

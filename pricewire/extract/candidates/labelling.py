@@ -1,7 +1,10 @@
 """Gives each amount the words that speak of it: "was", "per month", "excl. VAT"."""
 
 import re
+from collections.abc import Iterator
+from itertools import pairwise
 
+from pricewire.extract.candidates.labels import Label
 from pricewire.extract.parse.amounts import Shown
 from pricewire.extract.parse.page import Page
 from pricewire.extract.vocabulary import Phrase, vocabulary
@@ -22,37 +25,49 @@ _TIMES_AFTER = re.compile(r" ?[x×] ?(?:[2-9]|[1-6]\d)(?!\d)")
 _RANGE = re.compile(r" ?(?:[-–—~〜]|to|bis|à|a|tot|до) ?")
 _BREAK = re.compile(r"[(|•·;,。、]|\. ")
 # These labels mean nothing unless they touch their amount.
-_TOUCHING = frozenset({"from", "new", "open", "price", "current", "total", "bulk"})
+_TOUCHING = frozenset({Label.FROM, Label.NEW, Label.OPEN, Label.PRICE, Label.CURRENT, Label.TOTAL, Label.BULK})
 # These often follow a price as notes of their own: "Two years' warranty", "Earn 70 points".
-_STANDING_ALONE = frozenset({"delivery", "extra", "conditional", "saving"})
-# These are spent on a percentage where there is one: "Save 25% €75".
-_TAKE_RATES = frozenset({"saving", "conditional", "threshold", "extra"})
+_STANDING_ALONE = frozenset({Label.DELIVERY, Label.EXTRA, Label.CONDITIONAL, Label.SUBSCRIPTION, Label.SAVING})
+# These describe the percentage, where there is one, and not the amount: "Save 25% €75".
+_TAKE_RATES = frozenset({Label.SAVING, Label.CONDITIONAL, Label.THRESHOLD, Label.EXTRA})
+
+_Attached = Iterator[tuple[Shown, Label]]
 
 
-def attach_labels(page: Page, amounts: list[Shown], title: range) -> None:
-    """Share out the words between the amounts. The words of the `title` are the product's name and label nothing."""
+def label_amounts(page: Page, amounts: list[Shown], title: range) -> dict[Shown, set[Label]]:
+    """The labels of each amount. The words of the `title` are the product's name, and label nothing."""
+    labels: dict[Shown, set[Label]] = {shown: set() for shown in amounts}
     buttons = {page.run_at(phrase.start) for phrase in page.phrases.get("buy", []) if phrase.end - phrase.start > 8}
-    previous = None
-    for following in [*amounts, None]:
+    for previous, following in pairwise([None, *amounts, None]) if amounts else ():
         start = previous.end if previous else 0
         end = following.start if following else len(page.words)
-        spans = [(start, end)] if end - start <= 2 * _REACH else [(start, start + _REACH), (end - _REACH, end)]
-        for low, high in spans:
-            for phrase in vocabulary("labels").find(page.words[low:high]):
-                placed = Phrase(phrase.start + low, phrase.end + low, phrase.kind, phrase.side)
-                if (
-                    phrase.side != "words"
-                    and (run := page.run_at(placed.start)) not in title
-                    and (run not in buttons or phrase.kind not in ("extra", "total"))
-                ):
-                    _attach(page, placed, previous, following)
-        _attach_notation(page, start, end, previous, following)
-        if following and "delivery" in following.labels:
-            _reconsider_delivery(page, following, start)
-        previous = following
+        for phrase in _phrases_between(page, start, end):
+            run = page.run_at(phrase.start)
+            names_button = run in buttons and phrase.kind in (Label.EXTRA, Label.TOTAL)
+            if run not in title and not names_button and (owner := _owner(page, phrase, previous, following)):
+                labels[owner].add(Label(phrase.kind))
+        for shown, label in _trailing_notation(page, previous, end) if previous else ():
+            labels[shown].add(label)
+        if following:
+            follows_unit = previous is not None and Label.UNIT in labels[previous]
+            for shown, label in _leading_notation(page, previous, following, follows_unit):
+                labels[shown].add(label)
+            if Label.DELIVERY in labels[following]:
+                labels[following] = _after_free_delivery(page, following, start, labels[following])
+    return labels
 
 
-def _attach(page: Page, phrase: Phrase, previous: Shown | None, following: Shown | None) -> None:
+def _phrases_between(page: Page, start: int, end: int) -> Iterator[Phrase]:
+    """The labelling phrases in a gap between two amounts that are within reach of either."""
+    spans = [(start, end)] if end - start <= 2 * _REACH else [(start, start + _REACH), (end - _REACH, end)]
+    for low, high in spans:
+        for phrase in vocabulary("labels").find(page.words[low:high]):
+            if phrase.side != "words":
+                yield Phrase(phrase.start + low, phrase.end + low, phrase.kind, phrase.side)
+
+
+def _owner(page: Page, phrase: Phrase, previous: Shown | None, following: Shown | None) -> Shown | None:
+    """Which of the amounts on its two sides a phrase describes, if either."""
     left = _bond(page, phrase, previous) if previous else None
     right = _bond(page, phrase, following) if following else None
     if left and right:
@@ -62,10 +77,9 @@ def _attach(page: Page, phrase: Phrase, previous: Shown | None, following: Shown
         elif phrase.side == "either" and previous and following:
             trails = _labels_trail(page, previous, following)
             left, right = (left, None) if (left[:3], trails, left[3]) > (right[:3], False, right[3]) else (None, right)
-    if right and following and phrase.side != "after":
-        following.labels.add(phrase.kind)
-    elif left and previous and phrase.side != "before":
-        previous.labels.add(phrase.kind)
+    if right and phrase.side != "after":
+        return following
+    return previous if left and phrase.side != "before" else None
 
 
 def _labels_trail(page: Page, previous: Shown, following: Shown) -> bool:
@@ -98,12 +112,12 @@ def _bond(page: Page, phrase: Phrase, shown: Shown) -> tuple[int, bool, bool, in
             return None
     elif not leads and run != page.run_at(shown.end - 1):
         # After an amount and in an element of its own, this may be the next thing on the line.
-        if phrase.kind == "delivery" or (
+        if phrase.kind == Label.DELIVERY or (
             phrase.kind in _STANDING_ALONE and (len(gap) > 12 or len(page.runs[run]) > 40)
         ):
             return None
         # A note in an element of its own, like the amount's, labels it only if it says little else.
-        if phrase.kind == "extra" and box is not common:
+        if phrase.kind == Label.EXTRA and box is not common:
             return None
     return common.depth, not _BREAK.search(gap), leads and ":" in gap, -len(gap)
 
@@ -120,37 +134,42 @@ def _is_caption(page: Page, phrase: Phrase, shown: Shown, run: int, leads: bool)
     return not any("button" in page.box(other).marks or page.box(other).tag == "h1" for other in runs)
 
 
-def _attach_notation(page: Page, start: int, end: int, previous: Shown | None, following: Shown | None) -> None:
-    """Labels that are signs more than words: "/ 100 g", "12 × ", "+", "−" and ranges."""
-    if previous:
-        if _UNIT_AFTER.match(page.words, start, min(end + 1, start + 30)):
-            previous.labels.add("unit")
-        elif _PIECE_AFTER.match(page.words, start, min(end + 1, start + 30)):
-            previous.labels.add("piece")
-        if _TIMES_AFTER.match(page.words, start, end):
-            previous.labels.add("instalment")
-    if not following:
-        return
+def _trailing_notation(page: Page, shown: Shown, end: int) -> _Attached:
+    """Labels written as symbols after an amount: "/ 100 g", "× 12"."""
+    reach = min(end + 1, shown.end + 30)
+    if _UNIT_AFTER.match(page.words, shown.end, reach):
+        yield shown, Label.UNIT
+    elif _PIECE_AFTER.match(page.words, shown.end, reach):
+        yield shown, Label.PIECE
+    if _TIMES_AFTER.match(page.words, shown.end, end):
+        yield shown, Label.INSTALMENT
+
+
+def _leading_notation(page: Page, previous: Shown | None, shown: Shown, follows_unit: bool) -> _Attached:
+    """Labels written as symbols before an amount: "1 kg =", "12 × ", "+", "−" and the dash of a range."""
+    start, end = previous.end if previous else 0, shown.start
     lead = page.words[max(start, end - 20) : end]
-    is_near = previous is not None and end - start < 6 and previous.box.block is following.box.block
-    if previous and is_near and previous.amount < following.amount and _RANGE.fullmatch(lead):
-        previous.labels.add("from")
-        following.labels.add("range_end")
-    elif page.starts[page.line(following.run).start] < end:
-        if _UNIT_BEFORE.search(lead) and not (previous and "unit" in previous.labels and end - start < 20):
-            following.labels.add("unit")
+    is_near = previous is not None and end - start < 6 and previous.box.block is shown.box.block
+    if previous and is_near and previous.amount < shown.amount and _RANGE.fullmatch(lead):
+        yield previous, Label.FROM
+        yield shown, Label.RANGE_END
+    elif page.starts[page.line(shown.run).start] < end:
+        if _UNIT_BEFORE.search(lead) and not (follows_unit and end - start < 20):
+            yield shown, Label.UNIT
         elif _TIMES_BEFORE.search(lead):
-            following.labels.add("instalment")
+            yield shown, Label.INSTALMENT
         elif lead.endswith(("+", "+ ")):
-            following.labels.add("extra")
-        elif lead.endswith(("-", "−")) or page.text[page.starts[following.run] : end] in ("- ", "− "):
-            following.labels.add("saving")
+            yield shown, Label.EXTRA
+        elif lead.endswith(("-", "−")) or page.text[page.starts[shown.run] : end] in ("- ", "− "):
+            yield shown, Label.SAVING
 
 
-def _reconsider_delivery(page: Page, shown: Shown, start: int) -> None:
+def _after_free_delivery(page: Page, shown: Shown, start: int, labels: set[Label]) -> set[Label]:
     """An amount after "Free delivery" is a threshold if it is in the same sentence, and otherwise unrelated."""
-    for phrase in vocabulary("phrases").find(page.words[(low := max(start, shown.start - _REACH)) : shown.start]):
-        if phrase.kind == "free_delivery":
-            shown.labels.discard("delivery")
-            if page.run_at(low + phrase.end - 1) == shown.run or shown.start - low - phrase.end > 2:
-                shown.labels.add("threshold")
+    low = max(start, shown.start - _REACH)
+    phrases = vocabulary("phrases").find(page.words[low : shown.start])
+    ends = [low + phrase.end for phrase in phrases if phrase.kind == "free_delivery"]
+    if not ends:
+        return labels
+    is_threshold = any(page.run_at(end - 1) == shown.run or shown.start - end > 2 for end in ends)
+    return (labels - {Label.DELIVERY}) | ({Label.THRESHOLD} if is_threshold else set())

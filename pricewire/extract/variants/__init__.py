@@ -1,0 +1,1 @@
+"""The sizes, colours and versions that a page offers, and which of them a reading is about."""
