@@ -73,9 +73,9 @@ class Latest:
         was_stated = self.currency_source == CurrencySource.PAGE or (
             self.currency_source is None and reading.currency_source is CurrencySource.ASSUMED
         )
-        if self.currency and was_stated and is_open(reading) and self._is_shown_alike(reading):
-            if may_mean(reading.currency_sign, self.currency):
-                return in_currency(reading, self.currency, CurrencySource.PAGE)
+        is_unchanged = was_stated and is_open(reading) and self._is_shown_alike(reading)
+        if self.currency and is_unchanged and may_mean(reading.currency_sign, self.currency):
+            return in_currency(reading, self.currency, CurrencySource.PAGE)
         return reading
 
     def is_settled_by(self, reading: Reading) -> bool:

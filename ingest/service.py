@@ -106,9 +106,9 @@ def _states_currency_anew(reading: Reading, latest: Latest | None) -> bool:
 
 def _settle_currency(latest: Latest, result: Result, stated: ShopCurrencies, outcome: _Outcome) -> Reading:
     """Returns the result's reading in the best-known currency. What is stored of the offer follows, with no event."""
-    if (currency := result.reading.currency) and _states_currency_anew(result.reading, latest):
-        if stated.add(market := market_of(result), currency):
-            outcome.notices.append(CurrencyStated(shop=market.shop))
+    currency = result.reading.currency
+    if currency and _states_currency_anew(result.reading, latest) and stated.add(market_of(result), currency):
+        outcome.notices.append(CurrencyStated(shop=market_of(result).shop))
     reading = latest.with_known_currency(stated.settle(result))
     if reading.currency and latest.is_settled_by(reading):
         outcome.notices.append(latest.relabel(reading.currency))

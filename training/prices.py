@@ -3,8 +3,8 @@
     python -m training.prices PAGES
 
 PAGES is a folder of saved pages with a truth.jsonl; docs/prices.md gives its format. Training starts from the weights
-in pricewire/extract/features/signals.py and pays for every step away from them, since the sample is small. It is scored on
-shops left out, and its changes are printed: adopt them if they win there.
+in pricewire/extract/features and pays for every step away from them, since the sample is small. It is scored on shops
+left out, and its changes are printed: adopt them if they win there.
 """
 
 import argparse
@@ -16,6 +16,7 @@ import time
 import zlib
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from decimal import Decimal
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -27,8 +28,8 @@ from scipy.optimize import minimize
 from pricewire.core.reading import Reading, Status
 from pricewire.extract import Source, read_page
 from pricewire.extract.analysis import analyse
-from pricewire.extract.features.text import is_plain
-from pricewire.extract.features.weights import WEIGHTS, Signals
+from pricewire.extract.features import page_features
+from pricewire.extract.features.feature import Feature, Features
 from pricewire.extract.parse.decoding import as_utf8
 from pricewire.extract.parse.document import Document
 from tests.extract.cases import trap_cases, written_cases
@@ -36,7 +37,11 @@ from tests.extract.cases import trap_cases, written_cases
 FOLDS = 5
 PULL_TO_PRIOR = 2.0
 LABEL_NOISE = 0.02
-PRIORS = {model: dict(weights) for model, weights in WEIGHTS.items()}
+PRIORS = {
+    "price": {feature.name: feature.weight for feature in Feature},
+    "page": {"any_page": page_features.ANY_PAGE, **page_features.WEIGHTS._asdict()},
+}
+Signals = dict[str, float]
 Weights = dict[str, dict[str, float]]
 
 
@@ -100,19 +105,26 @@ def invented() -> list[Sample]:
     ]
 
 
+def by_name(features: Features) -> Signals:
+    return {feature.name: strength for feature, strength in features.items()}
+
+
 def choices(sample: Sample) -> dict[str, list[Choice]]:
-    analysis = analyse(Document(as_utf8(sample.html, None), sample.url), thorough=True)
+    analysis = analyse(Document(as_utf8(sample.html, None), sample.url), datetime.now(UTC).date(), whole_text=True)
     found: dict[str, list[Choice]] = {"price": [], "page": []}
     if sample.truth.get("status") != "blocked":
-        found["page"].append(Choice([(True, analysis.page_signals)], {True} if sample.is_product else set()))
+        signals = {"any_page": 1.0, **analysis.page_features._asdict()}
+        found["page"].append(Choice([(True, signals)], {True} if sample.is_product else set()))
     if sample.is_product and "price" in sample.truth:
-        everything: list[tuple[object, Signals]] = [(other.amount, other.signals) for other in analysis.contenders]
-        text: list[tuple[object, Signals]] = [(shown.amount, signals) for shown, signals in analysis.evidence.items()]
+        everything: list[tuple[object, Signals]] = [
+            (other.amount, by_name(other.features)) for other in analysis.contenders
+        ]
+        text: list[tuple[object, Signals]] = [(a.shown.amount, by_name(a.features)) for a in analysis.amounts.values()]
         found["price"].append(Choice(everything, sample.prices))
         # Each page also stands for one without structured data, and for one whose price has not loaded.
         if any(other.source != Source.TEXT for other in analysis.contenders) and sample.shop:
             found["price"].append(Choice(text, sample.prices, 0.5))
-        others = [option for option in text if option[0] not in sample.prices and not is_plain(option[1])]
+        others = [option for option in text if option[0] not in sample.prices | analysis.visible.plain]
         found["price"].append(Choice(others, set(), 0.3))
     return found
 
@@ -157,8 +169,11 @@ def train(examples: list[dict[str, list[Choice]]]) -> Weights:
 
 
 def use(trained: Weights) -> None:
-    for model, values in trained.items():
-        WEIGHTS[model].update(values)
+    for name, weight in trained["price"].items():
+        Feature[name].weight = weight
+    page = dict(trained["page"])
+    page_features.ANY_PAGE = page.pop("any_page")
+    page_features.WEIGHTS = page_features.PageFeatures(**page)
 
 
 def tally(sample: Sample, reading: Reading) -> Counter[str]:

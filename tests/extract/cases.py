@@ -2,6 +2,7 @@
 
 In pages/*.txt a case is a line `# name | language | price currency stock status | path`, then the page's body.
 `-` is an unknown value, and `LD{...}` is short for a JSON-LD script that holds a product with those fields.
+A body that begins `JSON` is the rest of it alone, with no page around it.
 """
 
 import json
@@ -36,7 +37,8 @@ def written_cases():
             expected = dict(zip(("price", "currency", "availability", "status"), [*values, "ok"], strict=False))
             expected["price"] = expected["price"] and Decimal(expected["price"])
             url = f"https://shop.example{address[0] if address else '/wares/thing'}"
-            yield Case(f"{path.stem}: {name} ({lang})", page(body, lang).encode(), url, expected)
+            html = body.removeprefix("JSON") if body.startswith("JSON") else page(body, lang)
+            yield Case(f"{path.stem}: {name} ({lang})", html.encode(), url, expected)
 
 
 def trap_cases():

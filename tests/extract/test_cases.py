@@ -10,10 +10,10 @@ CASES = [*trap_cases(), *written_cases()]
 def test_reads_the_page(case):
     reading = read_page(case.html, case.url)
     assert {field: getattr(reading, field) for field in case.expected} == case.expected
-    assert (reading.evidence if reading.price else reading.detail) is not None
+    assert (reading.detail if reading.price is None else reading.evidence) is not None
 
     explanation = explain_page(case.html, case.url)
     assert explanation.reading == reading
     chosen = [(c.amount, c.id) for c in explanation.candidates if c.chosen]
-    assert chosen == ([(reading.price, reading.evidence)] if reading.price else [])
+    assert chosen == ([] if reading.price is None else [(reading.price, reading.evidence)])
     assert len({c.id for c in explanation.candidates}) == len(explanation.candidates)

@@ -46,8 +46,8 @@ def test_assumes_a_shared_signs_currency(price, lang, url, currency):
     "statement",
     [
         '<select name="currency"><option>USD</option><option selected>CAD</option><option>AUD</option></select>',
-        '<label>Currency</label><select><option value="USD">US</option><option value="CAD" selected>CA</option></select>',
-        '<ul class="currencies"><li><a href="?c=1">US Dollar</a><li class="active"><a href="?c=2">Canadian Dollar</a></ul>',
+        '<label>Currency</label><select><option value="USD">US<option value="CAD" selected>CA</select>',
+        '<ul class="currencies"><li><a href=?c=1>US Dollar</a><li class=active><a href=?c=2>Canadian Dollar</a></ul>',
         '<div id="currency"><button>CAD $</button><ul><li>USD $</li><li>CAD $</li><li>AUD $</li></ul></div>',
         '<div class="switcher-currency"><strong>CAD</strong><ul><li><a href="#">USD - US Dollar</a></li></ul></div>',
         '<form id="form-currency"><ul><li>€ Euro</li><li>£ Pound Sterling</li><li>$ Canadian Dollar</li></ul></form>',

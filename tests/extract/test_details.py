@@ -16,6 +16,7 @@ LD{"name":"Fern Kettle","brand":{"name":"Fern &amp; Co"},"image":["/k.jpg"],"gti
         "status": "ok",
         "price": "47.50",
         "currency": "GBP",
+        "currency_source": "page",
         "evidence": "json-ld:$.offers.price",
         "title": "Fern Kettle",
         "brand": "Fern & Co",

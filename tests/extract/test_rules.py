@@ -79,9 +79,55 @@ def test_pins_the_stock(pin, stock):
     "pin", [Pin(css=".gone"), Pin(css="h1"), Pin(css="p["), Pin(json_path="$.gone"), Pin(candidate="text:gone")]
 )
 def test_a_rule_that_stops_matching_is_reported(field, pin):
-    reading = read_page(product(), rule=Rule(**{field: pin}))
+    reading = read_page(product().replace("Ausverkauft", ""), rule=Rule(**{field: pin}))
     assert (reading.status, reading.price) == ("error", None)
     assert reading.detail.startswith("rule no longer matches")
+
+
+def lamp(buy_box, button="<button>Add to cart</button>"):
+    return page(f'<main><h1>Lamp</h1><p>Shade $12.00</p><div class="buy">{buy_box}</div>{button}</main>')
+
+
+PLAIN = '<span class="price">$40.00</span>'
+SALES = [
+    '<span class="price" style="text-decoration:line-through">$40.00</span> <b>$30.00</b>',
+    '<del><span class="price">$40.00</span></del> <ins><span class="price">$30.00</span></ins>',
+    '<s class="before">$40.00</s> <span class="after">$30.00</span>',
+    'Was <span class="price">$40.00</span> Now <span>$30.00</span> Save $10.00',
+]
+
+
+@pytest.mark.parametrize("sale", SALES)
+@pytest.mark.parametrize("pin", [{"candidate": "text:main > div.buy > span.price"}, {"css": "div.buy > span.price"}])
+def test_a_pinned_price_follows_a_sale(sale, pin):
+    assert pinned(lamp(PLAIN), **pin).price == 40
+    assert pinned(lamp(sale), **pin).price == 30
+
+
+def test_a_price_that_was_pinned_in_a_sale_follows_its_end():
+    chosen = next(other for other in explain_page(lamp(SALES[1])).candidates if other.amount == 30)
+    assert pinned(lamp(PLAIN), candidate=chosen.id).price == 40
+
+
+def test_pinned_markup_that_the_page_strikes_out_is_not_the_price():
+    html = page('LD{"name":"Lamp","offers":{"price":"40.00"}}\n<h1>Lamp</h1><p><del>$40.00</del> $30.00</p>')
+    assert pinned(html, json_path="$.offers.price").price == 30
+
+
+def test_a_struck_price_with_nothing_beside_it_is_reported():
+    assert pinned(lamp(f"<del>{PLAIN}</del>"), css=".price").status == "error"
+
+
+@pytest.mark.parametrize("stock", [None, Pin(css="button")])
+def test_a_sell_out_does_not_fail_the_rule(stock):
+    reading = read_page(lamp("Sold out", button=""), rule=Rule(price=Pin(css=".price"), availability=stock))
+    assert (reading.status, reading.price, reading.availability) == ("no_price", None, "out_of_stock")
+
+
+def test_a_restock_takes_a_pinned_badge_away():
+    rule = Rule(availability=Pin(css=".sold-out"))
+    assert read_page(lamp(f'{PLAIN}<p class="sold-out">Sold out</p>'), rule=rule).availability == "out_of_stock"
+    assert read_page(lamp(PLAIN), rule=rule).availability == "in_stock"
 
 
 def test_a_challenge_is_not_blamed_on_the_rule():

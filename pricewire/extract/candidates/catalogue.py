@@ -96,7 +96,14 @@ def _own(products: list[Product], layout: Layout) -> list[Product]:
         return unlisted
     fits = {product: _fit(product, layout, len(products)) for product in products}
     best = max((fit for product, fit in fits.items() if product.offers), default=0)
-    return [product for product, fit in fits.items() if fit >= max(_GOOD_FIT, best - 0.15)]
+    own = [product for product, fit in fits.items() if fit >= max(_GOOD_FIT, best - 0.15)]
+    # A list of variants has no name to match. If the page has only one, it says more than the product's summary.
+    lists = [product for product in unlisted if _is_variant_list(product)]
+    return own if len(lists) != 1 or any(len(product.offers) > 1 for product in own) else lists
+
+
+def _is_variant_list(product: Product) -> bool:
+    return product.source == Source.STATE and not product.name and bool(product.offers[0].options)
 
 
 def _fit(product: Product, layout: Layout, rivals: int) -> float:
@@ -114,8 +121,7 @@ def _fit(product: Product, layout: Layout, rivals: int) -> float:
     for node in [offer.node for offer in product.offers[:1] if offer.node and not product.name]:
         fit -= 0.6 * (node.tag != "meta" and layout.is_elsewhere(page.box_of(node), page.run_of(node)))
     if product.source == Source.STATE:
-        is_variant_list = not product.name and (len(product.offers) > 1 or bool(product.offers[0].options))
-        return fit - 0.15 + 0.2 * (rivals == 1 or is_variant_list)
+        return fit - 0.15 + 0.2 * (rivals == 1 or (not product.name and len(product.offers) > 1))
     return fit + 0.4 * (rivals == 1)
 
 

@@ -130,7 +130,7 @@ def _is_other_choice(layout: Layout, run: int) -> bool:
     """Whether a run labels a size or colour that is not the selected one."""
     for box in layout.page.box(run).lineage(3):
         size = len(layout.page.extent(box))
-        if size > 4:
+        if size > 4 or "chosen_variant" in box.marks:
             break
         if control := layout.tick_boxes.get(box):
             return "checked" not in control

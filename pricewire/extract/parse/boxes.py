@@ -8,7 +8,7 @@ from selectolax.lexbor import LexborNode
 from pricewire.extract.vocabulary import table, vocabulary, words
 
 Marks = frozenset[str]
-"""Kinds from data/names.toml, and "hidden", "bold", "heading", "known_price" and "known_title"."""
+"""Kinds from data/names.toml, and "hidden", "bold", "heading", "known_price", "known_title", "chosen_variant"."""
 
 NO_MARKS: Marks = frozenset()
 INLINE = frozenset(
@@ -148,7 +148,7 @@ def _exact_names() -> dict[str, Marks]:
     names = dict.fromkeys([*_HIDING, *table("platforms")["hidden"]], frozenset({"hidden"}))
     for role in ("price", "title"):
         names |= dict.fromkeys(table("platforms")[role], frozenset({role, f"known_{role}"}))
-    return names
+    return names | dict.fromkeys(table("platforms")["chosen_variant"], frozenset({"chosen_variant"}))
 
 
 def _style_marks(style: str) -> Marks:

@@ -78,11 +78,18 @@ def _reduced_price(analysis: Analysis, former: Shown) -> Shown | None:
         shown
         for shown, amount in analysis.amounts.items()
         if abs(shown.run - former.run) <= _BESIDE
+        and _are_together(analysis, shown, former)
         and shown.amount < former.amount
         and amount.role not in _NO_REDUCED_PRICE
         and "struck" not in analysis.layout.context(shown.box)
     ]
     return max(beside, key=lambda shown: (shown.box.meet(former.box).depth, -abs(shown.run - former.run)), default=None)
+
+
+def _are_together(analysis: Analysis, one: Shown, other: Shown) -> bool:
+    """Whether two amounts share a line, or an element that is less than the whole product."""
+    holder, title = one.box.meet(other.box), analysis.layout.title_box
+    return one.run in analysis.page.line(other.run) or (holder.depth > 1 and not (title and title.within(holder)))
 
 
 def _moved_by_sale(analysis: Analysis, pin: Pin, evidence: str) -> Found | None:

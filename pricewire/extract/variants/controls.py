@@ -228,7 +228,7 @@ def _with_shown_price(page: Page, choice: Choice) -> Choice:
         choice,
         label=label,
         value=label if choice.value == choice.label else choice.value,
-        price=price and Offer(Source.TEXT, "", (price.amount,), node=choice.node),
+        price=Offer(Source.TEXT, "", (price.amount,), node=choice.node) if price else None,
     )
 
 
