@@ -62,7 +62,8 @@ class Keys(NamedTuple):
 
 def keys_of(offer: Described) -> Keys:
     listing = offer.listing
-    identifying = blocking_keys(Listing(gtin=listing.gtin, mpn=listing.mpn)) if listing.gtin or listing.mpn else []
+    identifiers = Listing(gtin=listing.gtin, mpn=listing.mpn, shop=listing.shop)
+    identifying = blocking_keys(identifiers) if listing.gtin or listing.mpn else []
     return Keys(mmh3.hash(offer.shop), _hashed(blocking_keys(listing)), _hashed(identifying))
 
 

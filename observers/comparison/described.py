@@ -12,7 +12,10 @@ from pricewire.core.tables.scheduler import offers
 from pricewire.observers.matching import Listing
 
 _DESCRIPTIONS = (
-    select(*offers.c["id", "shop", "own_sku"], *readings.c["title", "brand", "mpn", "gtin", "price", "currency"])
+    select(
+        *offers.c["id", "shop", "url", "own_sku"],
+        *readings.c["title", "brand", "mpn", "gtin", "sku", "price", "currency"],
+    )
     .outerjoin(readings, readings.c.offer_id == offers.c.id)
     .where(offers.c.id.in_(AMONG))
 )
@@ -26,6 +29,9 @@ class Described:
     own_sku: str | None = None
     price: Decimal | None = field(default=None, compare=False)
     currency: str | None = field(default=None, compare=False)
+    url: str = field(default="", compare=False)
+    sku: str | None = field(default=None, compare=False)
+    """The shop's own number for it."""
 
     def beside(self, other: "Described") -> Listing:
         """The listing, with its price if that can be compared with the other's."""
@@ -37,6 +43,8 @@ def load_described(connection: Connection, offer_ids: Collection[int]) -> dict[i
     """An offer that has been merged into another is left out."""
     rows = select_among(connection, _DESCRIPTIONS, offer_ids)
     return {
-        offer_id: Described(shop, Listing(title=title, brand=brand, mpn=mpn, gtin=gtin), own_sku, price, currency)
-        for offer_id, shop, own_sku, title, brand, mpn, gtin, price, currency in rows
+        offer_id: Described(
+            shop, Listing(title=title, brand=brand, mpn=mpn, gtin=gtin, shop=shop), own_sku, price, currency, url, sku
+        )
+        for offer_id, shop, url, own_sku, title, brand, mpn, gtin, sku, price, currency in rows
     }

@@ -58,8 +58,10 @@ def split(connection: Connection, offer_id: int) -> Edit:
     """A person takes an offer out of its product."""
     members = product_of(connection, offer_id)
     rest = members - {offer_id}
-    ties = {known for known in _links_within(connection, members) if offer_id in known.ends}
-    return Edit({link(offer_id, other, Kind.APART) for other in rest} | _bridges(offer_id, ties), ties)
+    within = _links_within(connection, members)
+    ties = {known for known in within if offer_id in known.ends}
+    existing = {link(*known.ends, known.kind) for known in within}
+    return Edit({link(offer_id, other, Kind.APART) for other in rest} | (_bridges(offer_id, ties) - existing), ties)
 
 
 def rejected(connection: Connection, one: int, other: int) -> Edit:
@@ -78,5 +80,9 @@ def _bridges(leaving: int, ties: set[Link]) -> set[Link]:
     """Links that keep together the offers which were joined through the one that leaves."""
     strength = list(Kind).index
     ordered = sorted((tie for tie in ties if tie.kind.joins), key=lambda tie: (strength(tie.kind), tie))
-    ends = [(sum(tie.ends) - leaving, tie.kind) for tie in ordered]
-    return {link(ends[0][0], other, kind) for other, kind in ends[1:] if other != ends[0][0]}
+    if not ordered:
+        return set()
+    (hub, hub_kind), *others = [(sum(tie.ends) - leaving, tie.kind) for tie in ordered]
+    # An offer that only a person's word tied to the rest would not be held by a link of the matcher's.
+    by_hand = hub_kind in (Kind.MERGED, Kind.ALSO)
+    return {link(hub, other, hub_kind if by_hand else kind) for other, kind in others if other != hub}

@@ -1,13 +1,15 @@
 """From links between pairs to products: the strongest link first, and none that would bridge a conflict. Pure."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Mapping
-from functools import lru_cache
+from collections.abc import Collection, Mapping
+from functools import cache, lru_cache
+from itertools import combinations
 
 from pricewire.observers.comparison.described import Described
 from pricewire.observers.comparison.links import Kind, Link
+from pricewire.observers.comparison.variants import are_variants, resembles_more
 from pricewire.observers.matching import Listing, identifiers_conflict
-from pricewire.observers.matching.decide import match_by_rule
+from pricewire.observers.matching.decide import match_by_rule, size_difference
 from pricewire.observers.matching.profile import profile_of
 
 LARGEST_PRODUCT = 200
@@ -16,8 +18,13 @@ LARGEST_PRODUCT = 200
 _STRENGTH = {kind: place for place, kind in enumerate(Kind)}
 
 
-def group_offers(offers: Mapping[int, Described], links: Collection[Link]) -> dict[int, int]:
-    """The product id of each offer that is not alone. Links that lead outside `offers` are ignored."""
+def group_offers(
+    offers: Mapping[int, Described], links: Collection[Link], current: Mapping[int, int], new: Collection[Link]
+) -> dict[int, int]:
+    """The product id of each offer that is not alone. Links that lead outside `offers` are ignored.
+
+    `current` is the answer from before the `new` links were added. Its products are kept where the links allow.
+    """
     inside = [link for link in links if link.low_id in offers and link.high_id in offers]
     apart: defaultdict[int, set[int]] = defaultdict(set)
     for link in inside:
@@ -25,7 +32,8 @@ def group_offers(offers: Mapping[int, Described], links: Collection[Link]) -> di
             apart[link.low_id].add(link.high_id)
             apart[link.high_id].add(link.low_id)
     groups = {offer_id: {offer_id} for offer_id in offers}
-    for link in _strongest_first([link for link in inside if link.kind.joins]):
+    joining = {link for link in inside if link.kind.joins}
+    for link in _strongest_first(joining - _ambiguous(joining, offers), current, new):
         ours, theirs = groups[link.low_id], groups[link.high_id]
         if ours is theirs or any(one in ours and not others.isdisjoint(theirs) for one, others in apart.items()):
             continue
@@ -40,13 +48,36 @@ def group_offers(offers: Mapping[int, Described], links: Collection[Link]) -> di
     return products
 
 
-def _strongest_first(links: list[Link]) -> list[Link]:
-    # Between equals, a newcomer goes with the well-linked offers rather than with one that was split off.
+def _ambiguous(links: Collection[Link], offers: Mapping[int, Described]) -> set[Link]:
+    """The matcher's links from an offer that fits several variants of a product, and does not say which it is."""
+    matches: defaultdict[int, dict[int, Link]] = defaultdict(dict)
+    for link in links:
+        if link.kind.is_matchers:
+            matches[link.low_id][link.high_id] = matches[link.high_id][link.low_id] = link
+    differ = cache(lambda low_id, high_id: are_variants(offers[low_id], offers[high_id]))
+    ambiguous = set()
+    for offer_id, others in matches.items():
+        for pair in combinations(sorted(others), 2):
+            if differ(*pair):
+                ambiguous |= {
+                    others[one]
+                    for one, rival in (pair, pair[::-1])
+                    if not resembles_more(offers[offer_id], offers[one], offers[rival])
+                }
+    return ambiguous
+
+
+def _strongest_first(links: Collection[Link], current: Mapping[int, int], new: Collection[Link]) -> list[Link]:
     degree = Counter(end for link in links for end in link.ends)
-    return sorted(
-        links,
-        key=lambda link: (_STRENGTH[link.kind], -link.score, -degree[link.low_id] - degree[link.high_id], link.ends),
-    )
+
+    def rank(link: Link) -> tuple[float, ...]:
+        in_force = link.low_id in current and current[link.low_id] == current.get(link.high_id)
+        overruled_merge = link.kind is Kind.MERGED and not in_force and link not in new
+        # Between equals, a newcomer goes with the well-linked offers rather than with one that was split off.
+        connections = degree[link.low_id] + degree[link.high_id]
+        return overruled_merge, _STRENGTH[link.kind], not in_force, -link.score, -connections, *link.ends
+
+    return sorted(links, key=rank)
 
 
 def _holds(link: Link, ours: set[int], theirs: set[int], offers: Mapping[int, Described]) -> bool:
@@ -56,12 +87,16 @@ def _holds(link: Link, ours: set[int], theirs: set[int], offers: Mapping[int, De
         return offers[link.low_id].own_sku == offers[link.high_id].own_sku
     if len(ours) + len(theirs) > LARGEST_PRODUCT:
         return False
-    conflict: Callable[[Listing, Listing], bool] = identifiers_conflict if link.kind is Kind.ALSO else _differ
 
-    def agreeing_with(end: int, group: set[int]) -> list[Listing]:
+    def conflict(one: int, other: int) -> bool:
+        a, b = offers[one], offers[other]
+        if link.kind is Kind.ALSO:
+            return identifiers_conflict(a.listing, b.listing)
+        return one != other and (_differ(a.listing, b.listing) or (a.shop == b.shop and are_variants(a, b)))
+
+    def agreeing_with(end: int, group: set[int]) -> list[int]:
         # What conflicts with the link's own end was put there by something stronger, and has no say.
-        listings = {offers[member].listing for member in group}
-        return [listing for listing in listings if not conflict(offers[end].listing, listing)]
+        return [member for member in group if not conflict(end, member)]
 
     others = agreeing_with(link.high_id, theirs)
     return not any(conflict(a, b) for a in agreeing_with(link.low_id, ours) for b in others)
@@ -74,5 +109,8 @@ def _differ(a: Listing, b: Listing) -> bool:
         return False
     if identifiers_conflict(a, b):
         return True
-    verdict = match_by_rule(profile_of(a), profile_of(b)) if a.title and b.title else None
-    return verdict is not None and not verdict.same
+    if not (a.title and b.title):
+        return False
+    one, other = profile_of(a), profile_of(b)
+    verdict = match_by_rule(one, other)
+    return (verdict is not None and not verdict.same) or size_difference(one, other) is not None

@@ -7,8 +7,9 @@ from sqlalchemy import Connection
 from pricewire.observers.comparison.candidates import Keys, find_candidates
 from pricewire.observers.comparison.described import Described, load_described
 from pricewire.observers.comparison.links import Kind, Link, link
+from pricewire.observers.comparison.variants import are_variants
 from pricewire.observers.matching import Listing, match_pairs
-from pricewire.observers.matching.identifiers import gtin_key, mpn_key
+from pricewire.observers.matching.identifiers import barcode_of, mpn_key
 
 
 def find_links(
@@ -32,10 +33,10 @@ def find_links(
 
 def _may_match(a: Described, b: Described) -> bool:
     # Within a shop, titles that look alike are those of different things.
-    return a.shop != b.shop or _share_an_identifier(a.listing, b.listing)
+    return a.shop != b.shop or (_share_an_identifier(a.listing, b.listing) and not are_variants(a, b))
 
 
 def _share_an_identifier(a: Listing, b: Listing) -> bool:
-    if (gtin := gtin_key(a.gtin)) and gtin == gtin_key(b.gtin):
+    if (barcode := barcode_of(a)) and barcode == barcode_of(b):
         return True
     return bool(a.brand and b.brand and (mpn := mpn_key(a.mpn)) and mpn == mpn_key(b.mpn))

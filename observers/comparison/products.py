@@ -15,6 +15,9 @@ from pricewire.observers.comparison.described import Described, load_described
 from pricewire.observers.comparison.grouping import group_offers
 from pricewire.observers.comparison.links import Kind, Link, load_links, store_links
 
+# Whether a link holds depends on the offers beyond its ends. The limit keeps a long chain from being read whole.
+_MAX_HOPS = 4
+
 _peers = product_offers.alias()
 _MEMBERS = select(*product_offers.c["offer_id", "product_id"]).where(
     product_offers.c.product_id.in_(select(_peers.c.product_id).where(_peers.c.offer_id.in_(AMONG)))
@@ -39,6 +42,9 @@ class _Surroundings:
     links: set[Link]
     products: dict[int, int]
 
+    def regrouped(self) -> dict[int, int]:
+        return group_offers(self.offers, self.links, self.products, self.edit.added)
+
 
 def product_members(connection: Connection, offer_ids: Collection[int]) -> dict[int, int]:
     """The product id of every offer that shares a product with one of these. Lone offers are left out."""
@@ -54,14 +60,14 @@ async def revise(database: Database, bus: Bus, decide: Callable[[Connection], Ed
 
     def plan(connection: Connection) -> tuple[_Surroundings, dict[int, int]]:
         seen = _survey(connection, decide(connection))
-        return seen, group_offers(seen.offers, seen.links)
+        return seen, seen.regrouped()
 
     def apply(connection: Connection) -> None:
         take_turn(connection, Lock.PRODUCTS)
         # The plan was made outside the writer, and is made again only if its grounds have changed since.
         now = _survey(connection, decide(connection))
         store_links(connection, added=now.edit.added, removed=now.edit.removed)
-        _move(connection, bus, now.products, planned if now == seen else group_offers(now.offers, now.links))
+        _move(connection, bus, now.products, planned if now == seen else now.regrouped())
 
     seen, planned = await database.read(plan)
     if seen.edit.added or seen.edit.removed or planned != seen.products:
@@ -73,13 +79,19 @@ def _survey(connection: Connection, edit: Edit) -> _Surroundings:
         return (load_links(connection, offer_ids) - edit.removed) | edit.added
 
     binding = [link for link in edit.added | edit.removed if link.kind is not Kind.SUGGESTED]
-    touched = edit.changed | {end for link in binding for end in link.ends}
-    touched |= product_members(connection, touched).keys()
-    links = linked(touched)
-    neighbours = {end for link in links if link.kind.joins for end in link.ends}
-    products = product_members(connection, touched | neighbours)
-    everyone = touched | neighbours | products.keys()
-    return _Surroundings(edit, load_described(connection, everyone), links | linked(everyone - touched), products)
+    added = edit.changed | {end for link in binding for end in link.ends}
+    seen: set[int] = set()
+    links: set[Link] = set()
+    products: dict[int, int] = {}
+    for _ in range(_MAX_HOPS + 1):
+        if not added:
+            break
+        products |= (members := product_members(connection, added))
+        added |= members.keys()
+        seen |= added
+        links |= linked(added)
+        added = {end for link in links if link.kind.joins for end in link.ends} - seen
+    return _Surroundings(edit, load_described(connection, seen), links, products)
 
 
 def _move(connection: Connection, bus: Bus, before: dict[int, int], after: dict[int, int]) -> None:

@@ -19,7 +19,7 @@ _OPTIONAL = MEANINGS["link"] | MEANINGS["generic"] | MEANINGS["brand"]
 def blocking_keys(listing: Listing) -> list[str]:
     """Keys of at most `LONGEST_KEY` characters, the most selective first. Offers that share one are candidates."""
     profile, rarity = profile_of(listing), shipped_model().lexicon.rarity
-    keys = [f"g:{profile.gtin}"] if profile.gtin else []
+    keys = [f"g:{profile.barcode.digits}{profile.barcode.shop or ''}"] if profile.barcode else []
     codes = sorted(profile.codes, key=lambda code: (code != profile.mpn, -len(code), code))
     keys += [f"c:{code}" for code in codes if len(code) >= 4 + code.isdigit() or code == profile.mpn][:_CODES]
     essence = profile.name_terms - _OPTIONAL

@@ -1,9 +1,11 @@
 """The differences that keep two offers apart, however alike their titles are."""
 
+from collections.abc import Iterator
 from math import prod
 
 from pricewire.observers.matching.measures import Measure
 from pricewire.observers.matching.profile import Profile, shared_code
+from pricewire.observers.matching.sizes import sizes_conflict
 from pricewire.observers.matching.vocabulary import MEANINGS
 
 # Pairs of words that two shops may use for one thing.
@@ -20,31 +22,28 @@ _NEAR = {
         "cyan blue",
     )
 }
-_LETTER_SIZES = {"s": "small", "m": "medium", "l": "large"}
-_SIZES = MEANINGS["size"] | _LETTER_SIZES.keys()
 _COUNTS = ("pack", "piece")
 # Two values further apart than this describe different parts: a laptop's memory and its disk.
 _WIDEST_RATIO = {"capacity": 16.5, "length": 5, "frequency": 3, "size": 3}
 
 
-def conflict_between(a: Profile, b: Profile) -> str | None:
-    """The name of the first attribute in which the two plainly differ."""
+def conflicts_between(a: Profile, b: Profile) -> Iterator[str]:
+    """The names of the attributes in which the two plainly differ."""
     if (a.name_terms & MEANINGS["condition"]) != (b.name_terms & MEANINGS["condition"]):
-        return "condition"
+        yield "condition"
     if count_of(a) != count_of(b) and _counts_differ(a, b):
-        return "pack count"
-    if dimension := _differing_dimension(a.measures, b.measures):
-        return "size" if dimension == "side" else dimension.split()[0]
+        yield "pack count"
+    for dimension in _differing_dimensions(a.measures, b.measures):
+        yield "size" if dimension == "side" else dimension.split()[0]
     only_a, only_b = a.name_terms - b.terms, b.name_terms - a.terms
     for kind in ("colour", "audience", "flavour", "strength"):
         differ = _exclude_each_other(only_a & MEANINGS[kind], only_b & MEANINGS[kind])
         if differ and not (kind == "colour" and _may_colour_different_parts(a, b)):
-            return kind
-    if _exclude_each_other(_sizes(only_a), _sizes(only_b)):
-        return "size"
+            yield kind
+    if sizes_conflict(a, b):
+        yield "size"
     if _is_accessory(a, b) or _is_accessory(b, a):
-        return "kind: one is an accessory"
-    return None
+        yield "kind: one is an accessory"
 
 
 def count_of(profile: Profile) -> float:
@@ -69,7 +68,7 @@ def _may_colour_different_parts(a: Profile, b: Profile) -> bool:
     return many_coloured and shared_code(a, b)
 
 
-def _differing_dimension(a: list[Measure], b: list[Measure]) -> str | None:
+def _differing_dimensions(a: list[Measure], b: list[Measure]) -> Iterator[str]:
     only_a = [x for x in a if x not in b and not any(map(x.agrees_with, b))]
     only_b = [y for y in b if y not in a and not any(map(y.agrees_with, a))]
     for x in only_a:
@@ -77,16 +76,11 @@ def _differing_dimension(a: list[Measure], b: list[Measure]) -> str | None:
             if x.dimension == y.dimension and x.dimension not in (*_COUNTS, "speed"):
                 low, high = sorted((x.value, y.value))
                 if high <= low * _WIDEST_RATIO.get(x.dimension, 1e4):
-                    return x.dimension
-    return None
+                    yield x.dimension
 
 
 def _exclude_each_other(a: frozenset[str], b: frozenset[str]) -> bool:
     return bool(a and b) and not any(x == y or frozenset((x, y)) in _NEAR for x in a for y in b)
-
-
-def _sizes(words: frozenset[str]) -> frozenset[str]:
-    return frozenset(_LETTER_SIZES.get(word, word) for word in words & _SIZES)
 
 
 def _is_accessory(part: Profile, whole: Profile) -> bool:

@@ -5,20 +5,21 @@ from itertools import islice
 
 import numpy as np
 
-from pricewire.observers.matching.conflicts import conflict_between
+from pricewire.observers.matching.conflicts import conflicts_between
 from pricewire.observers.matching.doubts import doubt_about, doubt_about_wording, say_the_same
 from pricewire.observers.matching.features import features_of
-from pricewire.observers.matching.identifiers import brands_agree
+from pricewire.observers.matching.identifiers import brands_agree, comparable_gtins
 from pricewire.observers.matching.listing import Listing, Match
 from pricewire.observers.matching.model import Model, shipped_model
 from pricewire.observers.matching.profile import Profile, profile_of
 from pricewire.observers.matching.siblings import sibling_difference
+from pricewire.observers.matching.sizes import numbers_differ
 
 _BATCH = 128
 # Shops sell used goods and multipacks under the GTIN of one new item.
-_OUTRANK_A_GTIN = ("condition", "pack count")
+_OUTRANK_A_GTIN = frozenset(("condition", "pack count"))
 # Some give every size of a thing one GTIN. Colours go by too many names to count against it.
-_QUESTION_A_GTIN = ("size", "capacity", "weight", "volume")
+_SIZES = ("size", "capacity", "weight", "volume", "length", "charge", "power")
 
 
 def match_pairs(pairs: Iterable[tuple[Listing, Listing]]) -> list[Match]:
@@ -37,18 +38,16 @@ def match_pairs(pairs: Iterable[tuple[Listing, Listing]]) -> list[Match]:
 
 def match_by_rule(a: Profile, b: Profile) -> Match | None:
     """The answer, where it needs no model."""
-    conflict = conflict_between(a, b)
-    if a.gtin and b.gtin:
-        if a.gtin != b.gtin:
+    conflicts = list(conflicts_between(a, b))
+    if gtins := comparable_gtins(a.barcode, b.barcode):
+        if gtins[0] != gtins[1]:
             return _apart("different GTIN")
-        if conflict in _QUESTION_A_GTIN:
-            return Match(0.9, True, False, f"same GTIN, but different {conflict}")
-        if conflict not in _OUTRANK_A_GTIN:
-            return _joined("same GTIN")
-    if conflict:
-        return _apart(f"different {conflict}")
+        if _OUTRANK_A_GTIN.isdisjoint(conflicts):
+            return _joined_unless_sizes_differ(a, b, "same GTIN")
+    if conflicts:
+        return _apart(f"different {conflicts[0]}")
     if a.mpn and a.mpn == b.mpn and a.brand and b.brand and brands_agree(a.brand, b.brand):
-        return _joined("same brand and MPN")
+        return _joined_unless_sizes_differ(a, b, "same brand and MPN")
     if difference := sibling_difference(a, b):
         return _apart(f"different {difference}")
     if not (a.name_terms or a.mpn) or not (b.name_terms or b.mpn):
@@ -66,7 +65,15 @@ def match_by_score(a: Profile, b: Profile, score: float, model: Model) -> Match:
     return Match(score, True, score >= model.certain_from, "similar titles")
 
 
-def _joined(reason: str) -> Match:
+def size_difference(a: Profile, b: Profile) -> str | None:
+    """The name of a size in which the titles differ. Equal identifiers do not make such a pair certain."""
+    named = next((conflict for conflict in conflicts_between(a, b) if conflict in _SIZES), None)
+    return named or ("size or model" if numbers_differ(a, b) else None)
+
+
+def _joined_unless_sizes_differ(a: Profile, b: Profile, reason: str) -> Match:
+    if difference := size_difference(a, b):
+        return Match(0.9, True, False, f"{reason}, but different {difference}")
     return Match(1.0, True, True, reason)
 
 

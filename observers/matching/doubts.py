@@ -6,6 +6,7 @@ from pricewire.observers.matching.conflicts import count_of
 from pricewire.observers.matching.features import missing_from
 from pricewire.observers.matching.identifiers import brands_agree
 from pricewire.observers.matching.profile import Profile, shared_code
+from pricewire.observers.matching.sizes import numbers_differ
 from pricewire.observers.matching.vocabulary import MEANINGS, VARIANT_WORDS
 
 _WIDEST_PRICE_RATIO = 2
@@ -72,6 +73,8 @@ def doubt_about_wording(a: Profile, b: Profile) -> str | None:
         return "only one names its variant"
     if _adds_a_number(a, b) or _adds_a_number(b, a):
         return "only one has a version number"
+    if numbers_differ(a, b):
+        return "one number is another"
     if _codes_differ(a, b, shortest=5):
         return "each has a code that the other lacks"
     if len(only_a) == len(only_b) == 1:

@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from typing import NamedTuple
 
 from pricewire.observers.matching.listing import Listing
 from pricewire.observers.matching.text import fold, squash
@@ -10,10 +11,36 @@ from pricewire.observers.matching.vocabulary import words_of
 _PLACEHOLDER = re.compile("0*|na|none|null|unknown|generic|unbranded|no(name|brand)|doesnotapply|notapplicable|default")
 _COMPANY_WORD = re.compile("inc|corp(oration)?|co(mpany)?|ltd|llc|gmbh|ag|sa|electronics|software|brand")
 _GTIN = re.compile(r"0*([0-9]{7,14})")
+# GS1's restricted circulation numbers, in 14 digits: prefixes 02, 04 and 20 to 29, and GTIN-8s that start with 0 or 2.
+_IN_STORE = re.compile(r"[0-9](?:0[24]|2)|000000[02]")
+
+
+class Barcode(NamedTuple):
+    digits: str
+    shop: str | None
+    """The shop in which it is valid; None for a GTIN, which is valid everywhere."""
+
+
+def barcode_of(listing: Listing) -> Barcode | None:
+    digits = _barcode_digits(listing.gtin)
+    if digits and _IN_STORE.match(digits):
+        return Barcode(digits, listing.shop) if listing.shop else None
+    return Barcode(digits, None) if digits else None
+
+
+def comparable_gtins(a: Barcode | None, b: Barcode | None) -> tuple[str, str] | None:
+    """Both barcodes' digits, if their being equal or not says whether the products are."""
+    return (a.digits, b.digits) if a and b and a.shop == b.shop else None
 
 
 def gtin_key(text: str | None) -> str | None:
-    """The 14-digit form of a valid GTIN or ISBN, however it is padded or spaced."""
+    """The 14-digit form of a GTIN or ISBN that is valid at every shop."""
+    barcode = barcode_of(Listing(gtin=text))
+    return barcode.digits if barcode else None
+
+
+def _barcode_digits(text: str | None) -> str | None:
+    """The 14-digit form of a barcode with a valid check digit, however it is padded or spaced."""
     if not text:
         return None
     digits = squash(fold(text))
@@ -48,8 +75,8 @@ def brands_agree(a: str, b: str) -> bool:
 
 def identifiers_conflict(a: Listing, b: Listing) -> bool:
     """Whether the GTINs differ or, where one is missing, the part numbers do."""
-    if (gtin_a := gtin_key(a.gtin)) and (gtin_b := gtin_key(b.gtin)):
-        return gtin_a != gtin_b
+    if gtins := comparable_gtins(barcode_of(a), barcode_of(b)):
+        return gtins[0] != gtins[1]
     mpn_a, mpn_b = mpn_key(a.mpn), mpn_key(b.mpn)
     # Shops add a prefix or a region's suffix to the maker's number.
     return bool(mpn_a and mpn_b and mpn_a not in mpn_b and mpn_b not in mpn_a)

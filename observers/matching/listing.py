@@ -14,6 +14,8 @@ class Listing:
     mpn: str | None = None
     gtin: str | None = None
     price: Decimal | None = None
+    shop: str | None = None
+    """Where it is sold. A barcode that a shop numbers for itself means something only at that shop."""
 
 
 @dataclass(frozen=True, slots=True)

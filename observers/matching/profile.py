@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from math import inf
 
-from pricewire.observers.matching.identifiers import brand_key, gtin_key, mpn_key
+from pricewire.observers.matching.identifiers import Barcode, barcode_of, brand_key, mpn_key
 from pricewire.observers.matching.listing import Listing
 from pricewire.observers.matching.measures import Measure, take_measures
 from pricewire.observers.matching.text import fold, fold_title, squash
@@ -40,7 +40,7 @@ class Profile:
     trigrams: frozenset[str]
     brand: str | None
     mpn: str | None
-    gtin: str | None
+    barcode: Barcode | None
     price: float | None
 
 
@@ -71,7 +71,7 @@ def profile_of(listing: Listing) -> Profile:
         trigrams=frozenset([letters[i : i + 3] for i in range(len(letters) - 2)]),
         brand=brand_key(listing.brand),
         mpn=mpn,
-        gtin=gtin_key(listing.gtin),
+        barcode=barcode_of(listing),
         price=float(listing.price) if listing.price and 0 < float(listing.price) < inf else None,
     )
 

@@ -1,17 +1,20 @@
 import asyncio
+import random
+from itertools import permutations
 
 import pytest
 from sqlalchemy import delete, func, insert, select
 
 from pricewire.core.bus.topics import NOTICES, PRICE_EVENTS
 from pricewire.core.errors import BadInput, NotFound
-from pricewire.core.messages.notices import OffersMerged
+from pricewire.core.messages.notices import OfferDescribed, OffersMerged
 from pricewire.core.sql import update_rows
 from pricewire.core.tables.ingest import readings
 from pricewire.core.tables.products import offer_keys, offer_links, product_offers
 from pricewire.core.tables.scheduler import merges, offers
 from pricewire.observers.comparison import Comparison
 from pricewire.observers.comparison.decisions import join_offers, keep_apart, split_offer
+from pricewire.observers.comparison.products import product_of
 from tests.comparison.world import gtin
 
 KETTLE = "Brindlewick Gooseneck Pour-Over Kettle BK-900"
@@ -58,6 +61,83 @@ async def test_within_a_shop_only_identifiers_join(world):
     same_gtin = await world.offer("a", KETTLE, gtin=gtin(1))
     assert await world.product(first) == {first, same_gtin}
     assert await world.product(same_title) == {same_title}
+
+
+async def test_an_in_store_barcode_joins_nothing_across_shops(world):
+    cheese, again, hose = [
+        await world.offer(shop, title, gtin="2001234567893")
+        for shop, title in zip("aab", ["Cheddar", "Cheddar", "Garden hose"], strict=True)
+    ]
+    assert (await world.product(cheese), await world.product(hose)) == ({cheese, again}, {hose})
+
+
+async def test_the_variants_of_a_page_stay_apart_under_their_parent_s_identifiers(world):
+    async def variant(query, title, sku="DESK"):
+        offer_id = await world.unread("a", url=f"https://a.test/desk{query}")
+        await world.read(offer_id, title, gtin=gtin(1), brand="Norrby", mpn="D-100", sku=sku)
+        return offer_id
+
+    oak, default = await variant("?wood=oak", "Desk – Oak"), await variant("", "Desk – Oak")
+    others = [
+        await variant("?wood=teak", "Desk – Teak"),
+        await variant("?wood=3", "Desk – Oak", "DESK-3"),
+        await variant("-ash", "Desk – Ash"),
+    ]
+    assert await world.product(oak) == {oak, default}
+    assert [await world.product(one) for one in others] == [{one} for one in others]
+    assert await world.suggestions() == []
+
+
+async def test_each_size_is_compared_with_its_own_in_any_order_of_arrival(world):
+    listings = [("a", "Jug – 6 Cup"), ("a", "Jug – 8 Cup"), ("b", "8-cup glass jug"), ("c", "Jug")]
+    for number, order in enumerate(list(permutations(listings))[::5], 1):
+        ids = {title: await world.offer(f"{shop}{number}", title, gtin=gtin(number)) for shop, title in order}
+        products = {frozenset(await world.product(offer_id)) for offer_id in ids.values()}
+        expected = [{ids["Jug – 6 Cup"]}, {ids["Jug – 8 Cup"], ids["8-cup glass jug"]}, {ids["Jug"]}]
+        assert products == set(map(frozenset, expected)), order
+
+
+async def test_one_of_three_with_a_gtin_is_split_off(world):
+    first, second, third = [await world.offer(shop, KETTLE, gtin=gtin(1)) for shop in "abc"]
+    await split(world, second)
+    assert (await world.product(first), await world.product(second)) == ({first, third}, {second})
+
+
+async def test_any_sequence_of_joins_splits_and_rejections(world):
+    """Each decision takes effect, lasts until a later one reverses it, and breaks up no other product."""
+    chance = random.Random(4)
+    ids = [await world.offer(f"s{n}", ["Kettle", "Lamp", "Tent"][n % 3], gtin=gtin(n % 3)) for n in range(8)]
+
+    def products(connection):
+        return {offer_id: product_of(connection, offer_id) for offer_id in ids}
+
+    after, apart = await world.database.read(products), set()
+    for step in range(80):
+        before, (one, other) = after, chance.sample(ids, 2)
+        action = chance.choice(["join", "join", "split", "reject", "match again"])
+        if action == "join":
+            await merge(world, one, other)
+        elif action == "split":
+            await split(world, one)
+        elif action == "reject":
+            await keep_apart(world.database, world.bus, world.urls[one], world.urls[other])
+        else:
+            await world.comparison.handle_notices([OfferDescribed(offer_id=one)])
+        after = await world.database.read(products)
+
+        together = [product for product in before.values() if one not in product]
+        if action == "join":
+            together.append(joined := before[one] | before[other])
+            apart = {pair for pair in apart if not joined.issuperset(pair)}
+        elif action == "split":
+            together.append(before[one] - {one})
+            apart |= {(one, member) for member in before[one] - {one}}
+        elif action == "reject":
+            apart.add((one, other))
+        if action == "match again" or (action == "reject" and other not in before[one]):
+            together.append(before[one])
+        assert all(members <= after[member] for members in together for member in members), (step, action)
+        assert not any(b in after[a] for a, b in apart), (step, action)
 
 
 async def test_a_match_is_found_behind_a_shops_many_look_alikes(world):

@@ -95,6 +95,58 @@ def test_sizes_under_one_mpn_stay_apart():
     assert not match(*(Listing(f"Runner size {size}", brand="Acme", mpn="R-100") for size in (42, 43))).same
 
 
+SIZES = [
+    ("Chemex Classic Coffeemaker – 6 Cup", "Chemex Classic Coffeemaker – 8 Cup"),
+    ("Chemex 6-Cup Classic Glass Pour-Over", "Chemex Kaffeekaraffe für 8 Tassen"),
+    ("Hario 咖啡壶 2杯", "Hario 咖啡壶 4杯用"),
+    ("Norrby Dome Tent, 2 Person", "Norrby 3-person dome tent"),
+    ("Norrby Sofa 2-Sitzer", "Norrby 3 seater sofa"),
+    ("Norrby Tee – Red / M", "Norrby Tee – Blue / L"),
+    ("Norrby Tee – XL", "Norrby Tee – XXL"),
+    ("Norrby Hundebett klein", "Norrby Hundebett groß"),
+    ("Norrby Duvet Single", "Norrby Duvet Double"),
+    ("Norrby Runner – 42", "Running shoe Runner by Norrby (43)"),
+    ("Norrby Runner 42", "Norrby Runner 42.5"),
+    ("Norrby Jeans 32/32", "Norrby Jeans 32/34"),
+    ("Norrby Bra 34B", "Norrby Bra 34C"),
+    ("Norrby Sketchbook A4", "Norrby Sketchbook A5"),
+    ("Norrby Frying Pan 24 cm", "Norrby Frying Pan 28 cm"),
+    ("Norrby Rack for 12 Candles", "Norrby Rack, 24 candles, brass"),
+    ("Norrby Sleepsuit 3-6 Months", "Norrby Sleepsuit 6-9 Months"),
+]
+
+
+@pytest.mark.parametrize(("a", "b"), SIZES)
+@pytest.mark.parametrize("shared", [{}, {"gtin": GTIN}, {"brand": "Norrby", "mpn": "NB-10042"}], ids=str)
+def test_sizes_are_never_certain_whatever_they_share(a, b, shared):
+    assert not match(Listing(a, **shared), Listing(b, **shared)).certain
+
+
+@pytest.mark.parametrize(
+    ("a", "b"),
+    [
+        ("Chemex Classic – 8 Cup", "Chemex Karaffe, 8 Tassen"),
+        ("Chemex Classic – 8 Cup", "Chemex Classic"),
+        ("Norrby Tee – M", "Norrby Tee, Medium"),
+        ("Norrby Hundebett groß", "Norrby Dog Bed, Large"),
+        ("Norrby TV 55 inch Full HD 2024", 'Norrby 55" (139 cm) Smart Media Fernseher, 3 HDMI'),
+    ],
+)
+def test_one_size_in_other_words_joins_by_its_gtin(a, b):
+    assert match(Listing(a, gtin=GTIN), Listing(b, gtin=GTIN)).certain
+
+
+@pytest.mark.parametrize(
+    "code", ["2001234567893", "2912345678906", "212345678909", "412345678903", "20123451", "01234565", "12001234567890"]
+)
+def test_an_in_store_barcode_counts_only_in_its_shop(code):
+    cheese, hose = Listing("Cheddar", gtin=code, shop="a"), Listing("Garden hose", gtin=code, shop="b")
+    assert not match(cheese, hose).same
+    assert not match(Listing("Cheddar", gtin=code), Listing("Garden hose", gtin=code)).same
+    assert not identifiers_conflict(cheese, Listing("Cheddar", gtin=GTIN, shop="b"))
+    assert match(cheese, Listing("Fromage", gtin=code, shop="a")).reason == "same GTIN"
+
+
 def test_placeholders_are_not_identifiers():
     assert not match(*(Listing(title, brand="Acme", mpn="Does Not Apply") for title in ("Kettle", "Garden hose"))).same
 
