@@ -7,7 +7,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 unexport PYTHONDONTWRITEBYTECODE
 SERVICES := scheduler fetcher ingest observers crawler
 
-.PHONY: demo run test lint view format docs bench chaos pin clean
+.PHONY: demo run test test-shops lint view format docs bench chaos pin clean
 
 demo: $(VENV)/.browser
 	$(BIN)/pricewire demo $(ARGS)
@@ -17,6 +17,9 @@ run: $(VENV)/.browser
 
 test: $(VENV)/.dev $(VENV)/.browser $(VENV)/.full-browser
 	$(BIN)/pytest --numprocesses=3 --dist=loadgroup $(ARGS)
+
+test-shops: $(VENV)/.dev $(VENV)/.browser
+	$(BIN)/pytest tests/shops $(ARGS)
 
 lint: $(VENV)/.dev view
 	$(BIN)/ruff check .

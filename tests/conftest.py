@@ -21,6 +21,9 @@ if "PRICEWIRE_BROWSER" in _INHERITED:
 POSTGRES, KAFKA = os.environ.get("TEST_DATABASE_URL"), os.environ.get("TEST_KAFKA_BOOTSTRAP")
 _NO_SERVICES = 'needs PostgreSQL and Kafka; to run it: eval "$(infra/services up)" && make test'
 
+# These install shop software, and run only when they are named: `make test-shops`.
+collect_ignore = ["shops"]
+
 
 def pytest_collection_modifyitems(items):
     for item in items:
