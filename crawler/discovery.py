@@ -61,6 +61,7 @@ class Discovery:
                 (named if found.outcome == Outcome.SITEMAP else linked).update(found.links)
             if found.same_as:
                 named.add(found.same_as)
+            named.update(found.variants if self._crawl.plan.variants else ())
             sitemaps.update(found.sitemaps)
         in_scope = {url for url in self._seen.unsure(list(linked)) | named if url in scope}
         return in_scope | set(filter(scope.has_host_of, sitemaps))
@@ -75,6 +76,9 @@ class Discovery:
                 self._add(found.same_as, page.depth, page.score, hops=page.hops + 1, drift=page.drift)
             elif found.same_as in self.stored and not self._crawl.rules.focus:
                 self._raise_to(found.same_as, page.depth)
+        for url in found.variants if self._crawl.plan.variants and page.hops < MOST_HOPS else ():
+            if url in self._new:
+                self._add(url, page.depth, page.score, hops=page.hops + 1, drift=page.drift)
         hops = page.hops + 1 if page.is_sitemap else 0
         for position, url in enumerate(found.sitemaps if hops <= _MOST_SITEMAP_HOPS else ()):
             if url in self._new:

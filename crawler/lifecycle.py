@@ -13,6 +13,8 @@ from pricewire.crawler.state import Crawl, State
 
 CRAWL_CHANGED: Signal[int] = Signal("crawl-changed")
 """A crawl has started, or wants its ranks."""
+_EARLIER_MILLISECONDS = "earlier_ms"
+"""The count of running time that was spent before the time limit last started anew."""
 UNFINISHED = (State.RUNNING.value, State.PAUSED.value, State.RANKING.value)
 
 
@@ -36,7 +38,8 @@ def start(connection: Connection, bus: Bus, plan: Plan, now: float) -> int:
 
 
 def pause(connection: Connection, bus: Bus, crawl_id: int, now: float) -> None:
-    crawl = _unfinished(connection, crawl_id, now)
+    crawl = Crawl.lock(connection, crawl_id, now)
+    _require_unfinished(crawl)
     if crawl.state == State.RUNNING:
         frontier.take_back(connection, bus, crawl)
         crawl.state = State.PAUSED.value
@@ -44,7 +47,12 @@ def pause(connection: Connection, bus: Bus, crawl_id: int, now: float) -> None:
 
 
 def resume(connection: Connection, bus: Bus, crawl_id: int, now: float) -> None:
-    crawl = _unfinished(connection, crawl_id, now)
+    """Go on with a crawl. One that ended at its time limit gets as much time again."""
+    crawl = Crawl.lock(connection, crawl_id, now)
+    if crawl.ended_by == "max_seconds":
+        crawl.state, crawl.ended_by, crawl.rank_wanted = State.PAUSED.value, None, False
+        crawl.counts[_EARLIER_MILLISECONDS] = round(crawl.seconds * 1000)
+    _require_unfinished(crawl)
     crawl.started_at = now
     if crawl.state == State.PAUSED:
         crawl.state = State.RUNNING.value
@@ -84,7 +92,9 @@ def advance(connection: Connection, bus: Bus, crawl: Crawl, now: float) -> None:
     plan = crawl.plan
     if crawl.state != State.RUNNING:
         pass
-    elif plan.max_seconds is not None and crawl.seconds >= plan.max_seconds:
+    elif (
+        plan.max_seconds is not None and crawl.seconds - crawl.counts[_EARLIER_MILLISECONDS] / 1000 >= plan.max_seconds
+    ):
         _end(connection, bus, crawl, "max_seconds")
     elif not frontier.lend(connection, bus, crawl, now):
         if plan.mode == Mode.INCREMENTAL:
@@ -116,8 +126,6 @@ def _want_ranks(connection: Connection, bus: Bus, crawl: Crawl) -> None:
         bus.signal_on_commit(connection, CRAWL_CHANGED, crawl.id)
 
 
-def _unfinished(connection: Connection, crawl_id: int, now: float) -> Crawl:
-    crawl = Crawl.lock(connection, crawl_id, now)
+def _require_unfinished(crawl: Crawl) -> None:
     if crawl.state not in UNFINISHED:
-        raise BadInput(f"crawl {crawl_id} is {crawl.state} already; start a new one")
-    return crawl
+        raise BadInput(f"crawl {crawl.id} is {crawl.state} already; start a new one")

@@ -46,6 +46,7 @@ class Plan(Frozen):
     render: bool | None = Field(None, description="Always or never use the browser; by default, where it matters.")
 
     track: bool = Field(False, description="Track every product that is found.")
+    variants: bool = Field(True, description="Make an offer of each variant that has an address of its own.")
     listing: bool = Field(False, description="The seeds are lists: visit their further pages and items, and no more.")
     keywords: tuple[Phrase, ...] = Field((), description="What a focused crawl seeks; without any, product pages.")
     block_words: tuple[Phrase, ...] = Field((), description="A page with one of these is left out, with its links.")

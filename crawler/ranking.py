@@ -46,9 +46,8 @@ def _conclude(connection: Connection, bus: Bus, crawl_id: int, now: float) -> No
     if crawl.ranked_at is not None:
         gone = (pages.c.crawl_id == crawl_id) & (pages.c.outcome != Outcome.PAGE.value) & pages.c.rank.is_not(None)
         connection.execute(update(pages).where(gone).values(rank=None))
-    if crawl.counts["products"]:
-        _promote(connection, bus, crawl)
-        _rescue_copies(connection, bus, crawl)
+    _promote(connection, bus, crawl)
+    _rescue_copies(connection, bus, crawl)
     crawl.rank_wanted = crawl.graph_changed = False
     crawl.ranked_at = now
     if crawl.state == State.RANKING:

@@ -46,8 +46,8 @@ def record(
             visited.append((page, CrawlFindings(outcome=Outcome.FAILED)))
             continue
         row |= _findings_row(crawl, page, result, found)
-        _count(crawl, page.outcome, page.product, page.words, -1)
-        _count(crawl, found.outcome.value, found.product, found.words, +1)
+        _count(crawl, page.outcome, page.product and not page.same_as, page.words, -1)
+        _count(crawl, found.outcome.value, found.product and not found.same_as, found.words, +1)
         if crawl.plan.mode == Mode.INCREMENTAL:
             change = change_between(page.digest, found.digest)
             row |= _revisit_row(crawl, page, found, now)

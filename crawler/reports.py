@@ -21,7 +21,7 @@ _SELECTIONS = {
     "all": pages.c.is_sitemap.is_(False) | (pages.c.http_status == 200),
     "failed": pages.c.detail.is_not(None),
     "flagged": pages.c.words.is_not(None),
-    "products": pages.c.product,
+    "products": pages.c.product & pages.c.same_as.is_(None),
 }
 
 
@@ -39,10 +39,12 @@ class CrawlReport(Frozen):
     queued: int
     failed: int
     disallowed: int = Field(description="By robots.txt.")
-    products: int
+    products: int = Field(description="Pages that made an offer: no copies, but each variant with an address.")
     blocked: int = Field(description="By the word list.")
     flagged: int
     trapped: int = Field(description="Links not followed, as they led into a trap.")
+    failure: str | None = Field(description="Why no page could be crawled, if the crawl has ended without one.")
+    resumable: bool = Field(description="It is paused, or has ended at its time limit.")
 
 
 class CrawledPage(Frozen):
@@ -70,14 +72,14 @@ class PageChange(Frozen):
 def list_crawls(connection: Connection, limit: int = 100) -> list[CrawlReport]:
     """The one last started or resumed comes first."""
     query = select(crawls).order_by(crawls.c.started_at.desc(), crawls.c.id.desc()).limit(limit)
-    return [_report(row) for row in connection.execute(query)]
+    return [_report(connection, row) for row in connection.execute(query)]
 
 
 def describe_crawl(connection: Connection, crawl_id: int) -> CrawlReport:
     row = connection.execute(select(crawls).where(crawls.c.id == crawl_id)).one_or_none()
     if row is None:
         raise NotFound(f"there is no crawl {crawl_id}")
-    return _report(row)
+    return _report(connection, row)
 
 
 def top_pages(connection: Connection, crawl_id: int, limit: int = 10) -> list[CrawledPage]:
@@ -104,7 +106,14 @@ def list_changes(connection: Connection, crawl_id: int, after: int = 0, limit: i
     return [PageChange(id=row.id, at=to_datetime(row.at), change=row.change, url=row.url) for row in rows]
 
 
-def _report(row: Row[*tuple[Any, ...]]) -> CrawlReport:
+def _failure(connection: Connection, row: Row[*tuple[Any, ...]]) -> str | None:
+    if row.state != State.DONE or row.counts.get(Outcome.PAGE) or row.counts.get(Outcome.BLOCKED):
+        return None
+    first = select(pages.c.detail).where(pages.c.crawl_id == row.id, _SELECTIONS["failed"]).order_by(pages.c.id)
+    return connection.scalar(first.limit(1)) or "no address gave a web page"
+
+
+def _report(connection: Connection, row: Row[*tuple[Any, ...]]) -> CrawlReport:
     plan = rules_of(row.plan).plan
     same_names = ("queued", "failed", "disallowed", "products", "blocked", "flagged", "trapped")
     return CrawlReport(
@@ -118,6 +127,8 @@ def _report(row: Row[*tuple[Any, ...]]) -> CrawlReport:
         seconds=round(row.seconds, 3),
         fetched=sum(row.counts.get(outcome, 0) for outcome in COUNTED),
         pages=row.counts.get(Outcome.PAGE, 0),
+        failure=_failure(connection, row),
+        resumable=row.state == State.PAUSED or row.ended_by == "max_seconds",
         **{name: row.counts.get(name, 0) for name in same_names},
     )
 

@@ -46,6 +46,18 @@ def claimed_address(url: str, document: Response, reading: Reading) -> str | Non
         return None
 
 
+def is_variant_of(url: str, canonical: str, document: Response, reading: Reading) -> bool:
+    """Whether the page at `url` shows one variant of the product that its canonical link names."""
+    own, named = urlsplit(url).path, urlsplit(canonical).path
+    if own.rstrip("/") != named.rstrip("/") and _path_selects_variant(own, named, document, reading):
+        return True
+    siblings = [selecting_parameters(other.url) for other in reading.variants if other.url and "#" not in other.url]
+    extra = set(selecting_parameters(url)) - set(selecting_parameters(canonical))
+    # A parameter that all variants' addresses carry alike was only copied from this one.
+    varying = {parameter_name(p) for sibling in siblings for p in sibling if p not in extra}
+    return any(names_variant(p) or parameter_name(p) in varying for p in extra)
+
+
 def _is_same_site(url: str, canonical: str) -> bool:
     """A reseller may name the maker's page as canonical, and is another shop all the same."""
     if URL(url).host_type != HostType.DEFAULT and urlsplit(url).path.endswith(urlsplit(canonical).path):

@@ -10,6 +10,8 @@ from pricewire.core.messages.crawl import NO_CRAWL, CrawlFindings, Outcome, Want
 from pricewire.core.messages.leases import Result
 from pricewire.core.reading import Reading, Status
 from pricewire.core.words import word_list
+from pricewire.extract.reader import own_text
+from pricewire.fetcher.canonical import is_variant_of
 from pricewire.fetcher.crawling import sitemaps
 from pricewire.fetcher.crawling.addresses import Resolver, page_url
 from pricewire.fetcher.crawling.document import MOST_LINKS
@@ -71,8 +73,12 @@ async def _crawl_html(
     try:
         reading = await _read(visit, strategy, response, view, wants)
     except FetchFailed as failed:
-        return visit.fail(failed, findings=CrawlFindings(digest=_digest(view, _NO_PRODUCT, wants), **found))
-    findings = CrawlFindings(product=reading.status.succeeded, digest=_digest(view, reading, wants), **found)
+        return visit.fail(failed, findings=CrawlFindings(digest=await _digest(view, _NO_PRODUCT, wants), **found))
+    if reading.status.succeeded:
+        if found["same_as"] and is_variant_of(url, found["same_as"], response, reading):
+            found["same_as"] = None
+        found["variants"] = () if found["same_as"] else _variant_urls(reading, url)
+    findings = CrawlFindings(product=reading.status.succeeded, digest=await _digest(view, reading, wants), **found)
     # The offer is the canonical page's to make.
     return visit.answer(_NO_PRODUCT if findings.same_as else reading, findings=findings)
 
@@ -170,10 +176,21 @@ def _find(words: str, view: View) -> list[str]:
     return word_list(words).find((view.rendered or view.sent).text)[:_MOST_WORDS_REPORTED] if words else []
 
 
-def _digest(view: View, reading: Reading, wants: Wants) -> int | None:
+def _variant_urls(reading: Reading, url: str) -> list[str]:
+    """Only those that the shop itself acts on. An address with a fragment was made up by the extractor."""
+    addresses = (variant.url for variant in reading.variants if variant.url and "#" not in variant.url)
+    return list(dict.fromkeys(filter(None, map(Resolver(url), addresses))))
+
+
+async def _digest(view: View, reading: Reading, wants: Wants) -> int | None:
+    """A product's page counts without the other products on it, which shops choose anew for every visitor."""
     if not wants.digest:
         return None
-    parts = (view.main.text, *sorted(view.links), str(reading.price), str(reading.availability))
+    if reading.status.succeeded:
+        text = await asyncio.to_thread(own_text, view.main.html, view.main.url)
+        parts = [*text, str(reading.price), str(reading.availability)]
+    else:
+        parts = [*sorted(view.main.text.split()), *sorted(view.links)]
     return mmh3.hash64("\n".join(parts).encode("utf-8", "replace"))[0]
 
 

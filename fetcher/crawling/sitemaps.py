@@ -1,4 +1,4 @@
-"""Sitemaps as sitemaps.org defines them: lists and indexes, in XML or plain text, gzipped or not."""
+"""Sitemaps as sitemaps.org defines them: lists and indexes, in XML, RSS, Atom or plain text, gzipped or not."""
 
 import zlib
 from contextlib import suppress
@@ -9,6 +9,14 @@ from pricewire.fetcher.crawling.addresses import Resolver
 
 MOST_BYTES = 50 * 2**20
 MOST_URLS = 50_000
+# Where each format has its URLs. Images and videos have a `loc` too, one level further in.
+_PLACES = {
+    "urlset": ["urlset", "url", "loc"],
+    "sitemapindex": ["sitemapindex", "sitemap", "loc"],
+    "rss": ["rss", "channel", "item", "link"],
+    "RDF": ["RDF", "item", "link"],
+    "feed": ["feed", "entry", "link"],
+}
 
 
 @dataclass
@@ -45,20 +53,21 @@ def _read_xml(body: bytes) -> Sitemap | None:
     path: list[str] = []
     text: list[str] = []
 
-    def start(name: str, _attributes: object) -> None:
+    def start(name: str, attributes: dict[str, str]) -> None:
         nonlocal found
         path.append(name.rpartition(":")[2])
         text.clear()
         if len(path) == 1:
-            if path[0] not in ("urlset", "sitemapindex"):
+            if path[0] not in _PLACES:
                 raise _Enough
             found = Sitemap()
+        elif attributes.get("rel", "alternate") == "alternate":
+            text.append(attributes.get("href", ""))
 
     def end(_name: str) -> None:
-        # Images and videos have a `loc` too, one level further in.
-        if found and len(path) == 3 and path[2] == "loc":
+        if found and path == _PLACES[path[0]] and (url := "".join(text).strip()):
             urls = found.sitemaps if path[1] == "sitemap" else found.pages
-            urls.append("".join(text))
+            urls.append(url)
             if len(urls) == MOST_URLS:
                 raise _Enough
         path.pop()

@@ -64,6 +64,7 @@ def crawl(
         bool | None, typer.Option("--render/--no-render", help="Always or never use the browser [where it matters].")
     ] = None,
     sitemaps: Annotated[bool, typer.Option(help="Read the shops' sitemaps.")] = True,
+    variants: Annotated[bool, typer.Option(help="Make an offer of each variant that has an address.")] = True,
     trap_limit: Annotated[int | None, typer.Option(min=0, help="Pages for each suspected trap [100]; 0: all.")] = None,
     exact: Annotated[bool, typer.Option("--exact", help="Confirm the Bloom filter's hits against the store.")] = False,
     expected_urls: Annotated[int | None, typer.Option(min=1, help="The Bloom filter's first capacity.")] = None,
@@ -95,6 +96,7 @@ def crawl(
         flag_words=flag_words and read_words(flag_words),
         render=render,
         sitemaps=sitemaps,
+        variants=variants,
         trap_limit=trap_limit,
         exact=exact,
         expected_urls=expected_urls,
@@ -113,7 +115,7 @@ def resume(
     detach: Annotated[bool, typer.Option("--detach", help="Leave the crawl to the running server.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Go on with a crawl that was paused or killed, and follow it to its end."""
+    """Go on with a crawl that was paused, killed or out of time, and follow it to its end."""
     if detach:
         crawls.print_report(crawls.steer(connect(), crawl_id, "resume"), as_json)
         return
@@ -144,7 +146,9 @@ def follow(api: Api, report: Report, as_json: bool) -> None:
         print_json(report)
     else:
         say(crawls.summary(report))
-    if report["state"] == "done" and not report["pages"] + report["blocked"]:
+    if report["resumable"] and report["queued"]:
+        warn(f"To go on: pricewire crawls resume {report['id']}")
+    elif report["failure"]:
         for page in api.get(f"{path}/pages", only="failed", limit=10)["pages"]:
             warn(f"{page['url']}: {page['detail']}")
         raise PricewireError("no page could be crawled")

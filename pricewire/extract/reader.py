@@ -13,6 +13,8 @@ from pricewire.extract.features.feature import Feature
 from pricewire.extract.parse.amounts import Shown
 from pricewire.extract.parse.decoding import as_utf8
 from pricewire.extract.parse.document import Document
+from pricewire.extract.parse.layout import Layout
+from pricewire.extract.parse.page import Page, all_text
 from pricewire.extract.pins.price import Found
 from pricewire.extract.rank.places import candidate_ids, where
 from pricewire.extract.rank.ranking import Contender, chances
@@ -73,6 +75,14 @@ def _is_same(contender: Contender, found: Found) -> bool:
         and isinstance(other, Offer)
         and (one.source, one.where, one.amount) == (other.source, other.where, other.amount)
     )
+
+
+def own_text(html: str, url: str) -> list[str]:
+    """The pieces of a product page's text that are about its product, and not about others or the shop."""
+    document = Document(as_utf8(html, None), url)
+    page = Page(document, all_text(document))
+    layout = Layout(page, [])
+    return [text for run, text in enumerate(page.runs) if not layout.is_elsewhere(page.box(run), run)]
 
 
 def _analyse(document: Document, rule: Rule, *, exhaustive: bool = False) -> Analysis:

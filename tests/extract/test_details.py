@@ -77,7 +77,7 @@ def test_menus_and_footers_change_nothing():
     )
     for case in (*trap_cases(), *written_cases()):
         # On a full page, a number with no sign, name or label is as likely a rating.
-        if case.expected["price"] and "a bare number" not in case.name:
+        if case.expected["price"] and "a bare number" not in case.name and b"<body>" in case.html:
             html = case.html.replace(b"<body>", f"<body><nav><ul>{links}</ul></nav>".encode())
             html += f"<footer><ul>{links}</ul></footer>".encode()
             reading = read_page(html, case.url)

@@ -66,7 +66,11 @@ async def test_a_failed_check_keeps_the_last_good_price(scripted, failed):
         await fetcher.check(LAMP, failed)
         now = await api.get("/v1/price", url=LAMP)
         assert now["status"] == ("error" if failed.status == "ok" else failed.status)
-        assert (now["price"], now["availability"], now["stale"]) == ("10", "in_stock", True)
+        assert (now["price"], now["availability"], now["stale"]) == (
+            "10",
+            None if failed.status == "gone" else "in_stock",
+            True,
+        )
         assert now["checked_at"] > now["priced_at"] == good["checked_at"]
         assert await prices(api) == ["10"]
 
@@ -102,7 +106,7 @@ async def test_a_replayed_reading_keeps_the_description_and_odd_text_is_stored(s
         await fetcher.check(LAMP, reading("11", via="replay", currency=None))
         now = await api.get("/v1/price", url=LAMP)
         assert [now[name] for name in ("price", "currency", "title", "gtin")] == [
-            "11",
+            "11.00",
             "EUR",
             "Lamp 灯",
             "9520000001018",

@@ -12,7 +12,7 @@ FIELDS = ("status", *PRICE_FIELDS, "list_price", "sku", "gtin", "mpn", "brand", 
 
 
 def reading(stored, offer, asked_at=None):
-    """A gone offer keeps the fields of its last good reading, so `offer` has those."""
+    """A gone offer keeps the fields of its last good reading but for its stock, so `offer` has those."""
     names = [name for name in FIELDS if stored[name] is not None or name not in offer.optional]
     faults = _differences(stored, offer, names) + _title(stored["title"], offer)
     if stored["url"] != canonical_url(offer.url):
@@ -27,7 +27,11 @@ def reading(stored, offer, asked_at=None):
 def history(points, before, after):
     """A wrong reading that a later one put right still shows here."""
     stored = [tuple(_value(point, name) for name in PRICE_FIELDS) for point in points]
-    states = list(dict.fromkeys(tuple(getattr(offer, name) for name in PRICE_FIELDS) for offer in (before, after)))
+    states = list(
+        dict.fromkeys(
+            tuple(getattr(offer, name) for name in PRICE_FIELDS) for offer in (before, after) if offer.status != "gone"
+        )
+    )
     return [] if stored == states else [f"has {_shown(stored)}, not {_shown(states)}"]
 
 

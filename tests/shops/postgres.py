@@ -12,7 +12,13 @@ class Database:
     @property
     def environment(self):
         url = self.url
-        values = {"HOST": url.host, "PORT": url.port, "USER": url.username, "PASSWORD": url.password, "NAME": url.database}
+        values = {
+            "HOST": url.host,
+            "PORT": url.port,
+            "USER": url.username,
+            "PASSWORD": url.password,
+            "NAME": url.database,
+        }
         return {f"DB_{name}": str(value) for name, value in values.items()}
 
     def connect(self):

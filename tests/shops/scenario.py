@@ -52,7 +52,7 @@ async def follow(shop, folder, report):
         alerts = await analyst.set_alerts(before)
 
         await asyncio.to_thread(shop.change, CHANGES)
-        gone = {url: replace(offer, status="gone") for url, offer in before.items()}
+        gone = {url: replace(offer, status="gone", availability=None) for url, offer in before.items()}
         after = gone | await _truth(shop)
         await analyst.save_pages("after", after)
         await analyst.recheck("changed", after)

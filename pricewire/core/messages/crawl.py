@@ -64,10 +64,12 @@ class CrawlFindings(Frozen):
     """Those of a sitemap index, or for a page, of its shop's robots.txt."""
     same_as: str | None = None
     """Where a redirect leads, or the page that this one names as canonical."""
+    variants: tuple[str, ...] = ()
+    """The addresses that the shop has for this product's variants."""
     title: str | None = None
     product: bool = False
     digest: int | None = None
-    """Changes when the page's text or links do."""
+    """Changes when the page's own text or links do, but not with their order."""
     words: tuple[str, ...] = ()
     """The words found of the list that blocked or flagged the page."""
     keywords: tuple[str, ...] = ()

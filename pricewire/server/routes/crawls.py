@@ -49,7 +49,7 @@ async def get_crawl(node: NodeDep, crawl_id: CrawlId) -> CrawlReport:
 
 @router.post("/crawls/{crawl_id}/{action}")
 async def steer_crawl(node: NodeDep, crawl_id: CrawlId, action: Literal["pause", "resume", "stop"]) -> CrawlReport:
-    """A paused crawl can be resumed; a stopped one cannot. Fetches that are under way are finished."""
+    """A crawl can be resumed after a pause or its time limit, but not after a stop. Fetches under way finish."""
     await node.database.write(_ACTIONS[action], node.bus, crawl_id, clock.now())
     return await get_crawl(node, crawl_id)
 

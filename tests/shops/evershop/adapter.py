@@ -41,7 +41,9 @@ class EverShop:
             category = insert("category", status=True)
             insert("category_description", category_description_category_id=category, name="Brewing", url_key="brewing")
             for product in PRODUCTS:
-                group = insert("variant_group", attribute_group_id=1, attribute_one=size) if product.has_variants else None
+                group = (
+                    insert("variant_group", attribute_group_id=1, attribute_one=size) if product.has_variants else None
+                )
                 for item in product.items:
                     listed = item is product.items[0]
                     row = {"sku": item.sku, "price": item.price, "weight": 1, "status": True, "visibility": listed}

@@ -55,5 +55,7 @@ async def open_oscar(folder):
     python, port = installed("oscar", ["requirements.txt"], _install) / "venv/bin/python", free_port()
     shop = Oscar(f"http://127.0.0.1:{port}", python, folder)
     shop.command("seed", [asdict(product) for product in PRODUCTS])
-    async with serving(python, SITE, "serve", str(port), cwd=folder, env={}, log=folder / "shop.log", ready_at=shop.origin):
+    async with serving(
+        python, SITE, "serve", str(port), cwd=folder, env={}, log=folder / "shop.log", ready_at=shop.origin
+    ):
         yield shop

@@ -14,7 +14,11 @@ from tests.support.server import free_port
 US_STORE = Settings("Bloom Supply", "USD", "en_US", "$", block_theme=True)
 EURO_STORE = Settings("Bohnenwerk", "EUR", "de_DE", "€", block_theme=False, tax_rate=Decimal("0.19"))
 # For the product whose variations are not in its page.
-OWN_CHANGES = {"BNS-1kg-Moka": {"price": "18.00", "list_price": "25.00"}, "BNS-2kg-Whole": {"stock": 2}, "BNS-500g-Moka": None}
+OWN_CHANGES = {
+    "BNS-1kg-Moka": {"price": "18.00", "list_price": "25.00"},
+    "BNS-2kg-Whole": {"stock": 2},
+    "BNS-500g-Moka": None,
+}
 
 
 class Woo:

@@ -85,7 +85,10 @@ class Site:
         else:
             text = '<svg xmlns="http://www.w3.org/2000/svg"/>' if name.suffix == ".svg" else f"/* {name} */"
         # As a web server sends files by default: with validators, and no Cache-Control.
-        headers = {"ETag": f'"{hashlib.sha1(text.encode()).hexdigest()}"', "Last-Modified": "Mon, 02 Mar 2026 09:00:00 GMT"}
+        headers = {
+            "ETag": f'"{hashlib.sha1(text.encode()).hexdigest()}"',
+            "Last-Modified": "Mon, 02 Mar 2026 09:00:00 GMT",
+        }
         if request.headers.get("If-None-Match") == headers["ETag"]:
             return web.Response(status=304, headers=headers)
         kind = {".js": "text/javascript", ".css": "text/css"}.get(name.suffix, "image/svg+xml")
