@@ -3,9 +3,10 @@
 No cookie outlives its visit, so every fetcher sees a shop as a new visitor does.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import aiohttp
+from multidict import CIMultiDict, CIMultiDictProxy
 from yarl import URL
 
 from pricewire.core.urls import shop_of
@@ -20,6 +21,9 @@ class Cookies:
         if "Set-Cookie" in response.headers:
             self._received.append(response)
 
+    def clear(self) -> None:
+        self._received.clear()
+
     def for_url(self, url: str) -> dict[str, str]:
         # Most visits send nothing after their first answer, so the parsing is put off until now.
         if not self._received:
@@ -28,6 +32,18 @@ class Cookies:
         for response in self._received:
             jar.update_cookies_from_headers(response.headers.getall("Set-Cookie"), URL(response.url))
         return {name: cookie.coded_value for name, cookie in jar.filter_cookies(URL(url)).items()}
+
+
+def with_cookies_of(hops: Sequence[Response], response: Response) -> CIMultiDictProxy[str]:
+    """An answer's headers with the cookies that the redirects before it have set, for a browser that is handed it."""
+    host = URL(response.url).host
+    earlier = [
+        ("Set-Cookie", cookie if "path=" in cookie.lower() else f"{cookie}; Path=/")
+        for hop in hops
+        for cookie in hop.headers.getall("Set-Cookie", [])
+        if URL(hop.url).host == host or "domain=" in cookie.lower()
+    ]
+    return CIMultiDictProxy(CIMultiDict([*earlier, *response.headers.items()]))
 
 
 def may_send_secrets(offer_url: str, url: str) -> bool:

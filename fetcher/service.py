@@ -18,13 +18,14 @@ from pricewire.core.messages.leases import Lease, Purpose, Result
 from pricewire.core.reading import Status
 from pricewire.core.settings import Settings
 from pricewire.core.tasks import Batcher, running
+from pricewire.fetcher.assets import AssetCache
 from pricewire.fetcher.browser import BrowserPool
 from pricewire.fetcher.crawling import crawl_page, search_template
-from pricewire.fetcher.examiners import Examiners
 from pricewire.fetcher.failures import FetchFailed
 from pricewire.fetcher.http import HttpClient
 from pricewire.fetcher.strategy import FetchStrategy
 from pricewire.fetcher.visit import Equipment, Visit
+from pricewire.fetcher.workers import ExtractionPool
 
 log = structlog.get_logger()
 
@@ -60,15 +61,16 @@ class Fetcher:
         """Work until told to stop or cancelled. Leases that are unfinished by then are given back."""
         if not self._browser.available:
             log.warning("there is no browser, so only static pages can be read", remedy=self._browser.remedy)
-        http, examiners = HttpClient(self._settings, self._guard), Examiners()
+        http, workers = HttpClient(self._settings, self._guard), ExtractionPool()
+        assets = AssetCache(self._settings.audit_interval)
         try:
             async with running(self._beat()):
-                await self._pull(Equipment(self._settings, self._control, http, self._browser, examiners))
+                await self._pull(Equipment(self._settings, self._control, http, self._browser, workers, assets))
         finally:
             self._closed = True
             await self._give_back()
             await http.close()
-            await examiners.close()
+            await workers.close()
             await self._browser.close()
 
     async def _pull(self, equipment: Equipment) -> None:

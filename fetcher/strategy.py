@@ -1,158 +1,190 @@
-"""Reads an offer by the cheapest rung that has been earned: a replayed request, the static page, or a render."""
+"""Reads an offer by the cheapest way that is certain: its program, its plain page, or a render."""
 
-import time
+from contextlib import nullcontext, suppress
 
 import structlog
 
-from pricewire.core.reading import Reading, Status
+from pricewire.core.clock import age
+from pricewire.core.messages.leases import LastReading, Purpose
+from pricewire.core.reading import Reading, Status, Via
+from pricewire.fetcher.cache import FetchCacheEntry, RecipeCache, RecipeState
+from pricewire.fetcher.canonical import claimed_address
 from pricewire.fetcher.completeness import require_complete
 from pricewire.fetcher.failures import FetchFailed
 from pricewire.fetcher.http import Response
-from pricewire.fetcher.memo import Memo
+from pricewire.fetcher.learning import learn, note_render
 from pricewire.fetcher.moves import moved_to
-from pricewire.fetcher.pages import Rendering, StaticPage, read_rendered
-from pricewire.fetcher.recipes.doubt import Doubt
-from pricewire.fetcher.recipes.model import Recipe
-from pricewire.fetcher.replay import Rejected, Replay
-from pricewire.fetcher.shelf import Shelf, Study
-from pricewire.fetcher.teaching import AUDIT_EARLY, teach
+from pricewire.fetcher.pages import StaticPage, render_page
+from pricewire.fetcher.recipes.inputs import Recording
+from pricewire.fetcher.recipes.lifecycle import Event, Stage, advance
+from pricewire.fetcher.recipes.program import Program
+from pricewire.fetcher.recipes.run import InputChanged, RecipeMiss
+from pricewire.fetcher.replay import replay
 from pricewire.fetcher.visit import Visit
 
 log = structlog.get_logger()
 
-_NO_EPOCH = -2
-"""Of the memos of a fetcher that has no browser, and so no recipe."""
-_LONGEST_WAIT = 7.0
-"""Seconds that a lease waits for other leases' renders to teach a recipe, before it renders too."""
+CHECKS_PER_AUDIT = 50
+"""A shape is audited when its programs have answered this many checks and the audit interval has passed."""
+_AUDIT = "an audit"
 
 
 class FetchStrategy:
     def __init__(self) -> None:
-        self._shelf = Shelf()
+        self._recipes = RecipeCache()
 
     async def read(self, visit: Visit, response: Response | None = None) -> Reading:
         """The lease's reading. `response` is its page, if that has been fetched already."""
-        return await _Climb(visit, self._shelf.study(visit.lease), response).read()
+        return await _Check(visit, self._recipes.state(visit.lease), response).read()
 
 
-class _Climb:
-    def __init__(self, visit: Visit, study: Study, response: Response | None) -> None:
+class _Check:
+    def __init__(self, visit: Visit, state: RecipeState, response: Response | None) -> None:
         self._visit = visit
-        self._study = study
+        self._state = state
         self._page = StaticPage(visit, response)
-        self._replay = Replay(visit, self._page, study)
-        self._pinned = visit.rule.browser or bool(visit.rule.steps)
-        self._rejected = False
+        self._entry = FetchCacheEntry.of(visit.lease)
+        self._is_pinned = visit.rule.browser or bool(visit.rule.steps)
+        self._replayed: Reading | None = None
+        self._miss: RecipeMiss | None = None
 
     async def read(self) -> Reading:
-        visit, study = self._visit, self._study
+        visit, program = self._visit, self._program
+        if program and (reading := await self._by_program(program)):
+            return self._arrived(reading, self._page.response)
         if not visit.browser.available:
-            replayed = None if visit.lease.render else await self._by_recipe()
-            return self._arrived(replayed or await self._without_browser())
-        forced = visit.lease.render or visit.lease.explain
-        deadline = time.monotonic() + _LONGEST_WAIT
-        tried: Recipe | None = None
-        while not (self._pinned or self._resting or forced or self._should_audit):
-            if tried is not study.recipe:
-                tried = study.recipe
-                if reading := await self._by_recipe():
-                    return self._arrived(reading)
-                # The lease's permit is spent before any waiting, as the shop's next one may hang on it.
-                await self._page.fetch()
-            elif study.worth_waiting_for and self._has_page and time.monotonic() < deadline:
-                await study.next_lesson(deadline - time.monotonic())
-            else:
-                break
-        if self._pinned or self._resting or visit.lease.explain:
-            async with visit.in_line_for_browser():
-                return (await self._render(record=False)).reading
-        with study.teaching():
-            return await self._render_and_learn()
-
-    @property
-    def _resting(self) -> bool:
-        return self._visit.started_at < self._study.recipe.rests_until
-
-    @property
-    def _has_page(self) -> bool:
-        return self._page.response is not None and self._page.response.status == 200
-
-    @property
-    def _should_audit(self) -> bool:
-        recipe, age = self._study.recipe, self._visit.started_at - self._study.recipe.audited_at
-        return recipe.sound and not self._study.teachers and age > AUDIT_EARLY * self._visit.settings.audit_interval
-
-    async def _by_recipe(self) -> Reading | None:
-        visit, recipe = self._visit, self._study.recipe
-        audited = visit.started_at <= recipe.audited_at + visit.settings.audit_interval
-        if self._pinned or visit.lease.explain or not (audited and recipe.trusted_for(visit.lease.url)):
-            return None
-        try:
-            reading = await self._replay.read()
-        except Doubt as doubt:
-            self._rejected = isinstance(doubt, Rejected)
-            log.debug("going up the ladder", url=visit.lease.url, cause=str(doubt), trace=visit.lease.trace)
-            return None
-        except FetchFailed:
-            if self._browser_may_pass:
-                return None
-            raise
-        self._study.rejections = 0
+            return self._arrived(await self._without_browser(), self._page.response)
+        stage = self._state.recipe.stage_at(visit.started_at, visit.settings.audit_interval)
+        will_render = self._is_pinned or stage is not Stage.UNPROVED
+        async with visit.in_line_for_browser() if will_render and not self._page.response else nullcontext():
+            document = None if stage is Stage.BROWSER_ONLY else await self._document()
+            is_forced = self._is_pinned or visit.lease.render
+            if document and (document.is_json or (not is_forced and await self._page.is_plain())):
+                visit.notes["memo"] = {} if visit.lease.memo else None
+                return self._arrived(await self._page.reading(), document)
+            recording = await render_page(visit, document)
+        require_complete(recording, self._state.recipe.findings.price_endpoints)
+        reading = self._arrived(recording.reading.model_copy(update={"via": Via.BROWSER}), recording.document)
+        if document is None:
+            self._note_browser_only(stage)
+        elif not (self._is_pinned or visit.lease.explain):
+            visit.rendered = (recording.snapshot.html, recording.document.url)
+            await self._learn_from(recording, document)
         return reading
+
+    @property
+    def _program(self) -> Program | None:
+        program, lease, brief = self._entry.program, self._visit.lease, self._state.brief
+        if program is None or self._is_pinned or lease.explain:
+            return None
+        return (
+            program
+            if (program.steps[0].url, program.shape, program.epoch) == (lease.url, brief.shape, brief.epoch)
+            else None
+        )
+
+    async def _by_program(self, program: Program) -> Reading | None:
+        """The program's reading, unless the page has to be rendered."""
+        visit = self._visit
+        try:
+            self._replayed = await replay(visit, self._page, program, self._state)
+            if visit.browser.available:
+                self._require_no_render(program, self._replayed)
+        except RecipeMiss as miss:
+            log.debug("rendering", url=visit.lease.url, cause=str(miss), trace=visit.lease.trace)
+            self._miss = miss
+            return None
+        self._state.unaudited += 1
+        if self._entry.failures:
+            visit.notes["memo"] = self._entry.model_copy(update={"failures": 0, "retry_at": 0}).as_memo()
+        return self._replayed
+
+    def _require_no_render(self, program: Program, reading: Reading) -> None:
+        visit, state, interval = self._visit, self._state, self._visit.settings.audit_interval
+        if visit.lease.render:
+            raise RecipeMiss("a render was asked for")
+        is_old = age(program.rendered_at, visit.started_at) > interval
+        if is_old and _differ(reading, program.reading) and _differ(reading, visit.lease.last):
+            raise RecipeMiss("a new price or stock had to be confirmed")
+        is_due = state.unaudited >= CHECKS_PER_AUDIT and age(state.recipe.audited_at, visit.started_at) > interval
+        if is_old and is_due and not visit.lease.urgent:
+            state.unaudited = 0
+            raise RecipeMiss(_AUDIT)
+
+    async def _document(self) -> Response | None:
+        """The page. None if the shop refuses it but may answer a browser; one that sets a challenge is left alone."""
+        visit, state = self._visit, self._state
+        response = await self._page.fetch()
+        if response.status == 403 and "cf-mitigated" not in response.headers:
+            refused_at = state.browser_refused_at
+            if refused_at is None or age(refused_at, visit.started_at) > visit.settings.audit_interval:
+                state.browser_refused_at = visit.started_at
+                return None
+        return await self._page.document()
+
+    def _note_browser_only(self, stage: Stage) -> None:
+        state = self._state
+        state.browser_refused_at = None
+        if stage is not Stage.BROWSER_ONLY:
+            self._advance(Event.REFUSED, "the shop answers only a browser")
+
+    async def _learn_from(self, recording: Recording, document: Response) -> None:
+        visit, state, entry, reading = self._visit, self._state, self._entry, recording.reading
+        if visit.lease.purpose is not Purpose.PRICE or not reading.status.succeeded:
+            return
+        program = self._program
+        note_render(visit, state, str(self._miss or ("no program was proved" if entry.failures else "a first visit")))
+        if program and self._replayed and await self._is_refuted(program, self._replayed, reading):
+            self._advance(Event.REFUTED, "a render disagreed with a replay")
+            visit.notes["memo"] = {}
+            return
+        if recording.document is not document:
+            self._advance(Event.FAILED, "a script sends the visitor on to another page")
+            return
+        if self._replayed:
+            state.replace(state.recipe.model_copy(update={"audited_at": visit.started_at}))
+        if program and isinstance(self._miss, InputChanged) and not _differ(reading, program.reading):
+            entry = entry.model_copy(update={"failures": entry.failures + 1})
+        await learn(visit, state, entry, recording, audit=str(self._miss) == _AUDIT)
+
+    async def _is_refuted(self, program: Program, replayed: Reading, rendered: Reading) -> bool:
+        """The price may have changed between the replay and the render, so a disagreement is checked once more."""
+        if _differ(replayed, rendered):
+            self._visit.cookies.clear()
+            with suppress(RecipeMiss, FetchFailed):
+                return _differ(await replay(self._visit, StaticPage(self._visit, None), program, self._state), rendered)
+        return False
+
+    def _advance(self, event: Event, reason: str) -> None:
+        recipe = advance(self._state.recipe, event, self._visit.started_at)
+        summary = recipe.summary.model_copy(update={"rung": Via.BROWSER, "proven": False, "reason": reason})
+        recipe = recipe.model_copy(update={"summary": summary})
+        self._visit.notes["recipe_update"] = self._state.replace(recipe, voids_programs=event is Event.REFUTED)
 
     async def _without_browser(self) -> Reading:
-        visit, page, recipe = self._visit, self._page, self._study.recipe
-        remedy = f"there is no browser; {visit.browser.remedy}"
-        if self._pinned or recipe.liars:
+        remedy = f"there is no browser; {self._visit.browser.remedy}"
+        is_json = (await self._page.document()).is_json
+        if not is_json and (self._is_pinned or self._state.recipe.findings.needs_scripts):
             raise FetchFailed(Status.ERROR, f"this page must be rendered, and {remedy}")
-        shape = self._study.brief.shape
-        memo = None if visit.lease.explain else Memo.load(visit.lease.memo, shape, _NO_EPOCH)
-        if (reading := await page.unchanged_since(memo)) is None:
-            reading, memo = await page.reading(), await page.noted_in(Memo(shape=shape, epoch=_NO_EPOCH))
-            if recipe.calls and reading.status is Status.NO_PRICE:
-                raise FetchFailed(Status.ERROR, f"this shop's prices come by script, and {remedy}")
-            if memo.static or visit.lease.memo:
-                visit.notes["memo"] = memo.dump() if memo.static else {}
-            if reading.status in (Status.NO_PRICE, Status.NOT_PRODUCT) and "<script" in (await page.document()).text:
-                return reading.model_copy(update={"detail": f"{reading.detail}; it may need its scripts, but {remedy}"})
+        reading = await self._page.reading()
+        if reading.status in (Status.NO_PRICE, Status.NOT_PRODUCT) and "<script" in (await self._page.document()).text:
+            return reading.model_copy(update={"detail": f"{reading.detail}; it may need its scripts, but {remedy}"})
         return reading
 
-    @property
-    def _browser_may_pass(self) -> bool:
-        """Some shops refuse every client but a browser. One that sets a challenge is left alone."""
-        response, visit = self._page.response, self._visit
-        refused = response is not None and response.status == 403 and "cf-mitigated" not in response.headers
-        return refused and visit.browser.available and visit.started_at >= self._study.browser_refused_until
-
-    async def _render(self, *, record: bool) -> Rendering:
-        visit, study = self._visit, self._study
-        document = None
-        if not (self._resting and study.recipe.refuses_http):
-            await self._page.fetch()
-            if self._browser_may_pass:
-                study.browser_refused_until = visit.started_at + visit.settings.audit_interval
-            else:
-                document = await self._page.document()
-        rendering = await read_rendered(visit, document, record=record and document is not None)
-        require_complete(rendering, study.recipe)
-        if document is None and not self._resting:
-            study.browser_refused_until, until = 0, visit.started_at + visit.settings.audit_interval
-            recipe = Recipe(refuses_http=True, rests_until=until, reason="the shop answers only a browser")
-            visit.notes["lesson"] = study.improve(recipe, replaces=bool(study.recipe.samples))
-        self._arrived(rendering.reading, rendering.document)
-        return rendering
-
-    async def _render_and_learn(self) -> Reading:
+    def _arrived(self, reading: Reading, document: Response | None) -> Reading:
+        """Notes where the page says that the offer has moved to, or really lives."""
         visit = self._visit
-        rendering = await self._render(record=True)
-        visit.rendered = (rendering.snapshot.html, rendering.document.url)
-        if rendering.reading.status.succeeded and rendering.document is self._page.response:
-            self._study.rejections += self._rejected
-            await teach(visit, self._study, self._replay, self._page, rendering)
-        return rendering.reading
-
-    def _arrived(self, reading: Reading, document: Response | None = None) -> Reading:
-        lease, document = self._visit.lease, document or self._page.response
         if document:
-            self._visit.notes["moved_to"] = moved_to(lease, document, reading)
+            visit.notes["moved_to"] = moved_to(visit.lease, document, reading)
+        # A program's page is the same as at its render, which has made this claim already.
+        if document and reading is not self._replayed:
+            visit.notes["canonical"] = claimed_address(visit.lease.url, document, reading)
         return reading
+
+
+def _differ(one: Reading, other: Reading | LastReading | None) -> bool:
+    return (
+        other is None
+        or (one.price, one.availability) != (other.price, other.availability)
+        or (isinstance(other, Reading) and one.currency != other.currency)
+    )

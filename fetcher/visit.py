@@ -5,6 +5,7 @@ import time
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from ada_url import URL, join_url
@@ -19,12 +20,14 @@ from pricewire.core.rules import Rule
 from pricewire.core.settings import Settings
 from pricewire.core.urls import canonical_url, shop_of
 from pricewire.fetcher import robots
-from pricewire.fetcher.browser import BrowserPool, Tab
-from pricewire.fetcher.cookies import Cookies, cookie_header, may_send_secrets
-from pricewire.fetcher.examine import Findings, Job
-from pricewire.fetcher.examiners import Examiners
+from pricewire.fetcher.assets import Asset, AssetCache, is_asset
+from pricewire.fetcher.browser import Answer, BrowserPool, Exchange, Load, Tab
+from pricewire.fetcher.cookies import Cookies, cookie_header, may_send_secrets, with_cookies_of
 from pricewire.fetcher.failures import FetchFailed, failure_of
 from pricewire.fetcher.http import MOST_REDIRECTS, HttpClient, Request, Response
+from pricewire.fetcher.moves import require_no_waiting_room
+from pricewire.fetcher.page_links import refresh_of
+from pricewire.fetcher.workers import ExtractionPool, Job
 
 _NO_RULE = Rule()
 
@@ -37,7 +40,8 @@ class Equipment:
     control: Control
     http: HttpClient
     browser: BrowserPool
-    examiners: Examiners
+    workers: ExtractionPool
+    assets: AssetCache
 
 
 class Visit:
@@ -48,11 +52,12 @@ class Visit:
         self.rule = lease.rule or _NO_RULE
         self.settings = equipment.settings
         self.browser = equipment.browser
-        self._examiners = equipment.examiners
+        self._workers = equipment.workers
+        self._assets = equipment.assets
         self._received = received
-        self.started_at = self._now()
+        self.started_at = self.now()
         self.via = Via.HTTP
-        """The rung that was tried last."""
+        """The tier that was tried last."""
         self.robots: Robots | None = lease.permit.robots
         """Of the lease's shop; known after the first request."""
         self.notes: dict[str, Any] = {}
@@ -74,24 +79,52 @@ class Visit:
         """Send one request, and follow no redirect."""
         return await self._exchange(request, await self._admit(request.url), self.settings.page_size_limit)
 
-    async def examine(self, job: Job) -> Findings:
-        return await self._examiners.examine(job, urgent=self.lease.urgent)
+    async def extract(self, job: Job) -> Reading:
+        return await self._workers.extract(job, urgent=self.lease.urgent)
 
     @asynccontextmanager
-    async def render(
-        self, document: Response | None = None, *, record: bool = False, layout: bool = True
-    ) -> AsyncIterator[Tab]:
+    async def render(self, document: Response | None = None, *, layout: bool = True) -> AsyncIterator[Tab]:
         """The lease's page in a browser, settled, after its rule's steps. Needs `browser.available`.
 
         The browser is handed a `document` that has been fetched already, and so does not ask the shop for it again.
         Without `layout` the page is laid out only if its scripts need that, which will do for reading but not clicking.
         """
+
+        def from_cache(request: Request) -> Response | None:
+            asset = self.cached_asset(request.url) if request.method == "GET" else None
+            return asset.response if asset else None
+
         self.via = Via.BROWSER
         async with self.browser.tab(self.lease.url, self.rule, urgent=self.lease.urgent) as tab:
-            url = document.url if document else self.lease.url
-            cookies = self.cookies.for_url(url) if document and document.redirects else {}
-            await tab.open(url, document, cookies, self._admit_navigation, record=record, layout=layout)
+            await tab.open(Load(self.lease.url, document, from_cache, self._admit_navigation), layout=layout)
             yield tab
+
+    @asynccontextmanager
+    async def render_offline(self, document: Response, answer: Answer, ahead: int) -> AsyncIterator[Tab]:
+        """As `render`, but `answer` stands in for the network, and the page's clock is `ahead` by so many seconds."""
+        # Urgent, so that a visit that has been rendered ends before others start.
+        async with self.browser.tab(self.lease.url, self.rule, urgent=True, offline=True) as tab:
+            await tab.open(Load(self.lease.url, document, answer, None), layout=False, ahead=ahead)
+            yield tab
+
+    def cached_asset(self, url: str) -> Asset | None:
+        return self._assets.get(self._scope, url, self.now())
+
+    def keep_asset(self, response: Response) -> None:
+        self._assets.keep(self._scope, response, self.now())
+
+    def keep_assets(self, exchanges: list[Exchange], reading: Reading | None) -> None:
+        for exchange in exchanges:
+            if exchange.response and is_asset(exchange, reading):
+                self.keep_asset(exchange.response)
+            else:
+                self._assets.forget(self._scope, exchange.request.url)
+
+    @cached_property
+    def _scope(self) -> str:
+        """A rule's locale or cookies may change what the shop sends, and forgetting a shop forgets its files."""
+        epoch = self.lease.recipe.epoch if self.lease.recipe else 0
+        return f"{self.lease.shop} {epoch} {self.lease.rule.model_dump_json() if self.lease.rule else ''}"
 
     @asynccontextmanager
     async def in_line_for_browser(self) -> AsyncIterator[None]:
@@ -101,10 +134,10 @@ class Visit:
             yield
             return
         async with self.browser.next_in_line(urgent=self.lease.urgent):
-            self.started_at = self._now()
+            self.started_at = self.now()
             yield
 
-    def _now(self) -> float:
+    def now(self) -> float:
         """By the scheduler's clock."""
         return self.lease.lent_at + time.monotonic() - self._received
 
@@ -113,7 +146,7 @@ class Visit:
             raise FetchFailed(Status.DISALLOWED, f"the robots.txt of {shop_of(url)} disallows {URL(url).pathname}")
 
     def answer(self, reading: Reading, **findings: Any) -> Result:
-        """The lease's result: the reading with its URL, time and rung, and the notes."""
+        """The lease's result: the reading with its URL, time and tier, and the notes."""
         stamp = {"url": self.lease.url, "checked_at": to_datetime(self.started_at), "via": reading.via or self.via}
         return self.lease.answer(reading.model_copy(update=stamp), **self.notes | findings)
 
@@ -127,19 +160,37 @@ class Visit:
             await self._reporting
 
     async def _follow(self, request: Request, limit: int, *, for_robots: Permit | None = None) -> Response:
-        redirects: list[int] = []
-        while len(redirects) <= MOST_REDIRECTS:
-            if for_robots is None:
-                permit = await self._admit(request.url)
+        hops: list[Response] = []
+        statuses: list[int] = []
+        while len(hops) <= MOST_REDIRECTS:
+            if for_robots:
+                permit = await self._permit(request.url) if hops else for_robots
             else:
-                permit = await self._permit(request.url) if redirects else for_robots
+                permit = await (self._admit_redirect(request.url) if hops else self._admit(request.url))
             response = await self._exchange(request, permit, limit, truncate=for_robots is not None)
-            if (location := response.location) is None:
-                response.redirects = tuple(redirects)
-                return response
-            redirects.append(response.status)
+            location, status = response.location, response.status
+            refresh = None if for_robots else refresh_of(response)
+            if refresh and all(hop.url != _redirect_target(request.url, refresh.location) for hop in hops):
+                location, status = refresh
+            if location is None:
+                if hops and response.status >= 400 and not for_robots:
+                    require_no_waiting_room(request.url)
+                return (
+                    replace(response, headers=with_cookies_of(hops, response), redirects=tuple(statuses))
+                    if hops
+                    else response
+                )
+            hops.append(response)
+            statuses.append(status)
             request = Request(_redirect_target(request.url, location))
         raise FetchFailed(Status.ERROR, f"too many redirects: more than {MOST_REDIRECTS}")
+
+    async def _admit_redirect(self, url: str) -> Permit:
+        try:
+            return await self._admit(url)
+        except FetchFailed:
+            require_no_waiting_room(url)
+            raise
 
     async def _admit(self, url: str) -> Permit:
         """A permit for a request that its shop's robots.txt allows."""

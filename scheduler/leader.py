@@ -55,7 +55,7 @@ class Leader:
         self._store = PlanStore(settings, bus)
         self._board = Board(settings)
         self._ledger = Ledger(self._board, epoch, settings.lease_seconds)
-        self._recipes = RecipeBook(settings, database, bus)
+        self._recipes = RecipeBook(database, bus)
         self._lender = Lender(database, self._board, self._ledger, self._recipes)
         self._settlement = Settlement(bus, self._store)
         self._copies = CopyMerger(database, bus, self._store, self.check)
@@ -87,7 +87,6 @@ class Leader:
                     self._bus.consume(COMMANDS, "scheduler.commands", self._obey),
                     self._follow_shop_changes(),
                     self._follow_clock(),
-                    self._recipes.run(),
                     self._copies.run(),
                     run_periodically(jobs),
                 )
@@ -172,7 +171,7 @@ class Leader:
             after_commit(connection, lambda: self._ledger.free(*closed))
             now = clock.now()
             self._settlement.settle(connection, results, now)
-            self._recipes.learn(connection, results, now)
+            self._recipes.update(connection, results, now)
 
         try:
             await persist(lambda: self._database.write_brief(write))

@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 log = structlog.get_logger()
 
 _SCRIPT = "".join(
-    files(__package__).joinpath(name).read_text("utf-8") for name in ("settle.js", "layout.js", "snapshot.js")
+    files(__package__).joinpath(name).read_text("utf-8")
+    for name in ("settle.js", "inputs.js", "layout.js", "snapshot.js")
 )
 _FLAGS = (
     "--blink-settings=imagesEnabled=false",
@@ -59,11 +60,11 @@ async def launch(playwright: "Playwright", program: Path, guard_proxy: str) -> "
         return browser
 
 
-async def new_context(browser: "Browser", user_agent: str, rule: Rule) -> "BrowserContext":
+async def new_context(browser: "Browser", user_agent: str, rule: Rule, proxy: str | None) -> "BrowserContext":
     context = await browser.new_context(
         user_agent=user_agent,
         locale=rule.locale.replace("_", "-") if rule.locale else None,
-        proxy=_upstream(rule.proxy) if rule.proxy else None,
+        proxy=_upstream(proxy) if proxy else None,
         viewport={"width": 1280, "height": 900},
         accept_downloads=False,
         service_workers="block",

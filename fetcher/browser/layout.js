@@ -3,6 +3,7 @@
 (() => {
   const state = window[Symbol.for("pricewire")];
   if (!state) return;
+  if (window !== top) return Object.assign(state, { layOut() {}, peek: (look) => look() });
 
   const lock = new CSSStyleSheet();
   lock.replaceSync("body { content-visibility: hidden !important }");

@@ -4,7 +4,7 @@ import asyncio
 from collections import deque
 from collections.abc import AsyncIterator, Coroutine
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -35,6 +35,10 @@ _NEXT_IN_LINE = 2
 _PARK_AFTER = 0.25
 _CLOSE_TIMEOUT = 5.0
 _OPEN_TIMEOUT = 60.0
+IDLE_SECONDS = 60.0
+"""After this long without a render, the browser is closed."""
+_OFFLINE = ""
+"""Stands for the shop of the pages that have no network."""
 
 
 @dataclass(eq=False)
@@ -44,8 +48,6 @@ class _Slot:
     owner: tuple[str, Rule]
     parking: asyncio.Task[None] | None = None
     leaving: bool = False
-    shown: set[str] = field(default_factory=set)
-    """A page that is shown here again might take its price from a cache or from storage."""
 
 
 class _Turns:
@@ -98,6 +100,8 @@ class BrowserPool:
         self._playwright: Playwright | None = None
         self._browser: Browser | None = None
         self._renders = 0
+        self._dead_end: str | None = None
+        self._idle_timer: asyncio.TimerHandle | None = None
 
     @property
     def available(self) -> bool:
@@ -120,7 +124,8 @@ class BrowserPool:
             self._line.give()
 
     @asynccontextmanager
-    async def tab(self, url: str, rule: Rule, *, urgent: bool = False) -> AsyncIterator[Tab]:
+    async def tab(self, url: str, rule: Rule, *, urgent: bool = False, offline: bool = False) -> AsyncIterator[Tab]:
+        """An `offline` page is in a context whose proxy leads nowhere, so that nothing of an experiment can leave."""
         if self._playwright is None:  # The import takes long enough to hold up every other lease.
             await asyncio.to_thread(import_module, "playwright.async_api")
         from playwright.async_api import Error
@@ -128,10 +133,9 @@ class BrowserPool:
 
         await self._turns.take(urgent)
         self._lent += 1
-        slot, sound = None, False
+        slot, sound, shop = None, False, _OFFLINE if offline else shop_of(url)
         try:
-            slot = await self._reuse((shop_of(url), rule), url) or await self._open(shop_of(url), rule)
-            slot.shown.add(url)
+            slot = await self._reuse((shop, rule)) or await self._open(shop, rule)
             self._renders += 1
             yield slot.tab
             sound = True
@@ -145,8 +149,23 @@ class BrowserPool:
                 self._take_back(slot, sound)
             self._lent -= 1
             self._turns.give()
+            self._restart_idle_timer()
+
+    def _restart_idle_timer(self) -> None:
+        if self._idle_timer:
+            self._idle_timer.cancel()
+        loop = asyncio.get_running_loop()
+        self._idle_timer = loop.call_later(IDLE_SECONDS, lambda: self._start_chore(self._close_if_idle()))
+
+    async def _close_if_idle(self) -> None:
+        async with self._starting:
+            if not self._lent:
+                self._idle.clear()
+                await self._stop_playwright()
 
     async def close(self) -> None:
+        if self._idle_timer:
+            self._idle_timer.cancel()
         for chore in self._chores:
             chore.cancel()
         await asyncio.gather(*self._chores, return_exceptions=True)
@@ -154,17 +173,18 @@ class BrowserPool:
             await self._stop_playwright()
         await self._resources.aclose()
 
-    async def _reuse(self, owner: tuple[str, Rule], url: str) -> _Slot | None:
+    async def _reuse(self, owner: tuple[str, Rule]) -> _Slot | None:
         while slot := next((slot for slot in reversed(self._idle) if slot.owner == owner), None):
             self._idle.remove(slot)
             if slot.parking and not slot.leaving:
                 slot.parking.cancel()
             elif slot.parking:
                 await asyncio.wait([slot.parking])
-            if self._is_fit(slot) and url not in slot.shown:
+            if self._is_fit(slot):
                 return slot
             self._start_chore(self._discard(slot))
-        while self._idle and len(self._idle) + self._lent > self._settings.browser_pages:
+        # A render is followed by its experiments, so each turn may have a live page and an offline one.
+        while self._idle and len(self._idle) + self._lent > 2 * self._settings.browser_pages:
             self._start_chore(self._discard(self._idle.pop(0)))
         return None
 
@@ -175,12 +195,13 @@ class BrowserPool:
     async def _open(self, shop: str, rule: Rule) -> _Slot:
         # A start that is cut short would leave a process which nothing knows of.
         browser = await asyncio.shield(self._running_browser())
+        proxy = self._dead_end if shop == _OFFLINE else rule.proxy
         try:
             async with asyncio.timeout(_OPEN_TIMEOUT):
-                context = await chrome.new_context(browser, user_agent(self._settings), rule)
+                context = await chrome.new_context(browser, user_agent(self._settings), rule, proxy)
                 page = await context.new_page()
-                tab = Tab(page, await context.new_cdp_session(page), shop, rule, self._settings)
-                await tab.navigation.start()
+                tab = Tab(page, await context.new_cdp_session(page), rule, self._settings)
+                await tab.network.start()
         except Exception as error:
             self._retire(browser)
             raise FetchFailed(Status.ERROR, "the browser did not open a page", Failure.BROWSER) from error
@@ -196,7 +217,11 @@ class BrowserPool:
                 self._retire(self._browser)
             if self._browser is None:
                 assert self._program
-                self._proxy = self._proxy or await self._resources.enter_async_context(guard_proxy(self._guard))
+                if self._proxy is None:
+                    self._proxy = await self._resources.enter_async_context(guard_proxy(self._guard))
+                    server = await asyncio.start_server(lambda _, writer: writer.close(), "127.0.0.1", 0)
+                    self._resources.callback(server.close)
+                    self._dead_end = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"
                 try:
                     self._playwright = self._playwright or await async_playwright().start()
                     self._browser = await chrome.launch(self._playwright, self._program, self._proxy)

@@ -1,7 +1,14 @@
 // Runs before a page's own scripts. It follows the requests and timers that may yet change the price, so that a
 // quiet page is read at once, a late price is waited for, and a page that polls for ever is not.
 (() => {
-  if (window !== top) return;
+  try {
+    top.document;
+  } catch {
+    return; // Another site's frame.
+  }
+  // The getters as they are before inputs.js watches the page's own use of them.
+  const statusOf = (Answer) => Object.getOwnPropertyDescriptor(Answer.prototype, "status").get;
+  const [fetchStatus, requestStatus] = [statusOf(Response), statusOf(XMLHttpRequest)];
   const { setTimeout: later, clearTimeout: cancel, requestAnimationFrame: nextFrame } = window;
   const now = performance.now.bind(performance);
   const pause = (ms) => new Promise((resolve) => later(resolve, ms));
@@ -21,17 +28,11 @@
   const repeats = new Map();
   const prices = new Set();
   const awaited = new WeakSet(); // Answers whose bodies are to be waited for, as their requests were.
-  const state = { restless: false, cached: false, lazy: new Set(), written: new Set(), changedAt: 0, failed: new Map() };
+  const state = { restless: false, lazy: new Set(), written: new Set(), changedAt: 0, failed: new Map() };
   let wake = () => {};
 
   const countRepeat = (key) => repeats.set(key, (repeats.get(key) ?? 0) + 1);
   const site = (host) => host.split(".").slice(-2).join(".");
-
-  function mayBeCached(header) {
-    const control = header("cache-control") ?? "";
-    if (/no-store|no-cache|max-age=0/.test(control)) return false;
-    return /max-age/.test(control) || !!(header("expires") ?? header("last-modified"));
-  }
 
   function wrap(owner, name, around) {
     if (owner?.[name]) owner[name] = new Proxy(owner[name], around);
@@ -48,7 +49,6 @@
     else state.restless = true;
     return (status, answer) => {
       if (answer && requests.has(request)) awaited.add(answer);
-      if (answer) state.cached ||= mayBeCached((name) => answer.headers?.get(name) ?? answer.getResponseHeader?.(name));
       if (status === 0 || status >= 400) state.failed.set(url.href, status);
       else if (typeof status === "number") state.failed.delete(url.href);
       if (waited === undefined) countRepeat(key);
@@ -59,7 +59,7 @@
 
   function follow(promise, end) {
     const failed = (error) => end(error?.name === "TypeError" ? 0 : null); // Not for one that the page aborted.
-    promise.then((answer) => (answer instanceof Response ? end(answer.status || null, answer) : end()), failed);
+    promise.then((answer) => (answer instanceof Response ? end(fetchStatus.call(answer) || null, answer) : end()), failed);
     return promise;
   }
 
@@ -86,7 +86,7 @@
   wrap(XMLHttpRequest.prototype, "send", {
     apply(send, self, args) {
       const end = begin(opened.get(self), args[0]);
-      self.addEventListener("loadend", () => end(self.status, self), { once: true });
+      self.addEventListener("loadend", () => end(requestStatus.call(self), self), { once: true });
       return send.apply(self, args);
     },
   });
@@ -230,15 +230,20 @@
 
   // Resolves when the page has come to rest, is on its way to another, or has had its time.
   state.settle = async (milliseconds) => {
-    const began = now();
+    let began = now();
     const deadline = began + milliseconds;
     while (now() < deadline && !state.leaving) {
       if (busy(began, deadline)) {
+        const before = now();
         await new Promise((resolve) => {
           const poll = later(resolve, 100);
           wake = () => (cancel(poll), resolve());
         });
         await pause(0);
+        // Time for which a slow machine kept the page from running does not count as calm.
+        const lag = Math.max(0, now() - before - 110);
+        began += lag;
+        if (state.changedAt) state.changedAt = Math.min(now(), state.changedAt + lag);
       } else {
         // What the last answer set off, such as a framework's update, runs in the next tasks.
         await pause(0);
@@ -247,6 +252,7 @@
       }
     }
   };
+  state.pause = pause;
   state.unanswered = () => [...requests].map((request) => request.url);
   state.frames = async () => {
     for (let count = 0; count < 2; count++) await Promise.race([new Promise((done) => nextFrame(done)), pause(250)]);

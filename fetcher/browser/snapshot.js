@@ -125,6 +125,12 @@
     return copy;
   }
 
+  // The frames that come from the page's own origin, each with its state.
+  function ownFrames() {
+    const frames = [...document.querySelectorAll("iframe")].filter((frame) => frame.contentDocument?.body?.firstChild);
+    return frames.map((frame) => [frame, frame.contentWindow[Symbol.for("pricewire")]]).filter(([, inner]) => inner).slice(0, 10);
+  }
+
   state.rest = async (milliseconds, scroll, layout) => {
     if (layout) state.layOut();
     const deadline = performance.now() + milliseconds;
@@ -133,6 +139,9 @@
     await settle();
     if (declineConsent()) await settle();
     if (await visitLazyPrices()) await settle();
+    const frames = ownFrames().map(([, inner]) => inner.settle(deadline - performance.now()));
+    // A frame that is removed meanwhile never answers.
+    if (frames.length) await Promise.race([Promise.all(frames), state.pause(deadline - performance.now())]).then(settle);
   };
 
   function brokenScript() {
@@ -147,6 +156,13 @@
     const findings = { written: [], shadows: false, heading, beneath: !!heading && isHidden(heading.parentElement) };
     if (document.body) annotate(document.body, false, findings);
     marked = true;
+    for (const [frame, inner] of ownFrames()) {
+      const [notes, ...lines] = inner.snapshot(limit).split("\n");
+      frame.setAttribute("data-pw-frame", lines.join("\n"));
+      findings.written.push(...JSON.parse(notes || '{"written": []}').written);
+      inner.failed.forEach((status, url) => state.failed.set(url, status));
+    }
+    const { used } = top[Symbol.for("pricewire")];
     const root = document.documentElement;
     root.toggleAttribute("data-pw-rendered", true);
     const html = (findings.shadows ? flattened(root, document.implementation.createHTMLDocument()) : root).outerHTML;
@@ -154,10 +170,15 @@
     const notes = JSON.stringify({
       written: findings.written,
       restless: state.restless,
-      cached: state.cached,
       broken_script: brokenScript(),
       failed: Object.fromEntries([...state.failed].slice(0, 100)),
       unanswered: state.unanswered().slice(0, 100),
+      inspected: [...used.inspected],
+      headers_read: [...used.headers].slice(0, 50),
+      channel: used.channel,
+      reads_clock: used.clock,
+      dates: [...used.dates],
+      next_turn: used.turn,
     });
     return html.length > limit ? "" : `${notes}\n<!doctype html>${html}`.toWellFormed();
   }

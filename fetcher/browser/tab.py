@@ -2,8 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import orjson
@@ -12,22 +11,19 @@ from pricewire.core.messages.leases import Failure
 from pricewire.core.reading import Status
 from pricewire.core.rules import Rule, Step
 from pricewire.core.settings import Settings
-from pricewire.extract import decode_page
-from pricewire.fetcher.browser.navigation import Admit, Journey, Navigation
+from pricewire.fetcher.browser.network import Exchange, Load, Network
+from pricewire.fetcher.cookies import may_send_secrets
 from pricewire.fetcher.failures import FetchFailed, too_large
-from pricewire.fetcher.http import Request, Response
+from pricewire.fetcher.http import Response
 
 if TYPE_CHECKING:
     from playwright.async_api import CDPSession, Page
-    from playwright.async_api import Response as PageResponse
 
 _STATE = 'window[Symbol.for("pricewire")]'
 _GRACE = 4.0
 """Seconds that a page may overrun its time before it counts as hung."""
-_CACHE_LIFE = 60.0
 _STEP_TIMEOUT = 5.0
-_MOST_EXCHANGES = 150
-_LARGEST_REPLY = 2**20
+_STORAGE = "indexeddb,cache_storage,file_systems"
 
 
 @dataclass(frozen=True)
@@ -38,82 +34,74 @@ class Snapshot:
     """The short texts with a number in them that scripts wrote."""
     restless: bool
     """The page polls, or listens to a socket."""
-    cached: bool
-    """The browser may answer one of its requests for data from its cache next time."""
     broken_script: str | None
     """The URL of a script of the shop's own that its server failed to send."""
     failed: dict[str, int]
     """The status of each of the page's requests that failed, by URL; 0 if there was no answer."""
     unanswered: list[str]
     """The URLs of its requests that were still under way when its time was up."""
-
-
-@dataclass(frozen=True)
-class Exchange:
-    """A request that the page made for data, and its answer."""
-
-    request: Request
-    status: int
-    text: str
-    is_script: bool
+    inspected: list[str]
+    """The URLs of the answers that its scripts looked at."""
+    headers_read: list[str]
+    channel: bool
+    """It opened a socket, a stream of events or a worker."""
+    reads_clock: bool
+    dates: list[float]
+    """The coming moments that its scripts worked out."""
+    next_turn: float | None
+    """When the present day, hour or minute ends, if a script asked which it is."""
 
 
 class Tab:
-    def __init__(self, page: "Page", session: "CDPSession", shop: str, rule: Rule, settings: Settings) -> None:
+    def __init__(self, page: "Page", session: "CDPSession", rule: Rule, settings: Settings) -> None:
         self.page = page
-        self.navigation = Navigation(session, shop, rule, settings.page_size_limit)
+        self.network = Network(session, rule, settings.page_size_limit)
         self.renders = 0
         self.restless = False
         self._session = session
         self._rule = rule
-        self._shop = shop
         self._settings = settings
         self._deadline = 0.0
         self._laid_out = False
-        self._has_visitor = False
-        self._cache_is_stale = False
+        self._origin: str | None = None
+        """Of the page that may have stored something."""
+        self._clock_script: str | None = None
         self._snapshot: Snapshot | None = None
-        self._responses: list[PageResponse] | None = None
 
     @property
     def document(self) -> Response:
         """The answer that the page came from, after all redirects."""
-        journey = self.navigation.journey
-        assert journey and journey.document
-        journey.document.redirects = tuple(journey.redirects)
-        return journey.document
+        load = self.network.load
+        assert load and load.document
+        load.document.redirects = tuple(load.redirects)
+        return load.document
 
-    async def open(
-        self,
-        url: str,
-        document: Response | None,
-        cookies: Mapping[str, str],
-        admit: Admit,
-        *,
-        record: bool,
-        layout: bool,
-    ) -> None:
+    @property
+    def exchanges(self) -> list[Exchange]:
+        """The page's requests so far, in the order in which it made them."""
+        return [replace(exchange) for exchange in self.network.load.exchanges.values()] if self.network.load else []
+
+    async def open(self, load: Load, *, layout: bool, ahead: int = 0) -> None:
+        """Load a page and take the rule's steps. `ahead` sets the page's clock forward, in seconds."""
         from playwright.async_api import Error
 
+        url = load.prefetched.url if load.prefetched else load.offer_url
         if "#" in url:
             await self.park()  # Or else the page that is there would take it for a jump within itself.
-        await self._forget_visitor()
-        if self._cache_is_stale or (self.renders and time.monotonic() > self._deadline + _CACHE_LIFE):
-            await self._session.send("Network.clearBrowserCache")
+        await asyncio.gather(self._forget_visitor(), self._set_clock(ahead))
         self.renders += 1
-        self._has_visitor = True
+        self._origin = "/".join(url.split("/")[:3])
         self._laid_out = layout or bool(self._rule.steps)
-        self._record(record)
-        own = self._rule.cookies if url.split("/")[2] == self._shop else {}
-        if jar := {**cookies, **own}:
-            root = "/".join(url.split("/")[:3])
-            await self.page.context.add_cookies([{"name": name, "value": jar[name], "url": root} for name in jar])
-        journey = self.navigation.journey = Journey(admit, document)
+        if (cookies := self._rule.cookies) and may_send_secrets(load.offer_url, url):
+            await self.page.context.add_cookies(
+                [{"name": n, "value": cookies[n], "url": self._origin} for n in cookies]
+            )
+        self.network.load = load
         try:
             await self.page.goto(url, wait_until="commit", timeout=self._settings.fetch_timeout * 1000)
         except Error as error:
             if "interrupted by another navigation" not in error.message:
-                raise journey.error or error from None
+                raise load.error or error from None
         await self.settle(self._settings.render_timeout)
         for number, step in enumerate(self._rule.steps, 1):
             await self._take(step, number)
@@ -128,10 +116,10 @@ class Tab:
             rest = f"{_STATE}.rest({left * 1000:.0f}, {scroll:d}, {self._laid_out:d})"
             script = f"{rest}.then(() => {_STATE}.leaving && {left > 0:d} ? null : {_STATE}.snapshot({limit}))"
             answer = await self._evaluate(script, left + _GRACE)
-            journey = self.navigation.journey
-            if journey and journey.error:
-                raise journey.error
-            if answer is not None and not (journey and journey.under_way):
+            load = self.network.load
+            if load and load.error:
+                raise load.error
+            if answer is not None and not (load and load.under_way):
                 break
             if not left:
                 raise FetchFailed(Status.ERROR, "the page timed out: it never finished loading", Failure.TIMEOUT)
@@ -140,7 +128,7 @@ class Tab:
             raise too_large(limit)
         notes, _, html = answer.partition("\n")
         self._snapshot = Snapshot(html, **orjson.loads(notes))
-        self.restless, self._cache_is_stale = self._snapshot.restless, self._snapshot.cached
+        self.restless = self._snapshot.restless
 
     @property
     def snapshot(self) -> Snapshot:
@@ -148,14 +136,8 @@ class Tab:
         assert self._snapshot
         return self._snapshot
 
-    async def exchanges(self) -> list[Exchange]:
-        """The page's requests for data, if it was opened with `record`."""
-        found = await asyncio.gather(*map(_exchange, self._responses or ()))
-        return [exchange for exchange in found if exchange]
-
     def finish(self) -> None:
-        self.navigation.end()
-        self._record(False)
+        self.network.end()
         self._snapshot = None
 
     async def park(self) -> None:
@@ -165,10 +147,24 @@ class Tab:
 
     async def _forget_visitor(self) -> None:
         """A currency or a variant that one offer's page has stored must not show on the next one's."""
-        if self._has_visitor:
-            storage = self._evaluate("localStorage.clear(); sessionStorage.clear()", _GRACE)
-            await asyncio.gather(storage, self._session.send("Network.clearBrowserCookies"))
-            self._has_visitor = False
+        if origin := self._origin:
+            await asyncio.gather(
+                self._evaluate("localStorage.clear(); sessionStorage.clear(); window.name = ''", _GRACE),
+                self._session.send("Storage.clearDataForOrigin", {"origin": origin, "storageTypes": _STORAGE}),
+                self._session.send("Network.clearBrowserCookies"),
+            )
+            self._origin = None
+
+    async def _set_clock(self, ahead: int) -> None:
+        if self._clock_script:
+            await self._session.send("Page.removeScriptToEvaluateOnNewDocument", {"identifier": self._clock_script})
+            self._clock_script = None
+        if ahead:
+            await self._session.send("Page.enable")
+            script = {"source": f'window[Symbol.for("pricewire.ahead")] = {ahead:d}'}
+            self._clock_script = (await self._session.send("Page.addScriptToEvaluateOnNewDocument", script))[
+                "identifier"
+            ]
 
     async def _evaluate(self, script: str, timeout: float) -> str | None:
         """None if the document was replaced meanwhile."""
@@ -203,36 +199,3 @@ class Tab:
                 raise
             detail = f"the rule no longer matches: step {number} cannot {step.action} {step.css!r}"
             raise FetchFailed(Status.ERROR, detail) from None
-
-    def _record(self, record: bool) -> None:
-        # Playwright reports responses only while someone listens, and that is a good part of a render's cost.
-        if self._responses is not None:
-            self.page.remove_listener("response", self._on_response)
-        self._responses = [] if record else None
-        if record:
-            self.page.on("response", self._on_response)
-
-    def _on_response(self, response: "PageResponse") -> None:
-        if self._responses is None:
-            return
-        kind = response.request.resource_type
-        if kind == "document" and response.frame == self.page.main_frame:
-            self._responses.clear()
-        elif kind in ("xhr", "fetch", "script") and len(self._responses) < _MOST_EXCHANGES:
-            self._responses.append(response)
-
-
-async def _exchange(response: "PageResponse") -> Exchange | None:
-    from playwright.async_api import Error
-
-    request = response.request
-    try:
-        async with asyncio.timeout(2):
-            body, headers = await asyncio.gather(response.body(), request.all_headers())
-    except (Error, TimeoutError):
-        return None  # A redirect, or a stream that never ends.
-    if len(body) > _LARGEST_REPLY:
-        return None
-    sent = Request(request.url, request.method, headers, request.post_data_buffer)
-    text = decode_page(body, response.headers.get("content-type"))
-    return Exchange(sent, response.status, text, request.resource_type == "script")

@@ -17,12 +17,12 @@ from pricewire.fetcher.crawling.addresses import Resolver, page_url
 from pricewire.fetcher.crawling.document import MOST_LINKS
 from pricewire.fetcher.crawling.search import opensearch_template, search_template
 from pricewire.fetcher.crawling.views import View, complete
-from pricewire.fetcher.examine import Job
 from pricewire.fetcher.failures import FetchFailed, failure_of, require_html
 from pricewire.fetcher.http import Request, Response
 from pricewire.fetcher.pages import read_html
 from pricewire.fetcher.strategy import FetchStrategy
 from pricewire.fetcher.visit import Visit
+from pricewire.fetcher.workers import Job
 
 # Below this size, handing a page to a thread costs more than parsing it.
 _LARGE_PAGE = 200_000
@@ -91,8 +91,8 @@ async def _read(visit: Visit, strategy: FetchStrategy, response: Response, view:
         return _NO_PRODUCT
     if visit.rule.price or visit.rule.availability:
         # A shop's pins are meant for its product pages, and would match a listing's first card as well.
-        unpinned = (await visit.examine(Job(shown.html, shown.url, None))).reading
-        if unpinned and unpinned.status is Status.NOT_PRODUCT:
+        unpinned = await visit.extract(Job(shown.html, shown.url, None))
+        if unpinned.status is Status.NOT_PRODUCT:
             return unpinned
     reading = await read_html(visit, shown.html, shown.url)
     if not reading.status.succeeded:

@@ -34,6 +34,7 @@ async def render(visit: Visit, response: Response, sent: Document, *, explore: b
     async with visit.render(response) as tab:
         if page_url(tab.document.url, "") != page_url(response.url, ""):
             return Rendered(None, destinations=[tab.document.url])
+        visit.keep_assets(tab.exchanges, None)
         first = await asyncio.to_thread(sent.in_state, sent.url, tab.snapshot.html)
         whole = not (tab.snapshot.failed or tab.snapshot.unanswered or tab.snapshot.broken_script)
         states, destinations = await _explore(tab) if explore and not first.nofollow else ([], [])

@@ -1,5 +1,4 @@
-"""Learns from renders how a shop's pages can be read without a browser. Nothing here does I/O.
+"""Reading an offer without the browser: the same inputs give the same reading.
 
-`learning` makes a `Recipe` of what renders showed. Its `calls` are filled in from a page's `facts`, their replies are
-cut down to a `view` of the one product, and the `judge` reads that or raises `Doubt`.
+`learn` turns a render's `Recording` into a `Program` by experiments, and `run` applies that to later inputs.
 """

@@ -5,7 +5,7 @@ from typing import Any
 
 from pricewire.core.messages.base import Frozen, Message
 from pricewire.core.messages.crawl import CrawlFindings, CrawlOrder
-from pricewire.core.messages.recipes import Lesson, RecipeBrief
+from pricewire.core.messages.recipes import RecipeBrief, RecipeUpdate
 from pricewire.core.reading import Amount, Availability, Reading
 from pricewire.core.rules import Rule
 
@@ -71,7 +71,7 @@ class _Fetch(Frozen):
     fresh_after: float | None = None
     """The offer's open request for a check when this was lent. The result answers it, whatever the clocks say."""
     memo: dict[str, Any] | None = None
-    """The fetchers' own note on this offer, such as validators. A result without one keeps the old."""
+    """The fetchers' own note on this offer, such as its program. A result without one keeps the old."""
 
 
 class Lease(_Fetch):
@@ -119,7 +119,7 @@ class Result(Message, _Fetch):
     """The canonical URL that permanent redirects led to, if it shows the same product."""
     canonical: str | None = None
     """Where the page says that it really lives. The offer moves there if that page gives the same reading."""
-    lesson: Lesson | None = None
+    recipe_update: RecipeUpdate | None = None
     explanation: dict[str, Any] | None = None
     set_aside: bool = False
     """Made by the scheduler, for a page whose fetchers keep falling silent."""

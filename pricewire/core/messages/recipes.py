@@ -20,13 +20,17 @@ class RecipeSummary(Frozen):
 
     rung: Via
     proven: bool = False
-    """For offers that were never rendered, too."""
+    """Experiments have proved a program for an offer of this shape."""
     requests: tuple[str, ...] = ()
     price: tuple[str, ...] = ()
-    """Where the price is. Several places have not been told apart yet."""
+    """The inputs that hold the price."""
+    proved: tuple[str, ...] = ()
+    """What the latest experiments showed."""
     renders: int = 0
+    render_causes: tuple[str, ...] = ()
+    """Why the last renders were needed, the latest first."""
     reason: str | None = None
-    """Why the shape is on the browser."""
+    """Why the latest render gave no program."""
 
 
 class RecipeBrief(Frozen):
@@ -37,8 +41,8 @@ class RecipeBrief(Frozen):
     body: str | None = None
 
 
-class Lesson(RecipeBrief):
-    """With a `body`, a better recipe. Without, word that the reading relied on the recipe of this epoch."""
+class RecipeUpdate(RecipeBrief):
+    """A newer recipe, which a result brings back."""
 
     summary: RecipeSummary | None = None
     audited_at: float | None = None

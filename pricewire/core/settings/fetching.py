@@ -10,7 +10,11 @@ class FetchingSettings(BaseModel):
     fetch_timeout: float = Field(20, gt=0, le=300, description="Most seconds for one request, its body included.")
     render_timeout: float = Field(12, gt=0, le=300, description="Most seconds for a rendered page's price to settle.")
     page_size_limit: int = Field(10 * 2**20, ge=1024, description="Most bytes of a page, after decompression.")
-    audit_interval: float = Field(600, gt=0, description="Most seconds for which a recipe is used without an audit.")
+    audit_interval: float = Field(
+        600,
+        gt=0,
+        description="Seconds after an offer's render for which a new price or stock is stored without another.",
+    )
     contact: str | None = Field(
         None, pattern=r"^[!-'*-~]+$", description="A URL or e-mail address for the User-Agent, so shops can reach you."
     )

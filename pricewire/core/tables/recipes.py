@@ -16,6 +16,4 @@ recipes = Table(
     Column("summary", Json),
     Column("learned_at", Time, nullable=False),
     Column("audited_at", Time),
-    # An offer that was read by the recipe since then, and so can be rendered to audit it.
-    Column("unaudited_offer_id", BigInteger),
 )

@@ -41,9 +41,10 @@ class Document:
         self._apply_styles(sheets)
 
     def _inline_frames(self) -> None:
-        """Put the content of each frame that the page itself holds (`srcdoc`) in the frame's place."""
-        for frame in self.tree.css("iframe[srcdoc]")[:_MOST_FRAMES] if b"srcdoc" in self.html else ():
-            inner = parse_html((frame.attrs.get("srcdoc") or "").encode())
+        """Put each frame's content in its place, where the page holds it or a render has added it."""
+        frames = self.tree.css("iframe:is([srcdoc], [data-pw-frame])") if b"iframe" in self.html else []
+        for frame in frames[:_MOST_FRAMES]:
+            inner = parse_html((frame.attrs.get("data-pw-frame") or frame.attrs.get("srcdoc") or "").encode())
             holder = parse_html(b"<div></div>").css("div")[0]
             for name in ("class", "id", "style", "hidden", "data-pw-hidden"):
                 if name in frame.attrs:

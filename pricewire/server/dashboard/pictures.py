@@ -100,17 +100,20 @@ class Pictures:
 
 async def _fetch(node: Node, url: str) -> bytes:
     # Late, since a process that plays no fetcher has had no use for these so far.
+    from pricewire.fetcher.assets import AssetCache
     from pricewire.fetcher.browser import BrowserPool
-    from pricewire.fetcher.examiners import Examiners
     from pricewire.fetcher.http import HttpClient
     from pricewire.fetcher.visit import Equipment, Visit
+    from pricewire.fetcher.workers import ExtractionPool
 
     control, target = node.scheduler.control, URL(url)
     target.username = target.password = ""
     no_browser = BrowserPool(node.settings.model_copy(update={"browser_pages": 0}), node.guard)
     lease = await control.borrow(canonical_url(url))
     http = HttpClient(node.settings, node.guard)
-    visit = Visit(lease, Equipment(node.settings, control, http, no_browser, Examiners()), time.monotonic())
+    visit = Visit(
+        lease, Equipment(node.settings, control, http, no_browser, ExtractionPool(), AssetCache(0)), time.monotonic()
+    )
     try:
         response = await visit.get(target.href, limit=LARGEST_PICTURE, headers=_ACCEPT)
         response.require_success()
