@@ -92,17 +92,18 @@ async def open_rig(rig=None, **settings):
 
 
 async def read_rightly(rig, shop, products):
-    """Check each product in turn, and give the rung of each reading. Any that is not the truth fails the test."""
-    rungs = []
+    """Check each product in turn, and give the tier of each reading. Any that is not the truth fails the test."""
+    tiers = []
     for product in products:
         reading = await rig.read(shop.url(product))
-        assert (reading.price, reading.currency, reading.availability) == shop.truth(product), (reading, rungs)
+        assert (reading.price, reading.currency, reading.availability) == shop.truth(product), (reading, tiers)
         assert reading.title == product.title
-        rungs.append(reading.via.value)
-    return rungs
+        tiers.append(reading.via.value)
+    return tiers
 
 
-async def taught(rig, shop, rung="replay"):
-    """Read the first three products, of which the third needs no browser. Gives those that were never seen."""
-    assert await read_rightly(rig, shop, shop.products[:3]) == ["browser", "browser", rung]
-    return shop.products[3:]
+async def learned(rig, shop, tier="replay"):
+    """Read two products twice: by a render, and then by `tier`. Returns them."""
+    products = shop.products[:2]
+    assert await read_rightly(rig, shop, products * 2) == ["browser", "browser", tier, tier]
+    return products

@@ -6,13 +6,13 @@ import pytest
 
 from pricewire.core.messages.recipes import shape_of
 from pricewire.core.rules import Rule
-from pricewire.fetcher.gist import Gist
 from pricewire.fetcher.http import Request
-from pricewire.fetcher.recipes.facts import Facts, Source
-from pricewire.fetcher.recipes.marks import marks_of
+from pricewire.fetcher.recipes.learn.noise import differences, plausible
+from pricewire.fetcher.recipes.learn.spans import template_of
+from pricewire.fetcher.recipes.lifecycle import Event, Recipe, Stage, advance
+from pricewire.fetcher.recipes.notation import spellings
 from pricewire.fetcher.recipes.safety import is_read_only
-from pricewire.fetcher.recipes.views import parse_reply
-from pricewire.fetcher.recipes.wire import fields_of, with_fields
+from pricewire.fetcher.recipes.times import dates_in
 
 
 @pytest.mark.parametrize(
@@ -37,6 +37,8 @@ def test_shapes(path, shape):
         ("GET", "/?add-to-cart=7", None, False),
         ("GET", "/api?do=addToBasket&id=7", None, False),
         ("GET", "/graphql?query=mutation{x}", None, False),
+        ("GET", "/api/track-jacket", None, True),
+        ("GET", "/cart.js", None, True),
         ("PUT", "/api/price", b"{}", False),
         ("POST", "/api/price", b'{"id": 7}', True),
         ("POST", "/api", b'{"id": 7}', False),
@@ -49,83 +51,81 @@ def test_shapes(path, shape):
     ],
 )
 def test_only_requests_that_change_nothing_are_safe(method, path, body, safe):
-    assert is_read_only(method, 200, fields_of(Request(f"https://shop.example{path}", method, {}, body))) is safe
+    request = Request(f"https://shop.example{path}", method, {}, body)
+    assert is_read_only(request, "https://shop.example/p/track-jacket") is safe
 
 
-def test_a_field_is_replaced_in_its_own_notation():
-    request = Request("https://shop.example/a/1?id=1&x=%7e&id=2", "POST", {}, b'{"v":{"id":1,"s":"1","ids":[1,2]}}')
-    changes = {"path:1": "a/b", "query:id": "5&6", "json:.v.id": "5", "json:.v.s": '5"', "json:.v.ids": "5"}
-    changed = with_fields(request, changes)
-    assert changed.url == "https://shop.example/a/a%2Fb?id=5%266&x=%7e"
-    assert changed.body == b'{"v":{"id":5,"s":"5\\"","ids":[5]}}'
+@pytest.mark.parametrize(
+    ("amount", "text", "later", "read"),
+    [
+        ("24.99", b"24.990", b"1500.000", "1500"),
+        ("24990", b"24.990", b"1.500.000", "1500000"),
+        ("1299.5", b"1.299,50", b"999,00", "999"),
+        ("20", b"20", b"19.5", "19.5"),
+        ("19.99", b"1999", b"250", "2.5"),
+        ("1299", "1\xa0299".encode(), "12\xa0345".encode(), "12345"),
+    ],
+)
+def test_a_notation_reads_other_amounts_as_it_read_the_first(amount, text, later, read):
+    notation = spellings(Decimal(amount))[text]
+    assert notation.pattern.fullmatch(later)
+    assert notation.read(later) == Decimal(read)
 
 
-def test_a_value_from_a_url_cannot_break_out_of_a_query():
-    inline = Source("url:/-1", '{ product(slug: "', '") { price } }')
-    assert Facts("https://shop.example/p/fan", None, {}, {}).value(inline) == '{ product(slug: "fan") { price } }'
-    assert Facts("https://shop.example/p/%22)%7Bx", None, {}, {}).value(inline) is None
+def cards(*numbers):
+    return "<ul>" + "".join(f'<li><a href="/p/{n}x">Jug {"abcdef"[n]}</a> ${n}.99</li>' for n in numbers) + "</ul>"
+
+
+def products(*numbers, more=""):
+    return "[" + ",".join(f'{{"id":{n},"name":"Jug {"abcdef"[n % 6]}"{more}}}' for n in numbers) + "]"
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "harmless", "suspect"),
+    [
+        ("<p>12 viewers", "<p>9 viewers", "<p>240 viewers", "<p>0 viewers"),
+        ('{"light":1}', '{"light":2}', '{"light":1}', '{"light":3}'),
+        (
+            '<a href="/x/9f3a61bc07/y">',
+            '<a href="/x/9f77e0d412/y">',
+            '<a href="/x/01d2c3b4a5/y">',
+            '<a href="/x/01d2c3b4a5/z">',
+        ),
+        ('{"t":"aB3+x/9Qz0=="}', '{"t":"Zk/2mm+41w=="}', '{"t":"p0p0p0p0p0+A"}', '{"t":"sold_out"}'),
+        (cards(1, 2), cards(1, 3), cards(4, 5, 0), cards(4).replace("</ul>", "<li>Sold out</li></ul>")),
+        (cards(1, 2), cards(2, 1), cards(), cards(1).replace("$", "<script>sale()</script>")),
+        (products(1, 2), products(3, 4), products(5), products(5, more=',"off":20')),
+        (products(1, 2), products(3, 4), products(), products(700)),
+    ],
+)
+def test_noise_is_no_more_than_what_was_seen_to_vary(first, second, harmless, suspect):
+    first, second, harmless, suspect = (f"200 \n\n{text}".encode() for text in (first, second, harmless, suspect))
+    template = template_of(first, differences(0, first, second, ("700",)))
+    assert [template.match(content) is not None for content in (first, second, harmless, suspect)] == [True] * 3 + [
+        False
+    ]
+
+
+def test_words_that_vary_and_ids_that_name_something_are_no_noise():
+    assert differences(0, b'200 \n\n{"s":"in_stock"}', b'200 \n\n{"s":"low_stock"}', ()) is None
+    first, second = (
+        b'200 \n\n{"chosen":"%s","all":["a1b2c3d4","e5f6a7b8"]}' % one for one in (b"a1b2c3d4", b"e5f6a7b8")
+    )
+    assert plausible([first], differences(0, first, second, ())) == []
 
 
 @pytest.mark.parametrize(
     "text",
-    [
-        '{"p": 1}',
-        ')]}\',\n{"p": 1}',
-        '/**/ typeof cb === "function" && cb({"p": 1});',
-        "a.b({p: 1})",
-        'var x = {"p": 1};',
-    ],
+    ["2031-05-01T00:00:00Z", "2031-05-01T09:00+09:00", "2031-04-30", "Thu, 01 May 2031 00:00:00 GMT", "1935360000000"],
 )
-def test_replies_are_unwrapped(text):
-    assert parse_reply(text) == {"p": 1}
+def test_dates_are_found_in_each_notation(text):
+    assert 1_935_360_000 in dates_in(f'{{"till":"{text}"}}'.encode())
 
 
-PAGE = """<meta name="csrf" content="{token}"><h1>Kettle</h1><p class="price">{price}</p><p>{left} left</p>
-<p>{viewers} people are looking</p>{banner}<div class="related"><div><a href="/p">Fan</a> {other}</div></div>
-<script>context = {{"at": {clock}}}</script>"""
-USUAL = {
-    "token": "a1b2c3" * 5,
-    "price": "$24.99",
-    "left": 3,
-    "viewers": 12,
-    "banner": "",
-    "other": "$5.00",
-    "clock": 1700000000,
-}
-
-
-def gist(**changes):
-    return Gist(PAGE.format(**USUAL | changes).encode())
-
-
-def test_a_gist_ignores_noise_and_nothing_else():
-    usual = gist().digest
-    assert gist(token="9Z-8y_7" * 4, viewers=40, other="$6.00", clock=1700000050).digest == usual
-    assert usual not in {gist(price="$24.49").digest, gist(left=0).digest, gist(banner="<b>Sold out</b>").digest}
-
-
-def test_a_gist_is_not_used_if_it_could_hide_a_new_price():
-    assert gist().covers(Decimal("24.99"))
-    assert not gist(price="250 kroner").covers(Decimal("250.00"))
-    assert not gist(price="", other="$24.99").covers(Decimal("24.99"))
-
-
-def test_a_gist_keeps_cents_that_look_like_a_counter_and_a_buy_box_that_has_an_upsell():
-    assert not gist(price="35,<sup>95 euro</sup>").covers(Decimal("35.95"))
-    box = '<div class="form has-upsell">{} <a href="/sizes">Sizes</a></div>'
-    assert gist(banner=box.format("In stock")).digest != gist(banner=box.format("Sold out")).digest
-
-
-@pytest.mark.parametrize(
-    ("markup", "usual", "others", "telling"),
-    [
-        ('<p data-sale-price="{}">', "", "0", "19.50"),
-        ("<p data-discount={}>", "0", "0.00", "5"),
-        ('<script type="application/json">{{"available": {}, "zoom": true}}</script>', "true", "true", "false"),
-        ('<meta itemprop="priceCurrency" content="{}">', "EUR", "EUR", "GBP"),
-    ],
-)
-def test_data_that_a_script_may_act_on_makes_a_new_mark(markup, usual, others, telling):
-    known, alike, new = (marks_of(markup.format(value), "https://a.example/p") for value in (usual, others, telling))
-    assert alike <= known
-    assert not new <= known
+def test_learning_pauses_after_three_failures_or_one_refutation():
+    recipe, stages = Recipe(), []
+    for event in (Event.FAILED, Event.FAILED, Event.FAILED, Event.PROVED, Event.FAILED, Event.REFUTED):
+        recipe = advance(recipe, event, 1000)
+        stages.append(recipe.stage_at(1001, pause=60))
+    assert stages == ["unproved", "unproved", "suspended", "proved", "proved", "suspended"]
+    assert recipe.stage_at(1060, pause=60) is recipe.stage_at(500, pause=60) is Stage.UNPROVED

@@ -73,9 +73,11 @@ def test_a_browser_that_does_not_exist_is_a_wrong_setting(tmp_path):
         Fetcher(loopback_settings(browser=tmp_path / "chromium"), Rig(), Rig().publish)
 
 
-def examiners():
+def workers():
     children = psutil.Process().children()
-    return [child for child in children if child.status() != "zombie" and "examine" in " ".join(child.cmdline())]
+    return [
+        child for child in children if child.status() != "zombie" and "fetcher.workers" in " ".join(child.cmdline())
+    ]
 
 
 @pytest.mark.skipif(os.cpu_count() < 2, reason="one core gets no processes")
@@ -85,20 +87,20 @@ async def test_a_backlog_of_pages_is_read_in_processes_whose_death_loses_nothing
 
         async def read_all():
             await asyncio.gather(*(read_rightly(rig, shop, [product]) for product in shop.products))
-            return examiners()
+            return workers()
 
         async with open_rig(browser_pages=0) as rig:
             (await eventually(read_all))[0].kill()
             await read_all()
-    assert not examiners()
+    assert not workers()
 
 
 RENDER_AND_WAIT = """
 import asyncio
 from tests.fetcher.rig import open_rig
-from tests.fetcher.shops import Shop
+from tests.fetcher.shops import Ajax
 async def main():
-    async with open_rig(render_timeout=60) as rig, Shop().open() as shop:
+    async with open_rig(render_timeout=60) as rig, Ajax().open() as shop:
         print("read by", (await rig.read(shop.url(shop.products[0]))).via, flush=True)
         await asyncio.Future()
 asyncio.run(main())

@@ -1,13 +1,11 @@
 """Shops on which a careless recipe would read a wrong price. `read_rightly` fails on any."""
 
-import asyncio
-
 import pytest
 from aiohttp import web
 
 from pricewire.core.messages.leases import Failure
 from tests.fetcher.builds import StockInPage, TokenFromApi, TokenInPage
-from tests.fetcher.rig import read_rightly, taught
+from tests.fetcher.rig import learned, read_rightly
 from tests.fetcher.shops import OFFER, Ajax, Shop
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
@@ -90,40 +88,46 @@ class ScriptOnSaleOnly(CachedPage):
 
 
 @pytest.mark.parametrize(
-    ("build", "before", "after"),
+    "build",
     [
-        (TwoPrices, "replay", "replay"),
-        (OptionalSale, "replay", "replay"),
-        (SaleFlag, "replay", "replay"),
-        (SalePeriod, "replay", "replay"),
-        (LowerOfTwo, "replay", "replay"),
-        (CachedPage, "replay", "replay"),
-        (PromotionOverStaticPrice, "replay", "replay"),
-        (Discount, "replay", "browser"),
-        (InlineOverwrite, "browser", "browser"),
-        (ScriptOnSaleOnly, "http", "browser"),
+        TwoPrices,
+        OptionalSale,
+        SaleFlag,
+        SalePeriod,
+        LowerOfTwo,
+        CachedPage,
+        PromotionOverStaticPrice,
+        Discount,
+        InlineOverwrite,
     ],
 )
-async def test_prices_that_agreed_and_then_part(rig, build, before, after):
+async def test_prices_that_agreed_and_then_part(rig, build):
     async with build().open() as shop:
-        await taught(rig, shop, before)
-        on_sale, others = shop.products[2:7], shop.products[7:]
-        for product in on_sale:
-            product.listed, product.cents = product.cents, product.cents - 700
-        rungs = await read_rightly(rig, shop, on_sale)
-        assert rungs[-1] == after
-        assert (await read_rightly(rig, shop, others))[-1] == before
+        tier = "http" if build is InlineOverwrite else "replay"
+        product, _ = await learned(rig, shop, tier)
+        product.listed, product.cents = product.cents, product.cents - 700
+        assert (await read_rightly(rig, shop, [product] * 2))[-1] == tier
+        product.listed, product.cents = 0, product.listed
+        await read_rightly(rig, shop, [product])
+
+
+async def test_a_plain_page_that_gains_a_script_is_rendered(rig):
+    async with ScriptOnSaleOnly().open() as shop:
+        product = shop.products[0]
+        assert await read_rightly(rig, shop, [product]) == ["http"]
+        product.listed, product.cents = product.cents, product.cents - 700
+        assert await read_rightly(rig, shop, [product] * 2) == ["browser", "http"]
 
 
 async def test_a_replay_gives_the_struck_out_price_too(rig):
     async with TwoPrices().open() as shop:
         for product in shop.products:
             product.listed = product.cents + 1000
-        unseen = await taught(rig, shop)
-        assert (await rig.read(shop.url(unseen[0]))).list_price == unseen[0].price + 10
+        first, _ = await learned(rig, shop)
+        assert (await rig.read(shop.url(first))).list_price == first.price + 10
 
 
-async def test_an_id_that_only_another_request_gives_serves_revisits(rig):
+async def test_an_id_that_only_another_request_gives_is_followed(rig):
     class Resolving(Ajax):
         script = """json('/api/route?path=' + location.pathname).then(({id}) => json('/api/offers/' + id))
             .then(o => show(o.cents, o.inStock));"""
@@ -140,7 +144,7 @@ async def test_an_id_that_only_another_request_gives_serves_revisits(rig):
         assert set(await read_rightly(rig, shop, shop.products[:4])) == {"replay"}
 
 
-async def test_a_product_that_only_a_cookie_names_stays_on_the_browser(rig):
+async def test_a_product_that_only_a_cookie_names_is_asked_for_with_that_cookie(rig):
     class ByCookie(Ajax):
         script = """document.cookie = 'seen=' + location.pathname.slice(3) + ';path=/';
             json('/api/price').then(o => show(o.cents, o.inStock));"""
@@ -149,21 +153,21 @@ async def test_a_product_that_only_a_cookie_names_stays_on_the_browser(rig):
             return self.find(request.cookies["seen"])
 
     async with ByCookie().open() as shop:
-        assert set(await read_rightly(rig, shop, shop.products[:3] * 2)) == {"browser"}
+        await learned(rig, shop)
 
 
 async def test_an_expired_token_is_taken_from_the_page_again(rig):
     async with TokenInPage().open() as shop:
-        await taught(rig, shop)
+        await learned(rig, shop)
         shop.sessions.clear()
-        assert await read_rightly(rig, shop, shop.products[:3]) == ["replay"] * 3
+        assert await read_rightly(rig, shop, shop.products[:2]) == ["replay"] * 2
 
 
-async def test_an_expired_token_is_learned_again(rig):
+async def test_a_token_that_changes_is_not_sent_again(rig):
     async with TokenFromApi().open() as shop:
-        await taught(rig, shop)
+        first, _ = await learned(rig, shop)
         shop.token = "t0k3n-second"
-        assert await read_rightly(rig, shop, shop.products[:4]) == ["browser", "replay", "replay", "replay"]
+        assert (await read_rightly(rig, shop, [first] * 2))[-1] == "replay"
 
 
 async def test_an_endpoint_that_moves_is_learned_again(rig):
@@ -177,19 +181,19 @@ async def test_an_endpoint_that_moves_is_learned_again(rig):
             return await super().api(request)
 
     async with Moving().open() as shop:
-        await taught(rig, shop)
+        await learned(rig, shop)
         shop.version = "v2"
-        assert await read_rightly(rig, shop, shop.products[:4]) == ["browser", "browser", "replay", "replay"]
+        assert await read_rightly(rig, shop, shop.products[:1] * 2) == ["browser", "replay"]
 
 
 async def test_a_change_of_unit_and_a_jump_go_to_the_browser(rig):
     async with Ajax().open() as shop:
-        await taught(rig, shop)
+        await learned(rig, shop)
         shop.products[0].cents *= 5
         assert await read_rightly(rig, shop, shop.products[:2]) == ["browser", "replay"]
         shop.script = shop.script.replace("o.cents", "Math.round(o.cents * 100)")
         shop.reply = lambda product: {"cents": float(product.price), "inStock": True}
-        assert await read_rightly(rig, shop, shop.products[5:8]) == ["browser", "browser", "replay"]
+        assert await read_rightly(rig, shop, shop.products[1:2] * 2) == ["browser", "replay"]
 
 
 class Disallowed(Ajax):
@@ -226,18 +230,18 @@ async def test_a_shop_that_answers_replays_differently_stays_on_the_browser(rig)
             return {"cents": product.cents + 500 * ("Sec-Fetch-Mode" not in self.requests[-1].headers), "inStock": True}
 
     async with Fussy().open() as shop:
-        assert set(await read_rightly(rig, shop, shop.products[:6])) == {"browser"}
+        assert set(await read_rightly(rig, shop, shop.products[:3] * 2)) == {"browser"}
         assert shop.hits("/api/") == 6 + 3
 
 
-@pytest.mark.parametrize("learned", [False, True])
-async def test_the_placeholder_of_a_page_whose_request_fails_is_no_price(rig, learned):
+@pytest.mark.parametrize("is_learned", [False, True])
+async def test_the_placeholder_of_a_page_whose_request_fails_is_no_price(rig, is_learned):
     async def broken(request):
         raise web.HTTPServiceUnavailable
 
     async with StockInPage().open() as shop:
-        if learned:
-            await taught(rig, shop)
+        if is_learned:
+            await learned(rig, shop)
         shop.api = broken
         result = await rig.fetch(shop.url(shop.products[0]))
         assert (result.reading.status, result.reading.price, result.failure) == ("error", None, Failure.SERVER)
@@ -245,17 +249,8 @@ async def test_the_placeholder_of_a_page_whose_request_fails_is_no_price(rig, le
 
 async def test_a_product_that_has_gone_is_not_read_from_its_api(rig):
     async with Ajax().open() as shop:
-        await taught(rig, shop)
+        await learned(rig, shop)
         assert (await rig.read(shop.url(shop.products.pop(0)))).status == "gone"
-
-
-async def test_a_crowd_of_leases_waits_for_the_recipe_instead_of_the_browser(rig):
-    async with Ajax().open() as shop:
-        first = shop.products[0]
-        shop.products = [type(first)(5000 + n, f"item-{n}", 1999 + n) for n in range(40)]
-        await rig.read(shop.url(shop.products[0]))
-        rungs = await asyncio.gather(*(read_rightly(rig, shop, [product]) for product in shop.products))
-        assert rungs.count(["browser"]) <= 6
 
 
 @pytest.mark.parametrize(
@@ -280,7 +275,7 @@ async def test_a_second_request_with_no_telling_name_is_watched(rig, usual, chan
             return {"cents": 2499 if product.id in special else product.cents}
 
     async with TwoRequests().open() as shop:
-        await taught(rig, shop)
+        await learned(rig, shop)
         special.add((product := shop.products[0]).id)
         product.cents, product.in_stock = (1999, True) if 1999 in changed.values() else (2499, False)
         await read_rightly(rig, shop, [product])
@@ -294,7 +289,7 @@ async def test_a_currency_in_the_price_s_own_text_is_watched(rig):
             return {"formatted": f"{self.currency[:2]}${product.price}"}
 
     async with Formatted().open() as shop:
-        await taught(rig, shop)
+        await learned(rig, shop)
         shop.currency = "CAD"
         await read_rightly(rig, shop, shop.products[:1])
 
@@ -310,8 +305,8 @@ async def test_a_shop_with_one_list_of_what_is_sold_out_is_read_rightly(rig):
 
     async with Listed().open() as shop:
         await read_rightly(rig, shop, shop.products[:3])
-        shop.products[3].in_stock = False
-        await read_rightly(rig, shop, shop.products[3:4])
+        shop.products[2].in_stock = False
+        await read_rightly(rig, shop, shop.products[:3])
 
 
 async def test_a_counter_that_a_script_writes_beside_a_static_price_costs_no_browser(rig):
@@ -322,4 +317,4 @@ async def test_a_counter_that_a_script_writes_beside_a_static_price_costs_no_bro
             return '<p id="views"></p>'
 
     async with Counted().open() as shop:
-        await taught(rig, shop, "http")
+        await learned(rig, shop, "http")

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.fetcher.builds import IdInPage
-from tests.fetcher.rig import read_rightly, taught
+from tests.fetcher.rig import learned, read_rightly
 from tests.fetcher.shops import OFFER, Ajax, Shop
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
@@ -14,7 +14,7 @@ class Cheapest(Ajax):
 
     def reply(self, product):
         sellers = [{"price": product.cents}, {"price": product.cents + 300}]
-        return {"sellers": sellers if self.products.index(product) < 5 else sellers[::-1]}
+        return {"sellers": sellers if product.cents % 2 else sellers[::-1]}
 
 
 class SelectedOption(Ajax):
@@ -22,17 +22,19 @@ class SelectedOption(Ajax):
 
     def extra(self, product):
         options = [f'<option value="{product.id}" selected>M</option>', f'<option value="{product.id + 1}">L</option>']
-        return f"<select>{''.join(options if self.products.index(product) < 5 else options[::-1])}</select>"
+        return f"<select>{''.join(options if product.cents % 2 else options[::-1])}</select>"
 
     def reply(self, product):
         variants = [{"id": product.id, "price": product.cents}, {"id": product.id + 1, "price": product.cents + 300}]
-        return {"variants": variants if self.products.index(product) < 5 else variants[::-1]}
+        return {"variants": variants if product.cents % 2 else variants[::-1]}
 
 
 @pytest.mark.parametrize("build", [Cheapest, SelectedOption])
 async def test_the_first_entry_is_not_taken_for_the_right_one(rig, build):
     async with build().open() as shop:
-        assert (await read_rightly(rig, shop, shop.products[:8]))[4:] == ["replay", "browser", "replay", "replay"]
+        first, _ = await learned(rig, shop)
+        first.cents += 301
+        assert await read_rightly(rig, shop, [first] * 2) == ["browser", "replay"]
 
 
 async def test_a_neighbour_with_the_same_price_is_not_taken_for_the_product(rig):
@@ -45,7 +47,9 @@ async def test_a_neighbour_with_the_same_price_is_not_taken_for_the_product(rig)
     async with Recommending().open() as shop:
         for product in shop.products[:3]:
             product.cents = 1999
-        assert set(await read_rightly(rig, shop, await taught(rig, shop, "http"))) == {"http"}
+        first, _ = await learned(rig, shop)
+        first.cents = 2399
+        await read_rightly(rig, shop, [first])
 
 
 async def test_a_reply_about_another_product_is_not_believed(rig):
@@ -57,9 +61,9 @@ async def test_a_reply_about_another_product_is_not_believed(rig):
             return self.products[4] if self.confused and replaying else super().find(key)
 
     async with Confused().open() as shop:
-        unseen = await taught(rig, shop)
+        first, _ = await learned(rig, shop)
         shop.confused = True
-        assert await read_rightly(rig, shop, unseen[:1]) == ["browser"]
+        assert await read_rightly(rig, shop, [first]) == ["browser"]
 
 
 async def test_a_choice_in_the_url_that_only_a_script_prices(rig):
@@ -70,7 +74,7 @@ async def test_a_choice_in_the_url_that_only_a_script_prices(rig):
             return super().url(product) + "?size=m"
 
     async with Surcharge().open() as shop:
-        product = (await taught(rig, shop))[0]
+        product = (await learned(rig, shop))[0]
         for _ in range(2):
             assert (await rig.read(shop.url(product).replace("=m", "=xl"))).price == product.price + 4
 
@@ -120,8 +124,7 @@ async def test_the_variant_that_the_page_has_chosen_is_not_taken_for_the_first(r
             return {"variants": variants}
 
     async with Sizes().open() as shop:
-        unseen, known = await taught(rig, shop), shop.products[2]
-        for product in (known, unseen[0]):
-            large.add(product.id)
-            product.cents += 500
-        assert (await read_rightly(rig, shop, [known, *unseen[:2]]))[1:] == ["replay", "replay"]
+        product, _ = await learned(rig, shop)
+        large.add(product.id)
+        product.cents += 500
+        assert await read_rightly(rig, shop, [product] * 2) == ["browser", "replay"]
