@@ -35,6 +35,7 @@ def broken_promises(world: World, found: Evidence) -> dict[str, list[str]]:
         "acknowledged views with no fresh reading": (
             (url, price) for url, price in world.acknowledged if url not in history or history[url][-1] > price
         ),
+        "old prices called fresh": (answer for answer in world.answered if answer[2] > answer[1]),
         "duplicates or steps back in history": (
             (url, prices) for url, prices in history.items() if any(new >= old for old, new in pairwise(prices))
         ),

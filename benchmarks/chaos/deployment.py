@@ -7,6 +7,7 @@ import signal
 import sys
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -96,3 +97,8 @@ class Api:
 
     async def view(self, url: str) -> bool:
         return await self.call("POST", "/v1/events", {"type": "browse", "url": url, "max_age": 0}) is not None
+
+    async def fresh_price(self, url: str) -> Decimal | None:
+        """None unless the server calls its answer fresh."""
+        answer = await self.call("GET", "/v1/price", url=url, max_age="0", wait="3")
+        return Decimal(answer["price"]) if answer and not answer["stale"] else None

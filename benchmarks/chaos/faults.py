@@ -14,6 +14,7 @@ from sqlalchemy import Engine, select
 
 from benchmarks.chaos.deployment import Process, wait_for
 from benchmarks.harness.cluster import Services
+from benchmarks.harness.fake_clock import FakeClock
 from pricewire.core import clock
 from pricewire.core.bus import log_store
 from pricewire.core.bus.kafka_producer import Record
@@ -30,12 +31,14 @@ _LONG_FREEZE = 10
 _SPREAD = 6.0
 """Seconds over which the faults of a burst begin."""
 _MALFORMED = (b"", b"\xff\x00{", b'{"version": 99}', b"[1, 2]", b'{"id": "x", "type": "price.changed", "price": "?"}')
+_CLOCK_OFFSETS = (0, -90, -3600, -3 * 86_400, 90, 3600, 3 * 86_400)
 _NEVER_SERVED = Decimal("899.99")
 Fault = Callable[[], Coroutine[Any, Any, object]]
 
 
 class Faults:
-    def __init__(self, seed: int, processes: Sequence[Process], engine: Engine) -> None:
+    def __init__(self, seed: int, processes: Sequence[Process], engine: Engine, wall_clock: FakeClock) -> None:
+        self._clock = wall_clock
         self._random = random.Random(seed)
         self._processes = processes
         self._engine = engine
@@ -48,6 +51,7 @@ class Faults:
             ("duplicate messages", partial(self._inject, self._duplicates), 2),
             ("late results", partial(self._inject, self._late), 2),
             ("malformed messages", partial(self._inject, self._malformed), 2),
+            ("set the clock", self._set_clock, 3),
         ]
 
     def for_embedded(self) -> None:
@@ -97,6 +101,10 @@ class Faults:
             await asyncio.sleep(self._random.uniform(0, 2))
             if victims := working():
                 return self._random.choice(victims)
+
+    async def _set_clock(self) -> None:
+        """Pricewire's processes jump together. The back ends, the shop and the subscriber keep the true time."""
+        self._clock.set(self._random.choice([offset for offset in _CLOCK_OFFSETS if offset != self._clock.offset]))
 
     async def _kill(self, role: str) -> None:
         (await self._victim(role)).kill()

@@ -19,6 +19,7 @@ from benchmarks.chaos.faults import LEASE_SECONDS, Faults
 from benchmarks.chaos.world import FIRST_PRICE, World
 from benchmarks.harness import progress
 from benchmarks.harness.cluster import as_variables, own_services
+from benchmarks.harness.fake_clock import FakeClock
 from pricewire.core.bus.topics import PRICE_EVENTS
 from pricewire.core.engines import database_url, open_engine
 from pricewire.core.settings import Settings
@@ -63,12 +64,13 @@ async def run_size(roles: list[str], fault_count: int, seed: int, folder: Path) 
         engine = open_engine(url, writing=False)
         stack.callback(engine.dispose)
         (folder / "home").mkdir()
-        faults, world = Faults(seed, processes, engine), World(seed)
+        wall_clock = FakeClock(folder / "clock")
+        faults, world = Faults(seed, processes, engine, wall_clock), World(seed)
         if services:
             faults.for_cluster(services, backends["kafka_bootstrap"])
         else:
             faults.for_embedded()
-        variables = as_variables(settings | backends) | witness.install(folder)
+        variables = as_variables(settings | backends) | witness.install(folder) | wall_clock.variables
         async with (
             world.open(),
             aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(10)) as http,
@@ -81,6 +83,7 @@ async def run_size(roles: list[str], fault_count: int, seed: int, folder: Path) 
     outcome.broken = broken_promises(world, evidence)
     outcome.counts = {
         "views acknowledged": len(world.acknowledged),
+        "prices answered as fresh": len(world.answered),
         "changes stored": sum(map(len, evidence.history.values())),
         "repeats seen by an observer": _repeats([event.id for event in evidence.observed["witness"]]),
         "webhooks repeated": _repeats([hook.id for hook in world.webhooks]),
@@ -100,7 +103,7 @@ async def _torment(api: Api, world: World, faults: Faults, fault_count: int) -> 
     await faults.finish()
     alert = {"shop": world.address, "below": str(FIRST_PRICE), "cooldown": 0, "notify": [f"{world.address}/hook"]}
     await wait_for(lambda: api.call("POST", "/v1/alerts", alert), "the alert to be made")
-    async with running(world.shop(api.view)):
+    async with running(world.shop(api.view), world.ask(api.fresh_price)):
         await recovery()
         schedule = itertools.islice(faults.schedule(), fault_count)
         while burst := list(itertools.islice(schedule, _IN_A_BURST)):

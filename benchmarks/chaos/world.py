@@ -36,6 +36,8 @@ class World:
         self.served: defaultdict[str, set[Decimal]] = defaultdict(set)
         self.acknowledged: list[tuple[str, Decimal]] = []
         """Each view that got a 202, with the price just before it was sent."""
+        self.answered: list[tuple[str, Decimal, Decimal]] = []
+        """Each answer that was called fresh: the price just before it was asked for, and the one that it gave."""
         self.webhooks: list[Webhook] = []
 
     @asynccontextmanager
@@ -65,6 +67,15 @@ class World:
                     del views[url]
                     views[next(new_urls)] = 0
             await asyncio.sleep(self._random.uniform(0, 2 * _SECONDS_BETWEEN_VIEWS))
+
+    async def ask(self, fresh_price: Callable[[str], Awaitable[Decimal | None]]) -> None:
+        """Cut the price of an offer that nobody views and ask for it, again and again."""
+        for turn in itertools.count():
+            url = f"{self.address}/p/asked-{turn // 20}"
+            price = self.prices[url] = self.prices.get(url, FIRST_PRICE) - Decimal("0.10")
+            if (answer := await fresh_price(url)) is not None:
+                self.answered.append((url, price, answer))
+            await asyncio.sleep(1)
 
     def was_alerted(self, url: str, price: Decimal) -> bool:
         return any(hook.accepted and hook.url == url and hook.price <= price for hook in reversed(self.webhooks))

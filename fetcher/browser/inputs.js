@@ -3,7 +3,7 @@
   const state = window[Symbol.for("pricewire")];
   if (!state) return;
   const used = (top[Symbol.for("pricewire")].used ??= {
-    inspected: new Set(), headers: new Set(), dates: new Set(), clock: false, turn: Infinity, channel: false,
+    inspected: new Set(), headers: new Set(), dates: new Set(), decoded: new Set(), clock: false, turn: Infinity, channel: false,
   });
 
   // Calls `note` after each use of a method or a getter.
@@ -35,6 +35,11 @@
   for (const name of ["WebSocket", "EventSource", "Worker", "SharedWorker"]) {
     if (window[name]) window[name] = new Proxy(window[name], { construct: (...args) => ((used.channel = true), Reflect.construct(...args)) });
   }
+
+  // A date may be in a part of the inputs that has to be decoded first.
+  watch(window, ["atob", "decodeURIComponent", "decodeURI", "unescape"], (owner, [given], text) => {
+    if (text !== given && /\d{4}|\d:\d/.test(text) && used.decoded.size < 200) used.decoded.add(text.slice(0, 200_000));
+  });
 
   // An experiment sets the page's clock ahead, by this many seconds.
   const Native = Date;

@@ -178,6 +178,7 @@
       channel: used.channel,
       reads_clock: used.clock,
       dates: [...used.dates],
+      decoded: [...used.decoded].map((text) => text.toWellFormed()),
       next_turn: used.turn,
     });
     return html.length > limit ? "" : `${notes}\n<!doctype html>${html}`.toWellFormed();

@@ -48,6 +48,8 @@ class Snapshot:
     reads_clock: bool
     dates: list[float]
     """The coming moments that its scripts worked out."""
+    decoded: list[str]
+    """The texts with figures that its scripts took out of Base64 or percent-encoding."""
     next_turn: float | None
     """When the present day, hour or minute ends, if a script asked which it is."""
 

@@ -33,6 +33,7 @@ class Hint(Frozen):
     """Where noise was seen on one page, and so may be on the others. Each offer's experiments must still prove it."""
 
     before: str
+    after: str
     slot: Slot
 
 

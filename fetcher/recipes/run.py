@@ -7,9 +7,7 @@ from pricewire.core.money import with_minor_digits
 from pricewire.core.reading import Availability, Reading
 from pricewire.fetcher.recipes.program import Program, Step, Values, endpoint_of
 from pricewire.fetcher.recipes.template import Kind, Slot
-from pricewire.fetcher.recipes.times import moments_of
-
-_CLOCKS_DIFFER = 60
+from pricewire.fetcher.recipes.times import CLOCKS_DIFFER, moments_of
 
 
 class RecipeMiss(Exception):
@@ -52,7 +50,7 @@ def run(program: Program, values: Values, now: float) -> Reading:
 def _keeps_its_tense(slot: Slot, value: bytes, program: Program, now: float) -> bool:
     """Whether a time that was in the future still is, and one that was not is not."""
     moment = min(moment for moment in moments_of(value) if moment >= slot.low)
-    return (moment > now + _CLOCKS_DIFFER) == (slot.low > program.rendered_at + _CLOCKS_DIFFER)
+    return (moment > now + CLOCKS_DIFFER) == (slot.low > program.rendered_at + CLOCKS_DIFFER)
 
 
 def _is_proved(price: Decimal | None, program: Program) -> bool:

@@ -7,6 +7,8 @@ from email.utils import formatdate, parsedate_to_datetime
 
 from pricewire.core.clock import DAY
 
+CLOCKS_DIFFER = 60
+"""Seconds by which a shop's "now" may be ahead of ours."""
 _ISO = rb"20\d\d-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d)?"
 _HTTP = rb"[A-Z][a-z]{2}, \d\d [A-Z][a-z]{2} 20\d\d \d\d:\d\d:\d\d (?:GMT|[+-]\d{4})"
 _EPOCH = rb"[12]\d{9}(?:\d{3}|\.\d+)?(?![0-9A-Za-z])"

@@ -11,16 +11,15 @@ import os
 import sys
 from asyncio.subprocess import DEVNULL, PIPE, Process
 from contextlib import AsyncExitStack, suppress
-from pathlib import Path
 from typing import Self
 
 from pricewire.core.guard import AddressGuard
 from pricewire.core.guard_proxy import guard_proxy
 from pricewire.core.tasks import settle_future
-from pricewire.observers.alerts.queue import Outcome
+from pricewire.observers.alerts.outcomes import Outcome
 
 _TIMEOUT_SECONDS = 90
-_WORKER = Path(__file__).with_name("apprise_worker.py")
+_WORKER = "pricewire.observers.alerts.apprise_worker"
 
 
 class AppriseSender:
@@ -32,7 +31,7 @@ class AppriseSender:
         self._started = AsyncExitStack()
         self._process: Process | None = None
         self._numbers = itertools.count()
-        self._waiting: dict[int, asyncio.Future[bool]] = {}
+        self._waiting: dict[int, asyncio.Future[Outcome]] = {}
 
     async def __aenter__(self) -> Self:
         return self
@@ -40,18 +39,18 @@ class AppriseSender:
     async def __aexit__(self, *_: object) -> None:
         await self._started.aclose()
 
-    async def send(self, target: str, title: str, text: str) -> Outcome:
+    async def send(self, target: str, title: str, text: str, progress: list[str]) -> Outcome:
+        """`progress` is what earlier attempts at this message have reached."""
         async with self._starting:
             process = self._process or await self._start()
         assert process.stdin is not None
         number = next(self._numbers)
-        self._waiting[number] = sent = asyncio.get_running_loop().create_future()
+        sent: asyncio.Future[Outcome] = asyncio.get_running_loop().create_future()
+        self._waiting[number] = sent
         try:
             async with asyncio.timeout(_TIMEOUT_SECONDS):
-                process.stdin.write(json.dumps([number, target, title, text]).encode() + b"\n")
-                if await sent:
-                    return Outcome("delivered", "sent")
-                return Outcome("failed", "the service is unreachable, is not a public address, or refused the message")
+                process.stdin.write(json.dumps([number, target, title, text, progress]).encode() + b"\n")
+                return await sent
         except TimeoutError:
             return Outcome("failed", f"no answer within {_TIMEOUT_SECONDS} seconds")
         finally:
@@ -64,7 +63,7 @@ class AppriseSender:
         # Without NETRC, the operator's own logins would go to the hosts that subscribers name.
         environment = inherited | {"http_proxy": proxy, "https_proxy": proxy, "NETRC": os.devnull}
         self._process = process = await asyncio.create_subprocess_exec(
-            sys.executable, "-P", str(_WORKER), stdin=PIPE, stdout=PIPE, stderr=DEVNULL, env=environment
+            sys.executable, "-P", "-m", _WORKER, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, env=environment
         )
         self._started.push_async_callback(_end, process, asyncio.create_task(self._read_answers(process)))
         return process
@@ -73,13 +72,13 @@ class AppriseSender:
         assert process.stdout is not None
         try:
             async for line in process.stdout:
-                number, sent = json.loads(line)
+                number, outcome = json.loads(line)
                 if number in self._waiting:
-                    settle_future(self._waiting[number], sent)
+                    settle_future(self._waiting[number], Outcome(**outcome))
         finally:
             self._process = None
             for unanswered in self._waiting.values():
-                settle_future(unanswered, False)
+                settle_future(unanswered, Outcome("failed", "the process that runs Apprise has ended"))
 
 
 async def _end(process: Process, reading: asyncio.Task[None]) -> None:

@@ -10,6 +10,7 @@ from pricewire.core.alerts import OfferNews, Scope, UnreadableOffer
 from pricewire.core.bus import Bus
 from pricewire.core.engines import Lock, take_turn
 from pricewire.core.offers import OFFER_READINGS
+from pricewire.core.reading import Status
 from pricewire.core.tables.alerts import alerts, watches
 from pricewire.core.tables.ingest import readings
 from pricewire.core.tables.scheduler import offer_tags, offers
@@ -36,8 +37,9 @@ def do_due_chores(connection: Connection, bus: Bus, now: float) -> float | None:
         unsurveyed = store.load_alerts(connection, ACTIVE, _UNSURVEYED, limit=1)
         for alert in unsurveyed:
             survey(current, alert)
-    for alert in store.load_alerts(connection, ACTIVE, _SURVEYED, alerts.c.digest_at <= now, limit=20):
-        _send_digest(connection, bus, alert, now)
+    with alert_round(connection, bus, now) as current:
+        for alert in store.load_alerts(connection, ACTIVE, _SURVEYED, alerts.c.digest_at <= now, limit=20):
+            _send_digest(current, alert)
     next_review = select(watches.c.review_at).select_from(_ACTIVE_WATCHES).where(watches.c.review_at.is_not(None))
     times = [
         now if unsurveyed else None,
@@ -62,13 +64,26 @@ def survey(current: Round, alert: StoredAlert) -> None:
 
 
 def outdated_products(connection: Connection) -> list[int]:
-    """The product alerts whose product has gained or lost an offer. Only a new cheapest one makes an event."""
-    query = select(alerts.c.id, alerts.c.offer_id, watches.c.offer_id.label("watched")).select_from(_ACTIVE_WATCHES)
+    """The product alerts to review although no event has come.
+
+    Their product has gained or lost an offer, or one of its offers has been checked. A check that finds no change
+    makes no event, yet it may show that a shop has begun or ceased to fail, and the exchange rates may be new.
+    """
+    checked = (readings.c.sequence > watches.c.sequence) & readings.c.priced_at.is_not(None)
+    query = (
+        select(alerts.c.id, alerts.c.offer_id, watches.c.offer_id.label("watched"), checked.label("checked"))
+        .select_from(_ACTIVE_WATCHES.outerjoin(readings, readings.c.offer_id == watches.c.offer_id))
+        .where(alerts.c.scope == Scope.PRODUCT.value)
+    )
     watched: defaultdict[tuple[int, int], set[int]] = defaultdict(set)
-    for row in connection.execute(query.where(alerts.c.scope == Scope.PRODUCT.value)):
+    outdated = set()
+    for row in connection.execute(query):
         watched[row.id, row.offer_id].add(row.watched)
+        if row.checked:
+            outdated.add(row.id)
     members = sights.fellow_offers(connection, {offer_id for _, offer_id in watched})
-    return [alert_id for (alert_id, offer_id), covered in watched.items() if covered != members[offer_id]]
+    outdated |= {alert_id for (alert_id, offer_id), covered in watched.items() if covered != members[offer_id]}
+    return sorted(outdated)
 
 
 def review_products(connection: Connection, bus: Bus, alert_ids: list[int], now: float) -> None:
@@ -104,18 +119,21 @@ def tell_of_unreadable(connection: Connection, bus: Bus, now: float, after: floa
         connection.execute(update(watches).where(its), told)
 
 
-def _send_digest(connection: Connection, bus: Bus, alert: StoredAlert, now: float) -> None:
+def _send_digest(current: Round, alert: StoredAlert) -> None:
+    connection = current.connection
     gathered = (watches.c.alert_id == alert.id) & watches.c.for_digest.is_not(None)
     rows = connection.execute(select(watches.c.for_digest, watches.c.memory).where(gathered)).all()
     entries = [(OfferNews.model_validate(row.for_digest), Memory.model_validate(row.memory)) for row in rows]
     latest = sights.seen_lately(connection, [news.offer_id for news, _ in entries])
     standing = []
     for news, memory in entries:
-        if (seen := latest.get(news.offer_id)) and _is_still_news(alert, news, memory, seen):
-            standing.append(news.model_copy(update={"price": seen.news.price, "at": seen.news.at}))
+        if (seen := latest.get(news.offer_id)) and seen.status is not Status.GONE:
+            seen = seen.in_currency(news.currency, current.rates_for(alert))
+            if _is_still_news(alert, news, memory, seen):
+                standing.append(seen.published(news.model_copy(update={"price": seen.news.price, "at": seen.news.at})))
     if standing:
         listed = [news.model_dump(mode="json") for news in sorted(standing, key=_deepest_first)[:_LISTED_OFFERS]]
-        notify(connection, bus, alert, "alert.digest", {"count": len(standing), "offers": listed}, now)
+        notify(connection, current.bus, alert, "alert.digest", {"count": len(standing), "offers": listed}, current.now)
     connection.execute(update(watches).where(gathered).values(for_digest=None))
     connection.execute(update(alerts).where(alerts.c.id == alert.id).values(digest_at=None))
 
@@ -132,4 +150,6 @@ def _is_still_news(alert: StoredAlert, news: OfferNews, memory: Memory, seen: si
 
 
 def _deepest_first(news: OfferNews) -> tuple[Decimal, int]:
-    return news.price / news.old_price if news.price and news.old_price else Decimal(1), news.offer_id
+    prices = news.converted or news
+    share = prices.price / prices.old_price if prices.price is not None and prices.old_price else Decimal(1)
+    return share, news.offer_id

@@ -27,7 +27,14 @@ class Sight:
     def asking_price(self) -> Decimal | None:
         """The price, if one can buy at it."""
         sold_out = self.availability is not None and self.availability.sold_out
-        return None if sold_out or self.price is None or self.price <= 0 else self.price
+        return None if sold_out else self.price
+
+
+class ShopPrice(Frozen):
+    """A price as its shop gave it."""
+
+    price: Amount
+    currency: str | None
 
 
 class Memory(Frozen):
@@ -43,6 +50,13 @@ class Memory(Frozen):
     told_in_stock: bool = False
     fired_at: float | None = None
     doubted_since: float | None = None
+    # For a product only
+    shop_price: ShopPrice | None = None
+    """This member's price at the last review. Every member's watch has it."""
+    best_id: int | None = None
+    """The member that `price` came from."""
+    best_lost_at: float | None = None
+    """When that member was first found to have no recent successful check."""
 
     @property
     def reference(self) -> Decimal | None:
@@ -54,7 +68,11 @@ class Memory(Frozen):
     def without(self, struck: Decimal) -> "Memory":
         """With a price that never was replaced by the last true one, so that nothing is measured from it."""
         true = self.previous_price if self.price == struck else self.price
-        replaced = {name: true for name in ("price", "start", "told") if getattr(self, name) == struck}
+        return self.replacing(struck, true)
+
+    def replacing(self, old: Decimal, new: Decimal | None) -> "Memory":
+        """As if the price `old` had been `new` all along."""
+        replaced = {name: new for name in ("price", "start", "told") if getattr(self, name) == old}
         return self.but(**replaced, previous_price=None) if replaced else self
 
 
@@ -71,7 +89,7 @@ def decide(condition: Condition, memory: Memory, sight: Sight, now: float, coold
     memory, has_news = (_see_stock if condition.back_in_stock else _see_price)(condition, memory, sight)
     if not has_news:
         return Decision(memory)
-    if memory.fired_at is not None and now < memory.fired_at + cooldown:
+    if memory.fired_at is not None and clock.age(memory.fired_at, now) < cooldown:
         return Decision(memory, review_at=memory.fired_at + cooldown)
     if sight.doubtful:
         # A check that finds nothing new makes no event, so keep looking, less and less often.
@@ -89,8 +107,21 @@ def threshold(condition: Condition, memory: Memory) -> Decimal | None:
     if memory.reference is None:
         return None
     if condition.drop_by:
-        return memory.reference - condition.drop_by if memory.reference > condition.drop_by else None
+        return memory.reference - condition.drop_by if memory.reference >= condition.drop_by else None
     return memory.reference * (100 - condition.drop_percent) / 100 if condition.drop_percent else None
+
+
+def carried_over(memory: Memory, old: Condition, new: Condition) -> Memory | None:
+    """What an alert still remembers after its condition has changed; None if it starts afresh."""
+    if old.back_in_stock and new.back_in_stock:
+        return memory
+    # A rise moves `start`. Under the other conditions it is the price when subscribing, which a drop counts from.
+    if not (new.drop_by or new.drop_percent) or old.rise or new.currency not in (None, memory.currency):
+        return None
+    armed = memory.but(told=None, fired_at=None)
+    limit = threshold(new, armed)
+    already_told = memory.told is not None and limit is not None and memory.told <= limit
+    return memory if already_told else armed
 
 
 def _see_stock(_condition: Condition, memory: Memory, sight: Sight) -> tuple[Memory, bool]:
@@ -100,7 +131,7 @@ def _see_stock(_condition: Condition, memory: Memory, sight: Sight) -> tuple[Mem
 
 
 def _see_price(condition: Condition, memory: Memory, sight: Sight) -> tuple[Memory, bool]:
-    if not sight.price or condition.currency not in (None, sight.currency):
+    if sight.price is None or condition.currency not in (None, sight.currency):
         return memory, False
     if memory.currency is None and memory.price in (None, sight.price):
         memory = memory.but(currency=sight.currency)
@@ -110,9 +141,10 @@ def _see_price(condition: Condition, memory: Memory, sight: Sight) -> tuple[Memo
         # An amount keeps the currency that it was meant in. The other conditions start afresh in the new one.
         if (condition.below or condition.drop_by) and memory.currency is not None:
             return memory, False
-        return Memory(currency=sight.currency, price=price, start=price, fired_at=memory.fired_at), False
+        return memory.but(currency=sight.currency, price=price, previous_price=None, start=price, told=None), False
     if price != memory.price:
-        memory = memory.but(price=price, previous_price=memory.price, start=memory.start or price)
+        start = price if memory.start is None else memory.start
+        memory = memory.but(price=price, previous_price=memory.price, start=start)
     return _judge(condition, memory, price, sight.earlier_low)
 
 
@@ -127,7 +159,7 @@ def _judge(condition: Condition, memory: Memory, price: Decimal, earlier_low: De
         if price >= memory.start:
             return memory.but(told=None), False
         limit = threshold(condition, memory)
-        return memory, limit is not None and price <= limit
+        return memory, limit is not None and price <= limit and price < memory.reference
     bar = condition.below or earlier_low
     if bar is not None and price < bar:
         return memory, memory.told is None or price < memory.told

@@ -7,6 +7,7 @@ from functools import partial
 
 import aiohttp
 import structlog
+from sqlalchemy import Connection
 
 from pricewire.core import clock, metrics
 from pricewire.core.bus import Bus
@@ -19,7 +20,8 @@ from pricewire.core.settings import Settings
 from pricewire.observers.alerts import queue
 from pricewire.observers.alerts.apprise_sender import AppriseSender
 from pricewire.observers.alerts.notifications import ATTEMPTED, NOTIFIED
-from pricewire.observers.alerts.queue import Outcome, Parcel, Run
+from pricewire.observers.alerts.outcomes import Outcome
+from pricewire.observers.alerts.queue import Parcel, Run
 from pricewire.observers.alerts.targets import is_webhook, shown
 from pricewire.observers.alerts.webhook import open_session, send_webhook
 from pricewire.observers.alerts.wording import compose
@@ -39,6 +41,7 @@ class Dispatcher:
         self._apprise = AppriseSender(self._guard)
         self._claims: set[str] = set()
         self._wake = asyncio.Event()
+        self._clock = clock.StepDetector()
 
     async def run(self) -> None:
         try:
@@ -57,7 +60,13 @@ class Dispatcher:
 
     async def _claim(self) -> tuple[list[Run], float | None]:
         room = max(_MOST_TARGETS_AT_ONCE - len(self._claims), 0)
-        return await self._database.write_brief(lambda connection: queue.claim_due(connection, clock.now(), room))
+        return await self._database.write_brief(self._claim_due, room)
+
+    def _claim_due(self, connection: Connection, room: int) -> tuple[list[Run], float | None]:
+        now = clock.now()
+        if self._clock.step() > 0:  # every claim would seem to have run out, and its message be sent twice
+            queue.renew_all_claims(connection, clock.now())
+        return queue.claim_due(connection, now, room)
 
     async def _renew_claims(self) -> None:
         while True:
@@ -105,6 +114,7 @@ class Dispatcher:
             if is_webhook(parcel.target):
                 return await send_webhook(session, parcel, unsubscribe_url)
             title, text = compose(parcel.type, parcel.data)
-            return await self._apprise.send(parcel.target, title, f"{text}\nUnsubscribe: {unsubscribe_url}")
+            text = f"{text}\nUnsubscribe: {unsubscribe_url}"
+            return await self._apprise.send(parcel.target, title, text, parcel.progress or [])
         except Exception as error:  # one odd target must not stop the others; the message may quote it
             return Outcome("failed", f"sending failed ({type(error).__name__})")

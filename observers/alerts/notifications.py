@@ -1,6 +1,7 @@
 """Notifications: what an alert has told its subscriber, each with a delivery per target."""
 
-from collections.abc import Collection, Mapping
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import structlog
@@ -50,18 +51,45 @@ def notify(
     targets = alert.notify or default_targets(connection, alert.owner)
     # A test is the way to find out whether a target that was switched off is back.
     off = [] if kind == "alert.test" else switched_off(connection, alert.owner, targets)
-    queued = [
-        {"notification_id": notification_id, "alert_id": alert.id, "webhook_id": f"msg_{new_id()}", "due_at": now}
-        | {"target": target, "target_id": target_id(alert.owner, target), "status": "pending"}
-        for target in targets
-        if target not in off
-    ]
-    insert_rows(connection, deliveries, queued)
+    _queue(connection, alert, notification_id, [target for target in targets if target not in off], now)
     if kind in ("alert.fired", "alert.digest"):
         update_rows(connection, alerts, [{"id": alert.id, "fired_at": now}])
     bus.signal_on_commit(connection, NOTIFIED, alert.owner)
     after_commit(connection, lambda: log.info(kind.replace(".", " "), alert=alert.id, url=data.get("url"), trace=trace))
     return notification_id
+
+
+def redirect_waiting(connection: Connection, bus: Bus, alert: StoredAlert, targets: Sequence[str], now: float) -> None:
+    """Have each of the alert's waiting messages go to `targets`, and to no other. No target gets a message twice."""
+    waiting = select(deliveries.c.notification_id).where(
+        deliveries.c.alert_id == alert.id, deliveries.c.due_at.is_not(None)
+    )
+    query = (
+        select(*deliveries.c["id", "notification_id", "target", "status"], notifications.c.type)
+        .join(notifications, notifications.c.id == deliveries.c.notification_id)
+        .where(deliveries.c.notification_id.in_(waiting), deliveries.c.status != "cancelled")
+    )
+    messages = defaultdict(list)
+    for row in connection.execute(query.order_by(deliveries.c.notification_id, deliveries.c.id)):
+        messages[row.notification_id, row.type].append(row)
+    off = switched_off(connection, alert.owner, targets)
+    for (notification_id, kind), rows in messages.items():
+        served = off | {row.target for row in rows}
+        added = [] if kind == "alert.test" else [target for target in targets if target not in served]
+        dropped = [row.id for row in rows if row.status == "pending" and row.target not in targets]
+        # A moved delivery keeps its webhook id, so a receiver whose address has changed can still tell a repeat.
+        moved = [
+            {"id": delivery_id} | _untried(alert, target, now)
+            for delivery_id, target in zip(dropped, added, strict=False)
+        ]
+        update_rows(connection, deliveries, moved)
+        cancelled = [
+            {"id": delivery_id, "status": "cancelled", "due_at": None} for delivery_id in dropped[len(moved) :]
+        ]
+        update_rows(connection, deliveries, cancelled)
+        _queue(connection, alert, notification_id, added[len(moved) :], now)
+    if messages:
+        bus.signal_on_commit(connection, NOTIFIED, alert.owner)
 
 
 def default_targets(connection: Connection, owner: str) -> list[str]:
@@ -105,7 +133,28 @@ def list_deliveries(
 
 def prune_some(connection: Connection, before: float) -> bool:
     """Drop a few old notifications with their deliveries, and say whether there may be more."""
-    old = connection.scalars(select(notifications.c.id).where(notifications.c.at < before).limit(_PRUNED_AT_ONCE)).all()
+    # A message that is still waiting looks old only because the clock was set ahead, or the server was down.
+    waiting = select(deliveries.c.notification_id).where(deliveries.c.due_at.is_not(None))
+    query = select(notifications.c.id).where(notifications.c.at < before, notifications.c.id.not_in(waiting))
+    old = connection.scalars(query.limit(_PRUNED_AT_ONCE)).all()
     connection.execute(delete(deliveries).where(deliveries.c.notification_id.in_(old)))
     connection.execute(delete(notifications).where(notifications.c.id.in_(old)))
     return len(old) == _PRUNED_AT_ONCE
+
+
+def _queue(
+    connection: Connection, alert: StoredAlert, notification_id: int, targets: Sequence[str], now: float
+) -> None:
+    rows = [
+        {"notification_id": notification_id, "alert_id": alert.id, "webhook_id": f"msg_{new_id()}"}
+        | _untried(alert, target, now)
+        for target in targets
+    ]
+    insert_rows(connection, deliveries, rows)
+
+
+def _untried(alert: StoredAlert, target: str, now: float) -> dict[str, Any]:
+    """The columns of a delivery that is due now, and has not been attempted."""
+    unset = dict.fromkeys(("tried_at", "detail", "progress", "claim", "claimed_until"))
+    address = {"target": target, "target_id": target_id(alert.owner, target)}
+    return unset | address | {"status": "pending", "attempts": 0, "due_at": now}

@@ -5,9 +5,10 @@ from collections.abc import Collection, Sequence
 
 from sqlalchemy import Connection, delete, select, update
 
+from pricewire.core import clock
 from pricewire.core.alerts import Scope
 from pricewire.core.bus import Bus
-from pricewire.core.messages.notices import PointStruck
+from pricewire.core.messages.notices import CurrencySettled, PointStruck
 from pricewire.core.messages.prices import CHEAPEST_CHANGED, READING_EVENTS, PriceEvent
 from pricewire.core.offers import surviving_ids
 from pricewire.core.sql import AMONG, select_among
@@ -33,7 +34,7 @@ def apply_events(connection: Connection, bus: Bus, events: Sequence[PriceEvent],
         on_offer: defaultdict[int, list[Watch]] = defaultdict(list)
         for watch in store.watches_on(connection, {event.offer_id for event in readings}.union(*members.values())):
             on_offer[watch.offer_id].append(watch)
-        _watch_newcomers(connection, readings, on_offer)
+        _watch_newcomers(connection, readings, on_offer, now)
 
         products: dict[int, tuple[StoredAlert, str | None]] = {}
         for event in events:
@@ -42,6 +43,7 @@ def apply_events(connection: Connection, bus: Bus, events: Sequence[PriceEvent],
                     if watch.alert.scope is Scope.PRODUCT:
                         products[watch.alert.id] = (watch.alert, event.trace)
                     elif event.type in READING_EVENTS and event.sequence > watch.sequence:
+                        _settle_early(watch, event)
                         current.look(watch, sights.seen_in_event(event), event.trace)
         for alert, trace in products.values():
             current.review_product(alert, trace)
@@ -78,6 +80,29 @@ def apply_strike(connection: Connection, bus: Bus, notice: PointStruck, now: flo
                 current.review([watch])
 
 
+def apply_settled_currency(connection: Connection, bus: Bus, notice: CurrencySettled, now: float) -> None:
+    """Relabel what alerts remember of an offer whose currency was unknown or assumed. Paused alerts follow too."""
+    old, new = notice.previous_currency, notice.currency
+    with alert_round(connection, bus, now) as current:
+        # The extension names the currency that the offer showed, which was the assumed one.
+        for alert in store.load_alerts(connection, alerts.c.offer_id == notice.offer_id):
+            if old is not None and alert.condition.currency == old:
+                condition = alert.condition.condition_fields() | {"currency": new}
+                connection.execute(update(alerts).where(alerts.c.id == alert.id).values(condition=condition))
+        for watch in store.watches_on(connection, [notice.offer_id], paused_too=True):
+            remembers_old = watch.memory.currency == old and watch.memory.price is not None
+            if remembers_old:
+                watch.memory = watch.memory.but(currency=new)
+                watch.for_digest = watch.for_digest and watch.for_digest | {"currency": new}
+                current.keep(watch)
+            if watch.alert.paused:
+                continue
+            if watch.alert.scope is Scope.PRODUCT:
+                current.review_product(watch.alert, relabelled=True)
+            elif remembers_old:  # a price event that came ahead of this notice was ignored for its currency
+                current.review([watch])
+
+
 def apply_tags(connection: Connection, bus: Bus, offer_ids: Collection[int], now: float) -> None:
     """Have the alerts of tags cover those of these offers that carry them now, and no others."""
     with alert_round(connection, bus, now) as current:
@@ -94,21 +119,35 @@ def apply_tags(connection: Connection, bus: Bus, offer_ids: Collection[int], now
             _cover(current, alert, watched[alert.id], tagged[alert.group_name])
 
 
+def _settle_early(watch: Watch, event: PriceEvent) -> None:
+    """Relabel the remembered prices if the event shows that a `CurrencySettled` notice is still on its way.
+
+    Without this, the alert would take the settled currency for a new one, start afresh in it, and miss this event.
+    """
+    memory, condition = watch.memory, watch.alert.condition
+    starts_afresh = memory.currency is None or not (condition.below or condition.drop_by)
+    if starts_afresh and event.previous_currency and memory.price is not None and memory.price == event.previous_price:
+        watch.memory = memory.but(currency=event.previous_currency)
+
+
 def _cover(current: Round, alert: StoredAlert, watched: set[int], wanted: set[int]) -> None:
     store.drop_watches(current.connection, alert.id, watched - wanted)
     current.review([store.new_watch(alert, offer_id) for offer_id in sorted(wanted - watched)], together=True)
     current.demand_changed(alert, watched ^ wanted)
 
 
-def _watch_newcomers(connection: Connection, events: list[PriceEvent], on_offer: dict[int, list[Watch]]) -> None:
+def _watch_newcomers(
+    connection: Connection, events: list[PriceEvent], on_offer: dict[int, list[Watch]], now: float
+) -> None:
     """A shop's alert also covers the offers that became known after it was made."""
     for row in select_among(connection, _SHOP_ALERTS, {event.shop for event in events}):
         alert = store.stored_alert(row)
+        made_at = alert.created_at if alert.created_at <= now + clock.SKEW else 0  # else the clock was set back since
         newcomers = {
             event.offer_id
             for event in events
             if event.shop == alert.group_name
-            and event.at.timestamp() >= alert.created_at
+            and event.at.timestamp() >= made_at
             and all(watch.alert.id != alert.id for watch in on_offer[event.offer_id])
         }
         for offer_id, survivor in surviving_ids(connection, newcomers).items():

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
-from typing import Any, Literal
+from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, select, update
 
@@ -12,17 +12,20 @@ from pricewire.core.engines import Lock, take_turn
 from pricewire.core.messages.base import new_id
 from pricewire.core.sql import AMONG, insert_missing, select_among, update_rows
 from pricewire.core.tables.alerts import alerts, deliveries, notifications, targets_off
+from pricewire.observers.alerts.outcomes import Outcome
+from pricewire.observers.alerts.store import REVOKED
 
 CLAIM_SECONDS = 6.0
 """A claim that is not renewed ends after this long, and so a killed process's deliveries go on."""
-_RETRY_SECONDS = (1, 2, 4, 8, 15, 30, 60, 120, 300, 600, 1800)
+_RETRY_SECONDS = (1, 2, 4, 8, 15, 30, 60, 120, 300, 600, 1800, *[3600] * 24)
+"""A day's retries. They are counted, not timed, so that neither downtime nor a clock set ahead uses them up."""
 _TRIES_IN_ORDER = 3
 """For so many failures of a delivery, the later ones to its target wait behind it."""
 _LONGEST_RUN = 50
 _WAITING = deliveries.c.due_at.is_not(None)
 _PARCEL = (
     select(deliveries, notifications.c.type, notifications.c.at, notifications.c.data, notifications.c.trace)
-    .add_columns(alerts.c.secret, alerts.c.unsubscribe_token)
+    .add_columns(alerts.c.secret, alerts.c.unsubscribe_token, REVOKED.label("revoked"))
     .join(notifications, notifications.c.id == deliveries.c.notification_id)
     .join(alerts, alerts.c.id == deliveries.c.alert_id)
 )
@@ -58,7 +61,7 @@ class Parcel:
     webhook_id: str
     target_id: str
     attempts: int
-    first_tried_at: float | None
+    progress: list[str] | None
     type: str
     at: float
     data: dict[str, Any]
@@ -72,20 +75,11 @@ Run = list[Parcel]
 """One target's next deliveries, in order, under one claim."""
 
 
-@dataclass(frozen=True)
-class Outcome:
-    status: Literal["delivered", "failed", "gone"]
-    detail: str
-    """Free of secrets, and of whatever the target said."""
-    retry_after: float = 0
-
-
-def next_try(failures: int, first_tried_at: float, now: float, retry_after: float = 0) -> float | None:
-    """Within seconds at first, hourly in the end, and not after a day has passed."""
-    if now - first_tried_at >= clock.DAY:
+def next_try(failures: int, now: float, retry_after: float = 0) -> float | None:
+    """When to try again: within seconds at first, hourly in the end, and None after a day's retries."""
+    if failures > len(_RETRY_SECONDS):
         return None
-    pause = _RETRY_SECONDS[failures - 1] if failures <= len(_RETRY_SECONDS) else clock.HOUR
-    return now + max(pause, min(retry_after, clock.HOUR))
+    return now + max(_RETRY_SECONDS[failures - 1], min(retry_after, clock.HOUR))
 
 
 def claim_due(connection: Connection, now: float, most: int) -> tuple[list[Run], float | None]:
@@ -119,11 +113,19 @@ def hold_claims(connection: Connection, claims: Collection[str], until: float | 
     connection.execute(update(deliveries).where(held).values(claimed_until=until))
 
 
+def renew_all_claims(connection: Connection, now: float) -> None:
+    """Have every process's claims end as if they had been made now. For after the clock has been set."""
+    take_turn(connection, Lock.ALERTS)
+    held = update(deliveries).where(deliveries.c.claimed_until.is_not(None))
+    connection.execute(held.values(claimed_until=now + CLAIM_SECONDS))
+
+
 def _after_attempt(parcel: Parcel, outcome: Outcome, status: str, now: float) -> dict[str, Any]:
-    attempts, first_tried_at = parcel.attempts + 1, parcel.first_tried_at or now
-    retried = outcome.status == "failed" and status == "pending" and parcel.type != "alert.test"
-    due_at = next_try(attempts, first_tried_at, now, outcome.retry_after) if retried else None
-    log = {"attempts": attempts, "first_tried_at": first_tried_at, "tried_at": now, "detail": outcome.detail}
+    attempts = parcel.attempts + 1
+    retried = outcome.status == "failed" and not outcome.final and status == "pending" and parcel.type != "alert.test"
+    due_at = next_try(attempts, now, outcome.retry_after) if retried else None
+    progress = outcome.progress or parcel.progress
+    log = {"attempts": attempts, "tried_at": now, "detail": outcome.detail, "progress": progress}
     return {"id": parcel.id, "status": "pending" if due_at else outcome.status, "due_at": due_at} | log
 
 
@@ -149,6 +151,10 @@ def _tell_the_others(
 
 def _claim_run(connection: Connection, target_id: str, now: float) -> Run:
     rows = connection.execute(_OLDEST, {"target": target_id}).all()
+    if rows and rows[0].revoked:  # a target's id includes its key, so all its deliveries are that key's
+        waiting = update(deliveries).where(deliveries.c.target_id == target_id, _WAITING)
+        connection.execute(waiting.values(status="cancelled", due_at=None))
+        return []
     # A busy target would otherwise wait for the disk after each message.
     run = list(takewhile(lambda row: not row.attempts and row.due_at <= now, rows))
     if rows and not run and (due := connection.execute(_OLDEST_DUE, {"target": target_id, "now": now}).first()):

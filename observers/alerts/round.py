@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cached_property
 
 from sqlalchemy import Connection, update
 
@@ -13,11 +14,12 @@ from pricewire.core.bus.topics import COMMANDS, Signal
 from pricewire.core.engines import Lock, take_turn
 from pricewire.core.messages.commands import Recheck
 from pricewire.core.tables.alerts import alerts
-from pricewire.observers.alerts import sights, store
+from pricewire.observers.alerts import products, sights, store
 from pricewire.observers.alerts.decide import decide, threshold
 from pricewire.observers.alerts.notifications import notify
 from pricewire.observers.alerts.sights import Seen
 from pricewire.observers.alerts.store import StoredAlert, Watch
+from pricewire.observers.comparison.rates import Rates, load_rates
 
 CHORE_PLANNED: Signal[None] = Signal("alert-chore-planned")
 """A review, survey or digest may be due sooner than was thought."""
@@ -45,6 +47,14 @@ class Round:
         self._demand_changed: set[int] = set()
         self._digests: dict[int, float] = {}
 
+    @cached_property
+    def rates(self) -> Rates:
+        return load_rates(self.connection)
+
+    def rates_for(self, alert: StoredAlert) -> Rates:
+        """Only a product's alert compares across currencies."""
+        return self.rates if alert.scope is Scope.PRODUCT else sights.NO_RATES
+
     def look(self, watch: Watch, seen: Seen, trace: str | None = None) -> None:
         """Judge what an event has just told."""
         watch.sequence = seen.sequence
@@ -64,27 +74,38 @@ class Round:
                 gather = together and watch.alert.scope.is_group
                 self._judge(watch, seen, [watch.offer_id], stored=True, gather=gather)
 
-    def review_product(self, alert: StoredAlert, trace: str | None = None) -> None:
-        """Follow the product's members, and judge the best of their latest readings."""
+    def review_product(self, alert: StoredAlert, trace: str | None = None, *, relabelled: bool = False) -> None:
+        """Follow the product's members, and judge the best of their latest readings.
+
+        `relabelled` says that a member's currency has just been settled.
+        """
         assert alert.offer_id is not None
         members = sights.fellow_offers(self.connection, [alert.offer_id])[alert.offer_id]
         before = store.watched_offers(self.connection, alert.id)
         store.drop_watches(self.connection, alert.id, before - members)
         self.demand_changed(alert, before ^ members)
-        watches = {watch.offer_id: watch for watch in store.watches_of(self.connection, alert, members)}
-        own = watches[alert.offer_id] = self._changed.get((alert.id, alert.offer_id), watches[alert.offer_id])
+        watches = {
+            watch.offer_id: self._changed.get((alert.id, watch.offer_id), watch)
+            for watch in store.watches_of(self.connection, alert, members)
+        }
+        own = watches[alert.offer_id]
         own.review_at = None
         latest = sights.seen_lately(self.connection, members)
-        # The product's currency is that of the offer which the person was looking at.
-        shown = [
-            seen.news.currency for seen in [latest.get(own.offer_id), *latest.values()] if seen and seen.news.price
-        ]
-        currency = alert.condition.currency or own.memory.currency or next(iter(shown), None)
-        for_stock = alert.condition.back_in_stock
-        if best := sights.best_offer(list(latest.values()), currency, self.now, for_stock=for_stock):
+        earlier = {offer_id: watch.memory.shop_price for offer_id, watch in watches.items()}
+        currency = alert.condition.currency or own.memory.currency or products.shown_currency(own.offer_id, latest)
+        comparable = [seen.in_currency(currency, self.rates) for seen in latest.values()]
+        own.memory, best = products.choose(alert.condition, own.memory, comparable, currency, self.now)
+        if best:
+            relabelled = relabelled or products.any_relabelled(earlier, comparable)
+            own.memory = products.without_false_move(own.memory, best, earlier[best.news.offer_id], relabelled)
             self._judge(own, best, members, stored=True, trace=trace)
-        for watch in watches.values():
-            watch.threshold = own.threshold
+        for offer_id, watch in watches.items():
+            seen = latest.get(offer_id)
+            if seen:
+                watch.sequence, watch.memory = seen.sequence, watch.memory.but(shop_price=seen.shop_price)
+            if watch is not own:
+                limit, target = own.threshold, seen.news.currency if seen else currency
+                watch.threshold = None if limit is None else self.rates.convert(limit, currency, target)
             self.keep(watch)
 
     def keep(self, watch: Watch) -> None:
@@ -115,10 +136,10 @@ class Round:
         trace: str | None = None,
     ) -> None:
         alert, before = watch.alert, watch.memory
-        days = alert.condition.lowest_in_days
-        history = sights.standing(self.connection, seen, offer_ids, days) if days else None
-        fresh_after = self.now - (_TRUSTED_AGE_IN_A_GROUP if alert.scope.is_group else _TRUSTED_AGE)
-        doubtful = stored and seen.is_doubtful(fresh_after)
+        days, rates = alert.condition.lowest_in_days, self.rates_for(alert)
+        history = sights.standing(self.connection, seen, offer_ids, days, rates) if days else None
+        trusted_age = _TRUSTED_AGE_IN_A_GROUP if alert.scope.is_group else _TRUSTED_AGE
+        doubtful = stored and seen.is_doubtful(self.now, trusted_age)
         sight = replace(seen.sight, earlier_low=history.lowest if history else None, doubtful=doubtful)
         decision = decide(alert.condition, before, sight, self.now, 0 if alert.digest else alert.cooldown)
 
@@ -131,21 +152,23 @@ class Round:
             self.bus.stage(self.connection, COMMANDS, [Recheck(offer_id=seen.news.offer_id, fresh_after=self.now)])
         if decision.fires:
             counted_from = None if days or (alert.condition.below and before.told is None) else before.reference
+            previous = watch.memory.previous_price
             facts = {
-                "previous_price": watch.memory.previous_price or seen.news.previous_price,
+                "previous_price": seen.news.previous_price if previous is None else previous,
                 "reference_price": counted_from,
-                "history": history or sights.standing(self.connection, seen, offer_ids, _HISTORY_DAYS),
+                "history": history or sights.standing(self.connection, seen, offer_ids, _HISTORY_DAYS, rates),
             }
-            self._fire(watch, seen.news.model_copy(update=facts), gather, trace)
+            self._fire(watch, seen, seen.news.model_copy(update=facts), gather, trace)
 
-    def _fire(self, watch: Watch, news: OfferNews, gather: bool, trace: str | None) -> None:
-        alert, data = watch.alert, news.model_dump(mode="json")
+    def _fire(self, watch: Watch, seen: Seen, news: OfferNews, gather: bool, trace: str | None) -> None:
+        alert = watch.alert
         if not (alert.digest or gather):
+            data = seen.published(news).model_dump(mode="json")
             notify(self.connection, self.bus, alert, "alert.fired", data, self.now, trace)
             return
         # A digest tells the whole day's move.
         earlier = {name: watch.for_digest[name] for name in ("previous_price", "reference_price") if watch.for_digest}
-        watch.for_digest = data | earlier
+        watch.for_digest = news.model_dump(mode="json") | earlier
         next_day = self.now + clock.DAY - (self.now - alert.created_at) % clock.DAY
         is_starting = alert.surveyed_to is not None
         self._digests[alert.id] = next_day if alert.digest and not (gather and is_starting) else self.now

@@ -1,6 +1,7 @@
 """The alert observer: events in, notifications out."""
 
 import asyncio
+from functools import partial
 
 import structlog
 
@@ -9,17 +10,18 @@ from pricewire.core.bus import Bus
 from pricewire.core.bus.delivery import persist
 from pricewire.core.bus.topics import NOTICES, PRICE_EVENTS
 from pricewire.core.database import Database
-from pricewire.core.messages.notices import Notice, OffersMerged, OffersTagged, PointStruck
+from pricewire.core.messages.notices import CurrencySettled, Notice, OffersMerged, OffersTagged, PointStruck
 from pricewire.core.messages.prices import PriceEvent
 from pricewire.core.settings import Settings
 from pricewire.core.sql import chunks
 from pricewire.core.tasks import Job, run_periodically, run_together
-from pricewire.observers.alerts import chores, notifications, observer, subscriptions
+from pricewire.observers.alerts import chores, clock_steps, notifications, observer, subscriptions
 from pricewire.observers.alerts.dispatcher import Dispatcher
 from pricewire.observers.alerts.round import CHORE_PLANNED
 from pricewire.observers.waking import wait_until
 
 log = structlog.get_logger()
+_CLOCK_CHECK_SECONDS = 1.0
 
 
 class Alerts:
@@ -40,6 +42,7 @@ class Alerts:
             self._bus.consume(NOTICES, "observer.alerts.notices", self._handle_notices),
             Dispatcher(self._settings, self._database, self._bus).run(),
             self._do_chores(),
+            self._follow_clock(),
             run_periodically(periodic),
         )
 
@@ -70,6 +73,16 @@ class Alerts:
                 await self._database.write(observer.apply_merge, self._bus, notice.merged_id, clock.now())
             elif isinstance(notice, PointStruck):
                 await self._database.write(observer.apply_strike, self._bus, notice, clock.now())
+            elif isinstance(notice, CurrencySettled):
+                await self._database.write(observer.apply_settled_currency, self._bus, notice, clock.now())
+
+    async def _follow_clock(self) -> None:
+        detector = clock.StepDetector()
+        await persist(partial(self._database.write, clock_steps.reschedule, self._bus, 0))
+        while True:
+            await asyncio.sleep(_CLOCK_CHECK_SECONDS)
+            if (step := detector.step()) < 0:
+                await persist(partial(self._database.write, clock_steps.reschedule, self._bus, step))
 
     async def _do_chores(self) -> None:
         planned = asyncio.Event()

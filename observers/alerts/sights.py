@@ -1,15 +1,15 @@
-"""What an alert looks at: an event, an offer's latest reading or a product's cheapest offer, and their history."""
+"""What an alert looks at: an event or an offer's latest reading, and its history."""
 
 import math
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from decimal import Decimal
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Row, bindparam, func, select
 
 from pricewire.core import clock
-from pricewire.core.alerts import OfferNews, PriceRange
+from pricewire.core.alerts import OfferNews, PriceNews, PriceRange
 from pricewire.core.messages.prices import PriceEvent
 from pricewire.core.offers import OFFER_READINGS
 from pricewire.core.reading import Availability, Status
@@ -17,8 +17,11 @@ from pricewire.core.sql import AMONG, select_among
 from pricewire.core.tables.ingest import history
 from pricewire.core.tables.products import product_offers
 from pricewire.core.tables.scheduler import offers
-from pricewire.observers.alerts.decide import Sight
+from pricewire.observers.alerts.decide import ShopPrice, Sight
+from pricewire.observers.comparison.eligibility import exclusion
+from pricewire.observers.comparison.rates import Rates
 
+NO_RATES = Rates(rates={})
 _READINGS = OFFER_READINGS.where(offers.c.id.in_(AMONG))
 _SINCE: Any = bindparam("since", type_=history.c.at.type)
 _COUNTED = (history.c.offer_id == bindparam("offer")) & ~history.c.struck
@@ -36,6 +39,13 @@ _FELLOWS = (
 )
 
 
+class _Latest(NamedTuple):
+    status: str
+    priced_at: float
+    price: Decimal | None
+    availability: str | None
+
+
 @dataclass(frozen=True)
 class Seen:
     """An offer at one successful check."""
@@ -45,6 +55,10 @@ class Seen:
     failing_since: float | None = None
     unconfirmed: bool = False
     """A later check saw a jump, which waits for a second reading."""
+    status: Status = Status.OK
+    """How the last check ended."""
+    original: ShopPrice | None = None
+    """The shop's own price, if the one in `news` is converted."""
 
     @property
     def at(self) -> float:
@@ -55,8 +69,35 @@ class Seen:
     def sight(self) -> Sight:
         return Sight(self.news.price, self.news.currency, self.news.availability)
 
-    def is_doubtful(self, fresh_after: float) -> bool:
-        return self.failing_since is not None or self.unconfirmed or self.at < fresh_after
+    @property
+    def shop_price(self) -> ShopPrice | None:
+        price = self.news.price
+        return self.original or (None if price is None else ShopPrice(price=price, currency=self.news.currency))
+
+    def is_current(self, now: float) -> bool:
+        """Whether its price may stand for a product, by the rule of comparisons."""
+        latest = _Latest(self.status, self.at, self.news.price, self.news.availability)
+        return not ((reason := exclusion(latest, now)) and reason.distrusts_price)
+
+    def is_doubtful(self, now: float, trusted_age: float) -> bool:
+        return self.failing_since is not None or self.unconfirmed or clock.age(self.at, now) > trusted_age
+
+    def in_currency(self, currency: str | None, rates: Rates) -> "Seen":
+        """With its price converted. Unchanged if there is no rate for that."""
+        if self.news.price is None or self.news.currency == currency:
+            return self
+        if (price := rates.convert(self.news.price, self.news.currency, currency)) is None:
+            return self
+        news = self.news.model_copy(update={"price": price, "previous_price": None, "currency": currency})
+        return replace(self, news=news, original=self.shop_price)
+
+    def published(self, news: OfferNews) -> OfferNews:
+        """The news of this check as subscribers get it: its `price` is always the one that the shop asks."""
+        if self.original is None:
+            return news
+        compared = {name: getattr(news, name) for name in PriceNews.model_fields}
+        changes = dict.fromkeys(compared) | dict(self.original) | {"converted": PriceNews(**compared)}
+        return news.model_copy(update=changes)
 
 
 def seen_in_event(event: PriceEvent) -> Seen:
@@ -70,7 +111,7 @@ def seen_lately(connection: Connection, offer_ids: Collection[int]) -> dict[int,
     """The last successful check of those offers that have had one."""
     rows = select_among(connection, _READINGS, offer_ids)
     return {
-        row.id: Seen(offer_news(row), row.sequence, _failing_since(row), row.pending is not None)
+        row.id: Seen(offer_news(row), row.sequence, _failing_since(row), row.pending is not None, Status(row.status))
         for row in rows
         if row.priced_at is not None
     }
@@ -91,29 +132,25 @@ def fellow_offers(connection: Connection, offer_ids: Collection[int]) -> dict[in
     return members
 
 
-def best_offer(members: Sequence[Seen], currency: str | None, now: float, *, for_stock: bool) -> Seen | None:
-    """The offer that stands for a product: the cheapest that one can buy in this currency, or else that is in stock."""
-    # A shop that fails for a moment keeps its place, or each failure would look like a rise and each recovery a drop.
-    alive = [seen for seen in members if seen.failing_since is None or seen.failing_since > now - clock.DAY]
-    if not for_stock:
-        buyable = [seen for seen in alive if seen.news.currency == currency and seen.sight.asking_price]
-        return min(buyable, key=_cheapest_first, default=None)
-    in_stock = [seen for seen in alive if seen.news.availability is Availability.IN_STOCK]
-    known = in_stock or [seen for seen in alive if seen.news.availability is not None]
-    return min(known, key=lambda seen: (seen.news.currency != currency, *_cheapest_first(seen)), default=None)
-
-
-def standing(connection: Connection, seen: Seen, offer_ids: Collection[int], days: int) -> PriceRange | None:
+def standing(
+    connection: Connection, seen: Seen, offer_ids: Collection[int], days: int, rates: Rates
+) -> PriceRange | None:
     """The range of prices that one could have paid at these offers, in the days before `seen`'s price came."""
     since, price = seen.at - days * clock.DAY, seen.news.price
+    shop_price = seen.original.price if seen.original else price
     points = _points(connection, seen.news.offer_id, since, seen.at)
-    while points and points[-1][1].asking_price in (None, price):
+    while points and points[-1][1].asking_price in (None, shop_price):
         at, point = points.pop()
-        if price and point.asking_price and at <= since:  # it came before these days
+        if price is not None and point.asking_price is not None and at <= since:  # it came before these days
             return PriceRange(days=days, lowest=price, highest=price)
     for offer_id in set(offer_ids) - {seen.news.offer_id}:
         points += _points(connection, offer_id, since, math.inf)
-    prices = [paid for _, point in points if (paid := point.asking_price) and point.currency == seen.news.currency]
+    converted = (
+        rates.convert(point.asking_price, point.currency, seen.news.currency)
+        for _, point in points
+        if point.asking_price is not None
+    )
+    prices = [paid for paid in converted if paid is not None]
     return PriceRange(days=days, lowest=min(prices), highest=max(prices)) if prices else None
 
 
@@ -127,7 +164,3 @@ def _points(connection: Connection, offer_id: int, since: float, until: float) -
 
 def _failing_since(row: Row[*tuple[Any, ...]]) -> float | None:
     return None if Status(row.status).succeeded else row.failing_since or row.checked_at
-
-
-def _cheapest_first(seen: Seen) -> tuple[Decimal, bool, int]:
-    return seen.sight.asking_price or Decimal("Infinity"), seen.failing_since is not None, seen.news.offer_id

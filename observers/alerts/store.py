@@ -19,6 +19,7 @@ from pricewire.observers.alerts.decide import Memory
 REVOKED = alerts.c.owner.in_(select(api_keys.c.id).where(api_keys.c.revoked_at.is_not(None)))
 ACTIVE = ~alerts.c.paused & ~REVOKED
 _ACTIVE_ALERTS = select(alerts).where(alerts.c.id.in_(AMONG), ACTIVE)
+_UNREVOKED_ALERTS = select(alerts).where(alerts.c.id.in_(AMONG), ~REVOKED)
 _WATCHES = select(watches).where(watches.c.offer_id.in_(AMONG))
 # A shop's alert only listens: to track all that a shop sells is for the operator to decide.
 _DEMAND = (
@@ -64,8 +65,8 @@ class Watch:
 
 
 def new_watch(alert: StoredAlert, offer_id: int) -> Watch:
-    # Most of a tag or shop is in stock at any time, and that is no news.
-    return Watch(alert, offer_id, Memory(told_in_stock=alert.scope.is_group), threshold=alert.condition.below)
+    # Being in stock is no news until the offer has been seen sold out.
+    return Watch(alert, offer_id, Memory(told_in_stock=True), threshold=alert.condition.below)
 
 
 def stored_alert(row: Row[*tuple[Any, ...]]) -> StoredAlert:
@@ -83,9 +84,9 @@ def active_alerts(connection: Connection, alert_ids: Collection[int]) -> dict[in
     return {row.id: stored_alert(row) for row in select_among(connection, _ACTIVE_ALERTS, alert_ids)}
 
 
-def watches_on(connection: Connection, offer_ids: Collection[int]) -> list[Watch]:
+def watches_on(connection: Connection, offer_ids: Collection[int], *, paused_too: bool = False) -> list[Watch]:
     """The watches of active alerts on these offers."""
-    return with_alerts(connection, select_among(connection, _WATCHES, offer_ids))
+    return with_alerts(connection, select_among(connection, _WATCHES, offer_ids), paused_too=paused_too)
 
 
 def watches_of(connection: Connection, alert: StoredAlert, offer_ids: Collection[int]) -> list[Watch]:
@@ -95,9 +96,18 @@ def watches_of(connection: Connection, alert: StoredAlert, offer_ids: Collection
     return [stored.get(offer_id) or new_watch(alert, offer_id) for offer_id in offer_ids]
 
 
-def with_alerts(connection: Connection, rows: Collection[Row[*tuple[Any, ...]]]) -> list[Watch]:
-    active = active_alerts(connection, {row.alert_id for row in rows})
-    return [_watch(active[row.alert_id], row) for row in rows if row.alert_id in active]
+def with_alerts(
+    connection: Connection, rows: Collection[Row[*tuple[Any, ...]]], *, paused_too: bool = False
+) -> list[Watch]:
+    found = select_among(
+        connection, _UNREVOKED_ALERTS if paused_too else _ACTIVE_ALERTS, {row.alert_id for row in rows}
+    )
+    by_id = {row.id: stored_alert(row) for row in found}
+    return [_watch(by_id[row.alert_id], row) for row in rows if row.alert_id in by_id]
+
+
+def is_revoked(connection: Connection, alert_id: int) -> bool:
+    return connection.scalar(select(alerts.c.id).where(alerts.c.id == alert_id, REVOKED)) is not None
 
 
 def watched_offers(connection: Connection, alert_id: int) -> set[int]:

@@ -20,17 +20,17 @@ from pricewire.core.alerts import (
 )
 from pricewire.core.bus import Bus
 from pricewire.core.engines import Lock, take_turn
-from pricewire.core.errors import NotFound, PricewireError
+from pricewire.core.errors import BadInput, NotFound, PricewireError
 from pricewire.core.offers import load_readings, require_offer, surviving_ids
 from pricewire.core.sql import insert_missing
 from pricewire.core.tables.alerts import alerts, deliveries, notifications, subscribers, targets_off, watches
 from pricewire.core.tables.scheduler import offer_tags
 from pricewire.observers.alerts import store
 from pricewire.observers.alerts.chores import survey
-from pricewire.observers.alerts.decide import Memory
-from pricewire.observers.alerts.notifications import default_targets, notify, switched_off
+from pricewire.observers.alerts.decide import carried_over, threshold
+from pricewire.observers.alerts.notifications import default_targets, notify, redirect_waiting, switched_off
 from pricewire.observers.alerts.round import Round, alert_round
-from pricewire.observers.alerts.store import StoredAlert, Watch
+from pricewire.observers.alerts.store import StoredAlert
 from pricewire.observers.alerts.targets import shown, target_id
 
 _INSERT = insert(alerts).returning(alerts)
@@ -43,10 +43,7 @@ def create_alert(connection: Connection, bus: Bus, owner: str, new: NewAlert) ->
 
 
 def ensure_alert(connection: Connection, bus: Bus, owner: str, new: NewAlert) -> bool:
-    """Make an alert unless the key has one on the same thing with the same condition. Says whether it did.
-
-    It continues a watch that was kept elsewhere, so being in stock now is no news.
-    """
+    """Make an alert unless the key has one on the same thing with the same condition. Says whether it did."""
     take_turn(connection, Lock.ALERTS)
     on = alerts.c.group_name == (new.tag or new.shop)
     if new.url:
@@ -54,7 +51,7 @@ def ensure_alert(connection: Connection, bus: Bus, owner: str, new: NewAlert) ->
     wanted = (owner, new.scope, Condition.model_validate(new.condition_fields()))
     if any((alert.owner, alert.scope, alert.condition) == wanted for alert in store.load_alerts(connection, on)):
         return False
-    _add(connection, bus, owner, new, told_in_stock=new.back_in_stock)
+    _add(connection, bus, owner, new)
     return True
 
 
@@ -81,6 +78,8 @@ def list_alerts(
 def change_alert(connection: Connection, bus: Bus, owner: str, alert_id: int, change: AlertChange) -> Alert:
     with alert_round(connection, bus, clock.now()) as current:
         old = _require(connection, owner, alert_id)
+        if not change.paused:
+            _refuse_if_revoked(connection, alert_id)
         values = change.model_dump(include={"cooldown", "digest", "paused"}, exclude_none=True)
         values |= change.model_dump(include={"name"}, exclude_unset=True)
         values["condition"] = _changed_condition(old.condition, change)
@@ -90,17 +89,19 @@ def change_alert(connection: Connection, bus: Bus, owner: str, alert_id: int, ch
         alert = store.stored_alert(connection.execute(changing.returning(alerts)).one())
 
         targets = [] if alert.paused else alert.notify or default_targets(connection, owner)
-        _cancel_deliveries(connection, alert_id, targets)
+        redirect_waiting(connection, bus, alert, targets, current.now)
         if (alert.condition, alert.paused, alert.cooldown) != (old.condition, old.paused, old.cooldown):
             current.demand_changed(alert, store.watched_offers(connection, alert_id))
-            _forget_outdated(connection, alert, everything=alert.condition != old.condition)
+            if alert.condition != old.condition:
+                _restart_watches(connection, alert, old.condition)
+            _drop_untagged(connection, alert)
             if not alert.paused:
                 _start(current, alert)
     return get_alert(connection, owner, alert_id)
 
 
 def pause_revoked(connection: Connection, bus: Bus) -> None:
-    """A revoked key's alerts are silent at once. This also ends their deliveries and the tracking of their offers."""
+    """A revoked key's alerts are silent at once. This also ends the tracking of their offers."""
     for alert in store.load_alerts(connection, ~alerts.c.paused, store.REVOKED, limit=200):
         change_alert(connection, bus, alert.owner, alert.id, AlertChange(paused=True))
 
@@ -116,7 +117,9 @@ def delete_alert(connection: Connection, bus: Bus, owner: str, alert_id: int) ->
 def send_test(connection: Connection, bus: Bus, owner: str, alert_id: int) -> int:
     """Queue a test message for an alert's targets, and give its notification's id."""
     take_turn(connection, Lock.ALERTS)
-    return notify(connection, bus, _require(connection, owner, alert_id), "alert.test", {}, clock.now())
+    alert = _require(connection, owner, alert_id)
+    _refuse_if_revoked(connection, alert_id)
+    return notify(connection, bus, alert, "alert.test", {}, clock.now())
 
 
 def find_by_token(connection: Connection, token: str) -> tuple[str, Alert]:
@@ -126,18 +129,18 @@ def find_by_token(connection: Connection, token: str) -> tuple[str, Alert]:
     raise NotFound("this alert no longer exists")
 
 
-def set_default_targets(connection: Connection, owner: str, targets: Sequence[str]) -> SavedDefaultTargets:
+def set_default_targets(connection: Connection, bus: Bus, owner: str, targets: Sequence[str]) -> SavedDefaultTargets:
     take_turn(connection, Lock.ALERTS)
     secret, kept = _key_secret(connection, owner), _switch_on(connection, owner, targets)
     connection.execute(update(subscribers).where(subscribers.c.owner == owner).values(notify=kept))
     waiting = select(deliveries.c.alert_id).where(deliveries.c.due_at.is_not(None))
     for alert in store.load_alerts(connection, alerts.c.owner == owner, alerts.c.id.in_(waiting)):
         if not alert.notify:
-            _cancel_deliveries(connection, alert.id, kept)
+            redirect_waiting(connection, bus, alert, kept, clock.now())
     return SavedDefaultTargets(notify=tuple(map(shown, kept)), secret=secret)
 
 
-def _add(connection: Connection, bus: Bus, owner: str, new: NewAlert, *, told_in_stock: bool = False) -> StoredAlert:
+def _add(connection: Connection, bus: Bus, owner: str, new: NewAlert) -> StoredAlert:
     with alert_round(connection, bus, clock.now()) as current:
         row = new.model_dump(include={"name", "cooldown", "digest"}) | {
             "owner": owner,
@@ -152,8 +155,6 @@ def _add(connection: Connection, bus: Bus, owner: str, new: NewAlert, *, told_in
             "unsubscribe_token": secrets.token_hex(16),
         }
         alert = store.stored_alert(connection.execute(_INSERT, row).one())
-        if told_in_stock and alert.offer_id:
-            store.save_watches(connection, [Watch(alert, alert.offer_id, Memory(told_in_stock=True))])
         _start(current, alert)
     return alert
 
@@ -168,14 +169,26 @@ def _start(current: Round, alert: StoredAlert) -> None:
         current.demand_changed(alert, [offer_id])
 
 
-def _forget_outdated(connection: Connection, alert: StoredAlert, *, everything: bool) -> None:
-    """What it remembers is of no use for another condition, and offers may have lost its tag during a pause."""
-    forgetting = delete(watches).where(watches.c.alert_id == alert.id)
-    if everything:
-        connection.execute(forgetting)
-    elif alert.scope is Scope.TAG:
+def _restart_watches(connection: Connection, alert: StoredAlert, old: Condition) -> None:
+    """Reset what the alert remembers, except what still holds under its new condition."""
+    kept = []
+    for watch in store.watches_of(connection, alert, store.watched_offers(connection, alert.id)):
+        if memory := carried_over(watch.memory, old, alert.condition):
+            kept.append(replace(watch, memory=memory, threshold=threshold(alert.condition, memory)))
+    connection.execute(delete(watches).where(watches.c.alert_id == alert.id))
+    store.save_watches(connection, kept)
+
+
+def _drop_untagged(connection: Connection, alert: StoredAlert) -> None:
+    """Offers may have lost the alert's tag while it was paused."""
+    if alert.scope is Scope.TAG:
         tagged = select(offer_tags.c.offer_id).where(offer_tags.c.tag == alert.group_name)
-        connection.execute(forgetting.where(watches.c.offer_id.not_in(tagged)))
+        connection.execute(delete(watches).where(watches.c.alert_id == alert.id, watches.c.offer_id.not_in(tagged)))
+
+
+def _refuse_if_revoked(connection: Connection, alert_id: int) -> None:
+    if store.is_revoked(connection, alert_id):
+        raise BadInput("the key that made this alert has been revoked, so the alert can only be deleted")
 
 
 def _require(connection: Connection, owner: str, alert_id: int) -> StoredAlert:
@@ -187,12 +200,6 @@ def _require(connection: Connection, owner: str, alert_id: int) -> StoredAlert:
 def _changed_condition(old: Condition, change: AlertChange) -> dict[str, Any]:
     currency = change.currency if "currency" in change.model_fields_set else old.currency
     return (change if change.kinds else old).model_copy(update={"currency": currency}).condition_fields()
-
-
-def _cancel_deliveries(connection: Connection, alert_id: int, kept_targets: Sequence[str]) -> None:
-    waiting = (deliveries.c.alert_id == alert_id) & deliveries.c.due_at.is_not(None)
-    unwanted = update(deliveries).where(waiting, deliveries.c.target.not_in(kept_targets))
-    connection.execute(unwanted.values(status="cancelled", due_at=None))
 
 
 def _switch_on(connection: Connection, owner: str, targets: Sequence[str]) -> list[str]:

@@ -62,7 +62,7 @@ def _webhook_fault(target: str) -> str | None:
 def _apprise_fault(target: str, admin: bool) -> str | None:
     if "://" not in target:
         return "a target is an http(s) URL or an Apprise URL, such as ntfy://topic"
-    from apprise import Apprise
+    from pricewire.observers.alerts.recipients import open_service
 
     if not admin:
         # Before Apprise sees it: some services open files or devices as they are made.
@@ -70,8 +70,5 @@ def _apprise_fault(target: str, admin: bool) -> str | None:
             return "only an admin may use this service, since the address guard cannot cover it"
         if _TEMPLATE_OPTION.search(unquote(target)):
             return "only an admin may use a template, since it is a file on the server"
-    try:
-        service = Apprise.instantiate(target)
-    except Exception:  # its parsers raise what they like, and their messages quote the target
-        service = None
-    return "Apprise does not understand this URL" if service is None else None
+    service, recipient_fault = open_service(target)
+    return "Apprise does not understand this URL" if service is None else recipient_fault

@@ -1,7 +1,7 @@
 """Sending one webhook, signed as Standard Webhooks says."""
 
-import errno
-import os
+import asyncio
+from contextlib import suppress
 from datetime import UTC, datetime
 
 import aiohttp
@@ -10,9 +10,11 @@ from standardwebhooks import Webhook
 
 from pricewire.core import clock
 from pricewire.core.guard import AddressGuard, Refused
-from pricewire.observers.alerts.queue import Outcome, Parcel
+from pricewire.observers.alerts.outcomes import LONGEST_REPLY, Outcome, connection_fault, error_code, read_reply
+from pricewire.observers.alerts.queue import Parcel
 
 _TIMEOUT_SECONDS = 15
+_SECONDS_FOR_BODY = 2
 
 
 def open_session(guard: AddressGuard) -> aiohttp.ClientSession:
@@ -37,6 +39,8 @@ async def send_webhook(session: aiohttp.ClientSession, parcel: Parcel, unsubscri
     }
     try:
         async with session.post(parcel.target, data=body, headers=headers, allow_redirects=False) as response:
+            if code := await _reported_error(response):
+                return Outcome("failed", f"HTTP {response.status}, but with the errcode {code}")
             return _outcome(response.status, response.headers.get("retry-after", ""))
     except Refused as error:
         return Outcome("failed", str(error))
@@ -44,6 +48,15 @@ async def send_webhook(session: aiohttp.ClientSession, parcel: Parcel, unsubscri
         return Outcome("failed", f"no answer within {_TIMEOUT_SECONDS} seconds")
     except (aiohttp.ClientError, OSError) as error:
         return Outcome("failed", _cause(error))
+
+
+async def _reported_error(response: aiohttp.ClientResponse) -> int | None:
+    """DingTalk and WeCom refuse a message with 200 and an `errcode`, also when their address is given as a webhook."""
+    if response.status == 200 and response.content_type == "application/json":
+        with suppress(aiohttp.ClientError, OSError):  # the status has come, and a broken body does not undo it
+            body = await asyncio.wait_for(response.content.read(LONGEST_REPLY), _SECONDS_FOR_BODY)
+            return error_code(read_reply(body).get("errcode"))
+    return None
 
 
 def _outcome(status: int, retry_after: str) -> Outcome:
@@ -57,11 +70,7 @@ def _outcome(status: int, retry_after: str) -> Outcome:
 
 
 def _cause(error: Exception) -> str:
-    """In our own words, since aiohttp's may quote the URL."""
-    if isinstance(error, aiohttp.ClientConnectorDNSError):
-        return "the host name cannot be resolved"
-    if isinstance(error, aiohttp.ClientSSLError):
-        return "the TLS handshake or certificate failed"
-    if isinstance(error, OSError) and error.errno and error.errno in errno.errorcode:
-        return os.strerror(error.errno)
-    return f"the connection failed ({type(error).__name__})"
+    if isinstance(error, aiohttp.ClientHttpProxyError):
+        return f"the proxy refused the connection (HTTP {error.status})"
+    fault = connection_fault(error) or f"the connection failed ({type(error).__name__})"
+    return f"the proxy cannot be reached: {fault}" if isinstance(error, aiohttp.ClientProxyConnectionError) else fault

@@ -38,25 +38,28 @@ def compose(kind: str, data: Mapping[str, Any]) -> tuple[str, str]:
 
 
 def _headline(news: OfferNews, reason: str) -> str:
-    if news.price and reason != "back in stock":
+    if news.price is not None and reason != "back in stock":
         return f"{_name(news)} is now {format_money(news.price, news.currency)}"
     return f"{_name(news)} is back in stock"
 
 
 def _describe(news: OfferNews) -> list[str]:
     def money(amount: Decimal) -> str:
-        return format_money(amount, news.currency)
+        return format_money(amount, compared.currency)
 
-    lines = [_name(news)]
-    if not news.price:
+    compared, lines = news.converted or news, [_name(news)]
+    if news.price is None or compared.price is None:
         return [*lines, f"In stock at {news.shop}", news.url.translate(_ESCAPES)]
-    was = f", was {money(old)} ({news.price / old - 1:+.1%})" if (old := news.old_price) else ""
-    lines.append(f"{money(news.price)} at {news.shop}{was}")
-    if (history := news.history) is None:
+    price, old = compared.price, compared.old_price
+    about = f" (about {money(price)})" if news.converted else ""
+    was = "" if old is None else f", was {money(old)}"
+    change = f" ({price / old - 1:+.1%})" if old else ""
+    lines.append(f"{format_money(news.price, news.currency)}{about} at {news.shop}{was}{change}")
+    if (history := compared.history) is None:
         lines.append("No earlier price is known.")
-    elif news.price < history.lowest:
+    elif price < history.lowest:
         lines.append(f"The lowest price seen in {history.days} days; the low was {money(history.lowest)}.")
-    elif news.price == history.lowest == history.highest:
+    elif price == history.lowest == history.highest:
         lines.append(f"No other price seen in {history.days} days.")
     elif history.lowest == history.highest:
         lines.append(f"Otherwise {money(history.lowest)} in the last {history.days} days.")

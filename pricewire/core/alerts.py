@@ -37,7 +37,7 @@ class Condition(Frozen):
     drop_by: Price | None = Field(None, description="Down by this amount since subscribing or the last firing.")
     drop_percent: Annotated[Price, Field(lt=100)] | None = Field(None, description="The same, by this percentage.")
     lowest_in_days: int | None = Field(None, ge=1, le=3660, description="Lower than at any time in so many days.")
-    back_in_stock: bool = False
+    back_in_stock: bool = Field(False, description="In stock after having been sold out or only on order.")
     any_change: bool = False
     rise: bool = False
     currency: Currency | None = Field(None, description="The offer's if null.")
@@ -147,19 +147,13 @@ class PriceRange(Frozen):
     highest: Amount
 
 
-class OfferNews(Frozen):
-    """What a notification says of one offer."""
+class PriceNews(Frozen):
+    """A price, and the earlier ones that it is compared with, all in one currency."""
 
-    offer_id: int
-    url: str
-    shop: str
-    title: str | None = None
     price: Amount | None = None
     previous_price: Amount | None = None
     reference_price: Amount | None = Field(None, description="The price that a drop or change is counted from.")
     currency: str | None = None
-    availability: Availability | None = None
-    at: AwareDatetime | None = Field(None, description="When the check that saw this price started.")
     history: PriceRange | None = None
 
     @property
@@ -167,6 +161,20 @@ class OfferNews(Frozen):
         """The price worth comparing with, if it differs."""
         olds = (self.reference_price, self.previous_price)
         return next((old for old in olds if old is not None and old != self.price), None)
+
+
+class OfferNews(PriceNews):
+    """What a notification says of one offer."""
+
+    offer_id: int
+    url: str
+    shop: str
+    title: str | None = None
+    availability: Availability | None = None
+    at: AwareDatetime | None = Field(None, description="When the check that saw this price started.")
+    converted: PriceNews | None = Field(
+        None, description="The price and the earlier ones in a product alert's currency, if the shop's is another."
+    )
 
 
 class UnreadableOffer(OfferNews):

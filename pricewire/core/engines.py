@@ -45,6 +45,7 @@ class Lock(IntEnum):
     ALERTS = 0x7077_0005
     FEED = 0x7077_0006
     PRODUCTS = 0x7077_0007
+    SESSIONS = 0x7077_0008
 
 
 def take_turn(connection: Connection, lock: Lock) -> None:

@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 from pricewire.core.alerts import AlertChange, NewAlert
 from pricewire.core.errors import BadInput
 from pricewire.core.offers import find_offers
+from pricewire.extract import check_rule
 from pricewire.ingest.corrections import import_history
 from pricewire.observers.alerts import subscriptions
 from pricewire.observers.alerts.targets import check_targets
@@ -33,6 +34,7 @@ class Entry(BaseModel):
     edit: OfferEdit
     alerts: list[NewAlert]
     points: list[dict[str, Any]]
+    muted: bool
 
 
 def prepare(rows: Sequence[WatchRow]) -> tuple[list[Entry], list[Problem]]:
@@ -49,10 +51,12 @@ def prepare(rows: Sequence[WatchRow]) -> tuple[list[Entry], list[Problem]]:
                 problems.append(Problem(line=row.line, part=row.part, cause=cause))
         points = [point.model_dump() | {"at": point.at.timestamp()} for point in row.history]
         try:
-            entries.append(Entry(edit=_edit(row), alerts=list(_alerts(row, targets)), points=points))
+            entries.append(Entry(edit=_edit(row), alerts=list(_alerts(row, targets)), points=points, muted=row.muted))
         except ValidationError as error:
             (fault, *_) = describe_faults(error.errors())
             problems.append(Problem(line=row.line, part=row.part, cause=f"{fault['field']}: {fault['cause']}"))
+        except ValueError as error:
+            problems.append(Problem(line=row.line, part=row.part, cause=str(error)))
     return entries, problems
 
 
@@ -66,6 +70,9 @@ def store_entries(connection: Connection, node: Node, owner: str, entries: Seque
             imported.history_points += import_history(connection, offer_id, entry.points)
         for alert in entry.alerts:
             imported.alerts += _set_alert(connection, node, owner, offer_id if entry.edit.url in known else None, alert)
+        for made in subscriptions.list_alerts(connection, owner, offer_ids=[offer_id]) if entry.muted else ():
+            if made.name == _TARGET_ALERT and entry.edit.url not in known:
+                subscriptions.change_alert(connection, node.bus, owner, made.id, AlertChange(paused=True))
     return imported
 
 
@@ -83,6 +90,9 @@ def _set_alert(connection: Connection, node: Node, owner: str, known_id: int | N
 def _edit(row: WatchRow) -> OfferEdit:
     """What a row leaves empty stays as it is."""
     given = row.model_dump(include={"name", "own_sku", "own_price", "own_currency", "paused"}, exclude_defaults=True)
+    if row.rule:
+        check_rule(row.rule)
+        given["rule"] = row.rule
     if row.interval:
         given["pinned_interval"] = row.interval.total_seconds()
     return OfferEdit(url=row.url, tracked=True, add_tags=tuple(row.tags), **given)

@@ -7,6 +7,7 @@ from typing import Literal
 from pydantic import AwareDatetime, BaseModel, Field
 
 from pricewire.core.reading import Amount, Availability
+from pricewire.core.rules import Rule
 from pricewire.core.terminal import plain
 from pricewire.core.urls import canonical_url
 
@@ -43,6 +44,9 @@ class WatchRow(BaseModel):
     own_price: Amount | None = None
     own_currency: str | None = None
     paused: bool = False
+    muted: bool = False
+    """Its alerts are made, but paused."""
+    rule: Rule | None = Field(default=None, repr=False)
     interval: timedelta | None = None
     notification_urls: list[str] = Field(default=[], repr=False)  # they hold passwords and tokens
     thresholds: Thresholds | None = None

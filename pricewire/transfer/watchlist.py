@@ -10,7 +10,7 @@ from pricewire.core.textfile import BadFile, decode_text, read_bytes, unreadable
 from pricewire.core.urls import canonical_url
 from pricewire.transfer.archive import Archive
 from pricewire.transfer.cells import filled_rows, is_url
-from pricewire.transfer.changedetection import Backup, is_backup
+from pricewire.transfer.changedetection.backup import Backup, is_backup
 from pricewire.transfer.delimited import split_rows
 from pricewire.transfer.jsonlines import is_json, json_rows
 from pricewire.transfer.rows import MAX_ROWS, Problem, WatchList, WatchRow

@@ -5,12 +5,13 @@ import io
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from decimal import Decimal
 from enum import StrEnum
 from pathlib import Path
 from typing import Any, BinaryIO
+from zipfile import ZIP_DEFLATED, ZipFile
 
 from pricewire.core.terminal import plain
 from pricewire.transfer.cells import guard_formula
@@ -112,6 +113,7 @@ def _write_xlsx(columns: Sequence[str], rows: Iterable[Values], file: BinaryIO) 
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
     from openpyxl.utils import get_column_letter
+    from openpyxl.writer.excel import ExcelWriter
 
     book = Workbook(write_only=True)
 
@@ -134,12 +136,21 @@ def _write_xlsx(columns: Sequence[str], rows: Iterable[Values], file: BinaryIO) 
         sheet.append([cell(sheet, column) for column in columns])
         return sheet
 
-    sheet = new_sheet()
-    for index, row in enumerate(rows):
-        if index and index % XLSX_ROWS == 0:
-            sheet = new_sheet()
-        sheet.append([cell(sheet, value) for value in row])
-    book.save(file)
+    try:
+        sheet = new_sheet()
+        for index, row in enumerate(rows):
+            if index and index % XLSX_ROWS == 0:
+                sheet = new_sheet()
+            sheet.append([cell(sheet, value) for value in row])
+        with ZipFile(file, "w", ZIP_DEFLATED, allowZip64=True) as archive:
+            ExcelWriter(book, archive).write_data()
+    except BaseException:
+        # Left open, each sheet would fail again when it is collected, and print a traceback.
+        for sheet in book.worksheets:
+            for part in filter(None, (sheet._rows, sheet._writer)):
+                with suppress(Exception):
+                    part.close()
+        raise
 
 
 def _text(value: object) -> str:

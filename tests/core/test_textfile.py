@@ -18,6 +18,8 @@ def test_unicode_with_and_without_a_mark(encoding, mark):
     [
         ("cp1252", "Café"),
         ("cp1252", "£5"),
+        ("cp1252", "Crème, 5 m³"),
+        ("cp1250", "12,50 zł"),
         ("cp1252", "Größe – 12,50 € „Bürostuhl“ l’été, 5 m³ ¿qué? ação"),
         ("cp1250", "Żółta łódź podwodna, książka dla dzieci i mały ręcznik"),
         ("cp1251", "Чайник электрический стальной, большая кружка для чая"),
@@ -32,17 +34,14 @@ def test_legacy_code_pages(encoding, words):
     assert decode_text(text.encode(encoding)) == text
 
 
-def test_utf8_survives_a_stray_legacy_byte():
-    assert decode_text("Größe 日本 ".encode() + b"caf\xe9") == "Größe 日本 café"
+def test_a_legacy_byte_in_utf8_is_reported_with_its_line():
+    with pytest.raises(BadFile, match=r"line 2: .*save the file as UTF-8"):
+        decode_text("Größe 日本\n".encode() + b"caf\xe9")
 
 
 @pytest.mark.parametrize("data", [b"a\r\nb\r\n", b"a\rb\r", b"a\r\r\nb\n", b"a\r\nb\r\n\x1a", b"a\nb\n\x1a"])
 def test_line_ends(data):
     assert decode_text(data) == "a\nb\n"
-
-
-def test_a_stray_zero_byte_does_not_make_a_file_binary():
-    assert decode_text(b"ket\x00tle\n") == "kettle\n"
 
 
 def test_lines_keep_their_numbers(tmp_path):

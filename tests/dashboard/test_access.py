@@ -64,6 +64,23 @@ async def test_signing_in(pricewire, visitor, home):
         assert await person.texts(printed.stdout.strip().removeprefix(api.address), ".welcome button") == ["Watch"]
 
 
+async def test_a_link_works_once_and_a_session_ends_for_its_copies(pricewire, visitor, each_database):
+    async with (
+        pricewire(roles=(), **each_database) as api,
+        visitor(api, signed_in=False) as thief,
+        visitor(api) as person,
+    ):
+        link = sign_in_link(api.node.settings, api.address).removeprefix(api.address)
+        assert (await person.request("GET", link)).status == 200
+        assert (await thief.request("GET", link)).status == 401
+
+        await person.sign_in()
+        copy = {"Cookie": "; ".join(f"{cookie.key}={cookie.value}" for cookie in person.session.cookie_jar)}
+        assert (await thief.request("GET", "/alerts", headers=copy)).status == 200
+        await person.post("/sign-out")
+        assert (await thief.request("GET", "/alerts", headers=copy)).status == 401
+
+
 async def test_every_page_has_a_strict_policy_and_needs_nothing_that_it_forbids(pricewire, visitor):
     pages = {"/": 200, "/alerts": 200, "/operations": 200, "/extension": 200, "/docs": 200}
     errors = {"/nowhere": 404, "/offers/7": 404, "/crawls/7": 404, "/offers/x": 422, "/?page=0": 422, "/offers": 405}

@@ -16,6 +16,7 @@ HOUR = 3600
 _SESSIONS = ("cookie", "page token", "handshake")
 _PRICED_VARIANTS = ("list", "keyed", "asked")
 _UNDATED_DISCOUNTS = ("promotions", "overrides", "sale price", "percent", "flag")
+_NO_REPLIES = {"stock": "text", "currency": "text", "discount": "text", "variants": "none"}
 _SCRIPTED = tuple(source for source in PARTS["discount"] if source != "text")
 
 
@@ -46,10 +47,10 @@ def reprice(product, random):
         variant.cents += step
 
 
-@change("the price changes, and Last-Modified does not", price="text", validator="frozen date")
+@change("the price changes, and Last-Modified does not", price="text", validator="frozen date", **_NO_REPLIES)
 @change("the price changes, and the reply's ETag does not", price="reply", transport="get", validator="frozen tag")
 @change("the price changes in an outside script", price="script")
-@change("the price changes in the page's data", price=IN_PAGE)
+@change("the price changes in the page's data", price=IN_PAGE, **_NO_REPLIES)
 @change("the price changes for new sessions only", price="reply", session=_SESSIONS, stale_session="sticky")
 async def price_changes(trial):
     reprice(trial.product, trial.random)

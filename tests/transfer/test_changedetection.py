@@ -2,7 +2,9 @@ import json
 import zipfile
 
 import brotli
+import pytest
 
+from pricewire.observers.alerts.targets import check_targets
 from pricewire.transfer.watchlist import read_watch_list
 
 KETTLE = {"url": "https://shop.test/kettle", "processor": "restock_diff"}
@@ -102,3 +104,68 @@ def test_damage_costs_only_what_it_touches(tmp_path):
         "w2, line 1: watch.json is not a JSON object",
         "w3, line 1: notification_urls: Input should be a valid list",
     ]
+
+
+def one(tmp_path, watch=(), tag=(), application=(), limits=()):
+    members = {
+        "changedetection.json": {"settings": {"application": dict(application)}},
+        "t1/tag.json": {"title": "Kitchen", **dict(tag)},
+        "w1/watch.json": KETTLE | dict(watch),
+        "w1/restock_diff.json": {"restock_diff": dict(limits)},
+        "w1/history.txt": "1700000000,a.txt\n",
+        "w1/a.txt": "In Stock: True - Price: 8",
+    }
+    found = read(tmp_path, members)
+    assert found.problems == []
+    return found.rows[0], " ".join(found.notes)
+
+
+OWN, TAGS, ALL = ({"notification_urls": [f"json://{name}.test"]} for name in ("own", "tag", "all"))
+MUTED = {"notification_muted": True}
+
+
+@pytest.mark.parametrize(
+    ("watch", "tag", "application", "targets"),
+    [
+        (OWN | {"tags": ["t1"]}, TAGS | MUTED, ALL, OWN),
+        ({"tags": ["t1"]}, TAGS | MUTED, ALL, ALL),
+        ({}, TAGS | {"url_match_pattern": "*SHOP.test/k*"}, ALL, TAGS),
+        ({}, TAGS | {"url_match_pattern": "other.test"}, ALL, ALL),
+        (OWN | MUTED, {}, ALL, {"notification_urls": []}),
+        (OWN, {}, {"all_muted": True}, {"notification_urls": []}),
+    ],
+)
+def test_the_same_targets_are_told_as_before(tmp_path, watch, tag, application, targets):
+    assert one(tmp_path, watch, tag, application)[0].notification_urls == targets["notification_urls"]
+
+
+@pytest.mark.parametrize(
+    ("given", "ours"),
+    [
+        ("posts://hook.test/in?key=1", ["https://hook.test/in?key=1"]),
+        ("post://hook.test/in?+X-Key=a b&k=1", ["json://hook.test/in?+X-Key=a%20b&-k=1&method=POST"]),
+        ("put://hook.test/in", ["json://hook.test/in?method=PUT"]),
+        ("gets://hook.test/in", ["forms://hook.test/in?method=GET"]),
+        ("# json://old.test", []),
+        ("ntfy://deals?click={{ watch_url }}", ["ntfy://deals?click=https%3A%2F%2Fshop.test%2Fkettle"]),
+        ("ntfy://deals?title={{diff}}", []),
+    ],
+)
+def test_notification_urls_get_their_counterparts(tmp_path, given, ours):
+    row, _ = one(tmp_path, {"notification_urls": [given]})
+    assert row.notification_urls == ours
+    check_targets(ours, admin=True)
+
+
+def test_headers_and_steps_become_a_rule_and_the_rest_is_named(tmp_path):
+    steps = [{"operation": "Goto site"}, {"operation": "Click element", "selector": "#xl"}, {"operation": "Execute JS"}]
+    watch = {"headers": {"Cookie": "eur=1", "User-Agent": "x"}, "browser_steps": steps, "proxy": "ui-0"}
+    row, notes = one(tmp_path, watch, application={"all_paused": True}, limits={"price_change_max": 20})
+    assert (row.paused, row.rule.headers, [step.css for step in row.rule.steps]) == (True, {"Cookie": "eur=1"}, ["#xl"])
+    assert all(name in notes for name in ("User-Agent", "Execute JS", "proxy", "price_change_max", "all_paused"))
+
+
+def test_history_ends_with_the_current_price_and_unfollowed_prices_make_no_alert(tmp_path):
+    watch = {"restock": {"price": 12.5, "in_stock": True}, "last_checked": 1700009999}
+    row, _ = one(tmp_path, watch, limits={"price_change_min": 10, "follow_price_changes": False})
+    assert (row.target_price, [point.price for point in row.history]) == (None, [8, 12.5])

@@ -161,18 +161,21 @@ class Experiments:
         return shown if playback.is_faithful else None
 
     def _next_date(self, spans: Sequence[Span], again: Snapshot) -> float:
-        """The first moment that the inputs name or that scripts worked out, apart from the noise's own times."""
+        """The first moment that the inputs name or that scripts worked out, apart from clocks and other products'."""
         recording, began = self._recording, self._recording.started_at
         snapshot, clocks = recording.snapshot, [span for span in spans if span.slot.kind is Kind.TIME]
+        lists = [span for span in spans if span.slot.kind is Kind.LIST]
         # A date that differs between two loads is counted from the present, as a cookie's lifetime is.
         dates = set(snapshot.dates).intersection(again.dates)
         dates -= {moment for span in clocks for moment in moments_of(span.low)}
         for step, (exchange, content) in enumerate(zip(self._exchanges, self._contents, strict=True)):
-            rest = b" ".join(constants(content, in_step(spans, step)))
+            rest = b" ".join(constants(content, in_step([*clocks, *lists], step)))
             dates.update(dates_in(rest))
             dates.update(date for date in dates_in(text_of(exchange.request).encode()) if date > recording.ended_at + 1)
             if (snapshot.reads_clock or clocks) and (exchange.is_data or not step):
                 dates.update(times_of_day_in(rest, began))
+        for text in map(str.encode, snapshot.decoded):
+            dates.update(dates_in(text), times_of_day_in(text, began))
         return min(began + LONGEST_PROOF, snapshot.next_turn or float("inf"), *(date for date in dates if date > began))
 
     def _with_bounds(self, span: Span, expires_at: float) -> Span:

@@ -121,7 +121,7 @@ class Learner:
         """Groups of spans by name, the most needed first. Each group is proved or disproved as a whole."""
         contents, recording, findings = self._contents, self._recording, self._findings
         clocks = noise.clocks(contents, self._data, recording.started_at, recording.ended_at)
-        hinted = noise.hinted(contents, self._data, findings.noise, self._names)
+        hinted = noise.hinted(contents, self._data, findings.noise, self._names, recording.ended_at)
         varying = noise.plausible(contents, [*seen, *clocks, *(() if thorough else hinted)])
         stocks = fields.stock_spans(contents, self._data[1:]) if recording.reading.availability else {}
         keys = (
@@ -199,7 +199,7 @@ class Learner:
     def _new_findings(self, guesses: dict[str, list[Span]], proved: list[str], steps: Sequence[Step]) -> Findings:
         spans = [span for name in ("noise", "slow noise") if name in proved for span in guesses[name]]
         kept = self._findings.noise if "slow noise" in proved or "slow noise" not in guesses else ()
-        hints = {hint.before: hint for hint in (*kept, *noise.hints_of(self._contents, spans))}
+        hints = {(hint.before, hint.after): hint for hint in (*kept, *noise.hints_of(self._contents, spans))}
         priced = (endpoint_of(step.url, self._recording.url) for step in steps[1:] if step.has(Kind.PRICE))
         return Findings(
             noise=tuple(hints.values())[-_MAX_HINTS:],

@@ -3,6 +3,7 @@
 import re
 import zlib
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import islice, pairwise
 
 from pricewire.core.clock import DAY
 from pricewire.fetcher.recipes.inputs import body_start
@@ -11,12 +12,13 @@ from pricewire.fetcher.recipes.lifecycle import Hint
 from pricewire.fetcher.recipes.lists import JSON_LIST, enclosing_lists, end_of_list, links_in, product_keys
 from pricewire.fetcher.recipes.program import word_like
 from pricewire.fetcher.recipes.template import NUMBER, WORD, Kind, Slot, is_token
-from pricewire.fetcher.recipes.times import MOMENT, moments_of
+from pricewire.fetcher.recipes.times import CLOCKS_DIFFER, MOMENT, moments_of
 
 MAX_SPANS = 300
 _SMALLEST_COUNT = 5
 """A smaller number may be a code, where each value has a meaning of its own."""
-_HINT_BYTES, _SHORTEST_HINT = 24, 6
+_HINT_BYTES, _SHORTEST_HINT = 24, 8
+_MAX_PLACES = 5000
 _LONGEST_TOKEN = 4000
 _CLOCK_SLACK = 5
 _LONG_WORD = re.compile(rb"[0-9A-Za-z]{8,}")
@@ -140,39 +142,51 @@ def token_hashes(contents: Iterable[bytes]) -> set[int]:
 
 
 def new_tokens(contents: Sequence[bytes], steps: Iterable[int], earlier: Collection[int]) -> Iterator[Span]:
-    """The tokens that an earlier render's inputs lacked. Some last for hours, so that two fetches show no change."""
+    """The tokens that an earlier render's inputs lacked. Some last for hours, so that two fetches show no change.
+
+    A plain number is left out, since it may be a price or a date.
+    """
     for step in steps:
         for word in _LONG_WORD.finditer(contents[step]):
             whole = WORD.match(contents[step], word.start())
-            if whole and token_hashes([word[0]]).difference(earlier):
+            if whole and not word[0].isdigit() and token_hashes([word[0]]).difference(earlier):
                 yield _span(step, contents[step], *word.span(), Slot(kind=Kind.TOKEN, tail=whole.end() - word.end()))
 
 
 def hinted(
-    contents: Sequence[bytes], steps: Iterable[int], hints: Iterable[Hint], names: tuple[str, ...]
+    contents: Sequence[bytes], steps: Iterable[int], hints: Iterable[Hint], names: tuple[str, ...], now: float
 ) -> list[Span]:
+    """The spans at the places where the shop's other pages had noise."""
     spans = []
     for hint in hints:
         slot = hint.slot.model_copy(update={"names": names}) if hint.slot.keys else hint.slot
+        if slot.kind is Kind.TIME:
+            slot = slot.model_copy(update={"low": 0, "high": now + 10 * 365 * DAY})
+        before, after = hint.before.encode("latin-1"), hint.after.encode("latin-1")
         for step in steps:
-            for place in re.finditer(re.escape(hint.before.encode("latin-1")), contents[step]):
-                if slot.kind is Kind.TIME and (moment := MOMENT.match(contents[step], place.end())):
-                    spans.append(_span(step, contents[step], *moment.span(), slot))
-                elif (end := slot.end(contents[step], place.end())) is not None:
-                    spans.append(_span(step, contents[step], place.end(), end, slot))
-    return spans[:MAX_SPANS]
+            content = contents[step]
+            for place in islice(re.finditer(re.escape(before), content), _MAX_PLACES):
+                if (end := slot.end(content, place.end())) is not None and content.startswith(after, end):
+                    spans.append(_span(step, content, place.end(), end, slot))
+    return [span for span in spans if not _is_imminent(span, now)][:MAX_SPANS]
+
+
+def _is_imminent(span: Span, now: float) -> bool:
+    """Such a time may be a deadline, and a program could not tell it from the present."""
+    return span.slot.kind is Kind.TIME and any(0 < time - now < 2 * CLOCKS_DIFFER for time in moments_of(span.low))
 
 
 def hints_of(contents: Sequence[bytes], spans: Sequence[Span]) -> list[Hint]:
-    hints = {}
+    hints = []
     for step, content in enumerate(contents):
         own = in_step(spans, step)
-        for span, part in zip(own, constants(content, own), strict=False):
-            # A product's id or rating may stand a little before, and differs on the next page.
-            before = re.split(rb"\d\d+", part[-_HINT_BYTES:])[-1].decode("latin-1")
-            if len(before) >= _SHORTEST_HINT:
-                hints[before] = Hint(before=before, slot=span.slot.model_copy(update={"names": ()}))
-    return list(hints.values())
+        for span, parts in zip(own, pairwise(constants(content, own)), strict=True):
+            # A product's id or rating may stand close by, and differs on the next page.
+            before = re.split(rb"\d\d+", parts[0][-_HINT_BYTES:])[-1].decode("latin-1")
+            after = re.split(rb"\d", parts[1][:_SHORTEST_HINT])[0].decode("latin-1")
+            if before and len(before + after) >= _SHORTEST_HINT:
+                hints.append(Hint(before=before, after=after, slot=span.slot.model_copy(update={"names": ()})))
+    return hints
 
 
 def plausible(contents: Sequence[bytes], spans: Iterable[Span]) -> list[Span]:

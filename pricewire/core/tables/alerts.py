@@ -87,9 +87,10 @@ deliveries = Table(
     Column("target_id", Text, nullable=False),
     Column("status", Text, nullable=False),
     Column("attempts", Integer, nullable=False, server_default="0"),
-    Column("first_tried_at", Time),
     Column("tried_at", Time),
     Column("detail", Text),
+    # The parts and recipients that an unfinished Apprise message has reached
+    Column("progress", Json),
     Column("due_at", Time),
     Column("claim", Text),
     Column("claimed_until", Time),

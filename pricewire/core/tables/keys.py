@@ -1,4 +1,4 @@
-"""What the server writes: API keys."""
+"""What the server writes: API keys, and the dashboard's spent tokens."""
 
 from sqlalchemy import Column, Double, Table, Text
 
@@ -14,4 +14,12 @@ api_keys = Table(
     Column("rate_limit", Double),
     Column("created_at", Time, nullable=False),
     Column("revoked_at", Time),
+)
+
+# Sign-in links that have been used and sessions that have been ended, until they would have expired anyway.
+spent_tokens = Table(
+    "spent_tokens",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    Column("expires_at", Time, nullable=False),
 )

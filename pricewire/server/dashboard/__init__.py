@@ -22,7 +22,7 @@ def install(app: "FastAPI") -> None:
     from pricewire.server.dashboard.static_files import Static
 
     node = app.state.node
-    app.state.sessions = Sessions(admin_key(node.settings))
+    app.state.sessions = Sessions(admin_key(node.settings), node.database)
     app.state.pictures = Pictures(node)
     app.state.demo_shops = demo_shops(node.settings.home)
     for router in ROUTERS:
@@ -33,5 +33,5 @@ def install(app: "FastAPI") -> None:
 
 
 def sign_in_link(settings: Settings, address: str) -> str:
-    """A link that signs in for a short while. The admin key cannot be read from it."""
+    """A link that signs in once, within a short while. The admin key cannot be read from it."""
     return f"{address}/sign-in?token={tokens.issue(admin_key(settings), 'link', clock.now())}"

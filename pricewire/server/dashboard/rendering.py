@@ -11,7 +11,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from pricewire.core.money import format_money
 from pricewire.server.dashboard import formats
 from pricewire.server.dashboard.advice import ADVICE
-from pricewire.server.dashboard.sessions import sessions_of
+from pricewire.server.dashboard.sessions import form_token
 
 HEADERS = {
     "Content-Security-Policy": (
@@ -55,7 +55,7 @@ def page(request: Request, template: str, status: int = 200, **values: Any) -> H
     demo_shops: Mapping[str, str] = request.app.state.demo_shops
     html = _TEMPLATES.get_template(template).render(
         path=request.url.path,
-        csrf=sessions_of(request).form_token(request),
+        csrf=form_token(request),
         is_demo=bool(demo_shops),
         shop_label=lambda shop: demo_shops.get(shop) or shop.removeprefix("www."),
         money=lambda amount, currency: "–" if amount is None else format_money(amount, currency, locale),

@@ -15,7 +15,7 @@ from starlette.exceptions import HTTPException
 from pricewire.core.errors import PricewireError
 from pricewire.server.dashboard.formats import sentence, words
 from pricewire.server.dashboard.rendering import HEADERS, is_scripted, page
-from pricewire.server.dashboard.sessions import SignedOut, require_session
+from pricewire.server.dashboard.sessions import SignedOut, require_session, sessions_of
 from pricewire.server.problems import describe_faults, problem, problem_for
 
 log = structlog.get_logger()
@@ -31,6 +31,7 @@ class _PageRoute(APIRoute):
 
         async def answer(request: Request) -> Response:
             try:
+                await sessions_of(request).identify(request)
                 return await handle(request)
             except SignedOut:
                 return _signed_out(request)
@@ -57,6 +58,7 @@ async def unrouted(request: Request, error: Any) -> Response:
     """A browser that strays gets a page; any other caller, a problem document."""
     if request.url.path.startswith("/v1/") or "text/html" not in request.headers.get("Accept", ""):
         return problem(error.status_code, error.detail, error.headers)
+    await sessions_of(request).identify(request)
     return _failure(request, error.status_code, "there is no page at this address")
 
 

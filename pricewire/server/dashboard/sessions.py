@@ -1,8 +1,14 @@
 """Who is signed in, and whether a form really came from one of our pages."""
 
+import hashlib
+
 from fastapi import HTTPException, Request, Response
+from sqlalchemy import Connection, delete, insert, select
 
 from pricewire.core import clock
+from pricewire.core.database import Database
+from pricewire.core.engines import Lock, take_turn
+from pricewire.core.tables.keys import spent_tokens
 from pricewire.server.dashboard import tokens
 
 
@@ -11,13 +17,18 @@ class SignedOut(Exception):
 
 
 class Sessions:
-    def __init__(self, admin_key: str) -> None:
+    def __init__(self, admin_key: str, database: Database) -> None:
         self._key = admin_key
+        self._database = database
         # Cookies ignore ports, so two installations on one host need two names.
         self._cookie = f"pricewire_{tokens.signature(admin_key, 'cookie')[:4]}"
 
-    def admits(self, *, key: str = "", link_token: str = "") -> bool:
-        return tokens.same(key, self._key) or tokens.is_valid(self._key, "link", link_token, clock.now())
+    def is_admin_key(self, key: str) -> bool:
+        return tokens.same(key, self._key)
+
+    async def use_link(self, token: str) -> bool:
+        """Whether a sign-in link is good. It is so only once."""
+        return tokens.is_valid(self._key, "link", token, clock.now()) and await self._database.write(_spend, token)
 
     def begin(self, request: Request, response: Response) -> None:
         response.set_cookie(
@@ -29,14 +40,40 @@ class Sessions:
             secure="https" in (request.url.scheme, request.headers.get("X-Forwarded-Proto")),
         )
 
-    def end(self, response: Response) -> None:
+    async def end(self, request: Request, response: Response) -> None:
+        """End the request's session, for every copy of its cookie too."""
+        await self._database.write(_spend, request.cookies[self._cookie])
         response.delete_cookie(self._cookie, httponly=True)
 
-    def form_token(self, request: Request) -> str | None:
-        """What this session's forms must send back. None without a session."""
+    async def identify(self, request: Request) -> None:
+        """Sets `request.state.form_token`: what this session's forms must send back, or None without a session."""
         session = request.cookies.get(self._cookie, "")
         valid = tokens.is_valid(self._key, "session", session, clock.now())
-        return tokens.signature(self._key, "form", session) if valid else None
+        is_live = valid and not await self._database.read(_is_spent, session)
+        request.state.form_token = tokens.signature(self._key, "form", session) if is_live else None
+
+
+def _spend(connection: Connection, token: str) -> bool:
+    """False if the token was spent already."""
+    # Kept for long, so that a clock that was ahead for a while does not bring a token back.
+    connection.execute(delete(spent_tokens).where(spent_tokens.c.expires_at < clock.now() - 365 * clock.DAY))
+    take_turn(connection, Lock.SESSIONS)
+    if _is_spent(connection, token):
+        return False
+    connection.execute(insert(spent_tokens).values(digest=_digest(token), expires_at=tokens.expiry(token)))
+    return True
+
+
+def _is_spent(connection: Connection, token: str) -> bool:
+    return connection.scalar(select(spent_tokens.c.digest).filter_by(digest=_digest(token))) is not None
+
+
+def _digest(token: str) -> str:
+    return hashlib.sha256(token.encode()).hexdigest()
+
+
+def form_token(request: Request) -> str | None:
+    return getattr(request.state, "form_token", None)
 
 
 def sessions_of(request: Request) -> Sessions:
@@ -50,7 +87,7 @@ def is_from_elsewhere(request: Request) -> bool:
 
 
 async def require_session(request: Request) -> None:
-    if (expected := sessions_of(request).form_token(request)) is None:
+    if (expected := form_token(request)) is None:
         raise SignedOut
     if request.method == "POST":
         given = (await request.form()).get("csrf")

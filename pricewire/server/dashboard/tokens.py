@@ -1,4 +1,4 @@
-"""Signed tokens for sign-in links and sessions. Every process with the admin key can check them, and none is stored."""
+"""Signed tokens for sign-in links and sessions. Every process with the admin key can check them."""
 
 import hmac
 import secrets
@@ -26,4 +26,8 @@ def issue(key: str, purpose: Purpose, now: float) -> str:
 
 def is_valid(key: str, purpose: Purpose, token: str, now: float) -> bool:
     claim, _, signed = token.rpartition(".")
-    return same(signed, signature(key, purpose, claim)) and now < int(claim.partition(".")[0])
+    return same(signed, signature(key, purpose, claim)) and now < expiry(token)
+
+
+def expiry(token: str) -> int:
+    return int(token.partition(".")[0])

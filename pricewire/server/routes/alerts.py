@@ -71,7 +71,7 @@ async def get_default_targets(node: NodeDep, caller: Shopper) -> DefaultTargets:
 async def set_default_targets(node: NodeDep, caller: Shopper, defaults: DefaultTargets) -> SavedDefaultTargets:
     """Replace this key's default targets."""
     await _check_targets(caller, defaults.notify)
-    return await node.database.write(subscriptions.set_default_targets, caller.key_id, defaults.notify)
+    return await node.database.write(subscriptions.set_default_targets, node.bus, caller.key_id, defaults.notify)
 
 
 @router.get("/v1/alerts/{alert_id}")

@@ -61,7 +61,7 @@ async def create_alert(
 @router.post("/alerts/defaults")
 async def set_defaults(request: Request, node: NodeDep, notify: Text = "") -> Response:
     chosen = await _targets(notify)
-    saved = await node.database.write(subscriptions.set_default_targets, ADMIN.key_id, chosen)
+    saved = await node.database.write(subscriptions.set_default_targets, node.bus, ADMIN.key_id, chosen)
     if any(map(targets.is_webhook, chosen)):
         return done(request, "/alerts", f"Saved. {_SECRET_NOTE}", secret=saved.secret)
     return done(request, "/alerts", "Saved.")

@@ -94,7 +94,8 @@ def _read(connection: Connection, node: Node) -> dict[str, Any]:
         "hottest": inspection.hottest(connection, store, _SHORT_LIST),
         "failures": inspection.failing(connection, store, _LONG_LIST),
     }
-    shops = list_shops(connection, node.settings, _LONG_LIST)
+    # By name, so that rows do not change places under the pointer as their queues do.
+    shops = sorted(list_shops(connection, node.settings, _LONG_LIST), key=lambda shop: shop.name)
     return lists | {
         "offers": load_readings(connection, {one.offer_id for listed in lists.values() for one in listed}, 0),
         "shops": [(shop, _rungs(connection, shop)) for shop in shops],

@@ -7,7 +7,7 @@ from fastapi.responses import RedirectResponse
 
 from pricewire.server.dashboard.rendering import HEADERS, done, page
 from pricewire.server.dashboard.routing import Text, page_router
-from pricewire.server.dashboard.sessions import is_from_elsewhere, require_session, sessions_of
+from pricewire.server.dashboard.sessions import form_token, is_from_elsewhere, require_session, sessions_of
 
 router = page_router(public=True)
 _OWN_PATH = re.compile(r"/(?![/\\])[!-~]*")
@@ -15,17 +15,16 @@ _OWN_PATH = re.compile(r"/(?![/\\])[!-~]*")
 
 @router.get("/sign-in")
 async def follow_link(request: Request, token: str = "") -> Response:
-    sessions = sessions_of(request)
-    if sessions.admits(link_token=token) or sessions.form_token(request):
+    if await sessions_of(request).use_link(token) or form_token(request):
         return _enter(request, "/")
-    fault = "This link has expired, or was made for another server." if token else None
+    fault = "This link has been used or has expired. For a new one, run: pricewire dashboard" if token else None
     return page(request, "sign_in.html", 401 if token else 200, fault=fault, onward="/")
 
 
 @router.post("/sign-in")
 async def paste_key(request: Request, key: Text = "", onward: Text = "/") -> Response:
     onward = onward if _OWN_PATH.fullmatch(onward) else "/"
-    if not is_from_elsewhere(request) and sessions_of(request).admits(key=key.strip()):
+    if not is_from_elsewhere(request) and sessions_of(request).is_admin_key(key.strip()):
         return _enter(request, onward)
     return page(request, "sign_in.html", 401, fault="That is not this server’s admin key.", onward=onward)
 
@@ -33,7 +32,7 @@ async def paste_key(request: Request, key: Text = "", onward: Text = "/") -> Res
 @router.post("/sign-out", dependencies=[Depends(require_session)])
 async def sign_out(request: Request) -> Response:
     response = done(request, "/sign-in")
-    sessions_of(request).end(response)
+    await sessions_of(request).end(request, response)
     return response
 
 

@@ -38,6 +38,10 @@ function morphChildren(old, fresh) {
   // Text is put in last, since moving an element would take the focus from it.
   const elements = wanted.filter((node) => node.nodeType === Node.ELEMENT_NODE);
   elements.forEach((element, index) => {
+    // The element with the focus stays, and those in its way move behind it.
+    while (old.children[index] !== element && element.parentNode === old && element.contains(document.activeElement)) {
+      element.after(old.children[index]);
+    }
     if (old.children[index] !== element) old.insertBefore(element, old.children[index] ?? null);
   });
   wanted.reduceRight((next, node) => {
@@ -50,5 +54,8 @@ function morphChildren(old, fresh) {
 
 function keyOf(node) {
   const names = ["id", "action", "name"].map((name) => node.getAttribute?.(name) ?? "");
+  // A form's hidden fields say what it acts on, and a form about something else is another form.
+  const hidden = node.nodeName === "FORM" ? node.querySelectorAll("input[type=hidden]:not([name=paused])") : [];
+  names.push(...[...hidden].map((field) => field.getAttribute("value")));
   return [node.nodeName, ...names].join(" ");
 }

@@ -3,18 +3,21 @@
 import json
 import posixpath
 import re
+from collections import defaultdict
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from typing import Any
 
 import brotli
-from pydantic import BaseModel, ValidationError, model_validator
+from pydantic import ValidationError
 
 from pricewire.core.money import is_currency
 from pricewire.core.reading import Availability
 from pricewire.core.terminal import plain
 from pricewire.core.textfile import MAX_BYTES, BadFile
 from pricewire.transfer.archive import Archive
+from pricewire.transfer.changedetection import counterparts
+from pricewire.transfer.changedetection.stored import Application, Limits, Tag, Watch, positive
 from pricewire.transfer.rows import (
     MAX_ROWS,
     HistoryPoint,
@@ -28,47 +31,10 @@ from pricewire.transfer.rows import (
 
 MAX_HISTORY_POINTS = 1_000_000
 _MAX_SNAPSHOT_BYTES = 10_000
+_MAX_URLS_NAMED = 5
 _SNAPSHOT = re.compile(rb"\s*In Stock: (True|False|None) - Price: ?(\d{1,15}(?:\.\d{1,20})?|None)?(?:\s*$| - )")
 _STOCK = {b"True": Availability.IN_STOCK, b"False": Availability.OUT_OF_STOCK}
 _SETTINGS_FILES = ("changedetection.json", "url-watches.json")  # the newer first
-
-
-class _Stored(BaseModel):
-    @model_validator(mode="before")
-    @classmethod
-    def _drop_unset(cls, data: Any) -> Any:
-        return (
-            {key: value for key, value in data.items() if value not in (None, "")} if isinstance(data, dict) else data
-        )
-
-
-class _Restock(_Stored):
-    price_change_min: Decimal | None = None
-    price_change_max: Decimal | None = None
-    price_change_threshold_percent: Decimal | None = None
-    follow_price_changes: bool = True
-    in_stock_processing: Any = "in_stock_only"
-
-
-class _Tag(_Stored):
-    title: str | None = None
-    notification_urls: list[str] = []
-    notification_muted: bool = False
-    overrides_watch: bool = False
-    restock_settings: _Restock = _Restock()  # where older versions keep the next
-    processor_config_restock_diff: _Restock | None = None
-
-
-class _Watch(_Tag):
-    url: str
-    page_title: str | None = None
-    tags: list[str] | str = []
-    tag: str = ""  # names with commas between them, in the oldest versions
-    paused: bool = False
-    processor: str = "text_json_diff"
-    time_between_check: dict[str, float | None] = {}
-    time_between_check_use_default: bool = False
-    restock: dict[str, Any] = {}
 
 
 def is_backup(archive: Archive) -> bool:
@@ -82,8 +48,10 @@ class Backup:
         self._archive = archive
         self._found = WatchList()
         self._points = 0
-        self._tags: dict[str, _Tag] = {}
-        self._defaults = _Tag()
+        self._tags: dict[str, Tag] = {}
+        self._defaults = Application()
+        self._remarks: defaultdict[str, list[str]] = defaultdict(list)
+        """The URLs of the watches that each remark applies to."""
 
     def read(self) -> WatchList:
         # Each watch by its folder; None stands for the folder's own watch.json.
@@ -93,17 +61,25 @@ class Backup:
             raise BadFile(f"{self._archive.name}: more than {MAX_ROWS:,} watches")
         for member in self._named("tag.json"):
             try:
-                self._tags[posixpath.basename(posixpath.dirname(member))] = _Tag.model_validate(self._json(member))
+                self._tags[posixpath.basename(posixpath.dirname(member))] = Tag.model_validate(self._json(member))
             except ValueError as error:
                 self._report(member, 1, error)
         for folder, stored in watches.items():
             try:
-                watch = _Watch.model_validate(self._json(f"{folder}/watch.json") if stored is None else stored)
+                watch = Watch.model_validate(self._json(f"{folder}/watch.json") if stored is None else stored)
                 self._found.rows.append(self._row(folder, watch))
             except (ValueError, TypeError, OverflowError) as error:
                 self._report(folder, 1, error)
         if others := sum(row.thresholds is None for row in self._found.rows):
             self._found.notes.append(f"watches that followed text rather than a price, and bring no history: {others}")
+        for name, effect in (("all_paused", "every offer is paused"), ("all_muted", "no alert will be sent")):
+            if getattr(self._defaults, name):
+                self._found.notes.append(f"{name} is set in the backup, so {effect}")
+        for remark, urls in self._remarks.items():
+            listed = ", ".join(urls[:_MAX_URLS_NAMED]) + (
+                f" and {len(urls) - _MAX_URLS_NAMED} more" * (len(urls) > _MAX_URLS_NAMED)
+            )
+            self._found.notes.append(plain(f"{remark}: {listed}"))
         return self._found
 
     def _read_settings(self) -> dict[str, Any]:
@@ -114,53 +90,81 @@ class Backup:
         try:
             stored = self._json(member)
             application = stored.get("settings", {}).get("application", {})
-            self._defaults = _Tag.model_validate(application)
-            self._tags = {key: _Tag.model_validate(tag) for key, tag in (application.get("tags") or {}).items()}
+            self._defaults = Application.model_validate(application)
+            self._tags = {key: Tag.model_validate(tag) for key, tag in (application.get("tags") or {}).items()}
             root = posixpath.dirname(member)
             return {posixpath.join(root, key): watch for key, watch in stored.get("watching", {}).items()}
         except (ValueError, AttributeError) as error:
             self._report(member, 1, error)
             return {}
 
-    def _row(self, folder: str, watch: _Watch) -> WatchRow:
+    def _row(self, folder: str, watch: Watch) -> WatchRow:
         if "{{" in watch.url or "{%" in watch.url:
             raise ValueError(f"{quoted(watch.url)} is a template, not a URL")
         keys = watch.tags.split(",") if isinstance(watch.tags, str) else watch.tags
-        tags = [self._tags.get(key, _Tag(title=key)) for key in keys]
+        assigned = [self._tags.get(key, Tag(title=key)) for key in keys]
+        tags = [*assigned, *(tag for key, tag in self._tags.items() if key not in keys and tag.matches(watch.url))]
         names = [(tag.title or "").strip() for tag in tags] or [name.strip() for name in watch.tag.split(",")]
-        targets = next(
-            (level.notification_urls for level in (watch, *tags, self._defaults) if level.notification_urls), []
-        )
         interval = timedelta(**{unit: count or 0 for unit, count in watch.time_between_check.items()})
+        remarks = list(counterparts.remarks_on_watch(watch))
         row = WatchRow(
             line=1,
             part=folder,
             url=checked_url(watch.url.strip().removeprefix("source:")),
             name=plain(watch.title or watch.page_title or "") or None,
             tags=list(dict.fromkeys(filter(None, map(plain, names)))),
-            paused=watch.paused,
+            paused=watch.paused or self._defaults.all_paused,
+            muted=watch.notification_muted or self._defaults.all_muted,
             interval=interval if interval > timedelta(0) and not watch.time_between_check_use_default else None,
-            notification_urls=[] if any(level.notification_muted for level in (watch, *tags)) else targets,
+            rule=counterparts.rule(self._headers(folder, watch, names), watch.browser_steps, remarks),
         )
+        if not row.muted:
+            # A muted tag only withholds its own URLs.
+            levels = (watch, *(tag for tag in tags if not tag.notification_muted), self._defaults)
+            urls = next((level.notification_urls for level in levels if level.notification_urls), [])
+            tokens = {"watch_url": row.url, "watch_title": row.name or row.url, "watch_tag": ", ".join(row.tags)}
+            tokens["watch_uuid"] = posixpath.basename(folder)
+            row.notification_urls = list(counterparts.targets(urls, tokens, remarks))
         code = str(watch.restock.get("currency")).upper()
         row.currency = code if is_currency(code) else None
         if watch.processor == "restock_diff":
-            limits = self._limits(folder, watch, tags)
-            row.target_price = _positive(limits.price_change_min)
+            limits = self._limits(folder, watch, assigned)
+            remarks += counterparts.remarks_on_limits(limits)
+            row.target_price = positive(limits.price_change_min) if limits.follow_price_changes else None
             row.thresholds = Thresholds(
-                above=_positive(limits.price_change_max),
-                change_percent=_positive(limits.price_change_threshold_percent),
+                above=positive(limits.price_change_max),
+                change_percent=positive(limits.price_change_threshold_percent),
                 price_changes=limits.follow_price_changes,
                 stock_changes=limits.in_stock_processing,
             )
-            row.history = self._history(folder, row.currency)
+            row.history = _with_current(self._history(folder, row.currency), watch, row.currency)
+        for remark in dict.fromkeys(remarks):
+            self._remarks[remark].append(row.url)
         return row
 
-    def _limits(self, folder: str, watch: _Watch, tags: list[_Tag]) -> _Restock:
+    def _headers(self, folder: str, watch: Watch, tags: list[str]) -> dict[str, str]:
+        """The watch's own headers, and those of the text files for all watches, for this one and for its tags."""
+        root, headers = posixpath.dirname(folder), dict(watch.headers)
+        of_tags = (f"headers-{re.sub(r'[^a-z0-9]', '', name.lower())}.txt" for name in tags)
+        for member in (
+            posixpath.join(root, "headers.txt"),
+            f"{folder}/headers.txt",
+            *(posixpath.join(root, name) for name in of_tags),
+        ):
+            lines = (
+                self._archive.read(member, MAX_BYTES).decode("utf-8-sig", "replace").splitlines()
+                if member in self._archive.members
+                else []
+            )
+            pairs = (line.partition(":") for line in lines if ":" in line and not line.startswith("#"))
+            headers |= {name.strip(): value.strip() for name, _, value in pairs}
+        return headers
+
+    def _limits(self, folder: str, watch: Watch, tags: list[Tag]) -> Limits:
         owner = next((tag for tag in tags if tag.overrides_watch), watch)
         if owner is watch and (member := f"{folder}/restock_diff.json") in self._archive.members:
             stored = self._json(member)
-            return _Restock.model_validate(stored.get("restock_diff", stored) or {})
+            return Limits.model_validate(stored.get("restock_diff", stored) or {})
         return owner.processor_config_restock_diff or owner.restock_settings
 
     def _history(self, folder: str, currency: str | None) -> list[HistoryPoint]:
@@ -190,7 +194,7 @@ class Backup:
         snapshot = _SNAPSHOT.match(self._snapshot(f"{folder}/{entry[2]}"))
         if not snapshot:
             raise ValueError(f"the snapshot {quoted(entry[2])} is not a stock and a price")
-        price = _positive(Decimal(snapshot[2].decode())) if snapshot[2] not in (None, b"None") else None
+        price = positive(Decimal(snapshot[2].decode())) if snapshot[2] not in (None, b"None") else None
         at = datetime.fromtimestamp(int(entry[1]), UTC)
         return HistoryPoint(at=at, price=price, currency=price and currency, availability=_STOCK.get(snapshot[1]))
 
@@ -231,6 +235,16 @@ class Backup:
         self._found.problems.append(Problem(line=line, part=part, cause=cause))
 
 
-def _positive(amount: Decimal | None) -> Decimal | None:
-    """Zero stands for "none" there."""
-    return amount if amount and 0 < amount < 10**15 else None
+def _with_current(history: list[HistoryPoint], watch: Watch, currency: str | None) -> list[HistoryPoint]:
+    """A snapshot is saved only for a change that passes the watch's limits, so the last one may be long outdated."""
+    given, stock = watch.restock.get("price"), watch.restock.get("in_stock")
+    price = positive(Decimal(str(given))) if re.fullmatch(r"\d{1,15}(?:\.\d{1,20})?", str(given)) else None
+    if price is None or not watch.last_checked:
+        return history
+    at = datetime.fromtimestamp(int(watch.last_checked), UTC)
+    current = HistoryPoint(at=at, price=price, currency=currency, availability=_STOCK.get(str(stock).encode()))
+    for last in history[-1:]:
+        if (last.price, last.availability) == (current.price, current.availability):
+            return history
+        current.at = max(at, last.at + timedelta(seconds=1))
+    return [*history, current]
