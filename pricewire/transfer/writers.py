@@ -146,7 +146,8 @@ def _write_xlsx(columns: Sequence[str], rows: Iterable[Values], file: BinaryIO) 
             ExcelWriter(book, archive).write_data()
     except BaseException:
         # Left open, each sheet would fail again when it is collected, and print a traceback.
-        for sheet in book.worksheets:
+        sheets: list[Any] = book.worksheets
+        for sheet in sheets:
             for part in filter(None, (sheet._rows, sheet._writer)):
                 with suppress(Exception):
                     part.close()

@@ -7,11 +7,15 @@ import inspect
 import re
 
 import pytest
-from aiosmtpd.smtp import SMTP
+from aiohttp import web
+from aiosmtpd.smtp import SMTP, AuthResult
 from apprise.manager_plugins import NotificationManager
 
 from pricewire.core.errors import BadInput
+from pricewire.observers.alerts.recipients import open_service
+from pricewire.observers.alerts.splitting import split_for
 from pricewire.observers.alerts.targets import GUARDED_SCHEMES, check_targets, shown
+from tests.fetcher.shops import serving
 from tests.observers.rig import KETTLE, Receiver
 from tests.support import eventually
 
@@ -96,3 +100,59 @@ def test_shown_targets_differ_and_keep_their_secrets():
     targets = ["https://u:secret@hooks.example/secret?secret", "https://hooks.example/b", "tgram://secret/1"]
     assert [shown(target)[:-4] for target in targets] == ["https://hooks.example/…"] * 2 + ["tgram://…"]
     assert len(set(map(shown, targets))) == 3
+
+
+@pytest.mark.parametrize(
+    ("target", "limit", "measure"),
+    [
+        ("pover://user@token", 1024, len),
+        (f"discord://{'1' * 24}/{'t' * 64}", 2000, len),
+        ("tgram://123456:abc/1", 4096, len),
+        ("wecombot://key", 2048, lambda text: len(text.encode())),
+    ],
+)
+def test_a_long_digest_is_split_between_its_offers(target, limit, measure):
+    offers = [f"电水壶 {number}\n€80.00 at a.example\n{KETTLE}" for number in range(100)]
+    parts = split_for(open_service(target)[0], "100 offers", "\n\n".join(offers))
+    assert max(measure(f"{title}\r\n{text}") for title, text in parts) <= limit
+    assert [offer for _, text in parts for offer in text.split("\n\n")] == offers
+
+
+async def first_outcome(rig, target):
+    alert = await rig.alert(below="90", notify=[target])
+    await rig.read("80.00")
+
+    async def tried():
+        return [delivery for delivery in await rig.deliveries(alert) if delivery.attempts]
+
+    return (await eventually(tried))[0]
+
+
+@pytest.mark.parametrize("scheme", ["json", "http"])
+async def test_an_error_code_in_a_200_is_no_delivery(rig, scheme):
+    async def refuse(request):
+        return web.json_response({"errcode": 310000, "errmsg": "keywords not in content"})
+
+    async with serving(refuse) as origin:
+        delivery = await first_outcome(rig, origin.replace("http", scheme))
+    assert (delivery.status, "310000" in delivery.detail) == ("pending", True)
+
+
+async def test_a_wrong_password_is_named(rig):
+    def mail_server():
+        return SMTP(
+            Mailbox(), auth_require_tls=False, authenticator=lambda *_: AuthResult(success=False, handled=False)
+        )
+
+    async with await asyncio.get_running_loop().create_server(mail_server, "127.0.0.1", 0) as smtp:
+        port = smtp.sockets[0].getsockname()[1]
+        delivery = await first_outcome(
+            rig, f"mailto://ann:wrong@127.0.0.1:{port}?from=a@shop.example&to=b@home.example"
+        )
+    assert "user name or password" in delivery.detail
+
+
+@pytest.mark.parametrize("second", [",bob@", ",bob.home.example", ";bob@home.example", "&to=bob@home.example"])
+def test_a_recipient_that_would_be_dropped_is_refused(second):
+    with pytest.raises(BadInput, match="recipient"):
+        check_targets([f"mailto://mail.example?from=a@shop.example&to=ann@home.example{second}"], admin=True)

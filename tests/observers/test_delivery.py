@@ -189,3 +189,14 @@ async def test_a_default_target_that_is_dropped_gets_no_more_tries(tmp_path):
         alert = await rig.alert(below="90")
         await rig.database.write(subscriptions.set_default_targets, OWNER, [])
         assert [delivery.status for delivery in await rig.deliveries(alert)] == ["cancelled"]
+
+
+async def test_a_waiting_message_goes_to_the_new_target(rig, receiver):
+    async with Receiver() as broken:
+        broken.answers = [500] * 50
+        alert = await rig.alert(below="90", notify=[broken.url])
+        await rig.read("80.00")
+        await broken.wait_for(1)
+        await rig.change(alert, notify=[receiver.url])
+        (request,) = await receiver.wait_for(1)
+    assert request.json["data"]["price"] == "80.00"

@@ -9,6 +9,7 @@ from pricewire.core import clock
 from pricewire.core.alerts import NewAlert
 from pricewire.core.bus.topics import NOTICES, PRICE_EVENTS
 from pricewire.core.clock import DAY, HOUR
+from pricewire.core.errors import BadInput
 from pricewire.core.messages.notices import OffersMerged, OffersTagged
 from pricewire.core.messages.prices import CHEAPEST_CHANGED
 from pricewire.core.tables.ingest import history
@@ -17,6 +18,7 @@ from pricewire.core.tables.products import product_offers
 from pricewire.core.tables.scheduler import merges, offer_tags, offers
 from pricewire.observers.alerts import chores, subscriptions
 from pricewire.observers.alerts.service import Alerts
+from pricewire.observers.comparison.rates import Rates, store_rates
 from tests.observers.rig import KETTLE, OWNER, open_rig
 from tests.support import eventually
 
@@ -326,3 +328,53 @@ async def test_an_imported_stock_watch_tells_only_of_a_return(rig):
     await rig.read("99", stock="out_of_stock")
     await rig.read("98")
     assert await rig.fired() == ["98"]
+
+
+async def test_back_in_stock_waits_for_a_return_and_starts_no_cooldown_before(rig):
+    await rig.read("100.00")
+    await rig.alert(back_in_stock=True, cooldown=HOUR)
+    assert await rig.told() == []
+    await rig.read("100.00", stock="out_of_stock")
+    await rig.read("95.00")
+    assert await rig.fired() == ["95.00"]
+
+
+async def test_a_changed_percentage_counts_from_the_same_price(rig):
+    await rig.read("100.00")
+    alert = await rig.alert(drop_percent="30")
+    await rig.read("85.00")
+    await rig.settle()
+    await rig.change(alert, drop_percent="20")
+    await rig.read("79.00")
+    assert await rig.fired() == ["79.00"]
+
+
+async def test_a_revoked_keys_alert_cannot_be_resumed(rig):
+    alert = await rig.alert(below="90")
+    await rig.change(alert, paused=True)
+    await rig.execute(insert(api_keys).values(id=OWNER, name="", digest="", scopes=[], created_at=0, revoked_at=1))
+    with pytest.raises(BadInput, match="revoked"):
+        await rig.change(alert, paused=False)
+
+
+async def test_a_product_alert_converts_as_comparison_does(rig):
+    await rig.database.write(store_rates, Rates(rates={"EUR": 1, "USD": 2}))
+    await rig.read("100.00")
+    await rig.read("190.00", ELSEWHERE, currency="USD")
+    await join(rig, KETTLE, ELSEWHERE)
+    await rig.alert(any_shop=True, below="90")
+    await rig.read("160.00", ELSEWHERE, currency="USD")
+    (fired,) = await rig.told()
+    assert (fired.data["price"], fired.data["currency"], fired.data["converted"]["price"]) == ("160.00", "USD", "80.00")
+
+
+@pytest.mark.parametrize("is_blocked", [True, False])
+async def test_an_offer_without_a_recent_check_fires_no_product_alert(rig, is_blocked):
+    await rig.read("100.00")
+    await rig.read("50.00", ELSEWHERE, ago=0 if is_blocked else 60 * DAY)
+    if is_blocked:
+        await rig.fail(ELSEWHERE)
+    await join(rig, KETTLE, ELSEWHERE)
+    await rig.alert(any_shop=True, below="90")
+    await rig.read("85.00")
+    assert await rig.fired() == ["85.00"]

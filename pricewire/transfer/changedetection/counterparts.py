@@ -62,8 +62,10 @@ def rule(headers: Mapping[str, str], steps: Iterable[BrowserStep], remarks: list
     for step in (step for step in steps if step.operation not in _NEEDLESS_STEPS):
         is_css = step.selector and not step.selector.startswith(("/", "xpath", "text="))
         if step.operation in _ACTIONS and is_css and "{{" not in step.selector + step.optional_value:
-            value = step.optional_value if _ACTIONS[step.operation] == "choose" else None
-            ours.append(Step.model_validate({"action": _ACTIONS[step.operation], "css": step.selector, "value": value}))
+            choice = step.optional_value if _ACTIONS[step.operation] == "choose" else None
+            ours.append(
+                Step.model_validate({"action": _ACTIONS[step.operation], "css": step.selector, "value": choice})
+            )
         else:
             remarks.append(
                 f'browser_steps: "{step.operation}" is left out, so check that the price is the one you want'
