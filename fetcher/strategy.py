@@ -4,7 +4,7 @@ from contextlib import nullcontext, suppress
 
 import structlog
 
-from pricewire.core.clock import age
+from pricewire.core.clock import DAY, age
 from pricewire.core.messages.leases import LastReading, Purpose
 from pricewire.core.reading import Reading, Status, Via
 from pricewire.fetcher.cache import FetchCacheEntry, RecipeCache, RecipeState
@@ -15,9 +15,11 @@ from pricewire.fetcher.http import Response
 from pricewire.fetcher.learning import learn, note_render
 from pricewire.fetcher.moves import moved_to
 from pricewire.fetcher.pages import StaticPage, render_page
-from pricewire.fetcher.recipes.inputs import Recording
+from pricewire.fetcher.recipes.inputs import Recording, content_of
+from pricewire.fetcher.recipes.learn.spans import template_of
+from pricewire.fetcher.recipes.learn.steps import honest_etag
 from pricewire.fetcher.recipes.lifecycle import Event, Stage, advance
-from pricewire.fetcher.recipes.program import Program
+from pricewire.fetcher.recipes.program import Program, Step
 from pricewire.fetcher.recipes.run import InputChanged, RecipeMiss
 from pricewire.fetcher.replay import replay
 from pricewire.fetcher.visit import Visit
@@ -60,8 +62,7 @@ class _Check:
             document = None if stage is Stage.BROWSER_ONLY else await self._document()
             is_forced = self._is_pinned or visit.lease.render
             if document and (document.is_json or (not is_forced and await self._page.is_plain())):
-                visit.notes["memo"] = {} if visit.lease.memo else None
-                return self._arrived(await self._page.reading(), document)
+                return self._arrived(await self._read_as_sent(), document)
             recording = await render_page(visit, document)
         require_complete(recording, self._state.recipe.findings.price_endpoints)
         reading = self._arrived(recording.reading.model_copy(update={"via": Via.BROWSER}), recording.document)
@@ -161,12 +162,27 @@ class _Check:
         recipe = recipe.model_copy(update={"summary": summary})
         self._visit.notes["recipe_update"] = self._state.replace(recipe, voids_programs=event is Event.REFUTED)
 
+    async def _read_as_sent(self) -> Reading:
+        """The reading of the page as it is. It gets a program only if that lets it be asked for conditionally."""
+        visit, brief = self._visit, self._state.brief
+        document, reading = await self._page.document(), await self._page.reading()
+        etag = None if document.redirects else honest_etag(document)
+        if etag and reading.status.succeeded and await self._page.is_plain():
+            step = Step(url=visit.lease.url, template=template_of(content_of(document, ()), []), etag=etag)
+            # The extractor compares the dates in a page's markup with today's.
+            times = {"rendered_at": visit.started_at, "expires_at": (visit.started_at // DAY + 1) * DAY}
+            program = Program(shape=brief.shape, epoch=brief.epoch, steps=(step,), reading=reading, **times)
+            visit.notes["memo"] = FetchCacheEntry(program=program).as_memo()
+        elif visit.lease.memo:
+            visit.notes["memo"] = {}
+        return reading
+
     async def _without_browser(self) -> Reading:
         remedy = f"there is no browser; {self._visit.browser.remedy}"
         is_json = (await self._page.document()).is_json
         if not is_json and (self._is_pinned or self._state.recipe.findings.needs_scripts):
             raise FetchFailed(Status.ERROR, f"this page must be rendered, and {remedy}")
-        reading = await self._page.reading()
+        reading = await self._read_as_sent()
         if reading.status in (Status.NO_PRICE, Status.NOT_PRODUCT) and "<script" in (await self._page.document()).text:
             return reading.model_copy(update={"detail": f"{reading.detail}; it may need its scripts, but {remedy}"})
         return reading

@@ -23,7 +23,7 @@ _CHANGES_IF_POSTED = re.compile(
 )
 _READS = re.compile(
     r"\b(get|fetch|read|load|find|query|search|lookup|list|details?|info|quote|batch|catalog(ue)?|products?|items?|"
-    r"offers?|variants?|variations?|skus?|pdp|stock|inventory|availability)\b|pric|prei[sz]|prix|preci"
+    r"offers?|variants?|variations?|skus?|pdp|stock|inventory|availability|session|token|guest)\b|pric|prei[sz]|prix|preci"
 )
 _GRAPHQL_OPERATION = re.compile(r"\s*(#.*\n\s*)*(\{|(query|fragment|mutation|subscription)\b)")
 _GRAPHQL_CHANGE = re.compile(r"(^|\})\s*(#.*\n\s*)*(mutation|subscription)\b")

@@ -45,10 +45,11 @@ class _Attempt:
 
 
 def _send(target: str, title: str, text: str, progress: list[str]) -> Outcome:
-    attempt = _thread.attempt = _Attempt(set(progress))
+    attempt = _Attempt(set(progress))
     service, recipient_fault = open_service(target)
     if service is None:
         return Outcome("failed", "Apprise does not understand this URL", final=True)
+    _send_as(service, attempt)
     sender = Apprise(asset=service.asset)
     sender.add(service)
     parts = split_for(service, title, text)
@@ -63,6 +64,18 @@ def _send(target: str, title: str, text: str, progress: list[str]) -> Outcome:
     if missed := recipient_fault or next(iter(attempt.missed), None):
         return Outcome("failed", f"sent to only some recipients: {missed}", final=True)
     return Outcome("delivered", "sent" if len(parts) == 1 else f"sent in {len(parts)} parts")
+
+
+def _send_as(service: Any, attempt: _Attempt) -> None:
+    """Apprise calls the service in a thread of its own, where the watched libraries must find the attempt."""
+    send = service.send
+
+    @wraps(send)
+    def send_in_attempt(*arguments: Any, **options: Any) -> Any:
+        _thread.attempt = attempt
+        return send(*arguments, **options)
+
+    service.send = send_in_attempt
 
 
 def _track_recipients(service: Any, part: int, progress: set[str]) -> None:

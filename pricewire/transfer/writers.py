@@ -1,8 +1,10 @@
 """Write a table of any length in constant memory. Text stays text, in a spreadsheet and in a terminal."""
 
 import csv
+import errno
 import io
 import json
+import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -144,13 +146,16 @@ def _write_xlsx(columns: Sequence[str], rows: Iterable[Values], file: BinaryIO) 
             sheet.append([cell(sheet, value) for value in row])
         with ZipFile(file, "w", ZIP_DEFLATED, allowZip64=True) as archive:
             ExcelWriter(book, archive).write_data()
-    except BaseException:
+    except BaseException as error:
         # Left open, each sheet would fail again when it is collected, and print a traceback.
         sheets: list[Any] = book.worksheets
         for sheet in sheets:
             for part in filter(None, (sheet._rows, sheet._writer)):
                 with suppress(Exception):
                     part.close()
+        # With lxml installed, openpyxl reports the system's error as "IO_ENOSPC".
+        if number := getattr(errno, str(error).removeprefix("IO_"), None):
+            raise OSError(number, os.strerror(number)) from None
         raise
 
 

@@ -107,7 +107,7 @@ class GraphQl(Ajax):
             {query: `query { product(slug: "${slug}") { name sku offer { centAmount orderable } } }`});
         box.innerHTML = `<h1>${product.name}</h1><p class=price></p><p class=stock></p><button>Add to cart</button>`;
         show(product.offer.centAmount, product.offer.orderable);
-        await post('/graphql', {query: `mutation { markSeen(slug: "${slug}") }`});
+        fetch('/graphql', {method: 'POST', body: JSON.stringify({query: `mutation { markSeen(slug: "${slug}") }`})});
     })();"""
 
     def page(self, product, request):

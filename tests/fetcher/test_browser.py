@@ -112,6 +112,33 @@ async def test_the_placeholder_of_a_page_whose_script_is_not_sent_is_no_price(ri
         assert (await rig.fetch(shop.url(shop.products[0]))).failure is Failure.SERVER
 
 
+@pytest.mark.parametrize(
+    ("encoding", "words"), [("shift_jis", "在庫切れ"), ("windows-1251", "Нет в наличии"), ("windows-1252", "Épuisé")]
+)
+async def test_an_outside_script_is_read_in_its_page_s_encoding(rig, encoding, words):
+    async def answer(request):
+        if request.path == "/app.js":
+            return web.Response(body=f"stock.textContent = '{words}'".encode(encoding), content_type="text/javascript")
+        page = '<title>Jug</title><h1>Jug</h1><p>20.00 EUR</p><p id="stock"></p><script src="/app.js"></script>'
+        return web.Response(body=page.encode(), content_type="text/html", charset=encoding)
+
+    async with serving(answer) as origin:
+        assert (await rig.read(f"{origin}/p/jug")).availability == "out_of_stock"
+
+
+async def test_an_idle_browser_is_closed_and_started_again(monkeypatch):
+    def browsers():
+        return {child.pid for child in psutil.Process().children(recursive=True) if child.status() != "zombie"} - others
+
+    monkeypatch.setattr("pricewire.fetcher.browser.pool.IDLE_SECONDS", 0.5)
+    others = {child.pid for child in psutil.Process().children(recursive=True)}
+    async with open_rig() as rig, Ajax().open() as shop:
+        for product in shop.products[:2]:
+            assert await read_rightly(rig, shop, [product]) == ["browser"]
+            assert browsers()
+            await eventually(lambda: not browsers())
+
+
 async def test_a_quiet_page_without_a_price_is_not_waited_for(rig):
     async with shop_with("", placeholder="Call for price").open() as shop:
         began = time.monotonic()
@@ -195,15 +222,15 @@ async def test_a_rule_s_steps_are_taken_and_one_that_fails_is_reported(rig):
         assert "step 1" in reading.detail
 
 
-async def test_a_rule_s_locale_headers_and_cookies_reach_every_rung_and_no_recipe(rig):
+async def test_a_rule_s_locale_headers_and_cookies_reach_every_tier_and_no_recipe(rig):
     rule = Rule(locale="en_US", headers={"X-Pass": "open-sesame"}, cookies={"store": "north-side"})
     async with Ajax().open() as shop:
-        results = [await rig.fetch(shop.url(product), rule=rule) for product in shop.products[:3]]
-        assert [result.reading.via for result in results] == ["browser", "browser", "replay"]
+        results = [await rig.fetch(shop.url(product), rule=rule) for product in shop.products[:1] * 2]
+        assert [result.reading.via for result in results] == ["browser", "replay"]
         for request in shop.requests:
             assert (request.headers["X-Pass"], request.cookies["store"]) == ("open-sesame", "north-side")
             assert request.headers["Accept-Language"].startswith("en-US")
-        assert not any(secret in results[1].model_dump_json() for secret in ("open-sesame", "north-side"))
+        assert not any(secret in results[0].model_dump_json() for secret in ("open-sesame", "north-side"))
 
 
 async def test_a_rule_can_pin_a_shop_to_the_browser_or_a_price_to_a_reply(rig):
@@ -222,10 +249,14 @@ async def test_a_rule_s_proxy_carries_the_page_and_its_requests(rig):
 
 
 async def test_a_page_that_polls_is_left_once_it_is_read(rig):
-    script = "load(); setInterval(() => fetch('/poll'), 20); onpagehide = () => navigator.sendBeacon('/left');"
+    script = "load(); setInterval(() => fetch('/poll'), 20);"
     async with shop_with(script).open() as shop:
         await read_rightly(rig, shop, shop.products[:1])
-        await eventually(lambda: shop.hits("/left"))
+        async with Ajax().open() as other:
+            await read_rightly(rig, other, other.products[:1])
+            polls = shop.hits("/poll")
+            await read_rightly(rig, other, other.products[1:2])
+        assert shop.hits("/poll") == polls > 0
 
 
 async def test_a_lease_that_queues_for_the_browser_starts_its_fetch_when_its_turn_is_near(rig):

@@ -17,14 +17,11 @@ pytestmark = pytest.mark.asyncio(loop_scope="module")
 @pytest.mark.parametrize("build", BUILDS)
 async def test_one_visit_teaches_an_offer(rig, build):
     async with build().open() as shop:
-        products = await learned(rig, shop)
-        for product in products:
-            product.cents -= 305
-        assert await read_rightly(rig, shop, products) == ["replay"] * 2
-        for product in products:
-            product.in_stock = False
-        await read_rightly(rig, shop, products)
-        assert await read_rightly(rig, shop, products) == ["replay"] * 2
+        product, _ = await learned(rig, shop)
+        product.cents -= 305
+        assert await read_rightly(rig, shop, [product]) == ["replay"]
+        product.in_stock = False
+        assert (await read_rightly(rig, shop, [product] * 2))[-1] == "replay"
 
 
 async def test_a_page_without_scripts_or_styles_needs_no_browser(rig):

@@ -2,6 +2,7 @@
 
 import asyncio
 import gzip
+import hashlib
 from contextlib import asynccontextmanager
 from email.utils import formatdate
 
@@ -214,7 +215,7 @@ async def test_a_cookie_set_on_the_way_is_sent_back():
 
 async def test_an_unchanged_page_is_asked_for_conditionally():
     async def tagged(request):
-        tag = f'"{product.cents}"'
+        tag = f'"{hashlib.sha256(shop.page(product, request).body).hexdigest()}"'
         response = html("", status=304) if request.headers.get("If-None-Match") == tag else shop.page(product, request)
         response.headers["ETag"] = tag
         statuses.append(response.status)

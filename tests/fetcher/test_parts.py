@@ -91,7 +91,7 @@ def products(*numbers, more=""):
             '<a href="/x/01d2c3b4a5/y">',
             '<a href="/x/01d2c3b4a5/z">',
         ),
-        ('{"t":"aB3+x/9Qz0=="}', '{"t":"Zk/2mm+41w=="}', '{"t":"p0p0p0p0p0+A"}', '{"t":"sold_out"}'),
+        ('{"t":"aB3+x/9Qz0=="}', '{"t":"Zk/2mm+41w=="}', '{"t":"p0p0p0p0p+A=="}', '{"t":"sold_out"}'),
         (cards(1, 2), cards(1, 3), cards(4, 5, 0), cards(4).replace("</ul>", "<li>Sold out</li></ul>")),
         (cards(1, 2), cards(2, 1), cards(), cards(1).replace("$", "<script>sale()</script>")),
         (products(1, 2), products(3, 4), products(5), products(5, more=',"off":20')),

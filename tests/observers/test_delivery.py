@@ -102,7 +102,7 @@ async def test_gives_up_after_a_day(rig, receiver):
     await log_after(rig, alert, "pending")
 
     async def given_up():
-        await rig.execute(update(tables.deliveries).values(first_tried_at=clock.now() - clock.DAY))
+        await rig.execute(update(tables.deliveries).values(attempts=35))
         return (await rig.deliveries(alert))[0].status == "failed"
 
     await eventually(given_up)
@@ -118,7 +118,7 @@ async def test_pausing_cancels_what_is_waiting(tmp_path):
 
 async def test_default_targets_share_one_secret(rig, receiver):
     await rig.alert(below="90")
-    defaults = await rig.database.write(subscriptions.set_default_targets, OWNER, [receiver.url])
+    defaults = await rig.database.write(subscriptions.set_default_targets, rig.bus, OWNER, [receiver.url])
     await rig.alert(below="85")
     await rig.read("80")
     for request in await receiver.wait_for(2):
@@ -184,10 +184,12 @@ async def test_a_failure_within_a_run_holds_back_the_rest_in_order(rig, receiver
 
 async def test_a_default_target_that_is_dropped_gets_no_more_tries(tmp_path):
     async with open_rig(tmp_path) as rig:
-        await rig.database.write(subscriptions.set_default_targets, OWNER, ["https://hooks.example/never-sent"])
+        await rig.database.write(
+            subscriptions.set_default_targets, rig.bus, OWNER, ["https://hooks.example/never-sent"]
+        )
         await rig.read("80")
         alert = await rig.alert(below="90")
-        await rig.database.write(subscriptions.set_default_targets, OWNER, [])
+        await rig.database.write(subscriptions.set_default_targets, rig.bus, OWNER, [])
         assert [delivery.status for delivery in await rig.deliveries(alert)] == ["cancelled"]
 
 

@@ -195,7 +195,7 @@ async def test_a_product_alert_follows_the_cheapest_shop(rig):
     await rig.read("50", LAMP, currency="USD")
     await join(rig, KETTLE, ELSEWHERE, LAMP)
     await rig.alert(below="90", any_shop=True)
-    assert set((await rig.demand()).values()) == {(1, 90)}
+    assert list((await rig.demand()).values()) == [(1, 90), (1, 90), (1, None)]  # no rate for the last
     for price, url, stock in [("60", ELSEWHERE, "out_of_stock"), ("85", ELSEWHERE, None), ("88", KETTLE, None)]:
         await rig.read(price, url, stock=stock)
         await rig.settle()

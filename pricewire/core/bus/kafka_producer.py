@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from kafka import KafkaAdminClient, KafkaProducer
-from kafka.errors import KafkaTimeoutError, MessageSizeTooLargeError, RecordListTooLargeError
+from kafka.errors import KafkaTimeoutError, MessageSizeTooLargeError, RecordListTooLargeError, UnknownError
 from kafka.partitioner.default import DefaultPartitioner, murmur2
 
 from pricewire.core.bus.kafka_admin import size_limit
@@ -113,11 +113,11 @@ class Producer:
 
     def _flush(self, producer: Any, receipts: list[Any]) -> None:
         deadline = time.monotonic() + _LONGEST_SEND
-        # A flush does not wait for the halves of a batch that it had to split.
+        # A flush does not wait for the halves of a batch that had to be split, and may raise UnknownError for it.
         while not all(receipt.is_done for receipt in receipts):
             if self._client.closing.is_set() or time.monotonic() > deadline:
                 raise KafkaTimeoutError("the brokers have not confirmed what was sent")
-            with suppress(KafkaTimeoutError):
+            with suppress(KafkaTimeoutError, UnknownError):
                 producer.flush(0.5)
 
 

@@ -26,7 +26,9 @@ def with_variants(reading: Reading, selection: Selection, form: Form) -> Reading
         "variants": _listed(reading, selection, form),
         "availability": _stock(reading, selection, form),
     }
-    if words := _words(chosen, reading.title, form):
+    # A page's default says which variant is meant only where it has a price of its own.
+    is_meant = selection.by is ChosenBy.URL or any(offer.amounts for offer in chosen)
+    if is_meant and (words := _words(chosen, reading.title, form)):
         changes["title"] = f"{reading.title} – {words}" if reading.title else words
     own = [offer for offer in chosen if offer.source != Source.TEXT]
     for field in ("sku", "gtin"):
