@@ -101,7 +101,9 @@ def _concerns_shop_currency(result: Result, known: dict[int, Latest]) -> bool:
 
 def _states_currency_anew(reading: Reading, latest: Latest | None) -> bool:
     was = latest and (latest.currency, latest.currency_source)
-    return reading.currency_source is CurrencySource.PAGE and was != (reading.currency, CurrencySource.PAGE)
+    # A page that writes "CA$" says nothing of what a bare "$" means at its shop.
+    is_telling = reading.currency_source is CurrencySource.PAGE and reading.currency_sign is not None
+    return is_telling and was != (reading.currency, CurrencySource.PAGE)
 
 
 def _settle_currency(latest: Latest, result: Result, stated: ShopCurrencies, outcome: _Outcome) -> Reading:

@@ -3,7 +3,7 @@
   const state = window[Symbol.for("pricewire")];
   if (!state) return;
   const used = (top[Symbol.for("pricewire")].used ??= {
-    inspected: new Set(), headers: new Set(), dates: new Set(), decoded: new Set(), clock: false, turn: Infinity, channel: false,
+    inspected: new Set(), unread: new Map(), headers: new Set(), dates: new Set(), decoded: new Set(), clock: false, turn: Infinity, channel: false,
   });
 
   // Calls `note` after each use of a method or a getter.
@@ -21,15 +21,21 @@
     }
   }
 
+  // One URL may take many kinds of request, as in GraphQL, so those with a body are also told apart by it.
+  const noteBody = (answer, body) => typeof body === "string" && used.unread.size < 100 && used.unread.set(answer, body);
+  const inspect = (answer, url) => (used.inspected.add(url), used.unread.delete(answer));
+  watch(window, ["fetch"], (owner, [, options], promise) => promise.then((answer) => noteBody(answer, options?.body), () => {}));
+
   const ofAnswers = new WeakSet();
   const bodyReaders = ["json", "text", "arrayBuffer", "blob", "bytes", "formData", "body"];
-  watch(Response.prototype, [...bodyReaders, "ok", "status", "statusText", "redirected", "headers"], (answer) => used.inspected.add(answer.url));
+  watch(Response.prototype, [...bodyReaders, "ok", "status", "statusText", "redirected", "headers", "clone"], (answer) => inspect(answer, answer.url));
   watch(Response.prototype, ["headers"], (answer, args, headers) => ofAnswers.add(headers));
   watch(Headers.prototype, ["get", "has"], (headers, [name]) => ofAnswers.has(headers) && used.headers.add(String(name).toLowerCase()));
   watch(Headers.prototype, ["forEach", "entries", "values", Symbol.iterator], (headers) => ofAnswers.has(headers) && used.headers.add("*"));
   const request = XMLHttpRequest.prototype;
   const answerReaders = ["response", "responseText", "responseXML", "status", "getResponseHeader", "getAllResponseHeaders"];
-  watch(request, answerReaders, (answer) => used.inspected.add(answer.responseURL));
+  watch(request, answerReaders, (answer) => inspect(answer, answer.responseURL));
+  watch(request, ["send"], (answer, [body]) => noteBody(answer, body));
   watch(request, ["getResponseHeader"], (answer, [name]) => used.headers.add(String(name).toLowerCase()));
   watch(request, ["getAllResponseHeaders"], () => used.headers.add("*"));
   for (const name of ["WebSocket", "EventSource", "Worker", "SharedWorker"]) {

@@ -174,6 +174,7 @@
       failed: Object.fromEntries([...state.failed].slice(0, 100)),
       unanswered: state.unanswered().slice(0, 100),
       inspected: [...used.inspected],
+      unread: [...used.unread.values()].map((body) => body.slice(0, 10_000).toWellFormed()),
       headers_read: [...used.headers].slice(0, 50),
       channel: used.channel,
       reads_clock: used.clock,

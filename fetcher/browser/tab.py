@@ -42,6 +42,8 @@ class Snapshot:
     """The URLs of its requests that were still under way when its time was up."""
     inspected: list[str]
     """The URLs of the answers that its scripts looked at."""
+    unread: list[str]
+    """The bodies of the requests whose answers they did not."""
     headers_read: list[str]
     channel: bool
     """It opened a socket, a stream of events or a worker."""

@@ -2,6 +2,7 @@
 
 from decimal import Decimal
 
+from pricewire.core.currencies import SHARED_SIGNS
 from pricewire.core.money import with_minor_digits
 from pricewire.core.reading import Availability, Reading, Status
 from pricewire.core.rules import Rule
@@ -93,7 +94,10 @@ def currency_of(analysis: Analysis, amount: Decimal, origin: Shown | Offer | Non
     offers = sorted(analysis.catalogue.offers, key=lambda offer: offer.amount != amount)
     declared = [offer.currency for offer in (origin, *offers) if isinstance(offer, Offer) and offer.currency]
     same = (contender.origin for contender in analysis.contenders if contender.amount == amount)
-    sign = next((shown.sign for shown in (origin, *same) if isinstance(shown, Shown) and shown.sign), None)
+    signed = next((shown for shown in (origin, *same) if isinstance(shown, Shown) and shown.sign), None)
+    sign = signed.sign if signed else None
+    if signed and sign and sign in SHARED_SIGNS["$"] and "$" in analysis.page.text[signed.start : signed.end]:
+        sign, declared = "$", [sign]  # "$20 CAD" also tells what this shop means by "$".
     if sign is None and not declared:
         signs = {shown.sign for shown in analysis.amounts if shown.sign}
         sign = signs.pop() if len(signs) == 1 else None

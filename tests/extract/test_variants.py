@@ -92,3 +92,8 @@ def test_a_size_that_cannot_be_chosen_is_sold_out(lang, button, note):
     body = f'<main><h1>Polo</h1><p>29,00 €</p><select name="size">{sizes}</select><button>{button}</button></main>'
     assert summary(read_page(page(body, lang), f"{URL}?size=m")) == ("ok", 29, "out_of_stock")
     assert summary(read_page(page(body, lang), f"{URL}?size=l")) == ("ok", 29, "in_stock")
+
+
+def test_a_range_that_is_repeated_for_screen_readers_gives_its_bottom():
+    prices = '<p class="price">$9.50 – $45.00 <span class="price sr">Price range: $9.50 through $45.00</span></p>'
+    assert read_page(page(f"<main><h1>Beans</h1>{prices}<button>Add to cart</button></main>"), URL).price == 9.5

@@ -128,7 +128,7 @@ async def test_an_outside_script_is_read_in_its_page_s_encoding(rig, encoding, w
 
 async def test_an_idle_browser_is_closed_and_started_again(monkeypatch):
     def browsers():
-        return {child.pid for child in psutil.Process().children(recursive=True) if child.status() != "zombie"} - others
+        return {child.pid for child in psutil.Process().children(recursive=True)} - others
 
     monkeypatch.setattr("pricewire.fetcher.browser.pool.IDLE_SECONDS", 0.5)
     others = {child.pid for child in psutil.Process().children(recursive=True)}

@@ -59,10 +59,17 @@ def needed_exchanges(recording: Recording, rule: Rule) -> list[Exchange]:
 def _may_matter(exchange: Exchange, recording: Recording, later: Sequence[Exchange]) -> bool:
     """False for a request whose answer the page never looks at, unless it may have an effect on the session."""
     response, url = exchange.response, exchange.request.url
-    if exchange.kind not in ("XHR", "Fetch") or url in recording.snapshot.inspected or (response and response.location):
+    if exchange.kind not in ("XHR", "Fetch") or _was_inspected(exchange, recording) or (response and response.location):
         return True
-    followers = [other for other in later if other.is_data and other.request.url in recording.snapshot.inspected]
+    followers = [other for other in later if other.is_data and _was_inspected(other, recording)]
     return any("Cookie" in other.request.headers and _is_same_site(url, other.request.url) for other in followers)
+
+
+def _was_inspected(exchange: Exchange, recording: Recording) -> bool:
+    request, snapshot = exchange.request, recording.snapshot
+    alike = sum(other.request.body == request.body for other in recording.exchanges)
+    is_unread = snapshot.unread.count((request.body or b"").decode(errors="replace")) >= alike
+    return request.url in snapshot.inspected and not is_unread
 
 
 def _is_same_site(url: str, other: str) -> bool:

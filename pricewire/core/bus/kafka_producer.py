@@ -1,5 +1,6 @@
 """Sending to Kafka: in order, once despite retries, and no faster than the brokers take it."""
 
+import math
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -38,6 +39,7 @@ class Producer:
     def __init__(self, settings: Settings, topic_prefix: str, installation: str) -> None:
         self.topic_prefix = topic_prefix
         self.installation = installation
+        self._limits: dict[str, int] = {}
         self._admin = KafkaClient(settings, KafkaAdminClient, close=lambda admin: admin.close())
         self._client = KafkaClient(
             settings,
@@ -73,11 +75,21 @@ class Producer:
         """
         if not records:
             return {}
-        # Large records are rare, so their topic's limit is read each time: an operator may just have raised it.
-        large = [record for record in records if len(record.body) > _BATCH_BYTES]
-        limits = {topic: await self._size_limit(topic) for topic in {record.topic for record in large}}
-        refused = [each for each in large if len(each.body) + _HEADER_BYTES > (limits[each.topic] or _LARGEST_REQUEST)]
-        refused += await self._client.call(self._send, [record for record in records if record not in refused])
+        refused, group, room = list[Record](), list[Record](), math.inf
+        for record in records:
+            size = len(record.body) + _HEADER_BYTES
+            if size > await self._limit_for(record.topic, size):
+                refused.append(record)
+                continue
+            # The limit holds for a whole batch, and the library's splitting of batches also fails records that fit.
+            if size > room:
+                refused += await self._client.call(self._send, group)
+                group, room = [], math.inf
+            if (limit := self._limits[record.topic]) < _BATCH_BYTES:
+                room = min(room, limit)
+            group.append(record)
+            room -= size
+        refused += await self._client.call(self._send, group) if group else []
         return {record: await self._refusal(record) for record in refused}
 
     async def close(self) -> None:
@@ -86,7 +98,14 @@ class Producer:
 
     async def _size_limit(self, topic: str) -> int | None:
         limit = await self._admin.call(size_limit, self.topic_prefix + topic)
-        return limit and min(limit, _LARGEST_REQUEST)
+        self._limits[topic] = min(limit or _LARGEST_REQUEST, _LARGEST_REQUEST)
+        return limit and self._limits[topic]
+
+    async def _limit_for(self, topic: str, size: int) -> int:
+        """The topic's limit. It is read again for a record that exceeds it, since an operator may have raised it."""
+        if size > self._limits.get(topic, 0):
+            await self._size_limit(topic)
+        return self._limits[topic]
 
     async def _refusal(self, record: Record) -> str:
         cause = (

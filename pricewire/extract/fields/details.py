@@ -16,6 +16,7 @@ from pricewire.extract.parse.amounts import Shown
 from pricewire.extract.parse.layout import Layout
 from pricewire.extract.parse.title import likeness
 from pricewire.extract.rank.roles import TextAmount
+from pricewire.extract.variants.selection import ChosenBy
 
 _CODE = re.compile(r"(?=[\w./-]*\d)[A-Za-z0-9][\w./-]{1,39}(?<![./-])")
 _DIGITS = re.compile(r"[\dX -]{8,20}")
@@ -24,7 +25,9 @@ _NEAR = 25
 
 def identity(analysis: Analysis, offers: list[Offer]) -> dict[str, Any]:
     """What the product is. `offers` are those that the price belongs to."""
-    layout, products = analysis.layout, analysis.catalogue.own
+    layout, products, selection = analysis.layout, analysis.catalogue.own, analysis.selection
+    if selection.by is ChosenBy.NOTHING and selection.cheapest:
+        offers = []  # The cheapest variant lends its price, and the offer stays the whole product.
 
     def declared(field: str) -> str | None:
         # Variants that share a price differ in their identifiers, so theirs count only where they agree.
@@ -34,13 +37,15 @@ def identity(analysis: Analysis, offers: list[Offer]) -> dict[str, Any]:
     def labelled(kind: str, pattern: re.Pattern[str]) -> Iterator[str]:
         return (match[0] for text in _labelled(layout, kind) if (match := pattern.match(text)))
 
-    image = declared("image")
+    image, shown_sku = declared("image"), next(labelled("sku", _CODE), None)
+    # The markup has the product's SKU, and a script has shown the chosen variant's.
+    is_sku_by_script = selection.is_complete and selection.is_on_show and not any(offer.sku for offer in offers)
     return {
         "title": _title(analysis),
         "brand": declared("brand") or next((text[:100] for text in _labelled(layout, "brand")), None),
         "image": image and analysis.page.document.absolute(image),
         "gtin": declared("gtin") or next(filter(None, map(clean_gtin, labelled("gtin", _DIGITS))), None),
-        "sku": declared("sku") or next(labelled("sku", _CODE), None),
+        "sku": (is_sku_by_script and shown_sku) or declared("sku") or shown_sku,
         "mpn": declared("mpn") or next(labelled("mpn", _CODE), None),
     }
 

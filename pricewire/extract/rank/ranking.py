@@ -121,6 +121,7 @@ class _Ranking:
         }
         is_confirmed = not self.visible.plain.isdisjoint(firm - self.stale_range) and not self.is_rewritten
         foreign = {offer.amount for offer in self.others}
+        tops = {shown.amount for shown, amount in self.amounts.items() if amount.role is Role.RANGE_END}
         entries: list[_Entry] = []
         for shown, features in self.table.items():
             amount = shown.amount
@@ -133,7 +134,13 @@ class _Ranking:
                 declared = self._agreeing(amount, is_ruled_out=amount not in self.visible.plain)
             is_stale = amount in self.stale_range and shown in self.visible.range_parts
             by_variant = {**self.by_variant.get(amount, {}), Feature.RANGE_DESPITE_CHOICE: is_stale}
-            entries.append((shown, self.amounts[shown].role, present({**features, **declared, **by_variant})))
+            role = self.amounts[shown].role
+            if shown in self.visible.range_parts:
+                # Screen readers are given the range again in words, which have no label for its top.
+                is_top = amount in tops and amount not in self.selected
+                by_variant |= {Feature.MUCH_LOWER: 0} | ({Feature.LABEL_RANGE_END: 1.0} if is_top else {})
+                role = Role.RANGE_END if is_top else role
+            entries.append((shown, role, present({**features, **declared, **by_variant})))
         return entries
 
     def declared(self) -> Iterator[_Entry]:

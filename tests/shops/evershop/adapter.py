@@ -6,6 +6,7 @@ It has one currency and no list prices. A variant is a product of its own, and o
 import json
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 
 from tests.shops.catalogue import PRODUCTS, Offer, availability
 from tests.shops.postgres import Database
@@ -29,17 +30,17 @@ class EverShop:
     origin: str
     database: Database
 
-    def seed(self):
+    def add_category(self):
         with self.database.connect() as db:
+            category = _insert(db, "category", status=True)
+            names = {"name": "Brewing", "url_key": "brewing"}
+            _insert(db, "category_description", category_description_category_id=category, **names)
+            return category
 
-            def insert(table, **values):
-                places = ", ".join(["%s"] * len(values))
-                statement = f"INSERT INTO {table} ({', '.join(values)}) VALUES ({places}) RETURNING *"
-                return db.execute(statement, list(values.values())).fetchone()[0]
-
+    def seed(self, category):
+        with self.database.connect() as db:
+            insert = partial(_insert, db)
             (size,) = db.execute("SELECT attribute_id FROM attribute WHERE attribute_code = 'size'").fetchone()
-            category = insert("category", status=True)
-            insert("category_description", category_description_category_id=category, name="Brewing", url_key="brewing")
             for product in PRODUCTS:
                 group = (
                     insert("variant_group", attribute_group_id=1, attribute_one=size) if product.has_variants else None
@@ -57,10 +58,13 @@ class EverShop:
                         option = insert("attribute_option", attribute_code="size", **choice)
                         insert("product_attribute_value_index", product_id=made, option_id=option, **choice)
 
-    def has_handled_events(self):
-        """EverShop makes a new product's URL in the background."""
+    def has_addresses(self, count):
+        """EverShop makes the URLs in the background. A product gets its category's in front only once that has one."""
         with self.database.connect() as db:
-            return not db.execute("SELECT 1 FROM event").fetchone()
+            return (
+                db.execute("SELECT count(*) FROM url_rewrite WHERE request_path LIKE '/brewing%'").fetchone()[0]
+                >= count
+            )
 
     def change(self, changes):
         with self.database.connect() as db:
@@ -88,6 +92,12 @@ class EverShop:
         return offers
 
 
+def _insert(db, table, **values):
+    places = ", ".join(["%s"] * len(values))
+    statement = f"INSERT INTO {table} ({', '.join(values)}) VALUES ({places}) RETURNING *"
+    return db.execute(statement, list(values.values())).fetchone()[0]
+
+
 def _offer(url, row):
     return Offer(url, row.name, row.price, "USD", availability(row.qty), sku=row.sku, option=row.option_text)
 
@@ -107,6 +117,8 @@ async def open_evershop(folder, database_url):
     software = installed("evershop", ["package.json", "package-lock.json", "build.js"], install)
     command = ["node", "node_modules/@evershop/evershop/dist/bin/evershop.js", "start"]
     async with serving(*command, cwd=software, env=env, log=folder / "shop.log", ready_at=shop.origin):
-        shop.seed()
-        await eventually(shop.has_handled_events, 120)
+        category = shop.add_category()
+        await eventually(lambda: shop.has_addresses(1), 120)
+        shop.seed(category)
+        await eventually(lambda: shop.has_addresses(1 + sum(len(product.items) for product in PRODUCTS)), 120)
         yield shop

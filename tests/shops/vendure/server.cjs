@@ -17,7 +17,8 @@ storefront.get(["/", "/:currency/products/:slug"], (_, response) => response.sen
 
 const config = {
   apiOptions: { hostname: "127.0.0.1", port: Number(env.PORT), middleware: [{ route: "/", handler: storefront, beforeListen: true }] },
-  authOptions: { cookieOptions: { secret: "for tests only" } },
+  // The default, bcrypt, needs a binary that its install script would download.
+  authOptions: { cookieOptions: { secret: "for tests only" }, passwordHashingStrategy: { hash: async (text) => text, check: async (a, b) => a === b } },
   dbConnectionOptions: {
     type: "postgres",
     synchronize: true,
