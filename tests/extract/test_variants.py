@@ -97,3 +97,12 @@ def test_a_size_that_cannot_be_chosen_is_sold_out(lang, button, note):
 def test_a_range_that_is_repeated_for_screen_readers_gives_its_bottom():
     prices = '<p class="price">$9.50 – $45.00 <span class="price sr">Price range: $9.50 through $45.00</span></p>'
     assert read_page(page(f"<main><h1>Beans</h1>{prices}<button>Add to cart</button></main>"), URL).price == 9.5
+
+
+@pytest.mark.parametrize(
+    ("first", "status"), [('<a href="?variant=12" aria-current="true">S</a>', "gone"), ("<b>S</b>", "ok")]
+)
+def test_a_variant_is_gone_if_a_row_of_links_has_chosen_another(first, status):
+    links = f'<p>Size: {first} <a href="?variant=13">M</a> <a href="?variant=15">L</a></p>'
+    body = page(f"<main><h1>Jug</h1><p>$27.00</p>{links}<button>Add to cart</button></main>")
+    assert read_page(body, f"{URL}?variant=14").status == status

@@ -9,6 +9,7 @@ from urllib.parse import parse_qsl
 from selectolax.lexbor import LexborNode
 
 from pricewire.core.reading import Availability
+from pricewire.core.same_offer import names_variant
 from pricewire.extract.candidates.attributes import attribute_offer
 from pricewire.extract.candidates.labelling import label_amounts
 from pricewire.extract.candidates.labels import Label
@@ -172,7 +173,7 @@ def _parameter(box: Box, parameters: set[str]) -> tuple[str, str]:
         if value := attributes.get(f"data-{name}"):
             return name, value
     if pairs := parse_qsl(split_url(attributes.get("href") or "").query):
-        return pairs[-1] if "option" in box.marks_nearby(3) else ("", "")
+        return pairs[-1] if "option" in box.marks_nearby(3) or names_variant(pairs[-1][0]) else ("", "")
     value = next(filter(None, map(attributes.get, _VALUE_ATTRIBUTES)), None) or squeeze(box.node.text()[:80])
     around = " ".join(str(text) for outer in box.lineage(4) for text in outer.node.attributes.values()).lower()
     return next((name for name in sorted(parameters) if len(name) > 3 and name in around), ""), value

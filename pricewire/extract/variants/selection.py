@@ -172,7 +172,9 @@ def _is_gone(layout: Layout, declared: list[VariantList], form: Form) -> bool:
         is_whole = any(variants.offers[0].source == Source.STATE for variants in declared)
         if is_whole and not any(variants.matching(asked) for variants in declared) and not form.asks_for_sold_out:
             return True
-    lists = [*declared, *(VariantList(control.offers()) for control in form.controls if control.name)]
+    # In a row of links, the variant on show is often the one that is no link.
+    whole = (control for control in form.controls if control.name and (control.chosen or not control.choices[0].url))
+    lists = [*declared, *(VariantList(control.offers()) for control in whole)]
     for name, values in asked.items():
         if not any(_is_named_by(variants, name) for variants in lists):
             continue

@@ -3,6 +3,7 @@
 It has one currency and no list prices. A variant is a product of its own, and only the first of a group is listed.
 """
 
+import asyncio
 import json
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
@@ -61,12 +62,17 @@ class EverShop:
     def has_addresses(self, count):
         """EverShop makes the URLs in the background. A product gets its category's in front only once that has one."""
         with self.database.connect() as db:
-            return (
+            return not db.execute("SELECT 1 FROM event").fetchone() and (
                 db.execute("SELECT count(*) FROM url_rewrite WHERE request_path LIKE '/brewing%'").fetchone()[0]
                 >= count
             )
 
     def change(self, changes):
+        self._update(changes)
+        count = 1 + sum(len(product.items) for product in PRODUCTS) - list(changes.values()).count(None)
+        asyncio.run(eventually(lambda: self.has_addresses(count), 120))
+
+    def _update(self, changes):
         with self.database.connect() as db:
             for sku, new in changes.items():
                 (product,) = db.execute("SELECT product_id FROM product WHERE sku = %s", [sku]).fetchone()
