@@ -124,7 +124,8 @@ class Visit:
     def _scope(self) -> str:
         """A rule's locale or cookies may change what the shop sends, and forgetting a shop forgets its files."""
         epoch = self.lease.recipe.epoch if self.lease.recipe else 0
-        return f"{self.lease.shop} {epoch} {self.lease.rule.model_dump_json() if self.lease.rule else ''}"
+        rule = self.rule
+        return repr((self.lease.shop, epoch, rule.locale, rule.headers, rule.cookies, rule.proxy))
 
     @asynccontextmanager
     async def in_line_for_browser(self) -> AsyncIterator[None]:
