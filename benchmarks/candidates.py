@@ -20,18 +20,18 @@ import numpy as np
 from sqlalchemy import Connection
 
 from benchmarks.harness import BenchmarkError, Scorecard, describe_machine, percentile, progress
+from pricewire.bus.embedded import EmbeddedBus
 from pricewire.core import clock
-from pricewire.core.bus.embedded import EmbeddedBus
-from pricewire.core.database import Database
-from pricewire.core.engines import database_url, migrate
 from pricewire.core.messages.prices import FIRST_SEEN, PriceEvent
 from pricewire.core.settings import load_settings
-from pricewire.core.sql import chunks
-from pricewire.observers.comparison import Comparison, search_urls
 from pricewire.observers.comparison.candidates import find_candidates, keys_of
-from pricewire.observers.comparison.described import Described
-from pricewire.observers.comparison.search import index_titles
+from pricewire.observers.comparison.descriptions import Described
+from pricewire.observers.comparison.search import index_titles, search_urls
+from pricewire.observers.comparison.service import Comparison
 from pricewire.observers.matching import Listing
+from pricewire.storage.database import Database
+from pricewire.storage.engines import database_url, migrate
+from pricewire.storage.sql import chunks
 
 SHOPS = 1000
 SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]

@@ -16,15 +16,15 @@ from sqlalchemy import Connection
 
 from benchmarks.harness import BenchmarkError, Scorecard, progress
 from pricewire.core import clock
-from pricewire.core.logs import configure_logs
 from pricewire.core.settings import Settings
-from pricewire.core.sql import insert_rows
-from pricewire.core.tables.ingest import history, readings
-from pricewire.core.tables.scheduler import offer_tags, offers, shops
+from pricewire.dashboard import sign_in_link
+from pricewire.dashboard.listing import PAGE_SIZE
 from pricewire.observers.comparison.search import index_titles
-from pricewire.server.dashboard import sign_in_link
-from pricewire.server.dashboard.listing import PAGE_SIZE
+from pricewire.runtime.logs import configure_logs
 from pricewire.server.serving import open_server, run_loop
+from pricewire.storage.sql import insert_rows
+from pricewire.storage.tables.ingest import history, readings
+from pricewire.storage.tables.scheduler import offer_tags, offers, shops
 
 _TARGET_MS = 300
 _SHOPS = [f"127.0.0.1:{port}" for port in range(10_000, 10_200)]

@@ -20,24 +20,24 @@ from sqlalchemy import Connection, func, select, text
 
 from benchmarks.harness import BenchmarkError, Scorecard, describe_machine, print_table, progress
 from benchmarks.harness.cluster import back_ends, cluster_settings, cpu_seconds
+from pricewire.bus import Bus
+from pricewire.bus.topics import PRICE_EVENTS, RESULTS
 from pricewire.core import clock
-from pricewire.core.bus import Bus
-from pricewire.core.bus.topics import PRICE_EVENTS, RESULTS
-from pricewire.core.database import Database
-from pricewire.core.logs import configure_logs
 from pricewire.core.messages.base import new_id
 from pricewire.core.messages.leases import Purpose, Result
 from pricewire.core.messages.prices import PriceEvent
 from pricewire.core.reading import Reading
 from pricewire.core.settings import Settings
-from pricewire.core.sql import chunks, insert_rows
-from pricewire.core.tables.bus import outbox
-from pricewire.core.tables.ingest import history
-from pricewire.core.tables.scheduler import offers
-from pricewire.core.tasks import running
-from pricewire.ingest import Ingest
+from pricewire.ingest.service import Ingest
+from pricewire.runtime.logs import configure_logs
+from pricewire.runtime.tasks import running
 from pricewire.server.backends import open_backends
 from pricewire.server.serving import run_loop
+from pricewire.storage.database import Database
+from pricewire.storage.sql import chunks, insert_rows
+from pricewire.storage.tables.bus import outbox
+from pricewire.storage.tables.ingest import history
+from pricewire.storage.tables.scheduler import offers
 
 TARGET = 5000
 

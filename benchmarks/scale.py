@@ -16,18 +16,18 @@ from random import Random
 from sqlalchemy import Connection
 
 from benchmarks.harness import BenchmarkError, Meter, Scorecard, percentile, progress, serving
+from pricewire.bus.topics import RESULTS
 from pricewire.core import clock
-from pricewire.core.bus.topics import RESULTS
-from pricewire.core.logs import configure_logs
 from pricewire.core.messages.leases import Robots
 from pricewire.core.reading import Reading, Status
-from pricewire.core.roles import Role
 from pricewire.core.settings import Settings
-from pricewire.core.sql import insert_rows
-from pricewire.core.tables.scheduler import offers, shops
-from pricewire.scheduler.plan import Lane
+from pricewire.runtime.logs import configure_logs
+from pricewire.runtime.roles import Role
+from pricewire.scheduler.queue.plan import Lane
 from pricewire.server.node import open_node
 from pricewire.server.serving import run_loop
+from pricewire.storage.sql import insert_rows
+from pricewire.storage.tables.scheduler import offers, shops
 
 # With robots.txt on record, no request is ever sent to them.
 _SHOPS = [f"127.0.0.1:{port}" for port in range(10_000, 11_000)]

@@ -10,9 +10,9 @@ import time
 from collections import Counter
 
 from benchmarks.harness import Scorecard, describe_machine, print_table
-from tests.shortcuts.checking import Verdict
-from tests.shortcuts.outcome import Outcome
-from tests.shortcuts.trial import Trial, run_trials
+from tests.fetcher.recipes.generated.checking import Verdict
+from tests.fetcher.recipes.generated.outcome import Outcome
+from tests.fetcher.recipes.generated.trial import Trial, run_trials
 
 # In fewer shops, a kind of shortcut may go unused by chance.
 FEWEST_TO_JUDGE_USE = 30

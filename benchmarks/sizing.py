@@ -16,12 +16,12 @@ import psutil
 from benchmarks.harness import BenchmarkError, Server, describe_machine, print_table, progress
 from benchmarks.harness.cluster import back_ends, cluster_settings, cpu_seconds, playing
 from benchmarks.ingest import result_for, url_of
-from pricewire.core.bus.kafka_producer import Producer
-from pricewire.core.bus.topics import RESULTS
-from pricewire.core.control_client import RemoteControl, open_http
+from pricewire.bus.kafka.producer import Producer
+from pricewire.bus.topics import RESULTS
 from pricewire.core.messages.leases import Lease, Result, Robots
 from pricewire.core.settings import Settings
-from pricewire.core.sql import chunks
+from pricewire.net.remote_control import RemoteControl, open_http
+from pricewire.storage.sql import chunks
 
 _IDLE_SECONDS = 8
 _CHANGING = 20

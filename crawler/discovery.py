@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from sqlalchemy import Connection, update
 
 from pricewire.core.messages.crawl import CrawlFindings, Outcome
-from pricewire.core.tables.crawler import crawl_pages as pages
 from pricewire.core.urls import shop_of
 from pricewire.crawler import traps
 from pricewire.crawler.focus import Focus, blend, url_pattern
 from pricewire.crawler.frontier import Entry, Page, Stage, enqueue
 from pricewire.crawler.seen import Seen
 from pricewire.crawler.state import Crawl
-from pricewire.crawler.tallies import Tallies
+from pricewire.crawler.url_families import Tallies
+from pricewire.storage.tables.crawler import crawl_pages as pages
 
 MOST_HOPS = 10
 _MOST_SITEMAP_HOPS = 3

@@ -5,7 +5,7 @@ from typing import Protocol
 from urllib.parse import unquote_plus
 
 from pricewire.core.messages.crawl import CrawlFindings
-from pricewire.core.words import WordList
+from pricewire.core.word_list import WordList
 
 _PRODUCT_URL = re.compile(
     r"/(?:p|dp|pd|ip|itm|items?|products?|produ[ck]t[eo]?s?|produits?|artikel|goods|sku|tovar)[/_-].|[?&](?:product_?id|sku|pid)="

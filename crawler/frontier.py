@@ -8,16 +8,16 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, bindparam, func, select, update
 
-from pricewire.core.bus import Bus
-from pricewire.core.bus.topics import COMMANDS
+from pricewire.bus import Bus
+from pricewire.bus.topics import COMMANDS
 from pricewire.core.clock import MINUTE
 from pricewire.core.messages.commands import DropPages, FetchPages, PageOrder
 from pricewire.core.messages.crawl import CrawlOrder, Wants
-from pricewire.core.sql import AMONG, chunks, insert_rows, upsert_rows
-from pricewire.core.tables.crawler import crawl_pages as pages
-from pricewire.core.tables.crawler import crawl_queues as queues
 from pricewire.core.urls import shop_of
 from pricewire.crawler.state import Crawl
+from pricewire.storage.sql import AMONG, chunks, insert_rows, upsert_rows
+from pricewire.storage.tables.crawler import crawl_pages as pages
+from pricewire.storage.tables.crawler import crawl_queues as queues
 
 WINDOW = 256
 # What is lent cannot be overtaken by a better link, so a focused crawl lends little.

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from sqlalchemy import Connection, select
 
 from pricewire.core.messages.crawl import Outcome
-from pricewire.core.tables.crawler import crawl_links
-from pricewire.core.tables.crawler import crawl_pages as pages
+from pricewire.storage.tables.crawler import crawl_links
+from pricewire.storage.tables.crawler import crawl_pages as pages
 
 _ROWS_AT_ONCE = 1000
 

@@ -2,14 +2,21 @@
 
 from sqlalchemy import Connection, delete, insert, select
 
-from pricewire.core.bus import Bus
-from pricewire.core.bus.topics import Signal
+from pricewire.bus import Bus
+from pricewire.bus.topics import Signal
 from pricewire.core.errors import BadInput
 from pricewire.core.messages.base import new_id
-from pricewire.core.tables.crawler import crawl_changes, crawl_links, crawl_pages, crawl_queues, crawl_tallies, crawls
 from pricewire.crawler import frontier
 from pricewire.crawler.plan import Mode, Plan
 from pricewire.crawler.state import Crawl, State
+from pricewire.storage.tables.crawler import (
+    crawl_changes,
+    crawl_links,
+    crawl_pages,
+    crawl_queues,
+    crawl_tallies,
+    crawls,
+)
 
 CRAWL_CHANGED: Signal[int] = Signal("crawl-changed")
 """A crawl has started, or wants its ranks."""

@@ -3,17 +3,17 @@
 import numpy as np
 from sqlalchemy import Connection, select, update
 
+from pricewire.bus import Bus
+from pricewire.bus.topics import COMMANDS
 from pricewire.core import clock
-from pricewire.core.bus import Bus
-from pricewire.core.bus.topics import COMMANDS
-from pricewire.core.database import Database
 from pricewire.core.messages.commands import Discover, Promote
 from pricewire.core.messages.crawl import Outcome
-from pricewire.core.sql import chunks, update_rows
-from pricewire.core.tables.crawler import crawl_pages as pages
 from pricewire.crawler.graph import load_graph
 from pricewire.crawler.lifecycle import advance
 from pricewire.crawler.state import Crawl, State
+from pricewire.storage.database import Database
+from pricewire.storage.sql import chunks, update_rows
+from pricewire.storage.tables.crawler import crawl_pages as pages
 
 _URLS_IN_A_COMMAND = 300
 

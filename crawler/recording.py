@@ -5,13 +5,10 @@ from typing import Any
 
 from sqlalchemy import Connection, select
 
-from pricewire.core.bus import Bus
+from pricewire.bus import Bus
 from pricewire.core.messages.crawl import CrawlFindings, Outcome
 from pricewire.core.messages.leases import Result
 from pricewire.core.reading import Status
-from pricewire.core.sql import AMONG, insert_rows, select_among, update_rows, upsert_rows
-from pricewire.core.tables.crawler import crawl_changes, crawl_links
-from pricewire.core.tables.crawler import crawl_pages as pages
 from pricewire.crawler.discovery import MOST_HOPS, Discovery
 from pricewire.crawler.frontier import Page, Stage, refresh_queues
 from pricewire.crawler.graph import pack_links
@@ -20,6 +17,9 @@ from pricewire.crawler.plan import Mode
 from pricewire.crawler.revisits import Habit, change_between
 from pricewire.crawler.seen import Seen
 from pricewire.crawler.state import Crawl
+from pricewire.storage.sql import AMONG, insert_rows, select_among, update_rows, upsert_rows
+from pricewire.storage.tables.crawler import crawl_changes, crawl_links
+from pricewire.storage.tables.crawler import crawl_pages as pages
 
 _INCONCLUSIVE = (Status.ERROR, Status.BLOCKED, Status.REFUSED)
 _AWAITED = select(pages).where(pages.c.id.in_(AMONG))

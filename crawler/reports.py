@@ -9,11 +9,11 @@ from pricewire.core.clock import to_datetime
 from pricewire.core.errors import NotFound
 from pricewire.core.messages.base import Frozen
 from pricewire.core.messages.crawl import Outcome
-from pricewire.core.tables.crawler import crawl_changes, crawls
-from pricewire.core.tables.crawler import crawl_pages as pages
 from pricewire.crawler.plan import Mode
 from pricewire.crawler.revisits import Change
 from pricewire.crawler.state import COUNTED, State, rules_of
+from pricewire.storage.tables.crawler import crawl_changes, crawls
+from pricewire.storage.tables.crawler import crawl_pages as pages
 
 _SEEDS_SHOWN = 10
 Selection = Literal["all", "failed", "flagged", "products"]

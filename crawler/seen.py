@@ -12,13 +12,13 @@ from typing import Self
 from sqlalchemy import Connection, bindparam, select
 
 from pricewire.core.errors import NotFound
-from pricewire.core.sql import AMONG, chunks
-from pricewire.core.tables.crawler import crawl_pages as pages
-from pricewire.core.tables.crawler import crawls
-from pricewire.core.tables.scheduler import offers
 from pricewire.core.textfile import BadFile
 from pricewire.crawler.bloom import BloomFilter
 from pricewire.crawler.state import rules_of
+from pricewire.storage.sql import AMONG, chunks
+from pricewire.storage.tables.crawler import crawl_pages as pages
+from pricewire.storage.tables.crawler import crawls
+from pricewire.storage.tables.scheduler import offers
 
 _STORED = select(pages.c.url).where(pages.c.crawl_id == bindparam("crawl"), pages.c.url.in_(AMONG))
 

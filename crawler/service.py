@@ -10,18 +10,18 @@ from typing import TYPE_CHECKING, Any
 import structlog
 from sqlalchemy import Connection, Row, select
 
+from pricewire.bus import Bus
+from pricewire.bus.processing import persist
+from pricewire.bus.topics import RESULTS
 from pricewire.core import clock
-from pricewire.core.bus import Bus
-from pricewire.core.bus.delivery import persist
-from pricewire.core.bus.topics import RESULTS
-from pricewire.core.database import Database
 from pricewire.core.errors import NotFound, Unavailable
 from pricewire.core.messages.leases import Result
 from pricewire.core.settings import Settings
-from pricewire.core.tables.crawler import crawls
-from pricewire.core.tasks import run_together
 from pricewire.crawler import lifecycle
 from pricewire.crawler.state import State
+from pricewire.runtime.tasks import run_together
+from pricewire.storage.database import Database
+from pricewire.storage.tables.crawler import crawls
 
 # What needs numpy is imported once there is a crawl, since most servers never have one.
 if TYPE_CHECKING:

@@ -10,11 +10,11 @@ from sqlalchemy import Connection, bindparam, select, update
 
 from pricewire.core.errors import NotFound
 from pricewire.core.messages.crawl import Outcome, Wants
-from pricewire.core.sql import update_rows
-from pricewire.core.tables.crawler import crawl_pages, crawls
 from pricewire.crawler.focus import Focus, KeywordFocus, ProductFocus
 from pricewire.crawler.plan import Mode, Plan
 from pricewire.crawler.scope import Scope
+from pricewire.storage.sql import update_rows
+from pricewire.storage.tables.crawler import crawl_pages, crawls
 
 COUNTED = (Outcome.PAGE, Outcome.FILE, Outcome.BLOCKED, Outcome.FAILED)
 """The outcomes that count towards `max_pages`."""

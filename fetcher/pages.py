@@ -10,11 +10,12 @@ from pricewire.core.reading import Reading, Status
 from pricewire.core.urls import shop_of
 from pricewire.extract import explain_page
 from pricewire.extract.fields.currencies import settle_by_replies
-from pricewire.fetcher.browser import Exchange, Tab
-from pricewire.fetcher.http import Response
-from pricewire.fetcher.moves import require_not_home
+from pricewire.fetcher.addresses.redirects import require_not_home
+from pricewire.fetcher.browser.network import Exchange
+from pricewire.fetcher.browser.tab import Tab
+from pricewire.fetcher.context import Visit
+from pricewire.fetcher.http.client import Response
 from pricewire.fetcher.recipes.inputs import Recording
-from pricewire.fetcher.visit import Visit
 from pricewire.fetcher.workers import Job
 
 _NEEDS_BROWSER = re.compile(

@@ -10,22 +10,22 @@ from contextlib import suppress
 
 import structlog
 
-from pricewire.core import metrics
 from pricewire.core.control import Control, Directive, Heartbeat, LeaseLost
 from pricewire.core.errors import Unavailable
-from pricewire.core.guard import AddressGuard
 from pricewire.core.messages.leases import Lease, Purpose, Result
 from pricewire.core.reading import Status
 from pricewire.core.settings import Settings
-from pricewire.core.tasks import Batcher, running
-from pricewire.fetcher.assets import AssetCache
-from pricewire.fetcher.browser import BrowserPool
+from pricewire.fetcher.browser.assets import AssetCache
+from pricewire.fetcher.browser.pool import BrowserPool
+from pricewire.fetcher.context import Equipment, Visit
 from pricewire.fetcher.crawling import crawl_page, search_template
 from pricewire.fetcher.failures import FetchFailed
-from pricewire.fetcher.http import HttpClient
+from pricewire.fetcher.http.client import HttpClient
 from pricewire.fetcher.strategy import FetchStrategy
-from pricewire.fetcher.visit import Equipment, Visit
 from pricewire.fetcher.workers import ExtractionPool
+from pricewire.net.guard import AddressGuard
+from pricewire.runtime import metrics
+from pricewire.runtime.tasks import Batcher, running
 
 log = structlog.get_logger()
 

@@ -7,22 +7,22 @@ import structlog
 from pricewire.core.clock import DAY, age
 from pricewire.core.messages.leases import LastReading, Purpose
 from pricewire.core.reading import Reading, Status, Via
+from pricewire.fetcher.addresses.canonical import claimed_address
+from pricewire.fetcher.addresses.redirects import moved_to
+from pricewire.fetcher.browser.completeness import require_complete
 from pricewire.fetcher.cache import FetchCacheEntry, RecipeCache, RecipeState
-from pricewire.fetcher.canonical import claimed_address
-from pricewire.fetcher.completeness import require_complete
+from pricewire.fetcher.context import Visit
 from pricewire.fetcher.failures import FetchFailed
-from pricewire.fetcher.http import Response
-from pricewire.fetcher.learning import learn, note_render
-from pricewire.fetcher.moves import moved_to
+from pricewire.fetcher.http.client import Response
 from pricewire.fetcher.pages import StaticPage, render_page
 from pricewire.fetcher.recipes.inputs import Recording, content_of
 from pricewire.fetcher.recipes.learn.spans import template_of
 from pricewire.fetcher.recipes.learn.steps import honest_etag
+from pricewire.fetcher.recipes.learning import learn, note_render
 from pricewire.fetcher.recipes.lifecycle import Event, Stage, advance
 from pricewire.fetcher.recipes.program import Program, Step
+from pricewire.fetcher.recipes.replay import replay
 from pricewire.fetcher.recipes.run import InputChanged, RecipeMiss
-from pricewire.fetcher.replay import replay
-from pricewire.fetcher.visit import Visit
 
 log = structlog.get_logger()
 

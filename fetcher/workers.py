@@ -12,8 +12,8 @@ import structlog
 
 from pricewire.core.reading import Reading
 from pricewire.core.rules import Rule
-from pricewire.core.tasks import settle_future
 from pricewire.extract import read_page
+from pricewire.runtime.tasks import settle_future
 
 log = structlog.get_logger()
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from local.packages import install, say, succeeds
 
-from pricewire.fetcher.chromium import find_chromium, install_hint, package_command
+from pricewire.fetcher.browser.locate import find_chromium, install_hint, package_command
 
 _DOWNLOAD_SECONDS = 240
 

@@ -5,16 +5,16 @@ from typing import Any
 
 from sqlalchemy import Connection, delete, exists, func, select, update
 
+from pricewire.bus import Bus
+from pricewire.bus.topics import CHECKED, COMMANDS, NOTICES
 from pricewire.core import clock
-from pricewire.core.bus import Bus
-from pricewire.core.bus.topics import CHECKED, COMMANDS, NOTICES
-from pricewire.core.database import Database
 from pricewire.core.errors import NotFound
 from pricewire.core.messages.commands import Recheck
 from pricewire.core.messages.notices import OffersMerged, PointStruck
-from pricewire.core.sql import insert_rows
-from pricewire.core.tables.ingest import history, readings
 from pricewire.ingest import store
+from pricewire.storage.database import Database
+from pricewire.storage.sql import insert_rows
+from pricewire.storage.tables.ingest import history, readings
 
 _PRUNED_AT_ONCE = 5000
 _ID_RANGE = select(*(select(end(history.c.id)).scalar_subquery() for end in (func.min, func.max)))

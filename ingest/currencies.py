@@ -8,18 +8,18 @@ from urllib.parse import parse_qsl, urlsplit
 
 from sqlalchemy import Connection, Row, func, select, update
 
-from pricewire.core.bus import Bus
-from pricewire.core.bus.topics import NOTICES
+from pricewire.bus import Bus
+from pricewire.bus.topics import NOTICES
 from pricewire.core.currencies import in_currency, may_mean
-from pricewire.core.database import Database
 from pricewire.core.messages.leases import Result
 from pricewire.core.messages.notices import CurrencySettled
 from pricewire.core.reading import CurrencySource, Reading
-from pricewire.core.sql import AMONG, chunks, insert_missing, select_among
-from pricewire.core.tables.ingest import history, readings, shop_currencies
-from pricewire.core.tables.scheduler import offers
 from pricewire.core.urls import shop_of
 from pricewire.ingest import store
+from pricewire.storage.database import Database
+from pricewire.storage.sql import AMONG, chunks, insert_missing, select_among
+from pricewire.storage.tables.ingest import history, readings, shop_currencies
+from pricewire.storage.tables.scheduler import offers
 
 _MARKET_IN_PATH = re.compile(r"(?:/(?!dp/|ip/|gp/|pd/)[a-z]{2}(?:[-_][a-z]{2,4})?(?=/)){0,2}")
 _MARKET_PARAMETER = re.compile(r"currenc|^curr?$|country|market|region|locale|store")

@@ -6,8 +6,8 @@ from typing import Any
 from sqlalchemy import Connection, func, select, update
 
 from pricewire.core.clock import DAY
-from pricewire.core.sql import AMONG, insert_rows, select_among
-from pricewire.core.tables.ingest import history
+from pricewire.storage.sql import AMONG, insert_rows, select_among
+from pricewire.storage.tables.ingest import history
 
 _LONGEST_REDATED = DAY
 _LAST_TIMES = select(history.c.offer_id, func.max(history.c.at)).where(history.c.offer_id.in_(AMONG))

@@ -7,23 +7,24 @@ from typing import Any
 import structlog
 from sqlalchemy import Connection
 
-from pricewire.core import clock, metrics
-from pricewire.core.bus import Bus
-from pricewire.core.bus.topics import CHECKED, COMMANDS, NOTICES, PRICE_EVENTS, RESULTS
-from pricewire.core.database import Database
+from pricewire.bus import Bus
+from pricewire.bus.topics import CHECKED, COMMANDS, NOTICES, PRICE_EVENTS, RESULTS
+from pricewire.core import clock
 from pricewire.core.messages.commands import Command, Recheck
 from pricewire.core.messages.leases import Purpose, Result
 from pricewire.core.messages.notices import CurrencySettled, CurrencyStated, Notice, OfferDescribed, OffersMerged
 from pricewire.core.messages.prices import PriceEvent
 from pricewire.core.reading import CurrencySource, Reading, Via
 from pricewire.core.settings import Settings
-from pricewire.core.tasks import run_periodically, run_together
 from pricewire.core.urls import shop_of
 from pricewire.ingest import store
 from pricewire.ingest.corrections import merge_offers, prune_history
 from pricewire.ingest.currencies import ShopCurrencies, is_guessed, market_of, relabel_history, settle_shop
 from pricewire.ingest.history import add_points
 from pricewire.ingest.latest import Latest, Verdict, event_type
+from pricewire.runtime import metrics
+from pricewire.runtime.tasks import run_periodically, run_together
+from pricewire.storage.database import Database
 
 log = structlog.get_logger()
 

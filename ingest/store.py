@@ -8,12 +8,12 @@ from typing import Any
 
 from sqlalchemy import Connection, Insert, select
 
-from pricewire.core.bulk import Change, write_columns
-from pricewire.core.offers import surviving_ids
-from pricewire.core.sql import AMONG, dialect_insert, select_among
-from pricewire.core.tables.ingest import readings, totals
-from pricewire.core.tables.scheduler import offers
 from pricewire.ingest.latest import Latest
+from pricewire.storage.bulk import Change, write_columns
+from pricewire.storage.offers import surviving_ids
+from pricewire.storage.sql import AMONG, dialect_insert, select_among
+from pricewire.storage.tables.ingest import readings, totals
+from pricewire.storage.tables.scheduler import offers
 
 _COLUMNS = tuple(field.name for field in dataclasses.fields(Latest))
 # The offer's row is locked, since its reading's may not exist yet: in a rebalance two processes may hold one result.

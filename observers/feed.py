@@ -6,17 +6,17 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, delete, func, select
 
+from pricewire.bus import Bus
+from pricewire.bus.topics import PRICE_EVENTS, Signal
 from pricewire.core import clock
-from pricewire.core.bus import Bus
-from pricewire.core.bus.topics import PRICE_EVENTS, Signal
-from pricewire.core.database import Database
-from pricewire.core.engines import Lock, take_turn
 from pricewire.core.messages.prices import PriceEvent
 from pricewire.core.settings import Settings
-from pricewire.core.sql import AMONG, insert_rows, select_among
-from pricewire.core.tables.alerts import feed
-from pricewire.core.tasks import run_periodically, run_together
-from pricewire.observers.waking import wait_until
+from pricewire.runtime.tasks import run_periodically, run_together
+from pricewire.runtime.waiting import wait_until
+from pricewire.storage.database import Database
+from pricewire.storage.engines import Lock, take_turn
+from pricewire.storage.sql import AMONG, insert_rows, select_among
+from pricewire.storage.tables.alerts import feed
 
 FEED_GREW: Signal[None] = Signal("feed-grew")
 _AT_ONCE = 1000

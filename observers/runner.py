@@ -2,15 +2,15 @@
 
 import structlog
 
-from pricewire.core.bus import Bus
-from pricewire.core.bus.topics import PRICE_EVENTS
-from pricewire.core.database import Database
+from pricewire.bus import Bus
+from pricewire.bus.topics import PRICE_EVENTS
 from pricewire.core.settings import Settings
-from pricewire.core.tasks import run_together
 from pricewire.observers.alerts.service import Alerts
-from pricewire.observers.comparison import Comparison
+from pricewire.observers.comparison.service import Comparison
 from pricewire.observers.feed import Feed
 from pricewire.observers.plugins import OneByOne, load_observers
+from pricewire.runtime.tasks import run_together
+from pricewire.storage.database import Database
 
 log = structlog.get_logger()
 _BUILT_IN = ("alerts", "comparison", "feed")

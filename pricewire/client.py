@@ -13,14 +13,14 @@ from typing import Any, TypedDict, Unpack
 from pydantic import ConfigDict
 
 from pricewire.core.alerts import Alert, CreatedAlert, Deliveries, Delivery, Notification, Notifications
-from pricewire.core.api import Api
 from pricewire.core.errors import Overloaded, PricewireError, Unavailable
-from pricewire.core.home import server_address, stored_key
 from pricewire.core.messages.base import Frozen
 from pricewire.core.messages.prices import PriceEvent
 from pricewire.core.offers import HistoryPoint, OfferReading
 from pricewire.core.reading import Amount
 from pricewire.core.settings import load_settings
+from pricewire.net.api_client import Api
+from pricewire.runtime.home import server_address, stored_key
 
 __all__ = ["Client", "Comparison", "FeedGap", "ShopOffer", "Status"]
 

@@ -6,15 +6,15 @@ from typing import cast
 
 from sqlalchemy import Connection, delete
 
+from pricewire.bus import Bus
+from pricewire.bus.topics import QUEUED
 from pricewire.core import clock
-from pricewire.core.bus import Bus
-from pricewire.core.bus.topics import QUEUED
 from pricewire.core.messages.commands import Command, Discover, DropPages, FetchPages, Promote, Recheck, Watch
-from pricewire.core.sql import insert_missing
-from pricewire.core.tables.scheduler import crawl_tasks
 from pricewire.core.urls import canonical_url, shop_of
-from pricewire.scheduler.plan import Lane
-from pricewire.scheduler.store import PlanStore, add_shops
+from pricewire.scheduler.queue.plan import Lane
+from pricewire.scheduler.queue.store import PlanStore, add_shops
+from pricewire.storage.sql import insert_missing
+from pricewire.storage.tables.scheduler import crawl_tasks
 
 
 def obey(connection: Connection, bus: Bus, store: PlanStore, commands: Sequence[Command]) -> None:

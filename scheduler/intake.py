@@ -10,22 +10,23 @@ from typing import NamedTuple
 import structlog
 from sqlalchemy import Connection, func, select
 
-from pricewire.core import clock, metrics
-from pricewire.core.bus import Bus
-from pricewire.core.bus.topics import NOTICES
-from pricewire.core.database import Database
+from pricewire.bus import Bus
+from pricewire.bus.topics import NOTICES
+from pricewire.core import clock
 from pricewire.core.errors import Overloaded
 from pricewire.core.messages.base import new_id
 from pricewire.core.messages.events import BrowseEvent, Event
 from pricewire.core.messages.notices import Notice, OffersLinked, Searched
-from pricewire.core.offers import find_offers
 from pricewire.core.settings import Settings
-from pricewire.core.sql import AMONG, select_among
-from pricewire.core.tables.products import product_offers
-from pricewire.core.tables.scheduler import offers
-from pricewire.core.tasks import Batcher
-from pricewire.scheduler.plan import Lane, OfferPlan
-from pricewire.scheduler.store import UNSAVED, VIEW_COLUMNS, PlanStore
+from pricewire.runtime import metrics
+from pricewire.runtime.tasks import Batcher
+from pricewire.scheduler.queue.plan import Lane, OfferPlan
+from pricewire.scheduler.queue.store import UNSAVED, VIEW_COLUMNS, PlanStore
+from pricewire.storage.database import Database
+from pricewire.storage.offers import find_offers
+from pricewire.storage.sql import AMONG, select_among
+from pricewire.storage.tables.products import product_offers
+from pricewire.storage.tables.scheduler import offers
 
 log = structlog.get_logger()
 # How much of a view it is to be seen beside the product, or as a search's first result.

@@ -6,21 +6,21 @@ from contextlib import suppress
 
 from sqlalchemy import Connection
 
+from pricewire.bus import Bus
+from pricewire.bus.processing import persist
 from pricewire.core import clock
-from pricewire.core.bus import Bus
-from pricewire.core.bus.delivery import persist
-from pricewire.core.database import Database
-from pricewire.core.engines import is_shared
 from pricewire.core.errors import Unavailable
 from pricewire.core.messages.events import Event
 from pricewire.core.settings import Settings
-from pricewire.core.tasks import run_together, running
-from pricewire.scheduler.clock_watch import ClockWatch
+from pricewire.runtime.tasks import run_together, running
 from pricewire.scheduler.intake import Intake
-from pricewire.scheduler.leader import Leader
-from pricewire.scheduler.leadership import Tenure, begin_epoch, contend
-from pricewire.scheduler.store import PlanStore
-from pricewire.scheduler.switchboard import Switchboard
+from pricewire.scheduler.leadership.clock_monitor import ClockWatch
+from pricewire.scheduler.leadership.election import Tenure, begin_epoch, contend
+from pricewire.scheduler.leadership.leader import Leader
+from pricewire.scheduler.leadership.proxy import Switchboard
+from pricewire.scheduler.queue.store import PlanStore
+from pricewire.storage.database import Database
+from pricewire.storage.engines import is_shared
 
 _LONGEST_COUNT = 2.0
 

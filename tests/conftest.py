@@ -6,8 +6,10 @@ import pytest
 from sqlalchemy import create_engine, make_url, text
 
 from pricewire.demo.shops import open_shops
+from pricewire.runtime.tasks import running
+from pricewire.server.backends import open_backends
 from tests.support.scripted import WITHOUT_FETCHER, ScriptedFetcher
-from tests.support.server import running_pricewire
+from tests.support.server import make_settings, running_pricewire
 
 # No test may inherit the developer's settings. The cluster's are kept for the tests that ask for them.
 _INHERITED = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith("PRICEWIRE_")}
@@ -60,6 +62,19 @@ def postgres_url():
 def each_database(request):
     """Settings that run the test once on each database."""
     return {"database_url": request.getfixturevalue("postgres_url")} if request.param == "postgres" else {}
+
+
+@pytest.fixture
+def open_bus(home):
+    """`async with open_bus(**settings) as (database, bus):`; with `idle=True` the bus does no background work."""
+
+    @asynccontextmanager
+    async def opened(*, idle=False, home=home, **settings):
+        backends = open_backends(make_settings(home, **settings))
+        async with backends as (database, bus), running(*([] if idle else [bus.run()])):
+            yield database, bus
+
+    return opened
 
 
 @pytest.fixture

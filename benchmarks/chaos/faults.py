@@ -15,15 +15,15 @@ from sqlalchemy import Engine, select
 from benchmarks.chaos.deployment import Process, wait_for
 from benchmarks.harness.cluster import Services
 from benchmarks.harness.fake_clock import FakeClock
+from pricewire.bus import log_store
+from pricewire.bus.kafka.producer import Record
+from pricewire.bus.topics import PRICE_EVENTS, RESULTS, TOPICS
 from pricewire.core import clock
-from pricewire.core.bus import log_store
-from pricewire.core.bus.kafka_producer import Record
-from pricewire.core.bus.topics import PRICE_EVENTS, RESULTS, TOPICS
 from pricewire.core.messages.leases import Purpose, Result
 from pricewire.core.reading import Reading
-from pricewire.core.tables.alerts import feed
-from pricewire.core.tables.ingest import readings
-from pricewire.core.tables.scheduler import offers
+from pricewire.storage.tables.alerts import feed
+from pricewire.storage.tables.ingest import readings
+from pricewire.storage.tables.scheduler import offers
 
 LEASE_SECONDS = 3
 # Past every time-out: a lease's, a consumer's session in Kafka, and the leader's in PostgreSQL.

@@ -20,14 +20,14 @@ from benchmarks.chaos.world import FIRST_PRICE, World
 from benchmarks.harness import progress
 from benchmarks.harness.cluster import as_variables, own_services
 from benchmarks.harness.fake_clock import FakeClock
-from pricewire.core.bus.topics import PRICE_EVENTS
-from pricewire.core.engines import database_url, open_engine
+from pricewire.bus.topics import PRICE_EVENTS
 from pricewire.core.settings import Settings
-from pricewire.core.tables.alerts import deliveries, feed
-from pricewire.core.tables.bus import dead_letters
-from pricewire.core.tables.ingest import history
-from pricewire.core.tables.scheduler import offers
-from pricewire.core.tasks import run_together, running
+from pricewire.runtime.tasks import run_together, running
+from pricewire.storage.engines import database_url, open_engine
+from pricewire.storage.tables.alerts import deliveries, feed
+from pricewire.storage.tables.bus import dead_letters
+from pricewire.storage.tables.ingest import history
+from pricewire.storage.tables.scheduler import offers
 
 _IN_A_BURST = 10
 _SETTINGS = {

@@ -15,7 +15,7 @@ from benchmarks.fetching.plan import QUICK, Plan
 from benchmarks.fetching.speeds import Speeds
 from benchmarks.harness import BenchmarkError, Scorecard, describe_machine, progress
 from pricewire.core.settings import load_settings
-from pricewire.fetcher.chromium import find_chromium, install_hint
+from pricewire.fetcher.browser.locate import find_chromium, install_hint
 
 COSTS = {"shopper": costs.shopper, "learning": costs.learning, "second-render": costs.second_render, "idle": costs.idle}
 SCENARIOS = (*COSTS, "learned", "rendered", "static", "latency", "memory")

@@ -7,10 +7,10 @@ from random import Random
 from typing import Self, TypeVar
 
 from benchmarks.harness import BenchmarkError
-from tests.shortcuts.catalog import Product
-from tests.shortcuts.checking import Listeners, Verdict, check_offer
-from tests.shortcuts.design import draw_design
-from tests.shortcuts.shop import Shop
+from tests.fetcher.recipes.generated.catalog import Product
+from tests.fetcher.recipes.generated.checking import Listeners, Verdict, check_offer
+from tests.fetcher.recipes.generated.design import draw_design
+from tests.fetcher.recipes.generated.shop import Shop
 from tests.support.server import Client
 
 SHOPS_AT_ONCE = 12

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from benchmarks.fetching.generated import OpenShop, for_each, open_shops
 from benchmarks.fetching.plan import Plan
-from tests.shortcuts.changes import reprice
-from tests.shortcuts.checking import Listeners, pricewire_api
+from tests.fetcher.recipes.generated.changes import reprice
+from tests.fetcher.recipes.generated.checking import Listeners, pricewire_api
 from tests.support.server import Client
 
 MOST_PRODUCTS = 3

@@ -8,10 +8,10 @@ from aiohttp import web
 from benchmarks.fetching.generated import OpenShop
 from benchmarks.fetching.plan import Plan
 from benchmarks.harness import BenchmarkError
-from tests.shortcuts.catalog import Product
-from tests.shortcuts.checking import Listeners, pricewire_api
-from tests.shortcuts.design import draw_design
-from tests.shortcuts.shop import Shop
+from tests.fetcher.recipes.generated.catalog import Product
+from tests.fetcher.recipes.generated.checking import Listeners, pricewire_api
+from tests.fetcher.recipes.generated.design import draw_design
+from tests.fetcher.recipes.generated.shop import Shop
 from tests.support.server import Client
 
 _DESIGN = {

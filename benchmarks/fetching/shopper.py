@@ -16,9 +16,9 @@ from typing import NamedTuple
 from benchmarks.fetching.generated import OpenShop, for_each, open_shops
 from benchmarks.fetching.plan import Plan
 from benchmarks.harness import BenchmarkError, progress
-from tests.shortcuts.catalog import Product
-from tests.shortcuts.changes import reprice
-from tests.shortcuts.checking import Listeners, pricewire_api
+from tests.fetcher.recipes.generated.catalog import Product
+from tests.fetcher.recipes.generated.changes import reprice
+from tests.fetcher.recipes.generated.checking import Listeners, pricewire_api
 from tests.support.server import Client
 
 CHECK_INTERVAL = 6 * 3600

@@ -13,8 +13,8 @@ from pricewire.core import clock
 from pricewire.core.messages.leases import Purpose, Result
 from pricewire.core.reading import Reading, Status
 from pricewire.core.settings.scheduling import SchedulingSettings
-from pricewire.scheduler import priority
-from pricewire.scheduler.plan import OfferPlan, Policy
+from pricewire.scheduler.queue import priority
+from pricewire.scheduler.queue.plan import OfferPlan, Policy
 
 _OFFERS_PER_SHOP = 100
 

@@ -18,8 +18,8 @@ from sqlalchemy import create_engine, text
 
 from benchmarks.harness.processes import REPOSITORY, BenchmarkError, free_port, process_tree, running
 from benchmarks.harness.server import Server
-from pricewire.core.engines import database_url
 from pricewire.core.settings import Settings
+from pricewire.storage.engines import database_url
 
 
 @dataclass(frozen=True)

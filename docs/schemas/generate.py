@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from pricewire.core.bus.topics import DEAD_LETTERS, PRICE_EVENTS
+from pricewire.bus.topics import DEAD_LETTERS, PRICE_EVENTS
 
 FOLDER = Path(__file__).parent
 

@@ -17,14 +17,14 @@ from urllib.parse import urlsplit
 from multidict import CIMultiDict, CIMultiDictProxy
 from w3lib.encoding import html_body_declared_encoding
 
-from pricewire.core.guard_proxy import CAUSE_HEADER
 from pricewire.core.messages.leases import Failure
 from pricewire.core.reading import Status
 from pricewire.core.rules import Rule
 from pricewire.core.urls import shop_of
-from pricewire.fetcher.cookies import may_send_secrets
 from pricewire.fetcher.failures import FetchFailed, too_large
-from pricewire.fetcher.http import MOST_REDIRECTS, Request, Response
+from pricewire.fetcher.http.client import MOST_REDIRECTS, Request, Response
+from pricewire.fetcher.http.cookies import may_send_secrets
+from pricewire.net.proxy import CAUSE_HEADER
 
 if TYPE_CHECKING:
     from playwright.async_api import CDPSession

@@ -11,18 +11,18 @@ from typing import TYPE_CHECKING, Any
 import structlog
 
 from pricewire.core.errors import SettingsError
-from pricewire.core.guard import AddressGuard
-from pricewire.core.guard_proxy import guard_proxy
 from pricewire.core.messages.leases import Failure
 from pricewire.core.reading import Status
 from pricewire.core.rules import Rule
 from pricewire.core.settings import Settings
 from pricewire.core.urls import shop_of
-from pricewire.fetcher.browser import chrome
+from pricewire.fetcher.browser import launch
+from pricewire.fetcher.browser.locate import find_chromium, install_hint
 from pricewire.fetcher.browser.tab import Tab
-from pricewire.fetcher.chromium import find_chromium, install_hint
 from pricewire.fetcher.failures import FetchFailed
-from pricewire.fetcher.http import user_agent
+from pricewire.fetcher.http.client import user_agent
+from pricewire.net.guard import AddressGuard
+from pricewire.net.proxy import guard_proxy
 
 if TYPE_CHECKING:
     from playwright.async_api import Browser, Playwright
@@ -198,7 +198,7 @@ class BrowserPool:
         proxy = self._dead_end if shop == _OFFLINE else rule.proxy
         try:
             async with asyncio.timeout(_OPEN_TIMEOUT):
-                context = await chrome.new_context(browser, user_agent(self._settings), rule, proxy)
+                context = await launch.new_context(browser, user_agent(self._settings), rule, proxy)
                 page = await context.new_page()
                 tab = Tab(page, await context.new_cdp_session(page), rule, self._settings)
                 await tab.network.start()
@@ -224,7 +224,7 @@ class BrowserPool:
                     self._dead_end = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"
                 try:
                     self._playwright = self._playwright or await async_playwright().start()
-                    self._browser = await chrome.launch(self._playwright, self._program, self._proxy)
+                    self._browser = await launch.launch(self._playwright, self._program, self._proxy)
                 except Exception as error:
                     await self._stop_playwright()
                     detail = f"the browser {self._program} did not start: {str(error).partition(chr(10))[0]}"

@@ -12,9 +12,9 @@ from pricewire.core.reading import Status
 from pricewire.core.rules import Rule, Step
 from pricewire.core.settings import Settings
 from pricewire.fetcher.browser.network import Exchange, Load, Network
-from pricewire.fetcher.cookies import may_send_secrets
 from pricewire.fetcher.failures import FetchFailed, too_large
-from pricewire.fetcher.http import Response
+from pricewire.fetcher.http.client import Response
+from pricewire.fetcher.http.cookies import may_send_secrets
 
 if TYPE_CHECKING:
     from playwright.async_api import CDPSession, Page

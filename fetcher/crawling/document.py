@@ -10,8 +10,8 @@ from selectolax.lexbor import LexborNode
 from pricewire.core.urls import shop_of
 from pricewire.extract import decode_page
 from pricewire.extract.parse.markup import parse_html
-from pricewire.fetcher.crawling.addresses import Resolver, page_url
 from pricewire.fetcher.crawling.labels import NEXT_LABEL
+from pricewire.fetcher.crawling.links import Resolver, page_url
 
 MOST_LINKS = 5000
 _LONGEST_ANCHOR = 200

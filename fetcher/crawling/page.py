@@ -9,19 +9,19 @@ from ada_url import join_url
 from pricewire.core.messages.crawl import NO_CRAWL, CrawlFindings, Outcome, Wants
 from pricewire.core.messages.leases import Result
 from pricewire.core.reading import Reading, Status
-from pricewire.core.words import word_list
+from pricewire.core.word_list import word_list
 from pricewire.extract.reader import own_text
-from pricewire.fetcher.canonical import is_variant_of
+from pricewire.fetcher.addresses.canonical import is_variant_of
+from pricewire.fetcher.context import Visit
 from pricewire.fetcher.crawling import sitemaps
-from pricewire.fetcher.crawling.addresses import Resolver, page_url
 from pricewire.fetcher.crawling.document import MOST_LINKS
+from pricewire.fetcher.crawling.links import Resolver, page_url
 from pricewire.fetcher.crawling.search import opensearch_template, search_template
 from pricewire.fetcher.crawling.views import View, complete
 from pricewire.fetcher.failures import FetchFailed, failure_of, require_html
-from pricewire.fetcher.http import Request, Response
+from pricewire.fetcher.http.client import Request, Response
 from pricewire.fetcher.pages import read_html
 from pricewire.fetcher.strategy import FetchStrategy
-from pricewire.fetcher.visit import Visit
 from pricewire.fetcher.workers import Job
 
 # Below this size, handing a page to a thread costs more than parsing it.

@@ -6,12 +6,12 @@ from importlib.resources import files
 
 import orjson
 
-from pricewire.fetcher.browser import Tab
-from pricewire.fetcher.crawling.addresses import page_url
+from pricewire.fetcher.browser.tab import Tab
+from pricewire.fetcher.context import Visit
 from pricewire.fetcher.crawling.document import Document
 from pricewire.fetcher.crawling.labels import BUTTONS, MORE_LABEL, NEXT_LABEL
-from pricewire.fetcher.http import Response
-from pricewire.fetcher.visit import Visit
+from pricewire.fetcher.crawling.links import page_url
+from pricewire.fetcher.http.client import Response
 
 MOST_STEPS = 50
 MOST_SECONDS = 45

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from xml.parsers import expat
 
-from pricewire.fetcher.crawling.addresses import Resolver
+from pricewire.fetcher.crawling.links import Resolver
 
 MOST_BYTES = 50 * 2**20
 MOST_URLS = 50_000

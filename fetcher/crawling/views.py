@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 from pricewire.core.messages.crawl import NO_CRAWL, Wants
 from pricewire.core.urls import shop_of
+from pricewire.fetcher.context import Visit
 from pricewire.fetcher.crawling.document import Document, Link
+from pricewire.fetcher.crawling.page_types import Kind, kind_of
 from pricewire.fetcher.crawling.rendering import render
-from pricewire.fetcher.crawling.scripts import Kind, kind_of
 from pricewire.fetcher.failures import FetchFailed
-from pricewire.fetcher.http import Response
+from pricewire.fetcher.http.client import Response
 from pricewire.fetcher.pages import read_html
-from pricewire.fetcher.visit import Visit
 
 
 @dataclass

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 from multidict import CIMultiDict, CIMultiDictProxy
 
 from pricewire.core.reading import Reading
-from pricewire.fetcher.browser import Exchange, Snapshot
-from pricewire.fetcher.http import Response
+from pricewire.fetcher.browser.network import Exchange
+from pricewire.fetcher.browser.tab import Snapshot
+from pricewire.fetcher.http.client import Response
 
 ALL_HEADERS = "*"
 """Stands among the names of headers if a script has listed them all."""

@@ -11,7 +11,7 @@ from pydantic import Field
 
 from pricewire.core.messages.base import Frozen
 from pricewire.core.reading import Amount, Availability, Reading, Via
-from pricewire.fetcher.http import Request
+from pricewire.fetcher.http.client import Request
 from pricewire.fetcher.recipes.template import Kind, Template
 
 Values = Sequence[Sequence[bytes] | None]

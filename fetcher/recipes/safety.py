@@ -6,7 +6,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 import orjson
 
-from pricewire.fetcher.http import Request
+from pricewire.fetcher.http.client import Request
 from pricewire.fetcher.recipes.program import product_name
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\x00-\x7f]+")

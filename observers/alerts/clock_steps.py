@@ -5,14 +5,14 @@ A clock that is set ahead cannot be told from a machine that has slept, so it co
 
 from sqlalchemy import Connection, func, select, update
 
+from pricewire.bus import Bus
 from pricewire.core import clock
-from pricewire.core.bus import Bus
-from pricewire.core.engines import Lock, take_turn
-from pricewire.core.sql import update_rows
-from pricewire.core.tables.alerts import alerts, deliveries, notifications, watches
+from pricewire.observers.alerts.delivery.queue import CLAIM_SECONDS, renew_all_claims
+from pricewire.observers.alerts.evaluator import CHORE_PLANNED
 from pricewire.observers.alerts.notifications import NOTIFIED
-from pricewire.observers.alerts.queue import CLAIM_SECONDS, renew_all_claims
-from pricewire.observers.alerts.round import CHORE_PLANNED
+from pricewire.storage.engines import Lock, take_turn
+from pricewire.storage.sql import update_rows
+from pricewire.storage.tables.alerts import alerts, deliveries, notifications, watches
 
 
 def reschedule(connection: Connection, bus: Bus, step: float) -> None:

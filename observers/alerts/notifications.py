@@ -7,17 +7,17 @@ from typing import Any
 import structlog
 from sqlalchemy import Connection, delete, insert, select
 
+from pricewire.bus import Bus
+from pricewire.bus.topics import Signal
 from pricewire.core import clock
 from pricewire.core.alerts import Delivery, Notification, NotificationType, Scope
-from pricewire.core.bus import Bus
-from pricewire.core.bus.topics import Signal
-from pricewire.core.database import after_commit
 from pricewire.core.messages.base import new_id
-from pricewire.core.sql import AMONG, insert_rows, select_among, update_rows
-from pricewire.core.tables.alerts import alerts, deliveries, notifications, subscribers, targets_off
+from pricewire.observers.alerts.delivery.targets import shown, target_id
+from pricewire.observers.alerts.message_text import compose
 from pricewire.observers.alerts.store import StoredAlert
-from pricewire.observers.alerts.targets import shown, target_id
-from pricewire.observers.alerts.wording import compose
+from pricewire.storage.database import after_commit
+from pricewire.storage.sql import AMONG, insert_rows, select_among, update_rows
+from pricewire.storage.tables.alerts import alerts, deliveries, notifications, subscribers, targets_off
 
 log = structlog.get_logger()
 NOTIFIED: Signal[str] = Signal("notified")

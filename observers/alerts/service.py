@@ -5,20 +5,20 @@ from functools import partial
 
 import structlog
 
+from pricewire.bus import Bus
+from pricewire.bus.processing import persist
+from pricewire.bus.topics import NOTICES, PRICE_EVENTS
 from pricewire.core import clock
-from pricewire.core.bus import Bus
-from pricewire.core.bus.delivery import persist
-from pricewire.core.bus.topics import NOTICES, PRICE_EVENTS
-from pricewire.core.database import Database
 from pricewire.core.messages.notices import CurrencySettled, Notice, OffersMerged, OffersTagged, PointStruck
 from pricewire.core.messages.prices import PriceEvent
 from pricewire.core.settings import Settings
-from pricewire.core.sql import chunks
-from pricewire.core.tasks import Job, run_periodically, run_together
-from pricewire.observers.alerts import chores, clock_steps, notifications, observer, subscriptions
-from pricewire.observers.alerts.dispatcher import Dispatcher
-from pricewire.observers.alerts.round import CHORE_PLANNED
-from pricewire.observers.waking import wait_until
+from pricewire.observers.alerts import clock_steps, handlers, notifications, scheduled, subscriptions
+from pricewire.observers.alerts.delivery.sender import Dispatcher
+from pricewire.observers.alerts.evaluator import CHORE_PLANNED
+from pricewire.runtime.tasks import Job, run_periodically, run_together
+from pricewire.runtime.waiting import wait_until
+from pricewire.storage.database import Database
+from pricewire.storage.sql import chunks
 
 log = structlog.get_logger()
 _CLOCK_CHECK_SECONDS = 1.0
@@ -47,11 +47,13 @@ class Alerts:
         )
 
     async def follow_products(self) -> None:
-        for alert_ids in chunks(await self._database.read(chores.outdated_products), 100):
-            await self._database.write(chores.review_products, self._bus, alert_ids, clock.now())
+        for alert_ids in chunks(await self._database.read(scheduled.outdated_products), 100):
+            await self._database.write(scheduled.review_products, self._bus, alert_ids, clock.now())
 
     async def tell_of_unreadable(self) -> None:
-        await self._database.write(chores.tell_of_unreadable, self._bus, clock.now(), self._settings.unreadable_after)
+        await self._database.write(
+            scheduled.tell_of_unreadable, self._bus, clock.now(), self._settings.unreadable_after
+        )
 
     async def pause_revoked(self) -> None:
         await self._database.write(subscriptions.pause_revoked, self._bus)
@@ -62,19 +64,19 @@ class Alerts:
             pass
 
     async def _handle_events(self, events: list[PriceEvent]) -> None:
-        await self._database.write_brief(observer.apply_events, self._bus, events, clock.now())
+        await self._database.write_brief(handlers.apply_events, self._bus, events, clock.now())
 
     async def _handle_notices(self, notices: list[Notice]) -> None:
         tagged = {offer_id for notice in notices if isinstance(notice, OffersTagged) for offer_id in notice.offer_ids}
         for offer_ids in chunks(tagged):
-            await self._database.write(observer.apply_tags, self._bus, offer_ids, clock.now())
+            await self._database.write(handlers.apply_tags, self._bus, offer_ids, clock.now())
         for notice in notices:
             if isinstance(notice, OffersMerged):
-                await self._database.write(observer.apply_merge, self._bus, notice.merged_id, clock.now())
+                await self._database.write(handlers.apply_merge, self._bus, notice.merged_id, clock.now())
             elif isinstance(notice, PointStruck):
-                await self._database.write(observer.apply_strike, self._bus, notice, clock.now())
+                await self._database.write(handlers.apply_strike, self._bus, notice, clock.now())
             elif isinstance(notice, CurrencySettled):
-                await self._database.write(observer.apply_settled_currency, self._bus, notice, clock.now())
+                await self._database.write(handlers.apply_settled_currency, self._bus, notice, clock.now())
 
     async def _follow_clock(self) -> None:
         detector = clock.StepDetector()
@@ -90,7 +92,9 @@ class Alerts:
             while True:
                 planned.clear()
                 try:
-                    next_at = await persist(lambda: self._database.write(chores.do_due_chores, self._bus, clock.now()))
+                    next_at = await persist(
+                        lambda: self._database.write(scheduled.do_due_chores, self._bus, clock.now())
+                    )
                 except Exception:  # events and deliveries must go on
                     log.exception("held alerts and digests could not be looked at")
                     next_at = None

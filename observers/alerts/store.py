@@ -7,14 +7,14 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, delete, select
 
+from pricewire.bus import Bus
+from pricewire.bus.topics import COMMANDS
 from pricewire.core.alerts import Condition, Scope
-from pricewire.core.bus import Bus
-from pricewire.core.bus.topics import COMMANDS
 from pricewire.core.messages.commands import Watch as WatchCommand
-from pricewire.core.sql import AMONG, chunks, select_among, upsert_rows
-from pricewire.core.tables.alerts import alerts, watches
-from pricewire.core.tables.keys import api_keys
 from pricewire.observers.alerts.decide import Memory
+from pricewire.storage.sql import AMONG, chunks, select_among, upsert_rows
+from pricewire.storage.tables.alerts import alerts, watches
+from pricewire.storage.tables.keys import api_keys
 
 REVOKED = alerts.c.owner.in_(select(api_keys.c.id).where(api_keys.c.revoked_at.is_not(None)))
 ACTIVE = ~alerts.c.paused & ~REVOKED

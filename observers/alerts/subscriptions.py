@@ -8,6 +8,7 @@ from typing import Any
 
 from sqlalchemy import Connection, delete, func, insert, select, update
 
+from pricewire.bus import Bus
 from pricewire.core import clock
 from pricewire.core.alerts import (
     Alert,
@@ -18,20 +19,19 @@ from pricewire.core.alerts import (
     SavedDefaultTargets,
     Scope,
 )
-from pricewire.core.bus import Bus
-from pricewire.core.engines import Lock, take_turn
 from pricewire.core.errors import BadInput, NotFound, PricewireError
-from pricewire.core.offers import load_readings, require_offer, surviving_ids
-from pricewire.core.sql import insert_missing
-from pricewire.core.tables.alerts import alerts, deliveries, notifications, subscribers, targets_off, watches
-from pricewire.core.tables.scheduler import offer_tags
 from pricewire.observers.alerts import store
-from pricewire.observers.alerts.chores import survey
 from pricewire.observers.alerts.decide import carried_over, threshold
+from pricewire.observers.alerts.delivery.targets import shown, target_id
+from pricewire.observers.alerts.evaluator import Round, alert_round
 from pricewire.observers.alerts.notifications import default_targets, notify, redirect_waiting, switched_off
-from pricewire.observers.alerts.round import Round, alert_round
+from pricewire.observers.alerts.scheduled import survey
 from pricewire.observers.alerts.store import StoredAlert
-from pricewire.observers.alerts.targets import shown, target_id
+from pricewire.storage.engines import Lock, take_turn
+from pricewire.storage.offers import load_readings, require_offer, surviving_ids
+from pricewire.storage.sql import insert_missing
+from pricewire.storage.tables.alerts import alerts, deliveries, notifications, subscribers, targets_off, watches
+from pricewire.storage.tables.scheduler import offer_tags
 
 _INSERT = insert(alerts).returning(alerts)
 

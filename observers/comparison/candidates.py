@@ -10,10 +10,10 @@ import mmh3
 import orjson
 from sqlalchemy import Connection, bindparam, delete, select, text
 
-from pricewire.core.sql import AMONG, insert_missing, select_among, upsert_rows
-from pricewire.core.tables.products import keyed_offers, offer_keys
-from pricewire.observers.comparison.described import Described
+from pricewire.observers.comparison.descriptions import Described
 from pricewire.observers.matching import Listing, blocking_keys
+from pricewire.storage.sql import AMONG, insert_missing, select_among, upsert_rows
+from pricewire.storage.tables.products import keyed_offers, offer_keys
 
 MOST_CANDIDATES = 8
 _PER_RANGE = 12

@@ -9,17 +9,18 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, select, update
 
-from pricewire.core import clock, metrics
-from pricewire.core.bus import Bus
-from pricewire.core.bus.topics import PRICE_EVENTS
-from pricewire.core.database import after_commit
+from pricewire.bus import Bus
+from pricewire.bus.topics import PRICE_EVENTS
+from pricewire.core import clock
 from pricewire.core.messages.prices import CHEAPEST_CHANGED, PriceEvent
-from pricewire.core.sql import AMONG, chunks, select_among, update_rows
-from pricewire.core.tables.ingest import readings
-from pricewire.core.tables.products import product_offers
-from pricewire.core.tables.scheduler import offers
 from pricewire.observers.comparison.eligibility import exclusion
 from pricewire.observers.comparison.rates import Rates, load_rates
+from pricewire.runtime import metrics
+from pricewire.storage.database import after_commit
+from pricewire.storage.sql import AMONG, chunks, select_among, update_rows
+from pricewire.storage.tables.ingest import readings
+from pricewire.storage.tables.products import product_offers
+from pricewire.storage.tables.scheduler import offers
 
 Member = Row[*tuple[Any, ...]]
 

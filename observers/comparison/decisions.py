@@ -5,17 +5,18 @@ from itertools import combinations, count
 
 from sqlalchemy import Connection, or_, select
 
-from pricewire.core.bus import Bus
-from pricewire.core.database import Database
+from pricewire.bus import Bus
 from pricewire.core.errors import BadInput
 from pricewire.core.messages.base import Frozen
-from pricewire.core.offers import OfferReading, load_readings, require_offer
-from pricewire.core.tables.products import offer_links
+from pricewire.core.offers import OfferReading
 from pricewire.observers.comparison import edits
-from pricewire.observers.comparison.described import load_described
+from pricewire.observers.comparison.descriptions import load_described
 from pricewire.observers.comparison.links import Kind, Link, load_links
 from pricewire.observers.comparison.products import Edit, product_members, product_of, revise
 from pricewire.observers.matching import identifiers_conflict
+from pricewire.storage.database import Database
+from pricewire.storage.offers import load_readings, require_offer
+from pricewire.storage.tables.products import offer_links
 
 _PAGE = 1000
 

@@ -6,10 +6,10 @@ from itertools import combinations, pairwise
 from sqlalchemy import Connection
 
 from pricewire.core.messages.notices import OffersLinked
-from pricewire.core.offers import surviving_ids
-from pricewire.observers.comparison.described import Described, load_described
+from pricewire.observers.comparison.descriptions import Described, load_described
 from pricewire.observers.comparison.links import Kind, Link, link, load_links
 from pricewire.observers.comparison.products import Edit, product_of
+from pricewire.storage.offers import surviving_ids
 
 
 def matched(

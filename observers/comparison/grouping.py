@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from functools import cache, lru_cache
 from itertools import combinations
 
-from pricewire.observers.comparison.described import Described
+from pricewire.observers.comparison.descriptions import Described
 from pricewire.observers.comparison.links import Kind, Link
 from pricewire.observers.comparison.variants import are_variants, resembles_more
 from pricewire.observers.matching import Listing, identifiers_conflict

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, delete, select
 
-from pricewire.core.sql import AMONG, select_among, upsert_rows
-from pricewire.core.tables.products import offer_links
+from pricewire.storage.sql import AMONG, select_among, upsert_rows
+from pricewire.storage.tables.products import offer_links
 
 _FROM_EITHER_END = [select(offer_links).where(end.in_(AMONG)) for end in offer_links.c["low_id", "high_id"]]
 _DELETE = delete(offer_links).where(*(column == bindparam(column.name) for column in offer_links.primary_key))

@@ -8,10 +8,10 @@ from typing import Any
 from sqlalchemy import Connection, Row, func, select
 
 from pricewire.core import clock
-from pricewire.core.tables.ingest import readings
-from pricewire.core.tables.products import product_offers
-from pricewire.core.tables.scheduler import offers
 from pricewire.observers.comparison.eligibility import exclusion
+from pricewire.storage.tables.ingest import readings
+from pricewire.storage.tables.products import product_offers
+from pricewire.storage.tables.scheduler import offers
 
 Cell = str | int | Decimal | None
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from sqlalchemy import Connection
 
 from pricewire.observers.comparison.candidates import Keys, find_candidates
-from pricewire.observers.comparison.described import Described, load_described
+from pricewire.observers.comparison.descriptions import Described, load_described
 from pricewire.observers.comparison.links import Kind, Link, link
 from pricewire.observers.comparison.variants import are_variants
 from pricewire.observers.matching import Listing, match_pairs

@@ -5,15 +5,15 @@ from dataclasses import dataclass, field
 
 from sqlalchemy import Connection, delete, select
 
-from pricewire.core.bus import Bus
-from pricewire.core.database import Database
-from pricewire.core.engines import Lock, take_turn
-from pricewire.core.sql import AMONG, chunks, select_among, upsert_rows
-from pricewire.core.tables.products import product_offers
+from pricewire.bus import Bus
 from pricewire.observers.comparison.cheapest import announce_cheapest
-from pricewire.observers.comparison.described import Described, load_described
+from pricewire.observers.comparison.descriptions import Described, load_described
 from pricewire.observers.comparison.grouping import group_offers
 from pricewire.observers.comparison.links import Kind, Link, load_links, store_links
+from pricewire.storage.database import Database
+from pricewire.storage.engines import Lock, take_turn
+from pricewire.storage.sql import AMONG, chunks, select_among, upsert_rows
+from pricewire.storage.tables.products import product_offers
 
 # Whether a link holds depends on the offers beyond its ends. The limit keeps a long chain from being read whole.
 _MAX_HOPS = 4

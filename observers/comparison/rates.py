@@ -10,8 +10,8 @@ from sqlalchemy import Connection, delete, select
 from pricewire.core.messages.base import Currency, Frozen
 from pricewire.core.money import minor_digits
 from pricewire.core.reading import Amount
-from pricewire.core.sql import insert_rows
-from pricewire.core.tables.products import exchange_rates
+from pricewire.storage.sql import insert_rows
+from pricewire.storage.tables.products import exchange_rates
 
 Rate = Annotated[Amount, Field(ge=Decimal("1e-12"), le=Decimal("1e12"), max_digits=40)]
 

@@ -12,13 +12,14 @@ from pricewire.core.clock import DAY
 from pricewire.core.errors import NotFound
 from pricewire.core.messages.base import Frozen
 from pricewire.core.money import minor_digits, with_minor_digits
-from pricewire.core.offers import OfferReading, load_readings, require_offer
+from pricewire.core.offers import OfferReading
 from pricewire.core.reading import Amount, Availability
 from pricewire.observers.comparison.eligibility import Exclusion, exclusion
+from pricewire.observers.comparison.price_stats import Point, load_points, lowest_and_usual
 from pricewire.observers.comparison.products import product_of
 from pricewire.observers.comparison.rates import Rates, load_rates, rounded
-from pricewire.observers.comparison.usual import Point, load_points, lowest_and_usual
 from pricewire.observers.matching import quantity_of
+from pricewire.storage.offers import load_readings, require_offer
 
 
 class ComparedOffer(OfferReading):

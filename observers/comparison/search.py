@@ -5,12 +5,13 @@ from collections.abc import Collection
 from sqlalchemy import BigInteger, Connection, Select, cast, column, delete, false, func, or_, select, table, text
 from sqlalchemy.dialects.postgresql import TSQUERY
 
-from pricewire.core.offers import OfferReading, load_readings
+from pricewire.core.offers import OfferReading
 from pricewire.core.reading import Availability, Status
-from pricewire.core.sql import AMONG, chunks, select_among
-from pricewire.core.tables.ingest import readings
-from pricewire.core.tables.scheduler import offers
 from pricewire.observers.comparison.terms import query_terms, title_terms
+from pricewire.storage.offers import load_readings
+from pricewire.storage.sql import AMONG, chunks, select_among
+from pricewire.storage.tables.ingest import readings
+from pricewire.storage.tables.scheduler import offers
 
 REFRESHED_MATCHES = 10
 """How many of its best matches a search refreshes."""

@@ -2,7 +2,7 @@
 
 from urllib.parse import parse_qsl, urlsplit
 
-from pricewire.observers.comparison.described import Described
+from pricewire.observers.comparison.descriptions import Described
 from pricewire.observers.matching.conflicts import conflicts_between
 from pricewire.observers.matching.decide import size_difference
 from pricewire.observers.matching.profile import Profile, profile_of

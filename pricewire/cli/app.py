@@ -13,15 +13,15 @@ from pricewire.cli import (
     dashboard,
     doctor,
     keys,
+    maintenance,
     match,
     offers,
-    operate,
+    operations,
     rules,
     serve,
     shops,
     status,
     transfer,
-    upkeep,
 )
 
 # Plain help: importing Rich to draw it would double the time that it takes.
@@ -46,7 +46,7 @@ def pricewire(
 
 
 _FOR_SHOPPERS = (serve, dashboard, check, offers, rules, alerts, comparison, transfer, crawl)
-_FOR_OPERATORS = (status, operate, shops, keys, cluster, upkeep, doctor)
+_FOR_OPERATORS = (status, operations, shops, keys, cluster, maintenance, doctor)
 for subject in (*_FOR_SHOPPERS, *_FOR_OPERATORS):
     app.add_typer(subject.commands)
 app.command()(match.match)

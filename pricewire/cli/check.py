@@ -106,7 +106,7 @@ def _checking_server(urls: Sequence[str]) -> Iterator[Api]:
     """The running server, or one in a temporary folder that has the stored rules and shop settings for these URLs."""
     import tempfile
 
-    from pricewire.core.roles import Role
+    from pricewire.runtime.roles import Role
 
     settings = cli_settings()
     if api := running_server(settings):
@@ -127,8 +127,8 @@ def _checking_server(urls: Sequence[str]) -> Iterator[Api]:
 
 def _stored_corrections(settings: "Settings", urls: Sequence[str]) -> list[tuple[str, object]]:
     from pricewire.core.urls import shop_of
-    from pricewire.scheduler.shop_settings import stored_edits
-    from pricewire.scheduler.tracking import offer_rule
+    from pricewire.scheduler.offers.edits import offer_rule
+    from pricewire.scheduler.shops.edits import stored_edits
 
     with stored_data(settings) as connection:
         if connection is None:

@@ -7,7 +7,7 @@ import typer
 
 from pricewire.cli.output import say, warn
 from pricewire.cli.serve import Host
-from pricewire.core.roles import Role
+from pricewire.runtime.roles import Role
 
 commands = typer.Typer()
 _PORT_HELP = (
@@ -23,8 +23,8 @@ def run(
     port: Annotated[int | None, typer.Option(min=0, max=65535, help=_PORT_HELP)] = None,
 ) -> None:
     """Run one role of a cluster, on PostgreSQL and Kafka. Start any number of each."""
-    from pricewire.core.logs import configure_logs
     from pricewire.core.settings import load_settings
+    from pricewire.runtime.logs import configure_logs
     from pricewire.server.roles import require_cluster, run_role
     from pricewire.server.serving import run_until_signalled
 
@@ -42,7 +42,7 @@ def move_to_postgres(
 ) -> None:
     """Copy an embedded installation's data into the empty PostgreSQL database at PRICEWIRE_DATABASE_URL."""
     from pricewire.core.settings import load_settings
-    from pricewire.server.moving import move_to_postgres
+    from pricewire.server.move_to_postgres import move_to_postgres
 
     def report(table: str, rows: int) -> None:
         if rows:

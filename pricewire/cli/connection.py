@@ -7,9 +7,9 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from pricewire.core.api import Api
 from pricewire.core.errors import PricewireError
-from pricewire.core.roles import Role
+from pricewire.net.api_client import Api
+from pricewire.runtime.roles import Role
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
@@ -26,8 +26,8 @@ def segment(text: object) -> str:
 
 def cli_settings() -> "Settings":
     """The settings, with logs kept to errors unless more are asked for."""
-    from pricewire.core.logs import configure_logs
     from pricewire.core.settings import load_settings
+    from pricewire.runtime.logs import configure_logs
 
     settings = load_settings()
     quiet = "log_level" not in settings.model_fields_set
@@ -37,8 +37,8 @@ def cli_settings() -> "Settings":
 
 def connect(settings: "Settings | None" = None) -> Api:
     """The server that `PRICEWIRE_SERVER` or the data folder names."""
-    from pricewire.core.home import server_address, stored_key
     from pricewire.core.settings import load_settings
+    from pricewire.runtime.home import server_address, stored_key
 
     settings = settings or load_settings()
     return Api(server_address(settings), stored_key(settings) or "")
@@ -73,7 +73,7 @@ def stored_data(settings: "Settings") -> Iterator["Connection | None"]:
     """A connection for reading, whether or not a server runs. None if nothing has been stored yet."""
     from pathlib import Path
 
-    from pricewire.core.engines import database_url, migrate, open_engine
+    from pricewire.storage.engines import database_url, migrate, open_engine
 
     url = database_url(settings)
     if url.get_backend_name() == "sqlite" and not Path(url.database or "").exists():

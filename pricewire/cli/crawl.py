@@ -13,7 +13,7 @@ from pricewire.cli import crawls
 from pricewire.cli.connection import Api, any_server, connect
 from pricewire.cli.output import AsJson, parse_duration, print_json, say, warn
 from pricewire.core.errors import BadInput, PricewireError
-from pricewire.core.roles import Role
+from pricewire.runtime.roles import Role
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -76,7 +76,7 @@ def crawl(
 
     Ctrl-C pauses. The same command takes up a crawl that was paused or killed.
     """
-    from pricewire.core.words import read_words
+    from pricewire.core.word_list import read_words
 
     plan = _checked(
         seeds=_seeds(urls or [], seeds),

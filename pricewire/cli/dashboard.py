@@ -18,7 +18,7 @@ def dashboard(
     """Print a new link that signs in to the running server's dashboard."""
     import webbrowser
 
-    from pricewire.server.dashboard import sign_in_link, tokens
+    from pricewire.dashboard import sign_in_link, tokens
 
     settings = cli_settings()
     api = connect(settings)

@@ -38,7 +38,7 @@ def doctor(as_json: AsJson = False) -> None:
 
 
 def _examine() -> Iterator[Finding]:
-    from pricewire.fetcher.chromium import install_hint
+    from pricewire.fetcher.browser.locate import install_hint
 
     try:
         settings = cli_settings()
@@ -63,7 +63,7 @@ def _examine() -> Iterator[Finding]:
 def _data_folder(settings: "Settings") -> str:
     import shutil
 
-    from pricewire.core.home import prepare_home
+    from pricewire.runtime.home import prepare_home
 
     prepare_home(settings.home)
     free = shutil.disk_usage(settings.home).free
@@ -74,7 +74,7 @@ def _data_folder(settings: "Settings") -> str:
 
 def _database(settings: "Settings") -> str:
     from pricewire.cli.connection import stored_data
-    from pricewire.core.engines import database_url, shown_url
+    from pricewire.storage.engines import database_url, shown_url
 
     with stored_data(settings) as connection:
         if connection is None:
@@ -93,7 +93,7 @@ def _kafka(settings: "Settings") -> str:
 
     from kafka import KafkaAdminClient
 
-    from pricewire.core.bus.kafka_clients import KafkaClient
+    from pricewire.bus.kafka.clients import KafkaClient
 
     async def count_brokers() -> int:
         client = KafkaClient(settings, KafkaAdminClient, close=KafkaAdminClient.close)
@@ -108,7 +108,7 @@ def _kafka(settings: "Settings") -> str:
 def _browser(settings: "Settings") -> str:
     from playwright.sync_api import sync_playwright
 
-    from pricewire.fetcher.chromium import find_chromium
+    from pricewire.fetcher.browser.locate import find_chromium
 
     if (program := find_chromium(settings.browser)) is None:
         raise PricewireError("no Chromium was found, so only static pages can be read")

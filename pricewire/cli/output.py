@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from pricewire.core.terminal import plain
+from pricewire.runtime.terminal import plain
 
 if TYPE_CHECKING:
     from rich.table import Table

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from pricewire.cli.connection import Api, connect
-from pricewire.cli.operate import FETCHER_COLUMNS
+from pricewire.cli.operations import FETCHER_COLUMNS
 from pricewire.cli.output import AsJson, item_rows, print_fields, print_json, relative_time, table
 from pricewire.cli.shops import SHOP_COLUMNS
 

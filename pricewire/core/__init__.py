@@ -1,1 +1,1 @@
-"""What every service shares: messages, money, URLs, settings, storage, the bus and the address guard."""
+"""The vocabulary that all parts share: money, URLs, readings, rules, messages and settings."""

@@ -8,7 +8,6 @@ from typing import Any
 from pricewire.core import clock
 from pricewire.core.alerts import NewAlert
 from pricewire.core.messages.events import BrowseEvent
-from pricewire.core.offers import load_history
 from pricewire.core.reading import Availability, Reading, Status
 from pricewire.crawler import lifecycle
 from pricewire.crawler.plan import Plan
@@ -16,9 +15,10 @@ from pricewire.demo.shops import Shop
 from pricewire.demo.shops.catalog import Product
 from pricewire.ingest.corrections import import_history
 from pricewire.observers.alerts.subscriptions import create_alert
-from pricewire.scheduler.tracking import OfferEdit, edit_offers
+from pricewire.scheduler.offers.edits import OfferEdit, edit_offers
 from pricewire.server.access import ADMIN
 from pricewire.server.node import Node
+from pricewire.storage.offers import load_history
 
 _DAYS = 100
 _TAGS = {

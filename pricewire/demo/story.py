@@ -21,14 +21,14 @@ from rich.text import Text
 from standardwebhooks import Webhook
 
 from pricewire.core.errors import PricewireError
-from pricewire.core.logs import configure_logs
 from pricewire.core.settings import Settings, load_settings
 from pricewire.core.urls import shop_name
+from pricewire.dashboard import sign_in_link
+from pricewire.dashboard.demo_mark import mark_as_demo
 from pricewire.demo.seeding import seed
 from pricewire.demo.shops import Shop, Shops, open_shops
-from pricewire.fetcher.chromium import find_chromium, install_hint
-from pricewire.server.dashboard import sign_in_link
-from pricewire.server.dashboard.demo_mark import mark_as_demo
+from pricewire.fetcher.browser.locate import find_chromium, install_hint
+from pricewire.runtime.logs import configure_logs
 from pricewire.server.serving import open_server
 
 _PRODUCT = "headphones"

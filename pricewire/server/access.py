@@ -8,11 +8,11 @@ from typing import Annotated
 
 from fastapi import Depends, HTTPException, Request
 
-from pricewire.core.bucket import TokenBucket
-from pricewire.core.database import Database
 from pricewire.core.errors import Overloaded
+from pricewire.runtime.token_bucket import TokenBucket
 from pricewire.server.keys import KeyInfo, Scope, digest, find_key
 from pricewire.server.node import Node
+from pricewire.storage.database import Database
 
 # Other processes learn of a revocation within this time.
 _CACHE_SECONDS = 2.0

@@ -6,10 +6,10 @@ from typing import Any
 from fastapi import FastAPI
 from starlette.middleware.cors import CORSMiddleware
 
-from pricewire.core.home import admin_key
-from pricewire.server import dashboard
+from pricewire import dashboard
+from pricewire.runtime.home import admin_key
 from pricewire.server.access import Keyring
-from pricewire.server.gate import Gate
+from pricewire.server.middleware import Gate
 from pricewire.server.node import Node
 from pricewire.server.problems import MEDIA_TYPE, Problem, answer_with_problems
 from pricewire.server.routes import ROUTERS

@@ -7,14 +7,14 @@ from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 
 from filelock import FileLock, Timeout
 
-from pricewire.core.bus import Bus
-from pricewire.core.bus.embedded import EmbeddedBus
+from pricewire.bus import Bus
+from pricewire.bus.embedded import EmbeddedBus
 from pricewire.core.clock import DAY
-from pricewire.core.database import Database
-from pricewire.core.engines import Lock, database_url, is_postgres, is_shared, migrate
 from pricewire.core.errors import SettingsError
-from pricewire.core.home import HomeInUse, locked_home, prepare_home
 from pricewire.core.settings import Settings
+from pricewire.runtime.home import HomeInUse, locked_home, prepare_home
+from pricewire.storage.database import Database
+from pricewire.storage.engines import Lock, database_url, is_postgres, is_shared, migrate
 
 _NEEDS_KAFKA = (
     "another process is using the database of PRICEWIRE_DATABASE_URL; "
@@ -34,7 +34,7 @@ async def open_backends(settings: Settings) -> AsyncIterator[tuple[Database, Bus
         await asyncio.to_thread(migrate, url)
         # Imported late: the embedded size should not pay for the cluster's libraries.
         if is_postgres(url):
-            from pricewire.core.postgres import holding
+            from pricewire.storage.postgres import holding
 
             await stack.enter_async_context(holding(url, Lock.BUS, SettingsError(_NEEDS_KAFKA), shared=shared))
         else:
@@ -43,7 +43,7 @@ async def open_backends(settings: Settings) -> AsyncIterator[tuple[Database, Bus
         database = Database(url)
         stack.push_async_callback(database.close)
         if settings.kafka_bootstrap:
-            from pricewire.core.bus.kafka import KafkaBus
+            from pricewire.bus.kafka.bus import KafkaBus
 
             yield database, await stack.enter_async_context(KafkaBus.open(settings, database))
         else:

@@ -7,8 +7,8 @@ from collections.abc import Collection, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 
-from pricewire.core.roles import Role
 from pricewire.core.settings import Settings
+from pricewire.runtime.roles import Role
 from pricewire.server.serving import Server, open_server, run_loop
 
 

@@ -11,13 +11,13 @@ from pathlib import Path
 from sqlalchemy import URL, delete, func, select
 from sqlalchemy.exc import DBAPIError
 
-from pricewire.core.bus import Bus
-from pricewire.core.bus.topics import Signal
-from pricewire.core.engines import Lock, database_url, first_line, is_postgres, migrate, open_engine
+from pricewire.bus import Bus
+from pricewire.bus.topics import Signal
 from pricewire.core.errors import BadInput, PricewireError
-from pricewire.core.home import locked_home, prepare_home
 from pricewire.core.settings import Settings
-from pricewire.core.tables.bus import consumer_groups, installation
+from pricewire.runtime.home import locked_home, prepare_home
+from pricewire.storage.engines import Lock, database_url, first_line, is_postgres, migrate, open_engine
+from pricewire.storage.tables.bus import consumer_groups, installation
 
 RESTORE_ASKED: Signal[None] = Signal("restore-asked")
 Progress = Callable[[int, int], object]

@@ -5,11 +5,11 @@ import os
 
 from sqlalchemy import Connection, false, update
 
-from pricewire.core.database import Database
 from pricewire.core.errors import Unavailable
-from pricewire.core.sql import upsert_rows
-from pricewire.core.tables.scheduler import health_probe, offers
-from pricewire.core.tasks import Batcher
+from pricewire.runtime.tasks import Batcher
+from pricewire.storage.database import Database
+from pricewire.storage.sql import upsert_rows
+from pricewire.storage.tables.scheduler import health_probe, offers
 
 _LONGEST_WAIT = 3.0
 # A disk that is too full for events may still take a few bytes, so after a failure the probe has to prove more.

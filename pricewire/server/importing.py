@@ -8,14 +8,14 @@ from sqlalchemy import Connection
 
 from pricewire.core.alerts import AlertChange, NewAlert
 from pricewire.core.errors import BadInput
-from pricewire.core.offers import find_offers
 from pricewire.extract import check_rule
 from pricewire.ingest.corrections import import_history
 from pricewire.observers.alerts import subscriptions
-from pricewire.observers.alerts.targets import check_targets
-from pricewire.scheduler.tracking import OfferEdit, edit_offers
+from pricewire.observers.alerts.delivery.targets import check_targets
+from pricewire.scheduler.offers.edits import OfferEdit, edit_offers
 from pricewire.server.node import Node
 from pricewire.server.problems import describe_faults
+from pricewire.storage.offers import find_offers
 from pricewire.transfer.rows import Problem, WatchRow
 
 _TARGET_ALERT = "Imported target price"

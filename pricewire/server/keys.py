@@ -10,8 +10,8 @@ from sqlalchemy import Connection, select, update
 from pricewire.core import clock
 from pricewire.core.errors import NotFound
 from pricewire.core.messages.base import Frozen
-from pricewire.core.sql import insert_rows
-from pricewire.core.tables.keys import api_keys
+from pricewire.storage.sql import insert_rows
+from pricewire.storage.tables.keys import api_keys
 
 _DEFAULT_RATE_LIMIT = 600.0
 

@@ -6,18 +6,18 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
 from functools import partial
 
-from pricewire.core.bus import Bus
-from pricewire.core.bus.results import publish_results
-from pricewire.core.bus.topics import CHECKED
-from pricewire.core.database import Database
-from pricewire.core.guard import AddressGuard
-from pricewire.core.roles import Role
+from pricewire.bus import Bus
+from pricewire.bus.results import publish_results
+from pricewire.bus.topics import CHECKED
 from pricewire.core.settings import Settings
-from pricewire.core.tasks import running
-from pricewire.scheduler import Scheduler
+from pricewire.net.guard import AddressGuard
+from pricewire.runtime.roles import Role
+from pricewire.runtime.tasks import running
+from pricewire.scheduler.service import Scheduler
 from pricewire.server.backends import open_backends
 from pricewire.server.health import Health
 from pricewire.server.waiting import Waiters
+from pricewire.storage.database import Database
 
 
 @dataclass
@@ -50,22 +50,22 @@ async def open_node(
         await stack.enter_async_context(running(bus.run()))
         # Each role is imported only where it is played: some bring heavy libraries.
         if Role.OBSERVERS in roles:
-            from pricewire.observers import ObserverRunner
+            from pricewire.observers.runner import ObserverRunner
 
             await stack.enter_async_context(running(ObserverRunner(settings, database, bus).run()))
         if Role.INGEST in roles:
-            from pricewire.ingest import Ingest
+            from pricewire.ingest.service import Ingest
 
             await stack.enter_async_context(running(Ingest(settings, database, bus).run()))
         if Role.SCHEDULER in roles:
             await stack.enter_async_context(running(scheduler.run()))
             await scheduler.ready.wait()
         if Role.CRAWLER in roles:
-            from pricewire.crawler import Crawler
+            from pricewire.crawler.service import Crawler
 
             await stack.enter_async_context(running(Crawler(settings, database, bus).run()))
         if Role.FETCHER in roles:
-            from pricewire.fetcher import Fetcher
+            from pricewire.fetcher.service import Fetcher
 
             fetcher = Fetcher(settings, scheduler.control, partial(publish_results, bus.publish))
             await stack.enter_async_context(running(fetcher.run()))

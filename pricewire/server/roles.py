@@ -12,17 +12,17 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from pricewire.core.bus.kafka_producer import Producer
-from pricewire.core.bus.results import publish_results
-from pricewire.core.control_client import Destination, RemoteControl, open_http
-from pricewire.core.engines import database_url, is_postgres
+from pricewire.bus.kafka.producer import Producer
+from pricewire.bus.results import publish_results
 from pricewire.core.errors import SettingsError, Unavailable
-from pricewire.core.home import server_address, stored_key
 from pricewire.core.messages.leases import Result
-from pricewire.core.roles import Role
 from pricewire.core.settings import Settings
 from pricewire.core.settings.general import DEFAULT_PORT
+from pricewire.net.remote_control import Destination, RemoteControl, open_http
+from pricewire.runtime.home import server_address, stored_key
+from pricewire.runtime.roles import Role
 from pricewire.server.serving import PortInUse, listen, open_server, serving_http
+from pricewire.storage.engines import database_url, is_postgres
 
 log = structlog.get_logger()
 _TRY_EVERY = 0.5
@@ -98,7 +98,7 @@ async def _probed(host: str, port: int | None) -> AsyncIterator[Readiness]:
 
 
 async def _run_fetcher(settings: Settings, ready: Readiness) -> None:
-    from pricewire.fetcher import Fetcher
+    from pricewire.fetcher.service import Fetcher
 
     producer = Producer(settings, "", "")
     try:

@@ -14,12 +14,12 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import uvicorn
 from starlette.types import ASGIApp
 
-from pricewire.core.engines import database_url, is_shared
 from pricewire.core.errors import PricewireError
-from pricewire.core.home import admin_key, published_address
-from pricewire.core.roles import Role
 from pricewire.core.settings import Settings
-from pricewire.core.tasks import running
+from pricewire.runtime.home import admin_key, published_address
+from pricewire.runtime.roles import Role
+from pricewire.runtime.tasks import running
+from pricewire.storage.engines import database_url, is_shared
 
 if TYPE_CHECKING:
     from pricewire.server.node import Node

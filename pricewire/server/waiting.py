@@ -8,10 +8,11 @@ from contextlib import contextmanager, suppress
 from sqlalchemy import Connection, bindparam
 
 from pricewire.core import clock
-from pricewire.core.database import Database
-from pricewire.core.offers import OFFER_READINGS, OfferReading, is_recent, offer_reading, require_offer
-from pricewire.core.tables.scheduler import offers
-from pricewire.scheduler.clock_watch import ClockWatch
+from pricewire.core.offers import OfferReading
+from pricewire.scheduler.leadership.clock_monitor import ClockWatch
+from pricewire.storage.database import Database
+from pricewire.storage.offers import OFFER_READINGS, is_recent, offer_reading, require_offer
+from pricewire.storage.tables.scheduler import offers
 
 # Signals may be lost.
 _LOOK_ANYWAY_EVERY = 2.0

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 from sqlalchemy import Column, Connection, Row, Select, func, select
 
 from pricewire.core.clock import to_datetime
-from pricewire.core.offers import without_stock_if_gone
 from pricewire.core.reading import Status
-from pricewire.core.sql import AMONG, select_among
-from pricewire.core.tables.ingest import history, readings
-from pricewire.core.tables.products import product_offers
-from pricewire.core.tables.scheduler import offer_tags, offers
+from pricewire.storage.offers import without_stock_if_gone
+from pricewire.storage.sql import AMONG, select_among
+from pricewire.storage.tables.ingest import history, readings
+from pricewire.storage.tables.products import product_offers
+from pricewire.storage.tables.scheduler import offer_tags, offers
 
 _PAGE = 2000
 _READING = """status price currency availability title gtin sku evidence checked_at via priced_at detail brand mpn

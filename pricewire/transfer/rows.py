@@ -8,8 +8,8 @@ from pydantic import AwareDatetime, BaseModel, Field
 
 from pricewire.core.reading import Amount, Availability
 from pricewire.core.rules import Rule
-from pricewire.core.terminal import plain
 from pricewire.core.urls import canonical_url
+from pricewire.runtime.terminal import plain
 
 MAX_ROWS = 200_000
 

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 from zipfile import ZIP_DEFLATED, ZipFile
 
-from pricewire.core.terminal import plain
+from pricewire.runtime.terminal import plain
 from pricewire.transfer.cells import guard_formula
 
 XLSX_ROWS = 1_048_575  # what a sheet holds below its header

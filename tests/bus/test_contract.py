@@ -4,11 +4,11 @@ import asyncio
 
 import pytest
 
+from pricewire.bus.dead_letters import ask_retry, list_dead_letters
+from pricewire.bus.topics import CHECKED, PRICE_EVENTS
 from pricewire.core import clock
-from pricewire.core.bus.dead_letters import ask_retry, list_dead_letters
-from pricewire.core.bus.topics import CHECKED, PRICE_EVENTS
 from pricewire.core.errors import BadInput, NotFound, Unavailable
-from pricewire.core.tasks import running
+from pricewire.runtime.tasks import running
 from tests.bus.rig import Inbox, event, lags_become
 from tests.support import eventually
 

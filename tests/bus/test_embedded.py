@@ -1,11 +1,11 @@
 import pytest
 from sqlalchemy import select, update
 
+from pricewire.bus.topics import PRICE_EVENTS
 from pricewire.core import clock
-from pricewire.core.bus.topics import PRICE_EVENTS
 from pricewire.core.errors import PricewireError, Unavailable
-from pricewire.core.tables.bus import log
-from pricewire.core.tasks import running
+from pricewire.runtime.tasks import running
+from pricewire.storage.tables.bus import log
 from tests.bus.rig import Inbox, event, lags_become
 
 

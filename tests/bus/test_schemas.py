@@ -5,7 +5,7 @@ from pathlib import Path
 
 import jsonschema_rs
 
-from pricewire.core.bus.topics import DEAD_LETTERS, PRICE_EVENTS
+from pricewire.bus.topics import DEAD_LETTERS, PRICE_EVENTS
 from pricewire.core.messages.dead_letters import SetAside
 from tests.bus.rig import event
 

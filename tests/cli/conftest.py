@@ -25,7 +25,7 @@ class Ran:
 @pytest.fixture
 def cli(home, monkeypatch):
     """Runs a command in a thread of this process, which is many times quicker than starting another."""
-    monkeypatch.setattr("pricewire.core.logs.configure_logs", lambda _: None)  # they would keep the runner's stream
+    monkeypatch.setattr("pricewire.runtime.logs.configure_logs", lambda _: None)  # they would keep the runner's stream
 
     async def run(*arguments, fails=False, **settings):
         ran = await asyncio.to_thread(

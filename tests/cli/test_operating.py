@@ -2,8 +2,8 @@
 
 from datetime import UTC, datetime
 
+from pricewire.bus.topics import RESULTS
 from pricewire.cli.chart import step_chart
-from pricewire.core.bus.topics import RESULTS
 from pricewire.core.control import Heartbeat
 from tests.support import eventually
 from tests.support.scripted import WITHOUT_FETCHER, ScriptedFetcher, reading

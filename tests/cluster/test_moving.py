@@ -3,12 +3,12 @@ import asyncio
 import pytest
 from sqlalchemy import delete, select
 
-from pricewire.core.bus.topics import RESULTS
+from pricewire.bus.topics import RESULTS
 from pricewire.core.errors import PricewireError
-from pricewire.core.roles import Role
-from pricewire.core.tables import metadata
-from pricewire.core.tables.scheduler import offers
-from pricewire.server.moving import move_to_postgres
+from pricewire.runtime.roles import Role
+from pricewire.server.move_to_postgres import move_to_postgres
+from pricewire.storage.tables import metadata
+from pricewire.storage.tables.scheduler import offers
 from tests.support import eventually
 from tests.support.scripted import WITHOUT_FETCHER, ScriptedFetcher, reading
 from tests.support.server import make_settings, run_cli

@@ -8,10 +8,10 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer as Site
 
-from pricewire.core.bus.topics import PRICE_EVENTS
+from pricewire.bus.topics import PRICE_EVENTS
 from pricewire.core.errors import SettingsError, Unavailable
-from pricewire.core.roles import Role
 from pricewire.core.settings import load_settings
+from pricewire.runtime.roles import Role
 from pricewire.server.roles import require_cluster, run_role
 from tests.cluster.rig import read_raw, role_processes
 from tests.support import eventually

@@ -9,12 +9,12 @@ import pytest
 from sqlalchemy import text
 
 from pricewire.core.control import Directive, Heartbeat, LeaseLost, ShopOnHold
-from pricewire.core.control_client import EPOCH_HEADER, RemoteControl
-from pricewire.core.engines import Lock
 from pricewire.core.errors import SettingsError, Unavailable
 from pricewire.core.messages.leases import Robots
-from pricewire.core.roles import Role
-from pricewire.scheduler.leadership import TERM, Tenure, find_leader
+from pricewire.net.remote_control import EPOCH_HEADER, RemoteControl
+from pricewire.runtime.roles import Role
+from pricewire.scheduler.leadership.election import TERM, Tenure, find_leader
+from pricewire.storage.engines import Lock
 from tests.support import eventually
 from tests.support.scripted import ScriptedFetcher, reading
 from tests.support.server import free_port

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from pricewire.core.bus.topics import PRICE_EVENTS
+from pricewire.bus.topics import PRICE_EVENTS
 from pricewire.core.errors import SettingsError, Unavailable
-from pricewire.core.tasks import running
+from pricewire.runtime.tasks import running
 from pricewire.server.backends import open_backends
 from tests.bus.rig import Inbox, event
 from tests.support.server import make_settings

@@ -10,13 +10,13 @@ import networkx
 import pytest
 from aiohttp import web
 
-from pricewire.core.bus.topics import RESULTS
-from pricewire.core.tasks import running
+from pricewire.bus.topics import RESULTS
 from pricewire.core.urls import shop_of
-from pricewire.crawler import Crawler
 from pricewire.crawler.bloom import BloomFilter
 from pricewire.crawler.recording import record
 from pricewire.crawler.seen import Seen
+from pricewire.crawler.service import Crawler
+from pricewire.runtime.tasks import running
 from tests.crawler.site import Crawl, crawl, file, open_site, page, price_of, product, redirect
 from tests.support import eventually
 

@@ -7,8 +7,8 @@ from aiohttp import web
 from playwright.async_api import async_playwright, expect
 from selectolax.lexbor import LexborHTMLParser
 
-from pricewire.fetcher.chromium import find_chromium
-from pricewire.server.dashboard import sign_in_link
+from pricewire.dashboard import sign_in_link
+from pricewire.fetcher.browser.locate import find_chromium
 
 PATIENCE_MS = 60_000
 expect.set_options(timeout=PATIENCE_MS)

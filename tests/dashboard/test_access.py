@@ -4,8 +4,8 @@ import re
 import zipfile
 
 from pricewire.core import clock
-from pricewire.server.dashboard import sign_in_link, tokens
-from pricewire.server.dashboard.pages import ROUTERS
+from pricewire.dashboard import sign_in_link, tokens
+from pricewire.dashboard.pages import ROUTERS
 from tests.support.server import run_cli
 
 PUBLIC = {"/sign-in", "/docs"}

@@ -1,6 +1,6 @@
 from pricewire.core.urls import shop_name
+from pricewire.dashboard.demo_mark import mark_as_demo
 from pricewire.demo.seeding import seed
-from pricewire.server.dashboard.demo_mark import mark_as_demo
 from tests.support import eventually
 
 

@@ -5,7 +5,7 @@ from decimal import Decimal
 import pytest
 
 from pricewire.core.reading import Status, Variant
-from pricewire.server.dashboard import listing
+from pricewire.dashboard import listing
 from tests.support import eventually
 from tests.support.scripted import reading
 

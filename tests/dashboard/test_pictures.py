@@ -2,8 +2,8 @@ import pytest
 from aiohttp import web
 from structlog.testing import capture_logs
 
-from pricewire.server.dashboard import picture_files
-from pricewire.server.dashboard.picture_files import LARGEST_PICTURE, PictureFiles, media_type
+from pricewire.dashboard import picture_files
+from pricewire.dashboard.picture_files import LARGEST_PICTURE, PictureFiles, media_type
 from tests.support import eventually
 from tests.support.scripted import WITHOUT_FETCHER, reading
 

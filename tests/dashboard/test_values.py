@@ -7,9 +7,9 @@ import pytest
 from pricewire.core.clock import DAY, to_datetime
 from pricewire.core.errors import BadInput
 from pricewire.core.offers import HistoryPoint
-from pricewire.server.dashboard.charts import step_chart
-from pricewire.server.dashboard.formats import locale_of, typed_amount
-from pricewire.server.dashboard.pages.watch_list import pasted_url
+from pricewire.dashboard.charts import step_chart
+from pricewire.dashboard.formats import locale_of, typed_amount
+from pricewire.dashboard.pages.watch_list import pasted_url
 
 
 def points(*states):

@@ -7,7 +7,7 @@ from defusedxml import ElementTree
 from playwright.async_api import async_playwright, expect
 
 from pricewire.demo.shops import open_shops
-from pricewire.fetcher.chromium import find_chromium
+from pricewire.fetcher.browser.locate import find_chromium
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from aiohttp import web
 from playwright.async_api import async_playwright, expect
 
 from pricewire.core.settings import Settings
-from pricewire.fetcher.chromium import find_chromium
+from pricewire.fetcher.browser.locate import find_chromium
 from pricewire.server.extension_zip import EXTENSION_FOLDER
 from tests.support import eventually
 

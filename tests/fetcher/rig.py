@@ -8,9 +8,9 @@ from contextlib import asynccontextmanager
 from pricewire.core.control import Directive, Orders
 from pricewire.core.messages.leases import LastReading, Lease, Permit, Purpose
 from pricewire.core.settings import Settings
-from pricewire.core.tasks import running
 from pricewire.core.urls import canonical_url, shop_of
-from pricewire.fetcher import Fetcher
+from pricewire.fetcher.service import Fetcher
+from pricewire.runtime.tasks import running
 
 
 class Rig:

@@ -9,9 +9,9 @@ import pytest
 
 from pricewire.core.control import Directive
 from pricewire.core.errors import SettingsError, Unavailable
-from pricewire.core.guard import AddressGuard
-from pricewire.core.guard_proxy import CAUSE_HEADER, guard_proxy
-from pricewire.fetcher import Fetcher
+from pricewire.fetcher.service import Fetcher
+from pricewire.net.guard import AddressGuard
+from pricewire.net.proxy import CAUSE_HEADER, guard_proxy
 from tests.fetcher.rig import Rig, loopback_settings, open_rig, read_rightly
 from tests.fetcher.shops import Product, Shop, html, serving
 from tests.support import eventually

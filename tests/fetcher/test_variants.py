@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.fetcher.builds import IdInPage
+from tests.fetcher.recipes.builds import IdInPage
 from tests.fetcher.rig import learned, read_rightly
 from tests.fetcher.shops import OFFER, Ajax, Shop
 

@@ -4,11 +4,11 @@ from contextlib import asynccontextmanager
 
 import pytest
 
+from pricewire.bus.topics import PRICE_EVENTS, RESULTS
 from pricewire.core import clock
-from pricewire.core.bus.topics import PRICE_EVENTS, RESULTS
 from pricewire.core.rules import Rule
-from pricewire.core.tasks import running
 from pricewire.ingest.corrections import import_history, prune_history
+from pricewire.runtime.tasks import running
 from tests.support.scripted import reading
 
 LAMP = "https://a.example/lamp"

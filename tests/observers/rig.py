@@ -9,23 +9,23 @@ from decimal import Decimal
 from aiohttp import web
 from sqlalchemy import insert, select, update
 
+from pricewire.bus.embedded import EmbeddedBus
+from pricewire.bus.topics import COMMANDS, PRICE_EVENTS
 from pricewire.core import clock
 from pricewire.core.alerts import AlertChange, NewAlert
-from pricewire.core.bus.embedded import EmbeddedBus
-from pricewire.core.bus.topics import COMMANDS, PRICE_EVENTS
-from pricewire.core.database import Database
-from pricewire.core.engines import database_url, migrate
 from pricewire.core.messages.prices import FIRST_SEEN, PRICE_CHANGED, PriceEvent
-from pricewire.core.offers import find_offers
 from pricewire.core.settings import Settings
-from pricewire.core.sql import upsert_rows
-from pricewire.core.tables.bus import dead_letters, log
-from pricewire.core.tables.ingest import history, readings
-from pricewire.core.tables.scheduler import offers
-from pricewire.core.tasks import running
 from pricewire.core.urls import shop_of
-from pricewire.observers.alerts import chores, notifications, subscriptions
+from pricewire.observers.alerts import notifications, scheduled, subscriptions
 from pricewire.observers.alerts.service import Alerts
+from pricewire.runtime.tasks import running
+from pricewire.storage.database import Database
+from pricewire.storage.engines import database_url, migrate
+from pricewire.storage.offers import find_offers
+from pricewire.storage.sql import upsert_rows
+from pricewire.storage.tables.bus import dead_letters, log
+from pricewire.storage.tables.ingest import history, readings
+from pricewire.storage.tables.scheduler import offers
 from tests.support import eventually
 
 KETTLE = "https://a.example/kettle"
@@ -80,7 +80,7 @@ class Rig:
 
     async def pass_time(self, seconds):
         await self.settle()
-        await self.database.write(chores.do_due_chores, self.bus, clock.now() + seconds)
+        await self.database.write(scheduled.do_due_chores, self.bus, clock.now() + seconds)
 
     async def told(self):
         """Every notification, once all that has been published is handled."""

@@ -3,10 +3,10 @@ from contextlib import aclosing
 
 from sqlalchemy import select, update
 
-from pricewire.core.bus.topics import PRICE_EVENTS
+from pricewire.bus.topics import PRICE_EVENTS
 from pricewire.core.clock import DAY
-from pricewire.core.tables.alerts import feed
 from pricewire.observers.feed import Feed, follow
+from pricewire.storage.tables.alerts import feed
 from tests.observers.rig import open_rig
 
 

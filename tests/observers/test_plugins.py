@@ -6,11 +6,11 @@ import pytest
 from sqlalchemy import select, update
 from structlog.testing import capture_logs
 
+from pricewire.bus.topics import RETRY_ASKED
 from pricewire.core import clock
-from pricewire.core.bus.topics import RETRY_ASKED
-from pricewire.core.tables.bus import dead_letters
-from pricewire.observers import ObserverRunner
 from pricewire.observers.plugins import ENTRY_POINT_GROUP, load_observers
+from pricewire.observers.runner import ObserverRunner
+from pricewire.storage.tables.bus import dead_letters
 from tests.observers.rig import KETTLE, open_rig
 from tests.support import eventually
 

@@ -5,8 +5,8 @@ import json
 
 import pytest
 
-from pricewire.core.roles import Role
-from pricewire.server.gate import MAX_BODY_BYTES
+from pricewire.runtime.roles import Role
+from pricewire.server.middleware import MAX_BODY_BYTES
 from tests.support.scripted import ScriptedFetcher, reading
 
 LAMP = "https://a.example/lamp"

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from pricewire.core.roles import Role
+from pricewire.runtime.roles import Role
 from tests.support.scripted import reading
 
 # These wait by design: for a fetcher, for an answer, or for the client to leave.

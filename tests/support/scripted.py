@@ -2,12 +2,12 @@
 
 from decimal import Decimal
 
+from pricewire.bus.topics import RESULTS
 from pricewire.core import clock
-from pricewire.core.bus.topics import RESULTS
 from pricewire.core.messages.leases import Robots
 from pricewire.core.reading import Reading
-from pricewire.core.roles import Role
 from pricewire.core.urls import canonical_url
+from pricewire.runtime.roles import Role
 from tests.support import eventually
 
 WITHOUT_FETCHER = tuple(role for role in Role if role is not Role.FETCHER)

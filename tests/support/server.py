@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 import aiohttp
 
-from pricewire.core.roles import Role
 from pricewire.core.settings import Settings
+from pricewire.runtime.roles import Role
 from pricewire.server.serving import open_server
 from tests.support import eventually
 

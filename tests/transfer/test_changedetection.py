@@ -4,7 +4,7 @@ import zipfile
 import brotli
 import pytest
 
-from pricewire.observers.alerts.targets import check_targets
+from pricewire.observers.alerts.delivery.targets import check_targets
 from pricewire.transfer.watchlist import read_watch_list
 
 KETTLE = {"url": "https://shop.test/kettle", "processor": "restock_diff"}

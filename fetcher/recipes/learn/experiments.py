@@ -8,8 +8,9 @@ from decimal import Decimal
 
 from pricewire.core.clock import DAY
 from pricewire.core.reading import Availability, Reading
-from pricewire.fetcher.browser import Exchange, Snapshot
-from pricewire.fetcher.http import Request, Response
+from pricewire.fetcher.browser.network import Exchange
+from pricewire.fetcher.browser.tab import Snapshot
+from pricewire.fetcher.http.client import Request, Response
 from pricewire.fetcher.recipes.inputs import Recording, with_content
 from pricewire.fetcher.recipes.learn.fields import price_range
 from pricewire.fetcher.recipes.learn.spans import Span, altered, constants, in_step

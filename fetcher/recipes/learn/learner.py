@@ -8,8 +8,8 @@ from typing import NamedTuple, Protocol
 from urllib.parse import urlsplit
 
 from pricewire.core.rules import Rule
-from pricewire.fetcher.browser import Exchange
-from pricewire.fetcher.http import Request, Response
+from pricewire.fetcher.browser.network import Exchange
+from pricewire.fetcher.http.client import Request, Response
 from pricewire.fetcher.recipes.inputs import Recording, content_of
 from pricewire.fetcher.recipes.learn import fields, noise
 from pricewire.fetcher.recipes.learn.experiments import Experiments, Load, Proof

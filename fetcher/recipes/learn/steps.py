@@ -8,9 +8,9 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from urllib.parse import urlsplit
 
 from pricewire.core.rules import Rule
-from pricewire.fetcher.browser import Exchange
-from pricewire.fetcher.cookies import cookie_header, parse_cookies
-from pricewire.fetcher.http import Request, Response
+from pricewire.fetcher.browser.network import Exchange
+from pricewire.fetcher.http.client import Request, Response
+from pricewire.fetcher.http.cookies import cookie_header, parse_cookies
 from pricewire.fetcher.recipes.inputs import Recording
 from pricewire.fetcher.recipes.learn.spans import Span, in_step
 from pricewire.fetcher.recipes.program import ENCODINGS, Step, endpoint_of

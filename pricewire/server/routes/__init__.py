@@ -8,6 +8,7 @@ from pricewire.server.routes import (
     feed,
     keys,
     leases,
+    maintenance,
     offers,
     operations,
     pages,
@@ -15,9 +16,8 @@ from pricewire.server.routes import (
     recipes,
     shops,
     transfer,
-    upkeep,
 )
 
 # Routes are tried in order, so the busiest come first.
 _SUBJECTS = (events, prices, leases, comparison, alerts, feed, offers, pages, shops, recipes, crawls, transfer)
-ROUTERS = tuple(subject.router for subject in (*_SUBJECTS, operations, upkeep, keys))
+ROUTERS = tuple(subject.router for subject in (*_SUBJECTS, operations, maintenance, keys))

@@ -19,11 +19,12 @@ from pricewire.core.alerts import (
     SavedDefaultTargets,
 )
 from pricewire.core.messages.base import CanonicalUrl
-from pricewire.core.offers import find_offers
-from pricewire.observers.alerts import notifications, subscriptions, targets
-from pricewire.observers.waking import wait_until
+from pricewire.observers.alerts import notifications, subscriptions
+from pricewire.observers.alerts.delivery import targets
+from pricewire.runtime.waiting import wait_until
 from pricewire.server.access import Caller, NodeDep, Shopper
 from pricewire.server.routes import unsubscribe
+from pricewire.storage.offers import find_offers
 
 router = APIRouter(tags=["alerts"])
 router.include_router(unsubscribe.router)

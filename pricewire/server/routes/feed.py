@@ -10,11 +10,11 @@ from fastapi.responses import StreamingResponse
 from sqlalchemy import Connection, select
 
 from pricewire.core.errors import Unavailable
-from pricewire.core.tables.keys import api_keys
 from pricewire.core.urls import shop_name
 from pricewire.observers.feed import follow, last_position
 from pricewire.server.access import NodeDep, Shopper
 from pricewire.server.node import Node
+from pricewire.storage.tables.keys import api_keys
 
 router = APIRouter(prefix="/v1", tags=["feed"])
 

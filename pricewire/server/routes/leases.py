@@ -7,7 +7,9 @@ from typing import Annotated, Any, TypeVar
 from fastapi import APIRouter, Depends, Header, HTTPException, Request
 
 from pricewire.core.control import Control, Heartbeat, Orders
-from pricewire.core.control_client import (
+from pricewire.core.errors import PricewireError, Unavailable
+from pricewire.core.messages.leases import Lease, Permit, Result
+from pricewire.net.remote_control import (
     EPOCH_HEADER,
     STATUSES,
     Adoption,
@@ -22,8 +24,6 @@ from pricewire.core.control_client import (
     SentReport,
     Tokens,
 )
-from pricewire.core.errors import PricewireError, Unavailable
-from pricewire.core.messages.leases import Lease, Permit, Result
 from pricewire.server.access import ADMIN_ONLY, FETCHERS_ONLY, NodeDep
 from pricewire.server.node import Node
 

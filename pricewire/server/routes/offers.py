@@ -8,15 +8,15 @@ from sqlalchemy import Connection
 
 from pricewire.core.errors import BadInput
 from pricewire.core.messages.base import CanonicalUrl
-from pricewire.core.offers import require_offer
 from pricewire.core.reading import Reading
 from pricewire.core.rules import Rule
 from pricewire.core.urls import shop_of
 from pricewire.extract import check_rule
-from pricewire.scheduler.capacity import pace_warnings
-from pricewire.scheduler.inspection import Standing, standings
-from pricewire.scheduler.tracking import OfferEdit, StoredRule, edit_offers, list_rules, refresh_offers
+from pricewire.scheduler.offers.edits import OfferEdit, StoredRule, edit_offers, list_rules, refresh_offers
+from pricewire.scheduler.queue.inspection import Standing, standings
+from pricewire.scheduler.shops.capacity import pace_warnings
 from pricewire.server.access import ADMIN_ONLY, NodeDep
+from pricewire.storage.offers import require_offer
 
 router = APIRouter(prefix="/v1", tags=["offers"], dependencies=[ADMIN_ONLY])
 

@@ -6,19 +6,19 @@ from fastapi import APIRouter, Body, Path
 from pydantic import AwareDatetime, BaseModel, Field
 from sqlalchemy import Connection, func, select
 
+from pricewire.bus import ConsumerLag
+from pricewire.bus.dead_letters import DeadLetter, ask_retry, drop_dead_letter, list_dead_letters
 from pricewire.core import clock
-from pricewire.core.bus import ConsumerLag
-from pricewire.core.bus.dead_letters import DeadLetter, ask_retry, drop_dead_letter, list_dead_letters
 from pricewire.core.control import Directive
-from pricewire.core.sql import chunks
-from pricewire.core.tables.scheduler import offers
 from pricewire.ingest.store import read_totals
-from pricewire.scheduler import inspection
-from pricewire.scheduler.fetchers import FetcherInfo, direct_fetcher, list_fetchers
-from pricewire.scheduler.tracking import refresh_offers
+from pricewire.scheduler.leases.fetchers import FetcherInfo, direct_fetcher, list_fetchers
+from pricewire.scheduler.offers.edits import refresh_offers
+from pricewire.scheduler.queue import inspection
 from pricewire.server.access import ADMIN_ONLY, AnyCaller, NodeDep
 from pricewire.server.routes.offers import Refreshed
 from pricewire.server.routes.shops import Limit, ShopName
+from pricewire.storage.sql import chunks
+from pricewire.storage.tables.scheduler import offers
 
 router = APIRouter(tags=["operations"])
 admin = APIRouter(prefix="/v1", dependencies=[ADMIN_ONLY])

@@ -15,8 +15,8 @@ from pricewire.core.reading import Via
 from pricewire.core.rules import Rule
 from pricewire.core.urls import shop_of
 from pricewire.extract import read_page
-from pricewire.scheduler.shop_settings import ShopEdit, stored_edits
-from pricewire.scheduler.tracking import offer_rule
+from pricewire.scheduler.offers.edits import offer_rule
+from pricewire.scheduler.shops.edits import ShopEdit, stored_edits
 from pricewire.server.access import NodeDep, Trusted
 
 router = APIRouter(prefix="/v1", tags=["pages"])

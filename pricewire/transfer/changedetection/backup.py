@@ -13,8 +13,8 @@ from pydantic import ValidationError
 
 from pricewire.core.money import is_currency
 from pricewire.core.reading import Availability
-from pricewire.core.terminal import plain
 from pricewire.core.textfile import MAX_BYTES, BadFile
+from pricewire.runtime.terminal import plain
 from pricewire.transfer.archive import Archive
 from pricewire.transfer.changedetection import counterparts
 from pricewire.transfer.changedetection.stored import Application, Limits, Tag, Watch, positive

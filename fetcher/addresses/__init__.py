@@ -1,0 +1,1 @@
+"""What redirects and canonical links say about where an offer lives."""

@@ -1,0 +1,1 @@
+"""Plain HTTP: robots.txt, permits, redirects, cookies and compression."""

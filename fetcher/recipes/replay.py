@@ -1,0 +1,82 @@
+"""Fetches an offer's inputs without the browser, by the steps of its program."""
+
+from collections.abc import Sequence
+
+from pricewire.core.reading import Reading, Status
+from pricewire.fetcher.cache import RecipeState
+from pricewire.fetcher.context import Visit
+from pricewire.fetcher.failures import FetchFailed
+from pricewire.fetcher.http.client import Request, Response
+from pricewire.fetcher.pages import StaticPage
+from pricewire.fetcher.recipes.inputs import content_of
+from pricewire.fetcher.recipes.program import Program, Step, Values
+from pricewire.fetcher.recipes.run import InputChanged, RecipeMiss, require_current, run
+
+_MAX_PACED_REQUESTS = 8
+"""Each takes a permit, and a render takes one in all. So a person who waits is better served by the browser."""
+
+
+async def replay(visit: Visit, page: StaticPage, program: Program, state: RecipeState) -> Reading:
+    """Raises `RecipeMiss` as soon as an input differs in more than its slots."""
+    require_current(program, visit.now())
+    lease = visit.lease
+    if lease.urgent and lease.permit.paced and visit.browser.available:
+        requests = sum(not (step.is_asset and _is_known(visit, program, step)) for step in program.steps)
+        if requests > _MAX_PACED_REQUESTS:
+            raise RecipeMiss(f"a person was waiting, and a replay takes {requests} requests")
+    if state.may_skip_page(lease.url) and not (program.needs_page or page.response):
+        values: list[Sequence[bytes] | None] = [None]
+    else:
+        values = [await _page_values(page, program, state)]
+    for step in program.steps[1:]:
+        is_known = step.is_asset and _is_known(visit, program, step)
+        values.append(None if is_known else await _step_values(visit, program, step, values))
+    return run(program, values, visit.now()).model_copy(update={"via": program.via})
+
+
+async def _page_values(page: StaticPage, program: Program, state: RecipeState) -> list[bytes] | None:
+    step = program.steps[0]
+    if step.etag and await page.has_etag(step.etag):
+        return None
+    values = step.template.match(content_of(await page.fetch(), program.headers_read))
+    state.note_page(step.url, has_changed=values is None)
+    if values is None:
+        raise InputChanged(program, step)
+    return values
+
+
+def _is_known(visit: Visit, program: Program, step: Step) -> bool:
+    """Whether an asset is known to be as it was. A newer copy that another page has brought outranks its lifetime."""
+    if asset := visit.cached_asset(step.url):
+        if asset.digest == step.template.digest:
+            return True
+        if not (step.template.slots or program.headers_read):
+            raise InputChanged(program, step)
+    return asset is None and visit.started_at < step.fresh_until
+
+
+async def _step_values(visit: Visit, program: Program, step: Step, values: Values) -> list[bytes] | None:
+    request = step.request(values, visit.now())
+    if step.etag:
+        request.headers = {**request.headers, "If-None-Match": step.etag}
+    response = await send(visit, request)
+    if response.status == 304 and step.etag:
+        return None
+    if step.is_asset:
+        visit.keep_asset(response)
+    if (held := step.template.match(content_of(response, program.headers_read))) is None:
+        raise InputChanged(program, step)
+    return held
+
+
+async def send(visit: Visit, request: Request) -> Response:
+    """Send one of a page's own requests. A 429 fails the check, since a render would only add to the load."""
+    try:
+        response = await visit.send(request)
+    except FetchFailed as failed:
+        if failed.failure is None or failed.status is Status.DISALLOWED:
+            raise RecipeMiss(failed.detail) from None
+        raise
+    if response.status == 429:
+        response.require_success()
+    return response

@@ -1,0 +1,1 @@
+"""Sending notifications to webhooks and Apprise services, with retries."""

@@ -1,0 +1,174 @@
+"""One transaction's look at offers: each decision's new memory, notification and deliveries are written together."""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cached_property
+
+from sqlalchemy import Connection, update
+
+from pricewire.bus import Bus
+from pricewire.bus.topics import COMMANDS, Signal
+from pricewire.core import clock
+from pricewire.core.alerts import OfferNews, Scope
+from pricewire.core.messages.commands import Recheck
+from pricewire.observers.alerts import any_shop, observations, store
+from pricewire.observers.alerts.decide import decide, threshold
+from pricewire.observers.alerts.notifications import notify
+from pricewire.observers.alerts.observations import Seen
+from pricewire.observers.alerts.store import StoredAlert, Watch
+from pricewire.observers.comparison.rates import Rates, load_rates
+from pricewire.storage.engines import Lock, take_turn
+from pricewire.storage.tables.alerts import alerts
+
+CHORE_PLANNED: Signal[None] = Signal("alert-chore-planned")
+"""A review, survey or digest may be due sooner than was thought."""
+_HISTORY_DAYS = 90
+# A stored price that is older is checked again before anyone is told. Tracked offers are checked at least daily.
+_TRUSTED_AGE = clock.HOUR
+_TRUSTED_AGE_IN_A_GROUP = 2 * clock.DAY
+
+
+@contextmanager
+def alert_round(connection: Connection, bus: Bus, now: float) -> Iterator["Round"]:
+    """Rounds take turns, so a new alert either sees a reading or is seen by that reading's event."""
+    take_turn(connection, Lock.ALERTS)
+    opened = Round(connection, bus, now)
+    yield opened
+    opened.save()
+
+
+class Round:
+    def __init__(self, connection: Connection, bus: Bus, now: float) -> None:
+        self.connection = connection
+        self.bus = bus
+        self.now = now
+        self._changed: dict[tuple[int, int], Watch] = {}
+        self._demand_changed: set[int] = set()
+        self._digests: dict[int, float] = {}
+
+    @cached_property
+    def rates(self) -> Rates:
+        return load_rates(self.connection)
+
+    def rates_for(self, alert: StoredAlert) -> Rates:
+        """Only a product's alert compares across currencies."""
+        return self.rates if alert.scope is Scope.PRODUCT else observations.NO_RATES
+
+    def look(self, watch: Watch, seen: Seen, trace: str | None = None) -> None:
+        """Judge what an event has just told."""
+        watch.sequence = seen.sequence
+        self._judge(watch, seen, [watch.offer_id], trace=trace)
+
+    def review(self, watches: Sequence[Watch], *, together: bool = False) -> None:
+        """Judge what is stored. With `together`, the firings of each tag's or shop's alert make one message."""
+        latest = observations.seen_lately(self.connection, {watch.offer_id for watch in watches})
+        for watch in watches:
+            if watch.alert.scope is Scope.PRODUCT:
+                self.review_product(watch.alert)
+                continue
+            watch.review_at = None
+            self.keep(watch)
+            if seen := latest.get(watch.offer_id):
+                watch.sequence = max(watch.sequence, seen.sequence)
+                gather = together and watch.alert.scope.is_group
+                self._judge(watch, seen, [watch.offer_id], stored=True, gather=gather)
+
+    def review_product(self, alert: StoredAlert, trace: str | None = None, *, relabelled: bool = False) -> None:
+        """Follow the product's members, and judge the best of their latest readings.
+
+        `relabelled` says that a member's currency has just been settled.
+        """
+        assert alert.offer_id is not None
+        members = observations.fellow_offers(self.connection, [alert.offer_id])[alert.offer_id]
+        before = store.watched_offers(self.connection, alert.id)
+        store.drop_watches(self.connection, alert.id, before - members)
+        self.demand_changed(alert, before ^ members)
+        watches = {
+            watch.offer_id: self._changed.get((alert.id, watch.offer_id), watch)
+            for watch in store.watches_of(self.connection, alert, members)
+        }
+        own = watches[alert.offer_id]
+        own.review_at = None
+        latest = observations.seen_lately(self.connection, members)
+        earlier = {offer_id: watch.memory.shop_price for offer_id, watch in watches.items()}
+        currency = alert.condition.currency or own.memory.currency or any_shop.shown_currency(own.offer_id, latest)
+        comparable = [seen.in_currency(currency, self.rates) for seen in latest.values()]
+        own.memory, best = any_shop.choose(alert.condition, own.memory, comparable, currency, self.now)
+        if best:
+            relabelled = relabelled or any_shop.any_relabelled(earlier, comparable)
+            own.memory = any_shop.without_false_move(own.memory, best, earlier[best.news.offer_id], relabelled)
+            self._judge(own, best, members, stored=True, trace=trace)
+        for offer_id, watch in watches.items():
+            seen = latest.get(offer_id)
+            if seen:
+                watch.sequence, watch.memory = seen.sequence, watch.memory.but(shop_price=seen.shop_price)
+            if watch is not own:
+                limit, target = own.threshold, seen.news.currency if seen else currency
+                watch.threshold = None if limit is None else self.rates.convert(limit, currency, target)
+            self.keep(watch)
+
+    def keep(self, watch: Watch) -> None:
+        self._changed[watch.alert.id, watch.offer_id] = watch
+
+    def demand_changed(self, alert: StoredAlert, offer_ids: Collection[int]) -> None:
+        if alert.scope is not Scope.SHOP:
+            self._demand_changed.update(offer_ids)
+
+    def save(self) -> None:
+        store.save_watches(self.connection, self._changed.values())
+        if self._demand_changed:
+            store.tell_scheduler(self.connection, self.bus, self._demand_changed)
+        for alert_id, at in self._digests.items():
+            later = alerts.c.digest_at.is_(None) | (alerts.c.digest_at > at)
+            self.connection.execute(update(alerts).where(alerts.c.id == alert_id, later).values(digest_at=at))
+        if self._digests or any(watch.review_at for watch in self._changed.values()):
+            self.bus.signal_on_commit(self.connection, CHORE_PLANNED, None)
+
+    def _judge(
+        self,
+        watch: Watch,
+        seen: Seen,
+        offer_ids: Collection[int],
+        *,
+        stored: bool = False,
+        gather: bool = False,
+        trace: str | None = None,
+    ) -> None:
+        alert, before = watch.alert, watch.memory
+        days, rates = alert.condition.lowest_in_days, self.rates_for(alert)
+        history = observations.standing(self.connection, seen, offer_ids, days, rates) if days else None
+        trusted_age = _TRUSTED_AGE_IN_A_GROUP if alert.scope.is_group else _TRUSTED_AGE
+        doubtful = stored and seen.is_doubtful(self.now, trusted_age)
+        sight = replace(seen.sight, earlier_low=history.lowest if history else None, doubtful=doubtful)
+        decision = decide(alert.condition, before, sight, self.now, 0 if alert.digest else alert.cooldown)
+
+        watch.memory, watch.review_at = decision.memory, decision.review_at
+        self.keep(watch)
+        if (limit := threshold(alert.condition, watch.memory)) != watch.threshold:
+            watch.threshold = limit
+            self.demand_changed(alert, offer_ids)
+        if watch.memory.doubted_since is not None and before.doubted_since is None:
+            self.bus.stage(self.connection, COMMANDS, [Recheck(offer_id=seen.news.offer_id, fresh_after=self.now)])
+        if decision.fires:
+            counted_from = None if days or (alert.condition.below and before.told is None) else before.reference
+            previous = watch.memory.previous_price
+            facts = {
+                "previous_price": seen.news.previous_price if previous is None else previous,
+                "reference_price": counted_from,
+                "history": history or observations.standing(self.connection, seen, offer_ids, _HISTORY_DAYS, rates),
+            }
+            self._fire(watch, seen, seen.news.model_copy(update=facts), gather, trace)
+
+    def _fire(self, watch: Watch, seen: Seen, news: OfferNews, gather: bool, trace: str | None) -> None:
+        alert = watch.alert
+        if not (alert.digest or gather):
+            data = seen.published(news).model_dump(mode="json")
+            notify(self.connection, self.bus, alert, "alert.fired", data, self.now, trace)
+            return
+        # A digest tells the whole day's move.
+        earlier = {name: watch.for_digest[name] for name in ("previous_price", "reference_price") if watch.for_digest}
+        watch.for_digest = news.model_dump(mode="json") | earlier
+        next_day = self.now + clock.DAY - (self.now - alert.created_at) % clock.DAY
+        is_starting = alert.surveyed_to is not None
+        self._digests[alert.id] = next_day if alert.digest and not (gather and is_starting) else self.now

@@ -1,0 +1,157 @@
+"""What time alone does to alerts: held firings, surveys of tags and shops, digests, and word of unreadable offers."""
+
+from collections import defaultdict
+from decimal import Decimal
+
+from sqlalchemy import Connection, bindparam, func, select, update
+
+from pricewire.bus import Bus
+from pricewire.core import clock
+from pricewire.core.alerts import OfferNews, Scope, UnreadableOffer
+from pricewire.core.reading import Status
+from pricewire.observers.alerts import observations, store
+from pricewire.observers.alerts.decide import Memory, threshold
+from pricewire.observers.alerts.evaluator import CHORE_PLANNED, Round, alert_round
+from pricewire.observers.alerts.notifications import notify
+from pricewire.observers.alerts.store import ACTIVE, StoredAlert
+from pricewire.storage.engines import Lock, take_turn
+from pricewire.storage.offers import OFFER_READINGS
+from pricewire.storage.tables.alerts import alerts, watches
+from pricewire.storage.tables.ingest import readings
+from pricewire.storage.tables.scheduler import offer_tags, offers
+
+_AT_ONCE = 500
+_LISTED_OFFERS = 100
+_ACTIVE_WATCHES = watches.join(alerts, (alerts.c.id == watches.c.alert_id) & ACTIVE)
+_SURVEYED = alerts.c.surveyed_to.is_(None)
+# As a subquery, or SQLite would rather scan all alerts in the order of their ids.
+_UNSURVEYED = alerts.c.id.in_(select(alerts.c.id).where(~_SURVEYED).correlate(None))
+
+
+def do_due_chores(connection: Connection, bus: Bus, now: float) -> float | None:
+    """Do some of what is due, and say when more will be."""
+    with alert_round(connection, bus, now) as current:
+        due = select(watches).select_from(_ACTIVE_WATCHES).where(watches.c.review_at <= now).limit(_AT_ONCE)
+        current.review(store.with_alerts(connection, connection.execute(due).all()))
+    with alert_round(connection, bus, now) as current:
+        unsurveyed = store.load_alerts(connection, ACTIVE, _UNSURVEYED, limit=1)
+        for alert in unsurveyed:
+            survey(current, alert)
+    with alert_round(connection, bus, now) as current:
+        for alert in store.load_alerts(connection, ACTIVE, _SURVEYED, alerts.c.digest_at <= now, limit=20):
+            _send_digest(current, alert)
+    next_review = select(watches.c.review_at).select_from(_ACTIVE_WATCHES).where(watches.c.review_at.is_not(None))
+    times = [
+        now if unsurveyed else None,
+        connection.scalar(next_review.order_by(watches.c.review_at).limit(1)),
+        connection.scalar(select(func.min(alerts.c.digest_at)).where(ACTIVE, alerts.c.digest_at.is_not(None))),
+    ]
+    return min(filter(None, times), default=None)
+
+
+def survey(current: Round, alert: StoredAlert) -> None:
+    """Look at the next few offers of an alert's tag or shop."""
+    offer_id, group = (
+        (offer_tags.c.offer_id, offer_tags.c.tag) if alert.scope is Scope.TAG else (offers.c.id, offers.c.shop)
+    )
+    query = select(offer_id).where(group == alert.group_name, offer_id > alert.surveyed_to).order_by(offer_id)
+    offer_ids = current.connection.scalars(query.limit(_AT_ONCE)).all()
+    current.review(store.watches_of(current.connection, alert, offer_ids), together=True)
+    current.demand_changed(alert, offer_ids)
+    surveyed_to = offer_ids[-1] if len(offer_ids) == _AT_ONCE else None
+    current.connection.execute(update(alerts).where(alerts.c.id == alert.id).values(surveyed_to=surveyed_to))
+    current.bus.signal_on_commit(current.connection, CHORE_PLANNED, None)
+
+
+def outdated_products(connection: Connection) -> list[int]:
+    """The product alerts to review although no event has come.
+
+    Their product has gained or lost an offer, or one of its offers has been checked. A check that finds no change
+    makes no event, yet it may show that a shop has begun or ceased to fail, and the exchange rates may be new.
+    """
+    checked = (readings.c.sequence > watches.c.sequence) & readings.c.priced_at.is_not(None)
+    query = (
+        select(alerts.c.id, alerts.c.offer_id, watches.c.offer_id.label("watched"), checked.label("checked"))
+        .select_from(_ACTIVE_WATCHES.outerjoin(readings, readings.c.offer_id == watches.c.offer_id))
+        .where(alerts.c.scope == Scope.PRODUCT.value)
+    )
+    watched: defaultdict[tuple[int, int], set[int]] = defaultdict(set)
+    outdated = set()
+    for row in connection.execute(query):
+        watched[row.id, row.offer_id].add(row.watched)
+        if row.checked:
+            outdated.add(row.id)
+    members = observations.fellow_offers(connection, {offer_id for _, offer_id in watched})
+    outdated |= {alert_id for (alert_id, offer_id), covered in watched.items() if covered != members[offer_id]}
+    return sorted(outdated)
+
+
+def review_products(connection: Connection, bus: Bus, alert_ids: list[int], now: float) -> None:
+    with alert_round(connection, bus, now) as current:
+        for alert in store.active_alerts(connection, alert_ids).values():
+            current.review_product(alert)
+
+
+def tell_of_unreadable(connection: Connection, bus: Bus, now: float, after: float) -> None:
+    """Tell each alert's subscriber, once for each spell, of the offers that have been failing for `after` seconds."""
+    take_turn(connection, Lock.ALERTS)
+    query = (
+        OFFER_READINGS.add_columns(watches.c.alert_id)
+        .join(_ACTIVE_WATCHES, watches.c.offer_id == offers.c.id)
+        .where(readings.c.failing_since <= now - after)
+        .where(watches.c.told_failing_since.is_distinct_from(readings.c.failing_since))
+    )
+    failing = defaultdict(list)
+    for row in connection.execute(query.order_by(watches.c.alert_id, offers.c.id).limit(20 * _AT_ONCE)):
+        failing[row.alert_id].append(row)
+    for alert in store.active_alerts(connection, failing).values():
+        rows = failing[alert.id]
+        listed = (
+            UnreadableOffer(
+                **dict(observations.offer_news(row)),
+                status=row.status,
+                failing_since=clock.to_datetime(row.failing_since),
+            )
+            for row in rows[:_LISTED_OFFERS]
+        )
+        news = [offer.model_dump(mode="json") for offer in listed]
+        notify(connection, bus, alert, "alert.unreadable", {"count": len(rows), "offers": news}, now)
+        its = (watches.c.alert_id == alert.id) & (watches.c.offer_id == bindparam("failing_id"))
+        told = [{"failing_id": row.id, "told_failing_since": row.failing_since} for row in rows]
+        connection.execute(update(watches).where(its), told)
+
+
+def _send_digest(current: Round, alert: StoredAlert) -> None:
+    connection = current.connection
+    gathered = (watches.c.alert_id == alert.id) & watches.c.for_digest.is_not(None)
+    rows = connection.execute(select(watches.c.for_digest, watches.c.memory).where(gathered)).all()
+    entries = [(OfferNews.model_validate(row.for_digest), Memory.model_validate(row.memory)) for row in rows]
+    latest = observations.seen_lately(connection, [news.offer_id for news, _ in entries])
+    standing = []
+    for news, memory in entries:
+        if (seen := latest.get(news.offer_id)) and seen.status is not Status.GONE:
+            seen = seen.in_currency(news.currency, current.rates_for(alert))
+            if _is_still_news(alert, news, memory, seen):
+                standing.append(seen.published(news.model_copy(update={"price": seen.news.price, "at": seen.news.at})))
+    if standing:
+        listed = [news.model_dump(mode="json") for news in sorted(standing, key=_deepest_first)[:_LISTED_OFFERS]]
+        notify(connection, current.bus, alert, "alert.digest", {"count": len(standing), "offers": listed}, current.now)
+    connection.execute(update(watches).where(gathered).values(for_digest=None))
+    connection.execute(update(alerts).where(alerts.c.id == alert.id).values(digest_at=None))
+
+
+def _is_still_news(alert: StoredAlert, news: OfferNews, memory: Memory, seen: observations.Seen) -> bool:
+    """A bargain that is over by the time of the digest is left out of it."""
+    if alert.condition.back_in_stock:
+        return memory.told_in_stock
+    price = seen.sight.asking_price
+    if memory.told is None or seen.news.currency != news.currency or price is None or price == news.reference_price:
+        return False
+    least_drop = threshold(alert.condition, Memory(start=news.reference_price))
+    return least_drop is None or price <= least_drop
+
+
+def _deepest_first(news: OfferNews) -> tuple[Decimal, int]:
+    prices = news.converted or news
+    share = prices.price / prices.old_price if prices.price is not None and prices.old_price else Decimal(1)
+    return share, news.offer_id

@@ -1,0 +1,50 @@
+"""Offers as the matcher sees them."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+from decimal import Decimal
+
+from sqlalchemy import Connection, select
+
+from pricewire.observers.matching import Listing
+from pricewire.storage.sql import AMONG, select_among
+from pricewire.storage.tables.ingest import readings
+from pricewire.storage.tables.scheduler import offers
+
+_DESCRIPTIONS = (
+    select(
+        *offers.c["id", "shop", "url", "own_sku"],
+        *readings.c["title", "brand", "mpn", "gtin", "sku", "price", "currency"],
+    )
+    .outerjoin(readings, readings.c.offer_id == offers.c.id)
+    .where(offers.c.id.in_(AMONG))
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Described:
+    shop: str
+    listing: Listing
+    """Empty until the offer has been read."""
+    own_sku: str | None = None
+    price: Decimal | None = field(default=None, compare=False)
+    currency: str | None = field(default=None, compare=False)
+    url: str = field(default="", compare=False)
+    sku: str | None = field(default=None, compare=False)
+    """The shop's own number for it."""
+
+    def beside(self, other: "Described") -> Listing:
+        """The listing, with its price if that can be compared with the other's."""
+        comparable = self.currency is not None and self.currency == other.currency
+        return replace(self.listing, price=self.price) if comparable else self.listing
+
+
+def load_described(connection: Connection, offer_ids: Collection[int]) -> dict[int, Described]:
+    """An offer that has been merged into another is left out."""
+    rows = select_among(connection, _DESCRIPTIONS, offer_ids)
+    return {
+        offer_id: Described(
+            shop, Listing(title=title, brand=brand, mpn=mpn, gtin=gtin, shop=shop), own_sku, price, currency, url, sku
+        )
+        for offer_id, shop, url, own_sku, title, brand, mpn, gtin, sku, price, currency in rows
+    }

@@ -1,0 +1,1 @@
+"""Searching shops' own search pages for a product, to find it at more shops."""

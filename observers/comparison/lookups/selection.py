@@ -1,0 +1,59 @@
+"""Which products are worth looking up, and at which shops. These only read."""
+
+from collections.abc import Collection, Sequence
+
+from sqlalchemy import Connection, exists, select
+
+from pricewire.observers.comparison.descriptions import load_described
+from pricewire.observers.comparison.lookups.queries import Wish, product_wish
+from pricewire.observers.comparison.lookups.shop_searches import ShopSearch, load_searches
+from pricewire.observers.comparison.products import product_of
+from pricewire.storage.sql import AMONG, select_among
+from pricewire.storage.tables.ingest import readings
+from pricewire.storage.tables.products import lookup_finds
+from pricewire.storage.tables.scheduler import IS_TRACKED, aliases, offers
+
+Wishes = list[tuple[ShopSearch, Wish]]
+
+_CAUGHT_UP = 25
+# What someone has viewed or tracks, and no look-up has found: so look-ups cannot feed on each other.
+_WANTED = select(offers.c.id).where(
+    IS_TRACKED | (offers.c.views > 0),
+    ~exists().where(lookup_finds.c.url == offers.c.url),
+    ~exists().where(aliases.c.offer_id == offers.c.id, lookup_finds.c.url == aliases.c.url),
+)
+_WANTED_AMONG = _WANTED.where(offers.c.id.in_(AMONG))
+_LAST_VIEWED = (
+    _WANTED.join(readings, readings.c.offer_id == offers.c.id)
+    .where(readings.c.title.is_not(None))
+    .order_by(offers.c.viewed_at.desc())
+    .limit(_CAUGHT_UP)
+)
+
+
+def wishes_for_offer(connection: Connection, offer_id: int) -> Wishes:
+    return _wishes(connection, [offer_id], load_searches(connection, enabled_only=True))
+
+
+def wishes_for_new(connection: Connection, offer_ids: Collection[int]) -> Wishes:
+    if not (searches := load_searches(connection, enabled_only=True)):
+        return []
+    return _wishes(connection, [row.id for row in select_among(connection, _WANTED_AMONG, offer_ids)], searches)
+
+
+def wishes_to_catch_up(connection: Connection, searches: Sequence[ShopSearch]) -> Wishes:
+    """For shops that can be asked only from now on: the products that were viewed last."""
+    return _wishes(connection, connection.scalars(_LAST_VIEWED).all(), searches)
+
+
+def _wishes(connection: Connection, offer_ids: Collection[int], searches: Sequence[ShopSearch]) -> Wishes:
+    """One wish for each product and each shop that is not yet known to sell it."""
+    wishes: Wishes = []
+    covered: set[int] = set()
+    for offer_id in offer_ids:
+        members = {} if offer_id in covered else load_described(connection, product_of(connection, offer_id))
+        if offer_id in members and (wish := product_wish(members[offer_id].listing)):
+            covered |= members.keys()
+            selling = {member.shop for member in members.values()}
+            wishes += [(search, wish) for search in searches if search.shop not in selling]
+    return wishes

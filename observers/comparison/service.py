@@ -1,0 +1,134 @@
+"""The comparison observer: it indexes titles, joins offers into products, and watches for a new cheapest shop."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Collection
+from contextlib import asynccontextmanager
+from functools import partial
+
+from sqlalchemy import Connection
+
+from pricewire.bus import Bus
+from pricewire.bus.topics import NOTICES, PRICE_EVENTS
+from pricewire.core.messages.notices import (
+    CurrencySettled,
+    Notice,
+    OfferDescribed,
+    OffersLinked,
+    OffersMerged,
+    Searched,
+)
+from pricewire.core.messages.prices import FIRST_SEEN, READING_EVENTS, PriceEvent
+from pricewire.core.settings import Settings
+from pricewire.observers.comparison import edits
+from pricewire.observers.comparison.candidates import Keys, keys_of, store_keys
+from pricewire.observers.comparison.cheapest import announce_cheapest, relabel_cheapest
+from pricewire.observers.comparison.descriptions import Described, load_described
+from pricewire.observers.comparison.lookups.service import Lookups
+from pricewire.observers.comparison.pairing import find_links
+from pricewire.observers.comparison.products import product_members, revise
+from pricewire.observers.comparison.search import index_titles
+from pricewire.runtime.tasks import run_together
+from pricewire.storage.database import Database
+from pricewire.storage.engines import Lock, take_turn
+from pricewire.storage.offers import surviving_ids
+from pricewire.storage.sql import chunks
+
+# Few enough that storing their keys keeps the writer for only some tens of milliseconds.
+_MATCHED_AT_ONCE = 250
+_REST_PER_SECOND_WORKED = 4
+_LONGEST_REST = 2.0
+_GLANCE = 0.05
+
+
+class Comparison:
+    def __init__(self, settings: Settings, database: Database, bus: Bus) -> None:
+        self._database = database
+        self._bus = bus
+        self._lookups = Lookups(settings, database, bus)
+
+    async def run(self) -> None:
+        await run_together(
+            # Titles have a position of their own, so that a backlog of matching does not keep them from searches.
+            self._bus.consume(PRICE_EVENTS, "comparison.titles", self.index_new_titles),
+            self._bus.consume(PRICE_EVENTS, "observer.comparison", self.handle_events),
+            self._bus.consume(NOTICES, "comparison.notices", self.handle_notices),
+            self._lookups.run(),
+        )
+
+    async def index_new_titles(self, events: list[PriceEvent]) -> None:
+        if new := {event.offer_id for event in events if event.type == FIRST_SEEN}:
+            async with _giving_way(longest=0.25):
+                await self._database.write(index_titles, new)
+
+    async def handle_events(self, events: list[PriceEvent]) -> None:
+        new = {event.offer_id for event in events if event.type == FIRST_SEEN}
+        await self._match(new)
+        await self._watch_cheapest({event.offer_id for event in events if event.type in READING_EVENTS})
+        await self._lookups.for_new_offers(new)
+
+    async def handle_notices(self, notices: list[Notice]) -> None:
+        if settled := {notice.offer_id for notice in notices if isinstance(notice, CurrencySettled)}:
+            await self._database.write(_settle_currencies, settled)
+        if links := [notice for notice in notices if isinstance(notice, OffersLinked)]:
+            await revise(self._database, self._bus, partial(edits.linked, notices=links))
+        changed = {notice.offer_id for notice in notices if isinstance(notice, OfferDescribed | OffersMerged)}
+        if merged := {notice.merged_id for notice in notices if isinstance(notice, OffersMerged)}:
+            await self._database.write(store_keys, dict.fromkeys(merged))
+            await revise(self._database, self._bus, partial(edits.absorbed, merged_ids=merged))
+        if changed:
+            await self._database.write(index_titles, changed | merged)
+            await self._match(changed)
+            await self._watch_cheapest(changed)
+        await self._lookups.for_searches({notice.query for notice in notices if isinstance(notice, Searched)})
+
+    async def _match(self, offer_ids: Collection[int]) -> None:
+        for chunk in chunks(offer_ids, _MATCHED_AT_ONCE):
+            async with _giving_way(longest=_LONGEST_REST):
+                offers, keys = await self._database.read(_describe, chunk)
+                # Keys are stored before they are looked up, so of two offers that arrive at once, one sees the other.
+                await self._database.write(_store_keys_in_turn, keys)
+                found, scored = await self._database.read(find_links, offers, keys)
+                await revise(
+                    self._database, self._bus, partial(edits.matched, offer_ids=offers, found=found, scored=scored)
+                )
+
+    async def _watch_cheapest(self, offer_ids: Collection[int]) -> None:
+        def announce(connection: Connection) -> None:
+            take_turn(connection, Lock.PRODUCTS)
+            announce_cheapest(connection, self._bus, set(product_members(connection, offer_ids).values()))
+
+        if offer_ids and await self._database.read_brief(product_members, offer_ids):
+            async with _giving_way(longest=0.25):
+                await self._database.write(announce)
+
+
+def _describe(connection: Connection, offer_ids: Collection[int]) -> tuple[dict[int, Described], dict[int, Keys]]:
+    offers = load_described(connection, set(surviving_ids(connection, offer_ids).values()))
+    return offers, {offer_id: keys_of(offer) for offer_id, offer in offers.items()}
+
+
+def _settle_currencies(connection: Connection, offer_ids: Collection[int]) -> None:
+    take_turn(connection, Lock.PRODUCTS)
+    relabel_cheapest(connection, offer_ids, set(product_members(connection, offer_ids).values()))
+
+
+def _store_keys_in_turn(connection: Connection, keys: dict[int, Keys]) -> None:
+    # Waiting for the lock means that links which another process is making to these offers are seen afterwards.
+    take_turn(connection, Lock.PRODUCTS)
+    store_keys(connection, keys)
+
+
+@asynccontextmanager
+async def _giving_way(longest: float) -> AsyncIterator[None]:
+    """After a piece of work, leave the processor to the rest of this process for as long as that is busy.
+
+    Prices come first. Meanwhile messages pile up into larger batches, which cost less for each.
+    """
+    started = time.monotonic()
+    yield
+    rest = min(longest, _REST_PER_SECOND_WORKED * (time.monotonic() - started))
+    while rest > 0:
+        used, pause = time.process_time(), min(rest, _GLANCE)
+        await asyncio.sleep(pause)
+        rest = rest - pause if time.process_time() - used > pause / 2 else 0

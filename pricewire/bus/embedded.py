@@ -1,0 +1,175 @@
+"""The embedded bus: a log in the database, with a position per consumer. One process writes to it."""
+
+import asyncio
+import itertools
+from collections import deque
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, Self
+
+from sqlalchemy import Connection
+
+from pricewire.bus import log_store
+from pricewire.bus.interface import Bus, ConsumerLag, Handler
+from pricewire.bus.processing import Courier, persist
+from pricewire.bus.topics import NOTICES, PRICE_EVENTS, TOPICS, M, Topic
+from pricewire.core import clock
+from pricewire.core.errors import BadInput, NotFound, Unavailable
+from pricewire.runtime.tasks import run_periodically, run_together
+from pricewire.storage.database import Database, after_commit
+
+_BATCH = 1000
+_REMEMBERED = 2000
+
+
+@dataclass
+class _Cursor:
+    topic: str
+    position: int
+    saved: int
+    wake: asyncio.Event = field(default_factory=asyncio.Event)
+    moving: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+
+@dataclass
+class _Tail:
+    """All of a topic's messages past `start`, so that a consumer that keeps up neither reads nor parses."""
+
+    start: int
+    messages: deque[tuple[int, Any]] = field(default_factory=deque)
+
+    def after(self, position: int) -> list[tuple[int, Any]]:
+        newer = list(itertools.takewhile(lambda entry: entry[0] > position, reversed(self.messages)))
+        return newer[::-1][:_BATCH]
+
+
+class EmbeddedBus(Bus):
+    def __init__(self, database: Database, retention: float, last_position: int) -> None:
+        super().__init__()
+        self._database = database
+        self._retention = retention
+        self._last_staged = self._last_committed = last_position
+        self._tails = {name: _Tail(last_position) for name in TOPICS}
+        self._cursors: dict[str, _Cursor] = {}
+
+    @classmethod
+    async def open(cls, database: Database, retention: float) -> Self:
+        await database.write(log_store.take_over_outbox)
+        return cls(database, retention, await database.read(log_store.last_position))
+
+    async def publish(self, topic: Topic[M], messages: Sequence[M]) -> None:
+        await self._database.write_brief(self.stage, topic, messages)
+
+    def stage(self, connection: Connection, topic: Topic[M], messages: Sequence[M]) -> None:
+        if entries := list(enumerate(messages, self._last_staged + 1)):
+            self._last_staged = entries[-1][0]
+            log_store.append(connection, topic.name, [(at, topic.encode(message)) for at, message in entries])
+            after_commit(connection, lambda: self._committed(topic.name, entries))
+
+    async def consume(self, topic: Topic[M], consumer: str, handler: Handler[M]) -> None:
+        position = await persist(lambda: self._database.write(log_store.register, topic.name, consumer))
+        cursor = self._cursors[consumer] = _Cursor(topic.name, position, saved=position)
+        courier = Courier(self._database, topic, consumer, handler)
+        try:
+            await run_together(self._follow(cursor, courier), courier.retry_when_asked(self))
+        finally:
+            with suppress(Unavailable):
+                await self._save_positions()
+            del self._cursors[consumer]
+
+    async def lags(self) -> list[ConsumerLag]:
+        return await self._database.read(log_store.lags, {name: at.position for name, at in self._cursors.items()})
+
+    async def rewind(self, consumer: str, to: float) -> None:
+        cursor = self._cursors.get(consumer)
+        async with cursor.moving if cursor else asyncio.Lock():
+            position = await self._database.write(log_store.rewind, consumer, to)
+            if position is None:
+                raise NotFound(f"there is no consumer named {consumer!r}")
+            if cursor:
+                cursor.position = cursor.saved = position
+                cursor.wake.set()
+
+    async def forget(self, consumer: str) -> None:
+        if consumer in self._cursors:
+            raise BadInput(f"{consumer} is still running; uninstall it and restart first")
+        if not await self._database.write(log_store.forget, consumer):
+            raise NotFound(f"there is no consumer named {consumer!r}")
+
+    async def run(self) -> None:
+        await run_periodically({self._save_positions: 1, self._settle_doubts: 1, self.prune: clock.MINUTE})
+
+    async def prune(self) -> None:
+        """Drop old messages that every consumer has read."""
+        await self._save_positions()
+        # After only imports and crawls, the observers have never run, and all that is meant for them must wait.
+        waiting = () if await self._database.read(log_store.has_observers) else (NOTICES, PRICE_EVENTS)
+        for topic in (topic for topic in TOPICS.values() if topic not in waiting):
+            before = clock.now() - (self._retention if topic.replayable else min(self._retention, clock.HOUR))
+            while await self._database.write(log_store.prune_some, topic.name, before):
+                pass
+
+    async def _follow(self, cursor: _Cursor, courier: Courier[M]) -> None:
+        while True:
+            cursor.wake.clear()
+            async with cursor.moving:
+                if entries := await self._next_entries(cursor):
+                    await courier.deliver([message for _, message in entries])
+                    cursor.position = entries[-1][0]
+                    continue
+            await cursor.wake.wait()
+
+    async def _next_entries(self, cursor: _Cursor) -> list[tuple[int, Any]]:
+        tail = self._tails[cursor.topic]
+        while cursor.position < (start := tail.start):
+            if stored := await persist(
+                lambda: self._database.read(log_store.entries_between, cursor.topic, cursor.position, start, _BATCH)
+            ):
+                return stored
+            cursor.position = start
+        return tail.after(cursor.position)
+
+    def _committed(self, topic: str, entries: Sequence[tuple[int, Any]]) -> None:
+        self._catch_up(entries[0][0] - 1)
+        self._last_committed = entries[-1][0]
+        tail = self._tails[topic]
+        tail.messages.extend(entries)
+        # What every consumer has read is let go: one command may hold hundreds of a crawl's pages.
+        read = min((cursor.position for cursor in self._cursors.values() if cursor.topic == topic), default=0)
+        while tail.messages and (len(tail.messages) > _REMEMBERED or tail.messages[0][0] <= read):
+            tail.start = tail.messages.popleft()[0]
+        for cursor in self._cursors.values():
+            if cursor.topic == topic:
+                cursor.wake.set()
+
+    def _catch_up(self, position: int) -> None:
+        """A write that seemed to fail may have been committed just as its connection broke: the log itself knows."""
+        if position > self._last_committed:
+            self._last_committed = position
+            for tail in self._tails.values():
+                tail.start = position
+                tail.messages.clear()
+            for cursor in self._cursors.values():
+                cursor.wake.set()
+
+    async def _settle_doubts(self) -> None:
+        def after_earlier_writes(connection: Connection) -> None:
+            after_commit(connection, partial(self._catch_up, self._last_staged))
+
+        if self._last_staged > self._last_committed:
+            await self._database.write(after_earlier_writes)
+
+    async def _save_positions(self) -> None:
+        # Saved lazily: after a crash a consumer sees the last second again, which it must bear anyway.
+        moved = {
+            name: (cursor.saved, cursor.position)
+            for name, cursor in self._cursors.items()
+            if cursor.position != cursor.saved
+        }
+        if moved:
+            await self._database.write_brief(log_store.save_positions, moved)
+            for name, (before, position) in moved.items():
+                if (cursor := self._cursors.get(name)) and cursor.saved == before:
+                    cursor.saved = position

@@ -1,0 +1,73 @@
+"""The relay: what was committed to the outbox goes on to Kafka, in order."""
+
+import asyncio
+from contextlib import suppress
+
+from pricewire.bus.kafka import store
+from pricewire.bus.kafka.producer import Producer, Record
+from pricewire.bus.processing import persist
+from pricewire.core import clock
+from pricewire.runtime import metrics
+from pricewire.storage.database import Database
+from pricewire.storage.engines import Lock, is_postgres
+from pricewire.storage.postgres import Session, open_session
+from pricewire.storage.sql import insert_rows
+from pricewire.storage.tables.bus import dead_letters
+
+_BATCH = 2000
+# For what another process committed just before it died.
+_LOOK_ANYWAY_EVERY = 2.0
+_TAKE = f"""
+    DELETE FROM outbox WHERE id = ANY(ARRAY(SELECT id FROM outbox ORDER BY id LIMIT {_BATCH}))
+    RETURNING id, topic, key, body
+"""
+_SESSION = {
+    "synchronous_commit": "off",  # a deletion that is lost only sends a message twice
+    "enable_seqscan": "off",  # to the planner the table looks empty, however many dead rows it holds
+    "idle_in_transaction_session_timeout": "30s",
+}
+
+
+class Relay:
+    """Every process has one. They take turns, so that no message overtakes an earlier one with its key."""
+
+    def __init__(self, database: Database, producer: Producer) -> None:
+        self._database = database
+        self._producer = producer
+        self.wake = asyncio.Event()
+
+    async def run(self) -> None:
+        await persist(self._run_shared if is_postgres(self._database.url) else self._run_alone)
+
+    async def _run_shared(self) -> None:
+        async with open_session(self._database.url, **_SESSION) as session:
+            while True:
+                self.wake.clear()
+                await self._rest_after(await self._send_in_turn(session))
+
+    async def _send_in_turn(self, session: Session) -> int:
+        await session.execute(f"BEGIN; SELECT pg_advisory_xact_lock({Lock.RELAY.value})", prepare=False)
+        taken = await (await session.execute(_TAKE, binary=True)).fetchall()
+        await self._send([Record(*row[1:]) for row in sorted(taken)])
+        await session.execute("COMMIT", prepare=False)
+        return len(taken)
+
+    async def _run_alone(self) -> None:
+        while True:
+            self.wake.clear()
+            if taken := await self._database.read(store.oldest_in_outbox, _BATCH):
+                await self._send(list(taken.values()))
+                await self._database.write(store.drop_from_outbox, taken)
+            await self._rest_after(len(taken))
+
+    async def _send(self, records: list[Record]) -> None:
+        for (topic, _key, body), cause in (await self._producer.send(records)).items():
+            metrics.DEAD_LETTERS.labels("outbox").inc()
+            letter = {"consumer": "outbox", "topic": topic, "at": clock.now(), "cause": cause, "body": body}
+            await self._database.write(insert_rows, dead_letters, [letter])
+
+    async def _rest_after(self, sent: int) -> None:
+        if sent < _BATCH:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_LOOK_ANYWAY_EVERY):
+                    await self.wake.wait()

@@ -1,0 +1,84 @@
+"""Signals between processes, by PostgreSQL's LISTEN and NOTIFY."""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+
+import orjson
+import structlog
+from sqlalchemy import URL
+
+from pricewire.core.errors import Unavailable
+from pricewire.core.messages.base import new_id
+from pricewire.runtime.tasks import run_together
+from pricewire.storage.postgres import Session, open_session
+
+log = structlog.get_logger()
+_LARGEST_PAYLOAD = 7900  # PostgreSQL takes 8000 bytes
+_MOST_UNSENT = 10_000
+_RECONNECT_AFTER = 0.25
+_SEND = "SELECT pg_notify('pricewire', payload) FROM json_array_elements_text(%s::json) AS payload"
+
+
+class Notifier:
+    def __init__(self, url: URL, hear: Callable[[str, object], None]) -> None:
+        self._url = url
+        self._hear = hear
+        self._name = new_id()
+        self._unsent: deque[str] = deque(maxlen=_MOST_UNSENT)
+        self._wake = asyncio.Event()
+        self.listening = asyncio.Event()
+
+    def tell(self, signal: str, payload: object) -> None:
+        self._unsent.extend(self._packed(signal, payload))
+        self._wake.set()
+
+    async def run(self) -> None:
+        while True:
+            with suppress(Unavailable):
+                async with open_session(self._url) as ear, open_session(self._url, synchronous_commit="off") as mouth:
+                    await run_together(self._listen(ear), self._speak(mouth))
+            await asyncio.sleep(_RECONNECT_AFTER)
+
+    async def last_words(self) -> None:
+        """A command that ends right after its write must still wake the others."""
+        if self._unsent:
+            with suppress(Unavailable):
+                async with open_session(self._url) as session:
+                    await self._send_unsent(session)
+
+    async def _listen(self, session: Session) -> None:
+        await session.execute("LISTEN pricewire")
+        self.listening.set()
+        async for notification in session.notifies():
+            try:
+                sender, signal, payload = orjson.loads(notification.payload)
+                if sender != self._name:
+                    self._hear(signal, payload)
+            except Exception:
+                log.exception("a signal could not be handled")
+
+    async def _speak(self, session: Session) -> None:
+        while True:
+            self._wake.clear()
+            await self._send_unsent(session)
+            await self._wake.wait()
+
+    async def _send_unsent(self, session: Session) -> None:
+        if sending := list(self._unsent):
+            self._unsent.clear()
+            try:
+                await session.execute(_SEND, [orjson.dumps(sending).decode()])
+            except BaseException:
+                self._unsent.extendleft(reversed(sending))
+                raise
+
+    def _packed(self, signal: str, payload: object) -> Iterator[str]:
+        """A list that is too long goes in parts."""
+        packed = orjson.dumps([self._name, signal, payload])
+        if len(packed) <= _LARGEST_PAYLOAD:
+            yield packed.decode()
+        elif isinstance(payload, list) and len(payload) > 1:
+            yield from self._packed(signal, payload[: len(payload) // 2])
+            yield from self._packed(signal, payload[len(payload) // 2 :])

@@ -1,5 +1,0 @@
-"""The bus: one interface over the embedded log and Kafka."""
-
-from pricewire.core.bus.interface import Bus, ConsumerLag, Handler
-
-__all__ = ["Bus", "ConsumerLag", "Handler"]

@@ -1,0 +1,162 @@
+"""The watch list's query: one page of the offers that a person's choices select."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+from urllib.parse import urlencode
+
+from pydantic import BaseModel, Field
+from sqlalchemy import ColumnElement, Connection, Double, Select, and_, cast, func, or_, select, true
+
+from pricewire.core.clock import DAY
+from pricewire.core.offers import OfferReading
+from pricewire.core.reading import Availability, Status
+from pricewire.dashboard.charts import Sparkline, sparkline
+from pricewire.observers.comparison.price_stats import load_points
+from pricewire.observers.comparison.search import matching_ids
+from pricewire.storage.offers import load_readings
+from pricewire.storage.sql import AMONG, select_among
+from pricewire.storage.tables.ingest import readings
+from pricewire.storage.tables.products import product_offers
+from pricewire.storage.tables.scheduler import IS_TRACKED, offer_tags, offers
+
+PAGE_SIZE = 50
+_SPARKLINE_SPAN = 30 * DAY
+_MOST_TAGS = 200
+_DEEP = 10_000
+
+# As floats only to order and select by; no amount that is shown comes from these.
+_PRICE, _BEFORE = cast(readings.c.price, Double), cast(readings.c.previous_price, Double)
+# Browsing a shop brings in pages that turn out to be no products, and nobody asked for those.
+_LISTED = offers.c.status.is_distinct_from(Status.NOT_PRODUCT.value) | IS_TRACKED
+_SHOWN: dict[str, ColumnElement[bool]] = {
+    "all": true(),
+    "watched": IS_TRACKED,
+    "drops": _PRICE < _BEFORE,
+    "sold_out": readings.c.availability.in_([state.value for state in Availability if state.sold_out]),
+    "problems": offers.c.failures > 0,
+}
+_ORDERS: dict[str, ColumnElement[Any]] = {
+    "added": offers.c.id.desc(),
+    "name": func.lower(func.coalesce(offers.c.name, readings.c.title)).asc().nulls_last(),
+    "cheapest": _PRICE.asc().nulls_last(),
+    "dearest": _PRICE.desc().nulls_last(),
+    "drop": (_PRICE / func.nullif(_BEFORE, 0, type_=Double)).asc().nulls_last(),
+    "changed": readings.c.changed_at.desc().nulls_last(),
+    "oldest": readings.c.priced_at.asc().nulls_last(),
+}
+_sibling = product_offers.alias()
+_PICTURED_SIBLINGS = (
+    select(product_offers.c.offer_id, func.min(_sibling.c.offer_id).label("other_id"))
+    .join(_sibling, _sibling.c.product_id == product_offers.c.product_id)
+    .join(readings, readings.c.offer_id == _sibling.c.offer_id)
+    .where(product_offers.c.offer_id.in_(AMONG), readings.c.image.is_not(None))
+    .group_by(product_offers.c.offer_id)
+)
+
+
+class Choices(BaseModel):
+    q: str = Field("", max_length=500)
+    tag: str = Field("", max_length=500)
+    shop: str = Field("", max_length=500)
+    show: Literal["all", "watched", "drops", "sold_out", "problems"] = "all"
+    sort: Literal["added", "name", "cheapest", "dearest", "drop", "changed", "oldest"] = "added"
+    page: int = Field(1, ge=1, le=10**9)
+
+    def link(self, **changes: object) -> str:
+        """The list with other choices, from its first page unless `page` is one of them."""
+        chosen = self.model_copy(update={"page": 1} | changes).model_dump(exclude_defaults=True)
+        return f"/?{urlencode(chosen)}" if chosen else "/"
+
+
+@dataclass(frozen=True)
+class Entry:
+    offer: OfferReading
+    tags: list[str]
+    watched: bool
+    paused: bool
+    alerts: int
+    trend: Sparkline | None
+    pictured: OfferReading
+    """The offer itself or, if its page names no picture, another of its product."""
+
+
+@dataclass(frozen=True)
+class Listing:
+    entries: list[Entry]
+    total: int
+    page: int
+    pages: int
+    tags: list[str]
+    is_first_use: bool
+
+
+def list_offers(connection: Connection, choices: Choices, now: float, max_age: float) -> Listing:
+    conditions = _conditions(connection, choices)
+    joined = offers.outerjoin(readings, readings.c.offer_id == offers.c.id)
+    needs_readings = choices.q.strip() or choices.show in ("drops", "sold_out")
+    counting = select(func.count()).select_from(joined if needs_readings else offers).where(*conditions)
+    total = connection.execute(counting).scalar_one()
+    pages = max(1, -(-total // PAGE_SIZE))
+    page = min(choices.page, pages)
+    chosen = select(offers.c.id).select_from(joined).where(*conditions)
+    ids = list(connection.scalars(_one_page(chosen, choices.sort, (page - 1) * PAGE_SIZE))) if total else []
+    tags = connection.scalars(select(offer_tags.c.tag).distinct().order_by(offer_tags.c.tag).limit(_MOST_TAGS)).all()
+    is_first_use = not total and connection.scalar(select(offers.c.id).limit(1)) is None
+    return Listing(load_entries(connection, ids, now, max_age), total, page, pages, list(tags), is_first_use)
+
+
+def load_entries(connection: Connection, ids: list[int], now: float, max_age: float) -> list[Entry]:
+    found = load_readings(connection, ids, now - max_age)
+    points = load_points(connection, ids, now - _SPARKLINE_SPAN)
+    tagged = select_among(connection, select(offer_tags).where(offer_tags.c.offer_id.in_(AMONG)), ids)
+    marks = select(offers.c.id, IS_TRACKED.label("watched"), offers.c.paused, offers.c.alerts)
+    rows = {row.id: row for row in select_among(connection, marks.where(offers.c.id.in_(AMONG)), ids)}
+    stand_ins = _picture_stand_ins(connection, [offer.offer_id for offer in found.values() if not offer.image])
+    return [
+        Entry(
+            found[one],
+            sorted(row.tag for row in tagged if row.offer_id == one),
+            rows[one].watched,
+            rows[one].paused,
+            rows[one].alerts,
+            sparkline(found[one], points[one], now - _SPARKLINE_SPAN, now),
+            stand_ins.get(one, found[one]),
+        )
+        for one in ids
+        if one in found and one in rows
+    ]
+
+
+def _one_page(ids: Select[int], sort: str, skipped: int) -> Select[int]:
+    order = _ORDERS[sort], offers.c.id
+    if skipped < _DEEP or sort == "added":
+        return ids.order_by(*order).offset(skipped).limit(PAGE_SIZE)
+    # SQLite sorts everything faster than it keeps so many of the best rows so far.
+    ranked = ids.add_columns(func.row_number().over(order_by=order).label("place")).subquery()
+    return select(ranked.c.id).where(ranked.c.place.between(skipped + 1, skipped + PAGE_SIZE)).order_by(ranked.c.place)
+
+
+def _picture_stand_ins(connection: Connection, ids: list[int]) -> dict[int, OfferReading]:
+    chosen = {row.offer_id: row.other_id for row in select_among(connection, _PICTURED_SIBLINGS, ids)}
+    found = load_readings(connection, set(chosen.values()), 0)
+    return {one: found[other] for one, other in chosen.items() if other in found}
+
+
+def _conditions(connection: Connection, choices: Choices) -> list[ColumnElement[bool]]:
+    conditions = [_SHOWN[choices.show], _LISTED]
+    if choices.tag:
+        conditions.append(offers.c.id.in_(select(offer_tags.c.offer_id).where(offer_tags.c.tag == choices.tag)))
+    if choices.shop:
+        conditions.append(offers.c.shop == choices.shop)
+    if words := choices.q.split():
+        # The index knows accents and every script's case; the scan finds parts of words, names and URLs.
+        texts = (readings.c.title, offers.c.name, offers.c.url)
+        spelt = and_(*(_any_contains(connection, texts, word) for word in words[:10]))
+        conditions.append(spelt | offers.c.id.in_(matching_ids(connection, choices.q)))
+    return conditions
+
+
+def _any_contains(connection: Connection, texts: tuple[ColumnElement[str], ...], word: str) -> ColumnElement[bool]:
+    # SQLite's LIKE ignores case as it is, at half the cost of lowering each text first.
+    contains = ColumnElement.contains if connection.dialect.name == "sqlite" else ColumnElement.icontains
+    return or_(*(contains(text, word, autoescape=True) for text in texts))

@@ -1,0 +1,111 @@
+"""How the system is doing, with the operator's most used verbs."""
+
+from typing import Annotated, Any, Literal
+
+from fastapi import Form, Request, Response
+from sqlalchemy import Connection
+
+from pricewire.bus.dead_letters import ask_retry, list_dead_letters
+from pricewire.core import clock
+from pricewire.core.control import Directive
+from pricewire.core.urls import shop_name
+from pricewire.crawler import reports
+from pricewire.crawler.plan import Plan
+from pricewire.dashboard.pages.watch_list import pasted_url
+from pricewire.dashboard.rendering import done, page
+from pricewire.dashboard.routing import Id, Switch, Text, page_router
+from pricewire.scheduler.leases.fetchers import direct_fetcher, list_fetchers
+from pricewire.scheduler.offers.edits import refresh_offers
+from pricewire.scheduler.queue import inspection
+from pricewire.scheduler.shops.edits import ShopEdit, ShopInfo, edit_shop, list_shops
+from pricewire.scheduler.shops.recipes import list_recipes
+from pricewire.server.access import ADMIN, NodeDep
+from pricewire.server.node import Node
+from pricewire.server.routes import crawls
+from pricewire.server.routes.operations import get_status, retry_failures
+from pricewire.storage.offers import load_readings
+
+router = page_router()
+_PAGE = "/operations"
+_SHORT_LIST = 8
+_LONG_LIST = 50
+_TOP_PAGES = 25
+RowId = Annotated[int | None, Form(ge=0, lt=2**63)]
+
+
+@router.get("/operations")
+async def operations(request: Request, node: NodeDep) -> Response:
+    totals, consumers = await get_status(node, ADMIN), await node.bus.lags()
+    return page(request, "operations.html", totals=totals, consumers=consumers, **await node.database.read(_read, node))
+
+
+@router.post("/operations/retry")
+async def retry(request: Request, node: NodeDep, offer_id: RowId = None) -> Response:
+    if offer_id is None:
+        queued = (await retry_failures(node)).queued
+    else:
+        queued = await node.database.write(refresh_offers, node.scheduler.store, [offer_id])
+    return done(request, _PAGE, f"Queued {queued} {'check' if queued == 1 else 'checks'}.")
+
+
+@router.post("/operations/dead-letters")
+async def retry_dead_letter(request: Request, node: NodeDep, letter_id: RowId = None) -> Response:
+    await node.database.write(ask_retry, node.bus, letter_id)
+    return done(request, _PAGE, "Handed to its consumer again.")
+
+
+@router.post("/operations/shops")
+async def pause_shop(request: Request, node: NodeDep, shop: Text, paused: Switch) -> Response:
+    await node.database.write(edit_shop, node.bus, shop_name(shop), ShopEdit(paused=paused))
+    return done(request, _PAGE, "The shop is paused." if paused else "The shop is asked again.")
+
+
+@router.post("/operations/fetchers")
+async def direct(request: Request, node: NodeDep, name: Text, directive: Annotated[Directive, Form()]) -> Response:
+    await node.database.write(direct_fetcher, name, directive)
+    return done(request, _PAGE, "The fetcher hears of it with its next heartbeat.")
+
+
+@router.post("/crawls")
+async def start_crawl(
+    request: Request, node: NodeDep, seed: Text = "", max_pages: Annotated[int, Form()] = 200
+) -> Response:
+    crawl = await crawls.start_crawl(node, Plan(seeds=(pasted_url(seed),), max_pages=max_pages))
+    return done(request, f"/crawls/{crawl.id}")
+
+
+@router.get("/crawls/{crawl_id}")
+async def crawl(request: Request, node: NodeDep, crawl_id: Id) -> Response:
+    report = await node.database.read(reports.describe_crawl, crawl_id)
+    top = await node.database.read(reports.top_pages, crawl_id, _TOP_PAGES)
+    return page(request, "crawl.html", crawl=report, top=top)
+
+
+@router.post("/crawls/{crawl_id}/{action}")
+async def steer(request: Request, node: NodeDep, crawl_id: Id, action: Literal["pause", "resume", "stop"]) -> Response:
+    await crawls.steer_crawl(node, crawl_id, action)
+    return done(request, f"/crawls/{crawl_id}")
+
+
+def _read(connection: Connection, node: Node) -> dict[str, Any]:
+    store = node.scheduler.store
+    lists = {
+        "queue": inspection.next_in_queue(connection, store, _SHORT_LIST),
+        "hottest": inspection.hottest(connection, store, _SHORT_LIST),
+        "failures": inspection.failing(connection, store, _LONG_LIST),
+    }
+    # By name, so that rows do not change places under the pointer as their queues do.
+    shops = sorted(list_shops(connection, node.settings, _LONG_LIST), key=lambda shop: shop.name)
+    return lists | {
+        "offers": load_readings(connection, {one.offer_id for listed in lists.values() for one in listed}, 0),
+        "shops": [(shop, _rungs(connection, shop)) for shop in shops],
+        "fetchers": list_fetchers(connection, clock.now() - node.settings.lease_seconds),
+        "dead_letters": list_dead_letters(connection, _SHORT_LIST),
+        "crawls": reports.list_crawls(connection, _SHORT_LIST),
+    }
+
+
+def _rungs(connection: Connection, shop: ShopInfo) -> list[str]:
+    """How its pages are read: as its recipes say, and without any, as most have been."""
+    learned = sorted({recipe.rung.value for recipe in list_recipes(connection, shop.name, _LONG_LIST)})
+    return learned or sorted(shop.fetches_by_via, key=shop.fetches_by_via.__getitem__)[-1:]

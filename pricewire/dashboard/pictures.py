@@ -1,0 +1,124 @@
+"""Fetching shops' pictures for the pages, so that the viewer's browser never contacts a shop.
+
+Each is fetched once, under a lease: through the address guard, its host's robots.txt and its host's pace.
+"""
+
+import asyncio
+import time
+from contextlib import suppress
+
+import structlog
+from ada_url import URL
+
+from pricewire.bus.topics import Signal
+from pricewire.core.clock import HOUR, MINUTE
+from pricewire.core.errors import BadInput, PricewireError
+from pricewire.core.offers import OfferReading
+from pricewire.core.urls import canonical_url, shop_of
+from pricewire.dashboard.picture_files import LARGEST_PICTURE, PictureFiles, fingerprint, media_type
+from pricewire.fetcher.failures import FetchFailed
+from pricewire.server.node import Node
+
+log = structlog.get_logger()
+PICTURED: Signal[list[int]] = Signal("pictured")
+"""The offers whose picture has arrived."""
+_MOST_HOSTS = 16
+_MOST_WAITING = 100
+_MOST_FAILURES_KEPT = 10_000
+_ACCEPT = {"Accept": "image/avif,image/webp,image/png,image/jpeg,image/*;q=0.8"}
+
+
+class Pictures:
+    def __init__(self, node: Node) -> None:
+        self._node = node
+        self.files = PictureFiles(node.settings.home / "pictures")
+        self._waiting: dict[str, dict[str, int]] = {}
+        """For each host, the URLs to fetch, each with an offer that shows it."""
+        self._workers: set[asyncio.Task[None]] = set()
+        self._retry_at: dict[str, float] = {}
+
+    def address(self, offer: OfferReading) -> str | None:
+        """Where the offer's picture is served. If it is not here yet, it is sent for, and announced when it is."""
+        if not offer.image:
+            return None
+        if self.files.has(offer.image):
+            return f"/offers/{offer.offer_id}/picture?v={fingerprint(offer.image)[:8]}"
+        with suppress(BadInput):
+            self._want(shop_of(canonical_url(offer.image)), offer.image, offer.offer_id)
+        return None
+
+    def _want(self, host: str, url: str, offer_id: int) -> None:
+        if self._retry_at.get(url, 0) > time.monotonic():
+            return
+        if host not in self._waiting and len(self._waiting) < _MOST_HOSTS:
+            self._waiting[host] = {}
+            worker = asyncio.create_task(self._work_until_stopping(host))
+            self._workers.add(worker)
+            worker.add_done_callback(self._workers.discard)
+        if host in self._waiting and len(self._waiting[host]) < _MOST_WAITING:
+            self._waiting[host][url] = offer_id
+
+    async def _work_until_stopping(self, host: str) -> None:
+        work = asyncio.create_task(self._work(host))
+        stopping = asyncio.create_task(self._node.stopping.wait())
+        try:
+            await asyncio.wait([work, stopping], return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            work.cancel()
+            stopping.cancel()
+
+    async def _work(self, host: str) -> None:
+        waiting = self._waiting[host]
+        try:
+            while waiting:
+                url, began = next(iter(waiting)), time.monotonic()
+                if await self._fetch_and_keep(url):
+                    self._node.bus.signal(PICTURED, [waiting[url]])
+                del waiting[url]
+                if waiting:  # prices come first: leave them at least as much of the shop's pace as we took
+                    await asyncio.sleep(2 * max(time.monotonic() - began, self._node.settings.shop_delay))
+        finally:
+            del self._waiting[host]
+
+    async def _fetch_and_keep(self, url: str) -> bool:
+        try:
+            body = await asyncio.wait_for(_fetch(self._node, url), 5 * MINUTE)
+            if await asyncio.to_thread(media_type, body):
+                await asyncio.to_thread(self.files.store, url, body)
+                return True
+            cause, wait = "it is no plain picture", HOUR
+        except FetchFailed as failed:
+            cause, wait = failed.detail, max(failed.retry_after or 0, HOUR)
+        except (PricewireError, OSError) as error:  # the shop is on hold, or the fault is ours
+            cause, wait = str(error), MINUTE
+        log.debug("a picture is left out", url=url, cause=cause)
+        if len(self._retry_at) >= _MOST_FAILURES_KEPT:
+            self._retry_at.clear()
+        self._retry_at[url] = time.monotonic() + wait
+        return False
+
+
+async def _fetch(node: Node, url: str) -> bytes:
+    # Late, since a process that plays no fetcher has had no use for these so far.
+    from pricewire.fetcher.browser.assets import AssetCache
+    from pricewire.fetcher.browser.pool import BrowserPool
+    from pricewire.fetcher.context import Equipment, Visit
+    from pricewire.fetcher.http.client import HttpClient
+    from pricewire.fetcher.workers import ExtractionPool
+
+    control, target = node.scheduler.control, URL(url)
+    target.username = target.password = ""
+    no_browser = BrowserPool(node.settings.model_copy(update={"browser_pages": 0}), node.guard)
+    lease = await control.borrow(canonical_url(url))
+    http = HttpClient(node.settings, node.guard)
+    visit = Visit(
+        lease, Equipment(node.settings, control, http, no_browser, ExtractionPool(), AssetCache(0)), time.monotonic()
+    )
+    try:
+        response = await visit.get(target.href, limit=LARGEST_PICTURE, headers=_ACCEPT)
+        response.require_success()
+        return response.body
+    finally:
+        await http.close()
+        await visit.reported()
+        await control.release([lease.token])

@@ -1,0 +1,1 @@
+"""What a running process needs: its data folder, logs, metrics, tasks and worker processes."""

@@ -1,0 +1,97 @@
+"""Small asyncio tools: batching under load, periodic jobs, and tasks that end with their block."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Mapping, Sequence
+from contextlib import asynccontextmanager
+from typing import Any, Generic, TypeVar
+
+import structlog
+
+from pricewire.core.errors import Unavailable
+
+log = structlog.get_logger()
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
+Job = Callable[[], Awaitable[object]]
+
+
+class Batcher(Generic[Item, Answer]):
+    """Handles an item at once when idle, and together with all that arrived meanwhile when busy."""
+
+    def __init__(self, handle: Callable[[list[Item]], Awaitable[Sequence[Answer]]], largest: int = 500) -> None:
+        self._handle = handle
+        self._largest = largest
+        self._waiting: list[tuple[Item, asyncio.Future[Answer]]] = []
+        self._draining: asyncio.Task[None] | None = None
+
+    async def submit(self, item: Item) -> Answer:
+        answer: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
+        self._waiting.append((item, answer))
+        if self._draining is None or self._draining.done():
+            self._draining = asyncio.create_task(self._drain())
+        return await answer
+
+    async def _drain(self) -> None:
+        while self._waiting:
+            batch, self._waiting = self._waiting[: self._largest], self._waiting[self._largest :]
+            try:
+                answers = await self._handle([item for item, _ in batch])
+            except Exception as error:
+                for _, future in batch:
+                    settle_future(future, None, error)
+            else:
+                for (_, future), answer in zip(batch, answers, strict=True):
+                    settle_future(future, answer)
+
+
+def settle_future(future: asyncio.Future[Any], value: object, error: BaseException | None = None) -> None:
+    """Give a future its outcome, unless its caller has stopped waiting."""
+    if future.done():
+        return
+    if error is None:
+        future.set_result(value)
+    else:
+        future.set_exception(error)
+
+
+async def run_together(*work: Coroutine[Any, Any, object]) -> None:
+    """Run until all end or one fails, and raise that one failure rather than a group."""
+    try:
+        async with asyncio.TaskGroup() as group:
+            for coroutine in work:
+                group.create_task(coroutine)
+    except ExceptionGroup as failures:
+        raise failures.exceptions[0] from failures.exceptions[0].__cause__
+
+
+@asynccontextmanager
+async def running(*work: Coroutine[Any, Any, object]) -> AsyncIterator[None]:
+    """Run `work` beside a block. Leaving the block stops it, and its failure interrupts the block."""
+    try:
+        async with asyncio.TaskGroup() as group:
+            tasks = [group.create_task(coroutine) for coroutine in work]
+            yield
+            for task in tasks:
+                task.cancel()
+    except BaseExceptionGroup as failures:
+        raise failures.exceptions[0] from failures.exceptions[0].__cause__
+
+
+async def run_periodically(jobs: Mapping[Job, float]) -> None:
+    """Run each job every so many seconds, never twice at once, until cancelled."""
+    from pricewire.runtime.periodic import Every, SteadyScheduler
+
+    scheduler = SteadyScheduler()
+    for job, seconds in jobs.items():
+        scheduler.add_job(_run_job, Every(seconds), [job], name=job.__qualname__)
+    await scheduler.run()
+
+
+async def _run_job(job: Job) -> None:
+    try:
+        await job()
+    except Unavailable as error:
+        log.warning("periodic job skipped", job=job.__qualname__, cause=str(error))
+    except asyncio.CancelledError:
+        # APScheduler would log a job that is stopped with the process as a failure.
+        return

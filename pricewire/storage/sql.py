@@ -1,0 +1,69 @@
+"""Reading and writing many rows at once, alike on SQLite and PostgreSQL. Rows of one call have the same keys."""
+
+from collections.abc import Collection, Iterator
+from functools import lru_cache
+from typing import Any, TypeVar
+
+from sqlalchemy import ARRAY, BinaryExpression, Connection, Executable, Row, Table, any_, bindparam
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.sql import operators, visitors
+
+from pricewire.storage.bulk import Change, Rows, write_rows
+
+Item = TypeVar("Item")
+# Both databases limit the parameters of a statement.
+_LARGEST_LIST = 5000
+_LONGEST_PLAIN_LIST = 40
+
+
+def chunks(items: Collection[Item], size: int = _LARGEST_LIST) -> Iterator[list[Item]]:
+    listed = list(items)
+    for start in range(0, len(listed), size):
+        yield listed[start : start + size]
+
+
+def select_among(connection: Connection, query: Executable, values: Collection[Any]) -> list[Row[*tuple[Any, ...]]]:
+    """Run a query that has `column.in_(AMONG)` in it, for any number of values."""
+    if len(values) > _LONGEST_PLAIN_LIST and connection.dialect.name == "postgresql":
+        query = _with_array(query)
+    return [row for chunk in chunks(values) for row in connection.execute(query, {"among": chunk}).all()]
+
+
+AMONG: Any = bindparam("among", expanding=True)
+
+
+def insert_rows(connection: Connection, table: Table, rows: Rows) -> None:
+    write_rows(connection, Change.INSERT, table, rows)
+
+
+def insert_missing(connection: Connection, table: Table, rows: Rows) -> None:
+    """Insert the rows whose keys are new, and leave the others as they are."""
+    write_rows(connection, Change.INSERT_MISSING, table, rows)
+
+
+def upsert_rows(connection: Connection, table: Table, rows: Rows) -> None:
+    """Insert the rows, or where the primary key exists, set the given columns."""
+    write_rows(connection, Change.UPSERT, table, rows)
+
+
+def update_rows(connection: Connection, table: Table, rows: Rows) -> None:
+    """Set the given columns in the rows that have the given primary keys."""
+    write_rows(connection, Change.UPDATE, table, rows)
+
+
+def dialect_insert(dialect: str, table: Table) -> postgresql.Insert | sqlite.Insert:
+    """An INSERT that can say what to do on a conflict."""
+    return postgresql.insert(table) if dialect == "postgresql" else sqlite.insert(table)
+
+
+@lru_cache(maxsize=256)
+def _with_array(query: Any) -> Any:
+    """The query with `= ANY(array)` for `IN (list)`: psycopg parses a statement of many parameters anew each time."""
+
+    def replace(element: Any, **_: Any) -> Any:
+        if isinstance(element, BinaryExpression) and getattr(element.right, "key", None) == AMONG.key:
+            found = element.left == any_(bindparam(AMONG.key, type_=ARRAY(element.left.type)))
+            return found if element.operator is operators.in_op else ~found
+        return None
+
+    return visitors.replacement_traverse(query, {}, replace)

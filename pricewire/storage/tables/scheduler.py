@@ -1,0 +1,148 @@
+"""What the scheduler writes: offers and their place in the queue, shops, crawl tasks and fetchers."""
+
+from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, LargeBinary, Table, Text, false
+
+from pricewire.storage.tables.base import Id, Json, Money, Time, metadata, partial_index
+
+offers = Table(
+    "offers",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("url", Text, nullable=False, unique=True),
+    Column("shop", Text, nullable=False),
+    Column("created_at", Time, nullable=False),
+    # What people said about it
+    Column("tracked", Boolean, nullable=False, server_default=false()),
+    Column("paused", Boolean, nullable=False, server_default=false()),
+    Column("pinned_interval", Double),
+    Column("name", Text),
+    Column("own_sku", Text),
+    Column("own_price", Money),
+    Column("own_currency", Text),
+    Column("rule", Json),
+    # Demand
+    Column("views", Double, nullable=False, server_default="0"),
+    Column("viewed_at", Time, nullable=False, server_default="0"),
+    Column("alerts", Integer, nullable=False, server_default="0"),
+    Column("alert_threshold", Money),
+    # What checks have shown
+    Column("sequence", BigInteger, nullable=False, server_default="0"),
+    Column("checked_at", Time),
+    Column("status", Text),
+    Column("seen_at", Time),
+    Column("seen_price", Money),
+    Column("seen_availability", Text),
+    Column("changes", Double, nullable=False, server_default="0"),
+    Column("watched", Double, nullable=False, server_default="0"),
+    Column("failures", Integer, nullable=False, server_default="0"),
+    Column("lost_leases", Integer, nullable=False, server_default="0"),
+    Column("memo", Json),
+    # Its next check
+    Column("lane", Integer),
+    Column("due_at", Time),
+    Column("appetite", Double, nullable=False, server_default="0"),
+    Column("asked_at", Time),
+    Column("fresh_after", Time),
+    Column("attempt", Integer, nullable=False, server_default="0"),
+    Column("render", Boolean, nullable=False, server_default=false()),
+    Column("trace", Text),
+    partial_index("ix_offers_queue", "due_at IS NOT NULL", "lane", "shop", "due_at"),
+    partial_index("ix_offers_failing", "failures > 0", "shop"),
+    partial_index("ix_offers_pinned", "pinned_interval IS NOT NULL", "shop"),
+    partial_index("ix_offers_own_sku", "own_sku IS NOT NULL", "own_sku"),
+    sqlite_autoincrement=True,
+)
+IS_TRACKED = offers.c.tracked | (offers.c.alerts > 0) | offers.c.pinned_interval.is_not(None)
+
+# The URLs that an offer had before it moved.
+aliases = Table(
+    "aliases",
+    metadata,
+    Column("url", Text, primary_key=True),
+    Column("offer_id", BigInteger, nullable=False, index=True),
+)
+
+# The ids of offers that turned out to be another.
+merges = Table(
+    "merges",
+    metadata,
+    Column("merged_id", Id, primary_key=True, autoincrement=False),
+    Column("offer_id", BigInteger, nullable=False),
+)
+
+offer_tags = Table(
+    "offer_tags",
+    metadata,
+    Column("offer_id", BigInteger, primary_key=True),
+    Column("tag", Text, primary_key=True),
+    Index(None, "tag", "offer_id"),
+)
+
+shops = Table(
+    "shops",
+    metadata,
+    Column("name", Text, primary_key=True),
+    # The operator's settings
+    Column("delay", Double),
+    Column("concurrency", Integer),
+    Column("paused", Boolean, nullable=False, server_default=false()),
+    Column("ignore_robots", Boolean, nullable=False, server_default=false()),
+    Column("rule", Json),
+    # What was learned
+    Column("robots", Json),
+    Column("changes", Double, nullable=False, server_default="0"),
+    Column("watched", Double, nullable=False, server_default="0"),
+    Column("pace", Json),
+    Column("fetches_by_via", Json),
+)
+
+crawl_tasks = Table(
+    "crawl_tasks",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("crawl_id", BigInteger, nullable=False),
+    Column("url", Text, nullable=False),
+    Column("shop", Text, nullable=False),
+    Column("order", Json, nullable=False),
+    Column("due_at", Time, nullable=False),
+    Column("attempt", Integer, nullable=False, server_default="0"),
+    Column("lost_leases", Integer, nullable=False, server_default="0"),
+    Index("uq_crawl_tasks_page", "crawl_id", "url", unique=True),
+    Index(None, "shop", "due_at"),
+    sqlite_autoincrement=True,
+)
+
+fetchers = Table(
+    "fetchers",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("started_at", Time, nullable=False),
+    Column("seen_at", Time, nullable=False),
+    Column("directive", Text, nullable=False, server_default="run"),
+    Column("capacity", Integer, nullable=False),
+    Column("has_browser", Boolean, nullable=False),
+    Column("leased", Integer, nullable=False),
+    Column("finished", BigInteger, nullable=False),
+)
+
+# One row, which `/healthz` writes to see whether it can.
+health_probe = Table(
+    "health_probe",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("filler", LargeBinary, nullable=False),
+)
+
+# One row: who leads, and what the next leader takes over.
+leadership = Table(
+    "leadership",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("epoch", BigInteger, nullable=False),
+    Column("address", Text),
+    Column("least_gain", Double),
+    # What a scheduler's clock last said, and the epoch that began when it last went back
+    Column("clock_reading", Json),
+    Column("clock_epoch", BigInteger, nullable=False, server_default="0"),
+    Column("replanned_epoch", BigInteger, nullable=False, server_default="0"),
+)

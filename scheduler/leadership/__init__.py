@@ -1,0 +1,1 @@
+"""Electing the one scheduler that hands out leases, and routing calls to it."""

@@ -1,0 +1,1 @@
+"""Handing due work to fetchers, and keeping track of it until its result arrives."""

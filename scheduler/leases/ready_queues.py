@@ -1,0 +1,117 @@
+"""Which shops may be asked now, and for which lane. A shop that is not ready costs nothing until it is."""
+
+import asyncio
+import itertools
+import math
+import time
+from typing import NamedTuple
+
+from pricewire.core import clock
+from pricewire.core.settings import Settings
+from pricewire.runtime.token_bucket import TokenBucket
+from pricewire.scheduler.queue.plan import Lane
+from pricewire.scheduler.shops.pace import Pace
+from pricewire.scheduler.shops.state import Shop, Turns
+
+_LANES = tuple(Lane)
+
+
+class Pick(NamedTuple):
+    shop: Shop
+    lane: Lane
+    most: int
+
+
+class Board:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self.shops: dict[str, Shop] = {}
+        self.work_is_ready = asyncio.Event()
+        # Dicts as ordered sets: a shop that is served goes to the back.
+        self._ready: list[dict[Shop, None]] = [{} for _ in Lane]
+        self._turns = Turns()
+        rate = settings.recheck_budget / clock.HOUR
+        # It starts empty and holds little, so that neither a restart nor a lull ends in a burst.
+        self._budget = TokenBucket(rate, size=max(1.0, 10 * rate), tokens=0.0, filled_at=time.monotonic())
+
+    def shop(self, name: str) -> Shop:
+        if (shop := self.shops.get(name)) is None:
+            shop = self.shops[name] = Shop(name, Pace(self._settings.shop_delay, self._settings.shop_concurrency))
+        return shop
+
+    def note_due(self, shop: Shop, lane: int, due_at: float) -> None:
+        if due_at < shop.due[lane]:
+            shop.due[lane] = due_at
+            self.review(shop)
+
+    def review(self, shop: Shop) -> None:
+        """Put a shop in its place, after anything about it has changed."""
+        now = clock.now()
+        # Work that has begun goes before new work.
+        while shop.permit_waiters and shop.pace.ready_at() <= time.monotonic():
+            shop.permit_waiters.popleft()()
+        look_again_in = shop.pace.ready_at() - time.monotonic() if shop.permit_waiters else math.inf
+        has_room = shop.room(now) > 0
+        for lane in _LANES:
+            ready_in = shop.ready_in(lane, now) if has_room else math.inf
+            if ready_in <= 0:
+                self._ready[lane][shop] = None
+                self.work_is_ready.set()
+            else:
+                self._ready[lane].pop(shop, None)
+                look_again_in = min(look_again_in, ready_in)
+        if shop.timer:
+            shop.timer.cancel()
+            shop.timer = None
+        if look_again_in < math.inf:
+            shop.timer = asyncio.get_running_loop().call_later(max(0.001, look_again_in), self.review, shop)
+
+    def pick(self, most: int, fetchers: int, now: float) -> list[Pick]:
+        """Share out `most` leases. Report each pick as `served`."""
+        budget = self._budget.available(time.monotonic())
+        picks: dict[Shop, Pick] = {}
+        for lane in self._turns.order(self._ready_lanes(budget)):
+            courtesy = self._turns.is_owed(lane)
+            share = 1 if courtesy else math.ceil(most / len(self._ready[lane]))
+            for shop in itertools.islice((shop for shop in self._ready[lane] if shop not in picks), most):
+                if most == 0 or not (lanes := self._lanes_of(shop, budget)):
+                    continue
+                chosen = (
+                    lane if courtesy and lane in lanes and Lane.WAITING not in lanes else shop.turns.order(lanes)[0]
+                )
+                # No fetcher takes a whole shop while others stand idle.
+                count = min(share, most, shop.room(now), math.ceil(shop.pace.concurrency / fetchers))
+                if shop.turns.is_owed(chosen) and len(lanes) > 1:
+                    count = min(count, 1)
+                if chosen == Lane.BACKGROUND:
+                    count = min(count, budget)
+                    budget -= count
+                picks[shop] = Pick(shop, chosen, count)
+                most -= count
+                if courtesy:
+                    break
+        return list(picks.values())
+
+    def served(self, pick: Pick, count: int) -> None:
+        if count:
+            budget = math.floor(self._budget.tokens)
+            self._turns.served(pick.lane, count, self._ready_lanes(budget))
+            pick.shop.turns.served(pick.lane, count, self._lanes_of(pick.shop, budget))
+            self._budget.take(count if pick.lane == Lane.BACKGROUND else 0)
+        self._ready[pick.lane].pop(pick.shop, None)
+        self.review(pick.shop)
+
+    def seconds_to_budget(self) -> float:
+        """How long until background work that waits only for the budget may go."""
+        return self._budget.seconds_to_next() if self._ready[Lane.BACKGROUND] else math.inf
+
+    def close(self) -> None:
+        for shop in self.shops.values():
+            if shop.timer:
+                shop.timer.cancel()
+
+    def _ready_lanes(self, budget: int) -> list[Lane]:
+        return [lane for lane in _LANES if self._ready[lane] and (lane != Lane.BACKGROUND or budget > 0)]
+
+    def _lanes_of(self, shop: Shop, budget: int) -> list[Lane]:
+        return [lane for lane in self._ready_lanes(budget) if shop in self._ready[lane]]

@@ -1,0 +1,1 @@
+"""Changes to offers themselves: people's edits, moves to a new URL, and merges."""

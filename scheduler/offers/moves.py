@@ -1,0 +1,83 @@
+"""An offer's page has moved. It keeps its id, and with it its history; if the new URL is known, the two become one."""
+
+from sqlalchemy import Connection, delete, literal, select, update
+
+from pricewire.bus import Bus
+from pricewire.bus.topics import NOTICES
+from pricewire.core.messages.notices import OffersMerged
+from pricewire.core.rules import Rule
+from pricewire.core.urls import shop_of
+from pricewire.scheduler.queue.plan import Lane, OfferPlan
+from pricewire.scheduler.queue.store import PlanStore, add_shops
+from pricewire.storage.offers import find_offers
+from pricewire.storage.sql import insert_missing, insert_rows, upsert_rows
+from pricewire.storage.tables.scheduler import aliases, merges, offer_tags, offers, shops
+
+_SAID_BY_PEOPLE = ("name", "own_sku", "own_price", "own_currency", "rule")
+
+
+def move_offer(connection: Connection, bus: Bus, store: PlanStore, offer_id: int, url: str, now: float) -> None:
+    plan = store.load(connection, [offer_id])[offer_id]
+    if plan.url == url:
+        return
+    if shop_of(url) != plan.shop:
+        _drop_credentials(connection, plan.id)
+        plan.memo = None
+    is_read_differently = _has_other_rule(connection, plan, url)
+    other_id = find_offers(connection, [url]).get(url, plan.id)
+    if other_id != plan.id:
+        other = store.load(connection, [other_id])[other_id]
+        _merge(connection, plan, other, now)
+        if is_read_differently:
+            other.ask(Lane.ASKED, now, now, None)
+        bus.stage(connection, NOTICES, [OffersMerged(offer_id=other.id, merged_id=plan.id)])
+        store.save(connection, [other], now)
+        return
+    connection.execute(delete(aliases).where(aliases.c.url == url))  # it may be moving back
+    upsert_rows(connection, aliases, [{"url": plan.url, "offer_id": plan.id}])
+    plan.url, plan.shop = url, shop_of(url)
+    add_shops(connection, [plan.shop])
+    connection.execute(update(offers).where(offers.c.id == plan.id).values(url=plan.url, shop=plan.shop))
+    if is_read_differently:
+        plan.ask(Lane.ASKED, now, now, None)
+    store.save(connection, [plan], now)
+
+
+def _has_other_rule(connection: Connection, plan: OfferPlan, url: str) -> bool:
+    """Whether a rule applies at the new URL that the last reading, made at the old one, did not follow."""
+    of_offer = select(offers.c.id).where(offers.c.url == url, offers.c.rule.is_not(None))
+    of_shop = select(shops.c.name).where(
+        shops.c.name == shop_of(url), shops.c.name != plan.shop, shops.c.rule.is_not(None)
+    )
+    return bool(connection.scalar(select(of_offer.exists() | of_shop.exists())))
+
+
+def _drop_credentials(connection: Connection, offer_id: int) -> None:
+    """A rule's headers and cookies were meant for the shop that the offer is leaving."""
+    if stored := connection.scalar(select(offers.c.rule).where(offers.c.id == offer_id)):
+        kept = Rule.model_validate(stored).model_dump(mode="json", exclude={"headers", "cookies"}, exclude_unset=True)
+        connection.execute(update(offers).where(offers.c.id == offer_id).values(rule=kept or None))
+
+
+def _merge(connection: Connection, merged: OfferPlan, survivor: OfferPlan, now: float) -> None:
+    survivor.tracked |= merged.tracked
+    survivor.pinned_interval = survivor.pinned_interval or merged.pinned_interval
+    survivor.alerts += merged.alerts
+    survivor.count_view(merged.views_at(now), now)
+    if survivor.sequence < merged.sequence:
+        survivor.checked_at, survivor.status = merged.checked_at, merged.status
+
+    said = connection.execute(select(*offers.c[_SAID_BY_PEOPLE]).where(offers.c.id == merged.id)).one()
+    for name, value in said._asdict().items():
+        if value is not None:
+            unset = (offers.c.id == survivor.id) & offers.c[name].is_(None)
+            connection.execute(update(offers).where(unset).values({name: value}))
+    tags = select(literal(survivor.id).label("offer_id"), offer_tags.c.tag).where(offer_tags.c.offer_id == merged.id)
+    insert_missing(connection, offer_tags, [row._asdict() for row in connection.execute(tags)])
+    connection.execute(delete(offer_tags).where(offer_tags.c.offer_id == merged.id))
+
+    for table in (aliases, merges):
+        connection.execute(update(table).where(table.c.offer_id == merged.id).values(offer_id=survivor.id))
+    connection.execute(delete(offers).where(offers.c.id == merged.id))
+    upsert_rows(connection, aliases, [{"url": merged.url, "offer_id": survivor.id}])
+    insert_rows(connection, merges, [{"merged_id": merged.id, "offer_id": survivor.id}])

@@ -1,0 +1,94 @@
+"""Reading the head of a shop's queue. It is one index range, however long the queue is."""
+
+import math
+from collections.abc import Sequence
+from functools import partial
+from itertools import takewhile
+from typing import Any, NamedTuple
+
+from sqlalchemy import (
+    ARRAY,
+    JSON,
+    BigInteger,
+    Connection,
+    Integer,
+    Row,
+    Text,
+    all_,
+    bindparam,
+    column,
+    func,
+    select,
+    true,
+)
+
+from pricewire.scheduler.queue.plan import Lane
+from pricewire.storage.tables.ingest import readings
+from pricewire.storage.tables.scheduler import crawl_tasks, offers
+
+_BUSY: Any = bindparam("busy", expanding=True)
+_QUEUED = (
+    select(
+        *offers.c["id", "url", "due_at", "attempt", "fresh_after", "render", "trace", "rule", "memo"],
+        *readings.c["priced_at", "price", "currency", "availability", "title", "gtin", "sku"],
+    )
+    .outerjoin(readings, readings.c.offer_id == offers.c.id)
+    .where(offers.c.due_at.is_not(None))
+    .order_by(offers.c.due_at)
+)
+_OFFERS = _QUEUED.where(
+    offers.c.lane == bindparam("lane"), offers.c.shop == bindparam("shop"), offers.c.id.not_in(_BUSY)
+).limit(bindparam("most"))
+# On PostgreSQL a query costs a round trip, so one serves all the shops.
+_asked = (
+    func.json_to_recordset(bindparam("wanted", type_=JSON))
+    .table_valued(
+        column("shop", Text), column("lane", Integer), column("most", Integer), column("busy", ARRAY(BigInteger))
+    )
+    .render_derived(with_types=True)
+)
+_head = (
+    _QUEUED.where(offers.c.lane == _asked.c.lane, offers.c.shop == _asked.c.shop, offers.c.id != all_(_asked.c.busy))
+    .limit(_asked.c.most + 1)
+    .lateral()
+)
+_OF_MANY_SHOPS = select(_asked.c.shop, _head).select_from(_asked.join(_head, true())).order_by(_head.c.due_at)
+_PAGES = (
+    select(*crawl_tasks.c["id", "url", "due_at", "attempt", "order"])
+    .where(crawl_tasks.c.shop == bindparam("shop"), crawl_tasks.c.id.not_in(_BUSY))
+    .order_by(crawl_tasks.c.due_at, crawl_tasks.c.id)
+    .limit(bindparam("most"))
+)
+
+
+class Wanted(NamedTuple):
+    shop: str
+    lane: Lane
+    most: int
+    busy: list[int]
+
+
+class Head(NamedTuple):
+    due: Sequence[Row[*tuple[Any, ...]]]
+    next_due_at: float
+
+
+def read_heads(connection: Connection, wanted: Sequence[Wanted], now: float) -> list[Head]:
+    heads = []
+    together = [each for each in wanted if each.lane != Lane.CRAWL and connection.dialect.name == "postgresql"]
+    read: dict[str, list[Row[*tuple[Any, ...]]]] = {each.shop: [] for each in together}
+    if together:
+        for row in connection.execute(_OF_MANY_SHOPS, {"wanted": [each._asdict() for each in together]}):
+            read[row.shop].append(row)
+    for shop, lane, most, busy in wanted:
+        arguments = {"shop": shop, "lane": lane.value, "most": most + 1, "busy": busy}
+        query = _PAGES if lane == Lane.CRAWL else _OFFERS
+        rows = read[shop] if shop in read else connection.execute(query, arguments).all()
+        due = list(takewhile(partial(_is_due, lane, now), rows[:most]))
+        heads.append(Head(due, rows[len(due)].due_at if len(rows) > len(due) else math.inf))
+    return heads
+
+
+def _is_due(lane: Lane, now: float, row: Row[*tuple[Any, ...]]) -> bool:
+    # What an event asked for is due at once, even if the scheduler that took it has a clock that is ahead.
+    return bool(row.due_at <= now or (lane <= Lane.ASKED and not row.attempt))

@@ -1,0 +1,145 @@
+"""Looking into the queue: what is next, what is hot, what fails, and why an offer is where it is."""
+
+from collections.abc import Sequence
+
+from pydantic import AwareDatetime, Field
+from sqlalchemy import Connection, Select, func, select
+
+from pricewire.core import clock
+from pricewire.core.messages.base import Frozen
+from pricewire.core.reading import Status
+from pricewire.core.rules import Rule
+from pricewire.scheduler.queue import priority
+from pricewire.scheduler.queue.plan import Lane, OfferPlan
+from pricewire.scheduler.queue.store import PlanStore
+from pricewire.storage.sql import AMONG, select_among
+from pricewire.storage.tables.ingest import readings
+from pricewire.storage.tables.scheduler import crawl_tasks, offers
+
+_LANE_REASONS = {
+    Lane.WAITING: "a person is waiting for it",
+    Lane.ASKED: "it was asked for, and its last check is too old",
+    Lane.TRACKED: "it is tracked, so it is checked at least daily",
+    Lane.BACKGROUND: "by then its demand and change rate make a check worth its cost",
+}
+
+
+class Standing(Frozen):
+    """Why an offer is where it is."""
+
+    offer_id: int
+    url: str
+    reason: str
+    lane: str | None
+    next_check_at: AwareDatetime | None = Field(description="At the earliest: the shop's pace may make it later.")
+    views: float = Field(description="Decayed: a view counts half after about five days.")
+    alerts: int
+    demand_per_day: float
+    changes_per_day: float
+    age: float | None = Field(description="Seconds since its last check.")
+    gain: float | None = Field(description="The views that a check now would save from an outdated price.")
+    tracked: bool
+    paused: bool
+    pinned_interval: float | None
+    status: Status | None
+    detail: str | None
+    failures: int
+    set_aside: bool
+    rule: Rule | None
+
+
+def standings(connection: Connection, store: PlanStore, offer_ids: Sequence[int]) -> list[Standing]:
+    now = clock.now()
+    plans = store.load(connection, offer_ids)
+    more = select(offers.c.id, offers.c.rule, readings.c.detail).outerjoin(readings, readings.c.offer_id == offers.c.id)
+    rows = {row.id: row for row in select_among(connection, more.where(offers.c.id.in_(AMONG)), offer_ids)}
+    return [
+        _standing(plans[offer_id], rows[offer_id].rule, rows[offer_id].detail, now)
+        for offer_id in offer_ids
+        if offer_id in plans and offer_id in rows
+    ]
+
+
+def next_in_queue(connection: Connection, store: PlanStore, limit: int, shop: str | None = None) -> list[Standing]:
+    queued = select(offers.c.id).where(offers.c.due_at.is_not(None))
+    order = offers.c.due_at > clock.now(), offers.c.lane, offers.c.due_at
+    return _listed(connection, store, queued.order_by(*order), limit, shop)
+
+
+def hottest(connection: Connection, store: PlanStore, limit: int) -> list[Standing]:
+    # Decay is left out of the first cut, since not every SQLite has exp().
+    lately = offers.c.viewed_at > clock.now() - priority.VIEW_MEMORY
+    found = _listed(connection, store, select(offers.c.id).where(lately).order_by(offers.c.views.desc()), 3 * limit)
+    return sorted(found, key=lambda standing: -standing.views)[:limit]
+
+
+def failing(connection: Connection, store: PlanStore, limit: int, shop: str | None = None) -> list[Standing]:
+    return _listed(connection, store, _FAILING.order_by(offers.c.checked_at.desc()), limit, shop)
+
+
+def failing_ids(connection: Connection, shop: str | None = None) -> list[int]:
+    return list(connection.scalars(_FAILING.where(offers.c.shop == shop) if shop else _FAILING))
+
+
+def count_due(connection: Connection) -> dict[str, int]:
+    """The work that is due in each lane, lent or not."""
+    now = clock.now()
+    due = select(offers.c.lane, func.count()).where(offers.c.due_at <= now).group_by(offers.c.lane)
+    counts = {lane: count for lane, count in connection.execute(due)}  # noqa: C416
+    counts[Lane.CRAWL] = connection.execute(select(func.count()).where(crawl_tasks.c.due_at <= now)).scalar_one()
+    return {lane.name.lower(): counts.get(lane, 0) for lane in Lane}
+
+
+_FAILING = select(offers.c.id).where(offers.c.failures > 0)
+
+
+def _listed(
+    connection: Connection, store: PlanStore, ids: Select[int], limit: int, shop: str | None = None
+) -> list[Standing]:
+    ids = ids.where(offers.c.shop == shop) if shop else ids
+    return standings(connection, store, list(connection.scalars(ids.limit(limit))))
+
+
+def _standing(plan: OfferPlan, rule: object, detail: str | None, now: float) -> Standing:
+    age = None if plan.checked_at is None else max(0.0, now - plan.checked_at)
+    return Standing(
+        offer_id=plan.id,
+        url=plan.url,
+        reason=_reason(plan),
+        lane=None if plan.lane is None else Lane(plan.lane).name.lower(),
+        next_check_at=None if plan.due_at is None else clock.to_datetime(max(plan.due_at, now)),
+        views=plan.views_at(now),
+        alerts=plan.alerts,
+        demand_per_day=plan.demand(now) * clock.DAY,
+        changes_per_day=plan.change_rate * clock.DAY,
+        age=age,
+        gain=None if age is None else priority.gain(plan.demand(now), plan.change_rate, age),
+        tracked=plan.is_tracked,
+        paused=plan.paused,
+        pinned_interval=plan.pinned_interval,
+        status=Status(plan.status) if plan.status else None,
+        detail=detail,
+        failures=plan.failures,
+        set_aside=plan.set_aside,
+        rule=Rule.model_validate(rule).without_secrets() if rule else None,
+    )
+
+
+def _reason(plan: OfferPlan) -> str:
+    if plan.paused:
+        return "it is paused"
+    if plan.set_aside:
+        return "it is set aside, since fetchers kept falling silent on it; a refresh tries it again"
+    if plan.lane is None:
+        return "it is not tracked, and has too little demand for a recheck; the next view will check it"
+    if plan.attempt:
+        return f"try {plan.attempt} failed, and it waits to be tried again"
+    if plan.asked_at is None and plan.failures:
+        return f"its last check ended as {plan.status}, so it is tried again later"
+    if plan.asked_at is None and plan.pinned_interval is not None:
+        return "its interval is pinned"
+    return (
+        "it has never been checked"
+        if plan.lane == Lane.TRACKED and not plan.checked_at
+        else _LANE_REASONS[Lane(plan.lane)]
+    )

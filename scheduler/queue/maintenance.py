@@ -1,0 +1,64 @@
+"""The writes behind the leader's periodic jobs."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import Connection, func, select, update
+
+from pricewire.bus import Bus
+from pricewire.bus.topics import QUEUED, RESULTS
+from pricewire.core import clock
+from pricewire.core.messages.leases import Lease, Purpose
+from pricewire.core.reading import Reading, Status
+from pricewire.scheduler.queue import priority
+from pricewire.scheduler.queue.plan import MOST_LOST_LEASES, Lane
+from pricewire.storage.tables.scheduler import crawl_tasks, leadership, offers, shops
+
+_SET_ASIDE = f"set aside: {MOST_LOST_LEASES} fetchers in a row fell silent while reading this page"
+
+
+def count_lost(connection: Connection, bus: Bus, leases: Sequence[Lease]) -> None:
+    """Hold the loss of each lease against its page, and end the check of a page that keeps killing fetchers."""
+    for lease in leases:
+        table, row_id = (offers, lease.offer_id) if lease.purpose is Purpose.PRICE else (crawl_tasks, lease.task_id)
+        one_more = update(table).where(table.c.id == row_id).values(lost_leases=table.c.lost_leases + 1)
+        if (connection.scalar(one_more.returning(table.c.lost_leases)) or 0) >= MOST_LOST_LEASES:
+            connection.execute(update(table).where(table.c.id == row_id).values(due_at=clock.now() + clock.DAY))
+            at = clock.to_datetime(lease.lent_at)
+            reading = Reading(url=lease.url, status=Status.ERROR, detail=_SET_ASIDE, checked_at=at)
+            bus.stage(connection, RESULTS, [lease.answer(reading, set_aside=True)])
+
+
+def keep_tracked_promise(connection: Connection, bus: Bus, longest_age: float, now: float) -> None:
+    """A tracked offer that the background budget has kept waiting for too long no longer needs the budget."""
+    overdue = update(offers).where(
+        offers.c.lane == Lane.BACKGROUND.value,
+        offers.c.due_at <= now,
+        offers.c.tracked | (offers.c.alerts > 0),
+        offers.c.checked_at < now - 0.9 * longest_age,
+    )
+    if names := set(connection.scalars(overdue.values(lane=Lane.TRACKED.value).returning(offers.c.shop))):
+        bus.signal_on_commit(connection, QUEUED, [(name, Lane.TRACKED.value, now) for name in names])
+
+
+def least_gain_for(connection: Connection, budget_per_hour: float) -> float:
+    background = (offers.c.lane == Lane.BACKGROUND.value) & offers.c.due_at.is_not(None)
+    total = connection.scalar(select(func.sum(offers.c.appetite)).where(background))
+    return priority.least_gain_within(budget_per_hour / clock.HOUR, total or 0.0)
+
+
+def set_least_gain(connection: Connection, least_gain: float) -> None:
+    connection.execute(update(leadership).values(least_gain=least_gain))
+
+
+def earliest_due(connection: Connection) -> list[tuple[str, int, float]]:
+    """For each shop and lane with work, when the first of it is due: one index probe each, not a scan."""
+    firsts = [
+        select(func.min(offers.c.due_at)).where(
+            offers.c.lane == lane.value, offers.c.shop == shops.c.name, offers.c.due_at.is_not(None)
+        )
+        for lane in Lane
+        if lane != Lane.CRAWL
+    ]
+    firsts.append(select(func.min(crawl_tasks.c.due_at)).where(crawl_tasks.c.shop == shops.c.name))
+    rows = connection.execute(select(shops.c.name, *(first.scalar_subquery() for first in firsts)))
+    return [(name, lane, at) for name, *times in rows for lane, at in enumerate(times) if at is not None]

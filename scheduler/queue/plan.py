@@ -1,0 +1,223 @@
+"""One offer's place in the queue, and how views and results move it. No I/O."""
+
+import math
+from dataclasses import dataclass
+from decimal import Decimal
+from enum import IntEnum
+from typing import Any
+
+from pricewire.core.clock import DAY, HOUR, MINUTE, SKEW, age
+from pricewire.core.messages.leases import Result
+from pricewire.core.reading import Reading, Status
+from pricewire.scheduler.queue import priority
+from pricewire.storage import freshness
+
+MOST_LOST_LEASES = 3
+"""A page whose fetchers fell silent this often in a row is set aside."""
+_HEAD_START = 6 * HOUR
+_FIRST_RETRY_OF_FAILED = 10 * MINUTE
+_DAILY_CHECKS_OF_GONE = 3
+_RECHECK_OF_GONE = 7 * DAY
+_LONGEST_RETRY_AFTER = DAY
+
+
+class Lane(IntEnum):
+    """Lower lanes are served first."""
+
+    WAITING = 0
+    """A person is waiting."""
+    ASKED = 1
+    """An event asked for it."""
+    TRACKED = 2
+    """Promised: a first check, a pinned interval, the longest age, another try."""
+    BACKGROUND = 3
+    """Worth it by demand, within the budget."""
+    CRAWL = 4
+
+
+@dataclass(frozen=True)
+class Policy:
+    shortest_interval: float
+    longest_age: float
+    retry_delay: float
+    least_gain: float = priority.LOWEST_GAIN
+
+    def retry_in(self, result: Result) -> float:
+        # The sequence number is jitter enough, and keeps this a pure function.
+        backoff = self.retry_delay * 2.0**result.attempt * (0.75 + _scatter(result.sequence) / 2)
+        return max(backoff, min(result.retry_after or 0, _LONGEST_RETRY_AFTER))
+
+
+@dataclass(slots=True)
+class OfferPlan:
+    """The fields are columns of `offers`, but for the last two."""
+
+    id: int
+    url: str
+    shop: str
+    tracked: bool = False
+    paused: bool = False
+    pinned_interval: float | None = None
+    views: float = 0.0
+    viewed_at: float = 0.0
+    alerts: int = 0
+    alert_threshold: Decimal | None = None
+    sequence: int = 0
+    checked_at: float | None = None
+    status: str | None = None
+    seen_at: float | None = None
+    seen_price: Decimal | None = None
+    seen_availability: str | None = None
+    changes: float = 0.0
+    watched: float = 0.0
+    failures: int = 0
+    lost_leases: int = 0
+    memo: dict[str, Any] | None = None
+    lane: int | None = None
+    due_at: float | None = None
+    appetite: float = 0.0
+    asked_at: float | None = None
+    fresh_after: float | None = None
+    attempt: int = 0
+    render: bool = False
+    trace: str | None = None
+    clock_epoch: int = 0
+    shop_change_rate: float = priority.USUAL_CHANGE_RATE
+
+    @property
+    def is_tracked(self) -> bool:
+        return self.tracked or self.alerts > 0 or self.pinned_interval is not None
+
+    @property
+    def set_aside(self) -> bool:
+        return self.lost_leases >= MOST_LOST_LEASES
+
+    @property
+    def change_rate(self) -> float:
+        return priority.change_rate(self.changes, self.watched, self.shop_change_rate)
+
+    def views_at(self, now: float) -> float:
+        return priority.decayed(self.views, now - self.viewed_at)
+
+    def demand(self, now: float) -> float:
+        return priority.demand(self.views_at(now), self.alerts, self.seen_price, self.alert_threshold)
+
+    def count_view(self, weight: float, now: float) -> None:
+        self.views = self.views_at(now) + weight
+        self.viewed_at = now
+
+    def needs_check(self, fresh_after: float) -> bool:
+        recent = freshness.is_recent(self.checked_at, self.sequence, self.clock_epoch, fresh_after)
+        return not (recent or self.paused or self.set_aside)
+
+    def ask(self, lane: Lane, fresh_after: float, now: float, trace: str | None) -> None:
+        """Have a check that starts at `fresh_after` or later. Asks that overlap become one."""
+        if not self.needs_check(fresh_after):
+            return
+        if self.fresh_after is None or self.lane is None:
+            self.lane, self.asked_at, self.fresh_after, self.trace = lane, now, fresh_after, trace
+            return
+        if lane < self.lane:
+            self.lane, self.asked_at, self.trace = lane, now, trace
+        # A time in the future is from a clock that was ahead, and would hide this newer request.
+        self.fresh_after = fresh_after if self.fresh_after > now + SKEW else max(self.fresh_after, fresh_after)
+
+    def record(self, result: Result, policy: Policy, now: float) -> None:
+        started_at = min(result.started_at, now)
+        self.sequence = result.sequence
+        self.memo = self.memo if result.memo is None else result.memo
+        if not result.set_aside:
+            self.lost_leases = 0
+        if result.ends_check:
+            self.checked_at, self.status = started_at, result.reading.status.value
+        if result.will_retry:
+            self.attempt = result.attempt + 1
+            self.lane = min(Lane.TRACKED, Lane.TRACKED if self.lane is None else self.lane)
+            self.due_at = now + policy.retry_in(result)
+            return
+        self.attempt = 0
+        self.failures = 0 if result.reading.status.succeeded else self.failures + 1
+        if result.reading.status.succeeded:
+            self._learn_change_rate(result.reading, started_at)
+        if self._is_answered_by(result):
+            self._forget_ask()
+
+    def redate(self, now: float) -> None:
+        """After the clock was set back: what it dated in the future counts as having happened now."""
+        for name in ("checked_at", "seen_at", "viewed_at", "asked_at"):
+            if (getattr(self, name) or 0) > now:
+                setattr(self, name, now)
+        if self.attempt:
+            self.due_at = now
+
+    def reschedule(self, policy: Policy, now: float) -> None:
+        """Work out the lane and due time. Call it after any change."""
+        self.appetite = 0.0
+        if self.paused or self.set_aside:
+            self._forget_ask()
+            self.lane, self.due_at, self.attempt = None, None, 0
+        elif self.attempt:
+            return  # the back-off holds, whoever asks
+        elif self.asked_at is not None:
+            self.due_at = min(self.asked_at, now) - self._head_start(now)
+        elif self.checked_at is None:
+            self.lane, self.due_at = (Lane.TRACKED, min(now, self.due_at or now)) if self.is_tracked else (None, None)
+        else:
+            lane, interval = self._after_failure(policy, now) if self.failures else self._recheck(policy, now)
+            self.lane, self.due_at = (lane, self.checked_at + interval) if interval < math.inf else (None, None)
+            if self.lane == Lane.BACKGROUND:
+                self.appetite = priority.appetite(interval, policy.least_gain)
+
+    def _is_answered_by(self, result: Result) -> bool:
+        if self.fresh_after is None or not freshness.is_dated(result.sequence, self.clock_epoch):
+            return False
+        return result.fresh_after == self.fresh_after or result.started_at >= self.fresh_after
+
+    def _head_start(self, now: float) -> float:
+        """Asks are served in order of arrival, but hot and stale offers count as having come earlier."""
+        if self.lane != Lane.ASKED:
+            return 0.0
+        # Even a price that rarely changes is in doubt after a day.
+        unchecked_for = math.inf if self.checked_at is None else age(self.checked_at, now)
+        doubt = -math.expm1(-unchecked_for * (self.change_rate + 1 / DAY))
+        return _HEAD_START * math.log2(1 + (self.views_at(now) + self.alerts) * (1 + doubt) / 2)
+
+    def _recheck(self, policy: Policy, now: float) -> tuple[Lane, float]:
+        if self.pinned_interval is not None:
+            return Lane.TRACKED, self.pinned_interval
+        worthwhile = priority.age_worth_a_fetch(self.demand(now), self.change_rate, policy.least_gain)
+        interval = max(worthwhile, policy.shortest_interval)
+        # A little early, each by its own amount, so that an import does not come due in one minute every day.
+        if self.is_tracked and (longest := policy.longest_age * (0.85 + _scatter(self.id) / 10)) < interval:
+            return Lane.TRACKED, longest
+        return Lane.BACKGROUND, interval
+
+    def _after_failure(self, policy: Policy, now: float) -> tuple[Lane, float]:
+        lane, usual = self._recheck(policy, now)
+        if self.status == Status.GONE:
+            # Shops take pages down for a night, and that should not silence an alert for a week.
+            may_be_passing = self.is_tracked and self.failures <= _DAILY_CHECKS_OF_GONE
+            return (Lane.TRACKED, DAY) if may_be_passing else (lane, max(usual, _RECHECK_OF_GONE))
+        if self.status not in (Status.ERROR, Status.BLOCKED) and not self.is_tracked:
+            return lane, max(usual, DAY)
+        backoff = min(_FIRST_RETRY_OF_FAILED * 4.0 ** min(self.failures - 1, 5), policy.longest_age * 0.95)
+        if self.pinned_interval is not None:
+            return Lane.TRACKED, min(backoff, self.pinned_interval * 2.0 ** min(self.failures - 1, 20))
+        return (Lane.TRACKED, backoff) if self.is_tracked or self.failures == 1 else (lane, max(usual, backoff))
+
+    def _learn_change_rate(self, reading: Reading, at: float) -> None:
+        availability = reading.availability.value if reading.availability else None
+        if self.seen_at is not None and (interval := at - self.seen_at) > 0:
+            changed = (reading.price, availability) != (self.seen_price, self.seen_availability)
+            watched = priority.time_before_change(interval, self.change_rate) if changed else interval
+            kept = math.exp(-interval / priority.CHANGE_MEMORY)
+            self.changes, self.watched = self.changes * kept + changed, self.watched * kept + watched
+        self.seen_at, self.seen_price, self.seen_availability = at, reading.price, availability
+
+    def _forget_ask(self) -> None:
+        self.asked_at, self.fresh_after, self.render, self.trace = None, None, False, None
+
+
+def _scatter(number: int) -> float:
+    """A fraction that looks random, and is always the same for one number."""
+    return (number * 2654435761 % 2**32) / 2**32

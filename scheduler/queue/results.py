@@ -1,0 +1,111 @@
+"""Writing down what results mean for the queue: the next check, a retry, a move, or an offer that a crawl found."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from sqlalchemy import Connection, bindparam, delete, select, update
+
+from pricewire.bus import Bus
+from pricewire.bus.topics import QUEUED, RESULTS
+from pricewire.core.messages.leases import Purpose, Result
+from pricewire.core.reading import Reading
+from pricewire.core.urls import canonical_url
+from pricewire.scheduler.offers.moves import move_offer
+from pricewire.scheduler.queue.plan import Lane, OfferPlan
+from pricewire.scheduler.queue.store import PlanStore
+from pricewire.storage.sql import AMONG, chunks, select_among, update_rows
+from pricewire.storage.tables.scheduler import crawl_tasks, offers, shops
+
+_ADD_TO_PRIOR = (
+    update(shops)
+    .where(shops.c.name == bindparam("shop"))
+    .values(changes=shops.c.changes + bindparam("more_changes"), watched=shops.c.watched + bindparam("more_watched"))
+)
+_WITH_OWN_RULE = select(offers.c.id).where(offers.c.id.in_(AMONG), offers.c.rule.is_not(None))
+
+
+class Settlement:
+    def __init__(self, bus: Bus, store: PlanStore) -> None:
+        self._bus = bus
+        self._store = store
+
+    def settle(self, connection: Connection, results: Sequence[Result], now: float) -> None:
+        self._settle_prices(connection, [result for result in results if result.purpose is Purpose.PRICE], now)
+        self._settle_pages(connection, [result for result in results if result.purpose is Purpose.CRAWL], now)
+
+    def adopt(self, connection: Connection, url: str, reading: Reading, sequence: int, now: float) -> None:
+        plan = self._store.load_or_make(connection, [url], now)[url]
+        self._bus.stage(connection, RESULTS, [_as_price_result(plan, reading, sequence)])
+
+    def _settle_prices(self, connection: Connection, results: Sequence[Result], now: float) -> None:
+        if not results:
+            return
+        plans = self._store.load(connection, {result.offer_id for result in results if result.offer_id is not None})
+        policy = self._store.policy(connection)
+        learned: defaultdict[str, list[float]] = defaultdict(lambda: [0.0, 0.0])
+        moves = {}
+        for result in results:
+            plan = plans.get(result.offer_id or 0)
+            if plan is None or result.sequence <= plan.sequence:
+                continue  # a repeat, or a late answer
+            changes, watched = plan.changes, plan.watched
+            plan.record(result, policy, now)
+            learned[plan.shop][0] += plan.changes - changes
+            learned[plan.shop][1] += plan.watched - watched
+            if result.moved_to:
+                moves[plan.id] = canonical_url(result.moved_to)
+        self._store.save(connection, plans.values(), now)
+        priors = [
+            {"shop": shop, "more_changes": changes, "more_watched": watched}
+            for shop, (changes, watched) in sorted(learned.items())
+            if watched
+        ]
+        if priors:
+            connection.execute(_ADD_TO_PRIOR, priors)
+        for offer_id, url in moves.items():
+            move_offer(connection, self._bus, self._store, offer_id, url, now)
+
+    def _settle_pages(self, connection: Connection, results: Sequence[Result], now: float) -> None:
+        if retried := [result for result in results if result.will_retry]:
+            policy = self._store.policy(connection)
+            rows = [
+                {"id": result.task_id, "attempt": result.attempt + 1, "due_at": now + policy.retry_in(result)}
+                for result in retried
+            ]
+            update_rows(connection, crawl_tasks, rows)
+            self._bus.signal_on_commit(connection, QUEUED, [(result.shop, Lane.CRAWL.value, now) for result in retried])
+        for task_ids in chunks([result.task_id for result in results if not result.will_retry]):
+            connection.execute(delete(crawl_tasks).where(crawl_tasks.c.id.in_(task_ids)))
+        self._adopt_products(connection, [result for result in results if result.reading.status.succeeded], now)
+
+    def _adopt_products(self, connection: Connection, results: Sequence[Result], now: float) -> None:
+        found = {canonical_url(result.reading.url or result.url): result for result in results}
+        plans = self._store.load_or_make(connection, found, now)
+        corrected = {row.id for row in select_among(connection, _WITH_OWN_RULE, {plan.id for plan in plans.values()})}
+        adopted = []
+        for url, result in found.items():
+            plan = plans[url]
+            if result.order:
+                plan.tracked |= result.order.track
+                plan.count_view(max(0.0, result.order.demand - plan.views_at(now)), now)
+            if plan.paused or plan.id in corrected:  # a crawl reads by the shop's rule alone
+                continue
+            adopted.append(_as_price_result(plan, result.reading, result.sequence))
+            # Recorded now, or a tracked offer would be fetched again before its reading came round.
+            if result.sequence > plan.sequence:
+                plan.record(adopted[-1], self._store.policy(connection), now)
+        self._store.save(connection, plans.values(), now)
+        self._bus.stage(connection, RESULTS, adopted)
+
+
+def _as_price_result(plan: OfferPlan, reading: Reading, sequence: int) -> Result:
+    """Ingest stores readings of offers only, so one that came another way goes round as a result of its own."""
+    return Result(
+        token="",
+        sequence=sequence,
+        purpose=Purpose.PRICE,
+        url=plan.url,
+        shop=plan.shop,
+        offer_id=plan.id,
+        reading=reading,
+    )

@@ -1,0 +1,107 @@
+"""Loading and saving offers' plans, inside a write."""
+
+import dataclasses
+import math
+from collections.abc import Collection, Iterable, Sequence
+from operator import attrgetter
+
+from sqlalchemy import Connection, select
+
+from pricewire.bus import Bus
+from pricewire.bus.topics import QUEUED
+from pricewire.core.settings import Settings
+from pricewire.core.urls import shop_of
+from pricewire.scheduler.queue import priority
+from pricewire.scheduler.queue.plan import OfferPlan, Policy
+from pricewire.storage.freshness import CLOCK_EPOCH
+from pricewire.storage.offers import find_offers, surviving_ids
+from pricewire.storage.sql import AMONG, insert_missing, insert_rows, select_among, update_rows
+from pricewire.storage.tables.scheduler import leadership, offers, shops
+
+_COLUMNS = tuple(field.name for field in dataclasses.fields(OfferPlan))[:-2]
+# Locked in order of id, so that two schedulers cannot deadlock.
+_PLANS = select(*offers.c[_COLUMNS], CLOCK_EPOCH).where(offers.c.id.in_(AMONG)).order_by(offers.c.id).with_for_update()
+_SHOPS = select(shops.c.name, shops.c.changes, shops.c.watched).where(shops.c.name.in_(AMONG))
+_LEAST_GAIN = select(leadership.c.least_gain)
+VIEW_COLUMNS = ("views", "viewed_at", "lane", "due_at", "appetite", "asked_at", "fresh_after", "trace")
+_ALL_COLUMNS = _COLUMNS[3:]
+UNSAVED = 0
+"""The id of a plan whose offer has no row yet."""
+
+
+class PlanStore:
+    def __init__(self, settings: Settings, bus: Bus) -> None:
+        self._settings = settings
+        self._bus = bus
+
+    def policy(self, connection: Connection) -> Policy:
+        return Policy(
+            shortest_interval=self._settings.recheck_min_interval,
+            longest_age=self._settings.tracked_max_age,
+            retry_delay=self._settings.retry_delay,
+            least_gain=connection.scalar(_LEAST_GAIN) or priority.LOWEST_GAIN,
+        )
+
+    def load(self, connection: Connection, offer_ids: Collection[int]) -> dict[int, OfferPlan]:
+        """Plans by the ids asked for, which may be those of merged offers. Unknown ids are left out."""
+        plans = {row.id: OfferPlan(*row) for row in select_among(connection, _PLANS, sorted(offer_ids))}
+        rates = {
+            shop.name: priority.change_rate(shop.changes, shop.watched, priority.USUAL_CHANGE_RATE)
+            for shop in select_among(connection, _SHOPS, {plan.shop for plan in plans.values()})
+        }
+        for plan in plans.values():
+            plan.shop_change_rate = rates.get(plan.shop, priority.USUAL_CHANGE_RATE)
+        missing = surviving_ids(connection, [offer_id for offer_id in offer_ids if offer_id not in plans])
+        if merged := {old: new for old, new in missing.items() if old != new}:
+            survivors = self.load(connection, set(merged.values())) | plans
+            plans |= {old: survivors[new] for old, new in merged.items() if new in survivors}
+        return plans
+
+    def load_or_draft(self, connection: Connection, urls: Collection[str]) -> dict[str, OfferPlan]:
+        """Plans by canonical URL. That of an unknown one is `UNSAVED` until `save` makes its offer."""
+        known = find_offers(connection, urls)
+        plans = self.load(connection, set(known.values()))
+        return {url: plans[known[url]] if url in known else OfferPlan(UNSAVED, url, shop_of(url)) for url in urls}
+
+    def load_or_make(self, connection: Connection, urls: Collection[str], now: float) -> dict[str, OfferPlan]:
+        """As `load_or_draft`, for callers that need the ids."""
+        plans = self.load_or_draft(connection, urls)
+        drafts = {url: plan for url, plan in plans.items() if plan.id == UNSAVED}
+        _insert(connection, list(drafts.values()), (), now)
+        for url, offer_id in find_offers(connection, drafts).items():
+            drafts[url].id = offer_id
+        return plans
+
+    def save(
+        self, connection: Connection, plans: Iterable[OfferPlan], now: float, columns: Sequence[str] = _ALL_COLUMNS
+    ) -> None:
+        """Reschedule the plans, write them, and wake the leader."""
+        distinct = list({plan.url: plan for plan in plans}.values())
+        if not distinct:
+            return
+        policy = self.policy(connection)
+        earliest: dict[tuple[str, int], float] = {}
+        for plan in distinct:
+            plan.reschedule(policy, now)
+            if plan.lane is not None and plan.due_at is not None:
+                queue = plan.shop, int(plan.lane)
+                plan.lane, earliest[queue] = queue[1], min(plan.due_at, earliest.get(queue, math.inf))
+        _insert(connection, [plan for plan in distinct if plan.id == UNSAVED], columns, now)
+        update_rows(connection, offers, _rows([plan for plan in distinct if plan.id != UNSAVED], ("id", *columns)))
+        if earliest:
+            self._bus.signal_on_commit(connection, QUEUED, [(*queue, due_at) for queue, due_at in earliest.items()])
+
+
+def add_shops(connection: Connection, names: Collection[str]) -> None:
+    insert_missing(connection, shops, [{"name": name} for name in sorted(names)])
+
+
+def _insert(connection: Connection, drafts: Sequence[OfferPlan], columns: Sequence[str], now: float) -> None:
+    add_shops(connection, {plan.shop for plan in drafts})
+    # If another scheduler has just made one of them, this fails, and the write is run again.
+    insert_rows(connection, offers, _rows(drafts, ("url", "shop", *columns), created_at=now))
+
+
+def _rows(plans: Sequence[OfferPlan], columns: Sequence[str], **same: object) -> list[dict[str, object]]:
+    values = attrgetter(*columns)
+    return [dict(zip(columns, values(plan), strict=True), **same) for plan in plans]

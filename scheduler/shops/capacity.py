@@ -1,0 +1,42 @@
+"""Whether a shop's pace allows the checks that its tracked offers were promised."""
+
+from collections.abc import Collection
+from typing import Any
+
+from sqlalchemy import Connection, Row, func, select
+
+from pricewire.core.clock import HOUR
+from pricewire.core.settings import Settings
+from pricewire.scheduler.shops.pace import Pace, PaceState
+from pricewire.storage.sql import AMONG, select_among
+from pricewire.storage.tables.scheduler import IS_TRACKED, offers, shops
+
+
+def pace_warnings(connection: Connection, settings: Settings, shop_names: Collection[str]) -> list[str]:
+    """A warning for each shop whose tracked offers need more requests than its pace allows."""
+    interval = func.coalesce(offers.c.pinned_interval, settings.tracked_max_age)
+    promised = offers.c.shop.in_(AMONG) & IS_TRACKED & ~offers.c.paused
+    rates = select(offers.c.shop, func.sum(1.0 / interval)).where(promised).group_by(offers.c.shop)
+    checks_a_second = {row[0]: row[1] for row in select_among(connection, rates, shop_names)}
+    warnings = []
+    for shop in select_among(connection, select(shops).where(shops.c.name.in_(AMONG)), checks_a_second):
+        state = PaceState.model_validate(shop.pace or {})
+        spacing, per_check = _usual_spacing(shop, state, settings), state.requests_per_check or 1.0
+        if (needed := checks_a_second[shop.name] * per_check) * spacing > 1:
+            cost = "" if f"{per_check:.1f}" == "1.0" else f", at {per_check:.2g} requests a check"
+            warnings.append(
+                f"{shop.name} is asked at most {HOUR / spacing:.0f} times an hour, but the intervals of its "
+                f"offers need {needed * HOUR:.0f}{cost}: checks will be late"
+            )
+    return warnings
+
+
+def _usual_spacing(shop: Row[*tuple[Any, ...]], state: PaceState, settings: Settings) -> float:
+    """Seconds from one request to the next while the shop has no errors."""
+    pace = Pace(
+        delay=settings.shop_delay if shop.delay is None else shop.delay,
+        concurrency=shop.concurrency or settings.shop_concurrency,
+        crawl_delay=0 if shop.ignore_robots else (shop.robots or {}).get("crawl_delay") or 0,
+        latency=state.latency,
+    )
+    return max(pace.spacing, pace.latency / pace.concurrency)

@@ -1,0 +1,106 @@
+"""What has been learned of how to read each shop, shared by all fetchers."""
+
+from collections.abc import Sequence
+
+from pydantic import AwareDatetime
+from sqlalchemy import Connection, delete, select, update
+
+from pricewire.bus import Bus
+from pricewire.bus.topics import COMMANDS, SHOP_CHANGED
+from pricewire.core import clock
+from pricewire.core.messages.commands import Recheck
+from pricewire.core.messages.leases import Result
+from pricewire.core.messages.recipes import RecipeBrief, RecipeSummary, RecipeUpdate, shape_of
+from pricewire.core.rules import Rule
+from pricewire.storage.database import Database, after_commit
+from pricewire.storage.sql import upsert_rows
+from pricewire.storage.tables.recipes import recipes
+from pricewire.storage.tables.scheduler import offers
+
+_MOST_SHAPES = 200
+"""For each shop. Beyond that, the recipe that was learned longest ago goes."""
+
+
+class RecipeInfo(RecipeSummary):
+    shop: str
+    shape: str
+    learned_at: AwareDatetime
+    audited_at: AwareDatetime | None
+
+
+class RecipeBook:
+    """The leading scheduler's. It is made anew whenever a scheduler takes the lead."""
+
+    def __init__(self, database: Database, bus: Bus) -> None:
+        self._database = database
+        self._bus = bus
+        self._briefs: dict[str, dict[str, RecipeBrief]] = {}
+
+    async def load(self, shop: str | None = None) -> None:
+        """Read all shops' recipes, or one shop's again after a `SHOP_CHANGED` signal."""
+        query = select(recipes).filter_by(shop=shop) if shop else select(recipes)
+        for row in await self._database.read(lambda connection: connection.execute(query).all()):
+            self._keep(row.shop, RecipeBrief(shape=row.shape, epoch=row.epoch, version=row.version, body=row.body))
+
+    def brief(self, url: str, shop: str, rule: Rule | None) -> RecipeBrief | None:
+        """What a lease for this page should carry."""
+        return self._briefs[shop].get(shape_of(url, rule)) if shop in self._briefs else None
+
+    def update(self, connection: Connection, results: Sequence[Result], now: float) -> None:
+        """Store the results' recipes, in the transaction that closes their leases."""
+        for result in results:
+            if result.recipe_update:
+                self._apply(connection, result, result.recipe_update, now)
+
+    def _apply(self, connection: Connection, result: Result, new: RecipeUpdate, now: float) -> None:
+        key = {"shop": result.shop, "shape": new.shape}
+        old = connection.execute(select(*recipes.c["epoch", "version", "audited_at"]).filter_by(**key)).one_or_none()
+        if old and (new.epoch, new.version) <= (old.epoch, old.version):
+            return
+        if old and new.epoch > old.epoch and old.audited_at:
+            doubtful = _read_since(connection, result.shop, new.shape, old.audited_at, result.offer_id)
+            self._bus.stage(connection, COMMANDS, [Recheck(offer_id=one, fresh_after=now) for one in doubtful])
+        upsert_rows(connection, recipes, [key | new.model_dump(mode="json") | {"learned_at": now}])
+        if old is None:
+            self._prune(connection, result.shop)
+        brief = RecipeBrief(shape=new.shape, epoch=new.epoch, version=new.version, body=new.body)
+        after_commit(connection, lambda: self._keep(result.shop, brief))
+
+    def _keep(self, shop: str, brief: RecipeBrief) -> None:
+        shapes = self._briefs.setdefault(shop, {})
+        old = shapes.get(brief.shape)
+        if old is None or (brief.epoch, brief.version) >= (old.epoch, old.version):
+            shapes[brief.shape] = brief
+
+    def _prune(self, connection: Connection, shop: str) -> None:
+        by_age = select(recipes.c.shape).filter_by(shop=shop).order_by(recipes.c.learned_at.desc())
+        if shapes := connection.scalars(by_age.offset(_MOST_SHAPES)).all():
+            connection.execute(delete(recipes).where(recipes.c.shop == shop, recipes.c.shape.in_(shapes)))
+            after_commit(connection, lambda: [self._briefs[shop].pop(shape, None) for shape in shapes])
+
+
+def list_recipes(connection: Connection, shop: str | None, limit: int) -> list[RecipeInfo]:
+    query = select(recipes).where(recipes.c.summary.is_not(None)).order_by(recipes.c.shop, recipes.c.shape)
+    return [
+        RecipeInfo(
+            shop=row.shop,
+            shape=row.shape,
+            learned_at=clock.to_datetime(float(row.learned_at)),
+            audited_at=clock.to_datetime(row.audited_at),
+            **row.summary,
+        )
+        for row in connection.execute((query.filter_by(shop=shop) if shop else query).limit(limit))
+    ]
+
+
+def forget_recipes(connection: Connection, bus: Bus, shop: str) -> None:
+    blank = dict.fromkeys(("body", "summary", "audited_at"))
+    connection.execute(update(recipes).filter_by(shop=shop).values(epoch=recipes.c.epoch + 1, **blank))
+    bus.signal_on_commit(connection, SHOP_CHANGED, shop)
+
+
+def _read_since(connection: Connection, shop: str, shape: str, audited_at: float, other_than: int | None) -> list[int]:
+    """The offers of a shape, under any rule, that were checked after its last good audit."""
+    checked = select(offers.c.id, offers.c.url).where(offers.c.shop == shop, offers.c.checked_at > audited_at)
+    rows = connection.execute(checked)
+    return [row.id for row in rows if row.id != other_than and shape_of(row.url) == shape.partition(" ")[0]]

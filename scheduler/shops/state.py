@@ -1,0 +1,110 @@
+"""A shop as the leading scheduler holds it in memory. All of it can be rebuilt from the database."""
+
+import asyncio
+import math
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from sqlalchemy import Row
+
+from pricewire.core.clock import DAY, age
+from pricewire.core.messages.leases import Result, Robots
+from pricewire.core.rules import Rule
+from pricewire.core.settings import Settings
+from pricewire.scheduler.queue.plan import Lane
+from pricewire.scheduler.shops.edits import NO_EDIT, ShopEdit, stored_edit
+from pricewire.scheduler.shops.pace import Pace
+
+_ALLOW_ALL = Robots()
+_LONGEST_CRAWL_DELAY = DAY
+_PATIENCE = 9
+
+
+class Turns:
+    """Strict priority, but that a lane passed over nine times goes next, so that none stops altogether."""
+
+    def __init__(self) -> None:
+        self._passed_over = [0] * len(Lane)
+
+    def is_owed(self, lane: Lane) -> bool:
+        return lane > Lane.ASKED and self._passed_over[lane] >= _PATIENCE
+
+    def order(self, lanes: Iterable[Lane]) -> list[Lane]:
+        return sorted(lanes, key=lambda lane: (lane != Lane.WAITING, not self.is_owed(lane), lane))
+
+    def served(self, lane: Lane, count: int, due: Iterable[Lane]) -> None:
+        owed_another = self.is_owed(lane)
+        for other in due:
+            if other > lane and not owed_another:
+                self._passed_over[other] += count
+        self._passed_over[lane] = 0
+        if owed_another:  # never two courtesies in a row ahead of a hot offer
+            self._passed_over = [min(passed, _PATIENCE - 1) for passed in self._passed_over]
+
+
+@dataclass
+class Check:
+    """A fetch for one caller, who takes its result."""
+
+    url: str
+    rule: Rule | None
+    explain: bool
+    result: asyncio.Future[Result]
+
+
+@dataclass(eq=False)
+class Shop:
+    name: str
+    pace: Pace
+    edit: ShopEdit = NO_EDIT
+    """What an operator has set."""
+    unread_changes: int = 0
+    """Nothing is lent by settings that are known to be out of date."""
+    robots: Robots | None = None
+    robots_at: float = 0.0
+    fetches_by_via: Counter[str] = field(default_factory=Counter)
+    due: list[float] = field(default_factory=lambda: [math.inf] * len(Lane))
+    """For each lane, a time on the wall clock before which none of its work is due."""
+    turns: Turns = field(default_factory=Turns)
+    checks: deque[Check] = field(default_factory=deque)
+    permit_waiters: deque[Callable[[], None]] = field(default_factory=deque)
+    lent: int = 0
+    busy_offers: set[int] = field(default_factory=set)
+    """Lent, or back and not yet written down."""
+    busy_tasks: set[int] = field(default_factory=set)
+    timer: asyncio.TimerHandle | None = None
+
+    def configure(self, row: Row[*tuple[Any, ...]], settings: Settings) -> None:
+        self.pace.delay = settings.shop_delay if row.delay is None else row.delay
+        self.pace.concurrency = row.concurrency or settings.shop_concurrency
+        self.edit = stored_edit(row)
+        self.set_robots(Robots.model_validate(row.robots) if row.robots else None, (row.robots or {}).get("at", 0.0))
+
+    def set_robots(self, robots: Robots | None, at: float) -> None:
+        self.robots, self.robots_at = robots, at
+        asked = robots.crawl_delay if robots and not self.edit.ignore_robots else None
+        self.pace.crawl_delay = min(asked, _LONGEST_CRAWL_DELAY) if asked and asked > 0 else 0.0
+
+    def current_robots(self, now: float) -> Robots | None:
+        if self.edit.ignore_robots:
+            return _ALLOW_ALL
+        return self.robots if age(self.robots_at, now) < DAY else None
+
+    def room(self, now: float) -> int:
+        """How many leases may be lent at one moment. One fetch finds out robots.txt for all."""
+        if self.edit.paused or self.unread_changes or self.permit_waiters:
+            return 0
+        most = self.pace.concurrency if self.current_robots(now) is not None and not self.pace.pause else 1
+        return max(0, min(self.pace.room, most - self.lent))
+
+    def may_start_at(self, lane: Lane) -> float:
+        """When, on the monotonic clock, the shop's pace lets a fetch of the lane begin."""
+        return max(self.pace.ready_at(), self.pace.probe_at(for_a_person=lane == Lane.WAITING))
+
+    def ready_in(self, lane: Lane, now: float) -> float:
+        """Seconds until the lane may have a lease, given room. `now` is by the wall clock."""
+        due = -math.inf if lane == Lane.WAITING and self.checks else self.due[lane]
+        return max(due - now, self.may_start_at(lane) - time.monotonic())

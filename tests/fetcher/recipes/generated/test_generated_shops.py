@@ -1,0 +1,13 @@
+"""The property: whatever changes at a shop that is built from parts, the stored reading is a fresh render's."""
+
+import pytest
+
+from tests.fetcher.recipes.generated.changes import CHANGES
+from tests.fetcher.recipes.generated.outcome import Outcome
+from tests.fetcher.recipes.generated.trial import run_trials
+
+
+@pytest.mark.timeout(600)
+async def test_no_shortcut_stores_a_wrong_reading():
+    outcome = Outcome(await run_trials(range(len(CHANGES))))
+    assert [*outcome.faults(), *outcome.unused_shortcuts()] == []
