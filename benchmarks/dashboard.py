@@ -24,7 +24,8 @@ from pricewire.runtime.logs import configure_logs
 from pricewire.server.serving import open_server, run_loop
 from pricewire.storage.sql import insert_rows
 from pricewire.storage.tables.ingest import history, readings
-from pricewire.storage.tables.scheduler import offer_tags, offers, shops
+from pricewire.storage.tables.offers import offer_tags, offers
+from pricewire.storage.tables.scheduler import offer_plans, shops
 
 _TARGET_MS = 300
 _SHOPS = [f"127.0.0.1:{port}" for port in range(10_000, 10_200)]
@@ -33,13 +34,14 @@ _ROW = '<tr id="offer-'
 
 
 def fill(connection: Connection, ids: range, chance: Random) -> None:
-    now, rows = clock.now(), {table: [] for table in (offers, readings, history, offer_tags)}
+    now, rows = clock.now(), {table: [] for table in (offers, offer_plans, readings, history, offer_tags)}
     for one in ids:
         shop, prices = chance.choice(_SHOPS), [Decimal(chance.randrange(500, 90_000)) / 100 for _ in range(5)]
         read_at, state = now - chance.random() * clock.DAY, {"currency": "EUR", "availability": "in_stock"}
         plan = {"tracked": True, "status": "ok", "lane": 2, "due_at": read_at + clock.DAY, "views": chance.random()}
         url = f"http://{shop}/products/some-product-{one}"
-        rows[offers].append({"id": one, "url": url, "shop": shop, "created_at": now, "viewed_at": read_at, **plan})
+        rows[offers].append({"id": one, "url": url, "shop": shop, "created_at": now})
+        rows[offer_plans].append({"offer_id": one, "shop": shop, "viewed_at": read_at, **plan})
         rows[readings].append(
             {"offer_id": one, "sequence": 1, "status": "ok", "price": prices[0], "previous_price": prices[1], **state}
             | dict.fromkeys(("checked_at", "priced_at", "changed_at"), read_at)

@@ -37,7 +37,8 @@ from pricewire.storage.database import Database
 from pricewire.storage.sql import chunks, insert_rows
 from pricewire.storage.tables.bus import outbox
 from pricewire.storage.tables.ingest import history
-from pricewire.storage.tables.scheduler import offers
+from pricewire.storage.tables.offers import offers
+from pricewire.storage.tables.scheduler import offer_plans
 
 TARGET = 5000
 
@@ -77,10 +78,14 @@ def result_for(offer_id: int, turn: int) -> Result:
 
 async def prepare(settings: Settings, count: int, turns: int) -> None:
     now = clock.now()
-    planned = {"created_at": now, "tracked": True, "lane": 2, "due_at": now + clock.DAY, "checked_at": now}
+    planned = {"tracked": True, "lane": 2, "due_at": now + clock.DAY, "checked_at": now}
     async with open_backends(settings) as (database, bus):
         for ids in chunks(range(1, count + 1), 2000):
-            rows = [{"id": each, "url": url_of(each), "shop": url_of(each).split("/")[2], **planned} for each in ids]
+            rows = [
+                {"id": each, "url": url_of(each), "shop": url_of(each).split("/")[2], "created_at": now} for each in ids
+            ]
+            plans = [{"offer_id": row["id"], "shop": row["shop"], **planned} for row in rows]
+            await database.write(insert_rows, offer_plans, plans)
             await database.write(insert_rows, offers, rows)
         for turn in range(1, turns + 1):
             for ids in chunks(range(1, count + 1), 2000):

@@ -70,7 +70,7 @@ def main() -> None:
             card.note(f"  p99 of a request, {connections} at once", percentile(latencies, 99) * 1000, "ms")
             card.note("  server CPU per event", meter.cpu_seconds / (len(bodies) * size) * 1e6, "µs")
         psutil.Process(server.pid).kill()
-        ((stored,),) = server.query("SELECT sum(views) FROM offers")
+        ((stored,),) = server.query("SELECT sum(views) FROM offer_plans")
     acknowledged = options.singles + 1000 * options.batches
     # Views decay, by a few in a hundred thousand over this run.
     if not 0.9998 * acknowledged <= stored <= acknowledged:

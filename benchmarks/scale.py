@@ -18,6 +18,7 @@ from sqlalchemy import Connection
 from benchmarks.harness import BenchmarkError, Meter, Scorecard, percentile, progress, serving
 from pricewire.bus.topics import RESULTS
 from pricewire.core import clock
+from pricewire.core.control import TakeLeases
 from pricewire.core.messages.leases import Robots
 from pricewire.core.reading import Reading, Status
 from pricewire.core.settings import Settings
@@ -27,7 +28,8 @@ from pricewire.scheduler.queue.plan import Lane
 from pricewire.server.node import open_node
 from pricewire.server.serving import run_loop
 from pricewire.storage.sql import insert_rows
-from pricewire.storage.tables.scheduler import offers, shops
+from pricewire.storage.tables.offers import offers
+from pricewire.storage.tables.scheduler import offer_plans, shops
 
 # With robots.txt on record, no request is ever sent to them.
 _SHOPS = [f"127.0.0.1:{port}" for port in range(10_000, 11_000)]
@@ -40,18 +42,23 @@ def fill(connection: Connection, count: int) -> None:
         connection, shops, [{"name": name, "robots": _FORBIDDING.model_dump() | {"at": now}} for name in _SHOPS]
     )
     for first in range(0, count, 10_000):
+        shop_by_id = {number + 1: chance.choice(_SHOPS) for number in range(first, min(count, first + 10_000))}
         rows = [
+            {"id": one, "url": f"http://{shop}/products/some-product-{one}", "shop": shop, "created_at": now}
+            for one, shop in shop_by_id.items()
+        ]
+        plans = [
             {
-                "url": f"http://{(shop := chance.choice(_SHOPS))}/products/some-product-{number}",
+                "offer_id": one,
                 "shop": shop,
-                "created_at": now,
                 "tracked": True,
                 "lane": chance.choice((Lane.ASKED, Lane.TRACKED)).value,
                 "due_at": now - chance.random() * clock.DAY,
             }
-            for number in range(first, min(count, first + 10_000))
+            for one, shop in shop_by_id.items()
         ]
         insert_rows(connection, offers, rows)
+        insert_rows(connection, offer_plans, plans)
 
 
 async def time_leases(settings: Settings, count: int, samples: int) -> list[float]:
@@ -61,7 +68,7 @@ async def time_leases(settings: Settings, count: int, samples: int) -> list[floa
         seconds, lent = [], set()
         for _ in range(samples):
             began = time.perf_counter()
-            (lease,) = await node.scheduler.control.lease("benchmark", 1, 10)
+            (lease,) = await node.scheduler.control.call(TakeLeases(fetcher="benchmark", limit=1, wait=10))
             seconds.append(time.perf_counter() - began)
             lent.add(lease.offer_id)
             found = Reading(status=Status.OK, price=Decimal(10), checked_at=clock.to_datetime(lease.lent_at))

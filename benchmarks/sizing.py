@@ -18,6 +18,7 @@ from benchmarks.harness.cluster import back_ends, cluster_settings, cpu_seconds,
 from benchmarks.ingest import result_for, url_of
 from pricewire.bus.kafka.producer import Producer
 from pricewire.bus.topics import RESULTS
+from pricewire.core.control import CountLeases, ReportRobots, TakeLeases
 from pricewire.core.messages.leases import Lease, Result, Robots
 from pricewire.core.settings import Settings
 from pricewire.net.remote_control import RemoteControl, open_http
@@ -40,13 +41,14 @@ async def answer_all(scheduler: Server, settings: Settings, count: int, turn: in
 
     async with open_http() as http:
         control = RemoteControl(http, lambda: [scheduler.url], scheduler.key)
-        destination = await control.find_destination()
+        await control.call(CountLeases())
+        destination = control.destination
         producer = Producer(settings, destination.topic_prefix, destination.installation or "")
         while count > 0:
-            if not (leases := await control.lease("benchmark", 250, 60)):
+            if not (leases := await control.call(TakeLeases(fetcher="benchmark", limit=250, wait=60))):
                 raise BenchmarkError(f"{count} offers were never lent")
             for lease in {lease.shop: lease for lease in leases if lease.permit.robots is None}.values():
-                await control.learn_robots(lease.token, lease.shop, Robots())
+                await control.call(ReportRobots(token=lease.token, shop=lease.shop, robots=Robots()))
             await producer.publish(RESULTS, [answer(lease) for lease in leases])
             count -= len(leases)
         await producer.close()

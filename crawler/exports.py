@@ -15,7 +15,7 @@ from pricewire.crawler.reports import CrawledPage, Selection, list_pages
 Rows = Iterable[Sequence[object] | Mapping[str, object]]
 
 
-def ranked(
+def rank_pages(
     names: Sequence[str],
     sources: ArrayLike,
     targets: ArrayLike,
@@ -52,7 +52,7 @@ def crawl_table(
         return ("source", "target"), (link for link in links if link[0].startswith(prefix))
     if what == "ranks":
         graph = load_graph(connection, crawl_id)
-        ranks = ranked(graph.urls, graph.sources, graph.targets)
+        ranks = rank_pages(graph.urls, graph.sources, graph.targets)
         return ("url", "rank"), (row for row in ranks if row[0].startswith(prefix))
     return tuple(CrawledPage.model_fields), _pages(connection, crawl_id, "all" if what == "pages" else what, prefix)
 

@@ -25,12 +25,12 @@ _EARLIER_MILLISECONDS = "earlier_ms"
 UNFINISHED = (State.RUNNING.value, State.PAUSED.value, State.RANKING.value)
 
 
-def start(connection: Connection, bus: Bus, plan: Plan, now: float) -> int:
+def start_crawl(connection: Connection, bus: Bus, plan: Plan, now: float) -> int:
     """Start a crawl and return its id. An unfinished crawl with the very same plan is taken up instead."""
     stored_plan = plan.model_dump_json(exclude_defaults=True)
     earlier = connection.scalar(select(crawls.c.id).where(crawls.c.state.in_(UNFINISHED), crawls.c.plan == stored_plan))
     if earlier is not None:
-        resume(connection, bus, earlier, now)
+        resume_crawl(connection, bus, earlier, now)
         return int(earlier)
     row = {"token": new_id(), "plan": stored_plan, "state": State.RUNNING.value, "counts": {}, "rounds": 0}
     times = {"seconds": 0, "created_at": now, "started_at": now, "updated_at": now}
@@ -44,7 +44,7 @@ def start(connection: Connection, bus: Bus, plan: Plan, now: float) -> int:
     return crawl.id
 
 
-def pause(connection: Connection, bus: Bus, crawl_id: int, now: float) -> None:
+def pause_crawl(connection: Connection, bus: Bus, crawl_id: int, now: float) -> None:
     crawl = Crawl.lock(connection, crawl_id, now)
     _require_unfinished(crawl)
     if crawl.state == State.RUNNING:
@@ -53,7 +53,7 @@ def pause(connection: Connection, bus: Bus, crawl_id: int, now: float) -> None:
         crawl.save(connection)
 
 
-def resume(connection: Connection, bus: Bus, crawl_id: int, now: float) -> None:
+def resume_crawl(connection: Connection, bus: Bus, crawl_id: int, now: float) -> None:
     """Go on with a crawl. One that ended at its time limit gets as much time again."""
     crawl = Crawl.lock(connection, crawl_id, now)
     if crawl.ended_by == "max_seconds":
@@ -67,7 +67,7 @@ def resume(connection: Connection, bus: Bus, crawl_id: int, now: float) -> None:
     bus.signal_on_commit(connection, CRAWL_CHANGED, crawl.id)
 
 
-def stop(connection: Connection, bus: Bus, crawl_id: int, now: float) -> None:
+def stop_crawl(connection: Connection, bus: Bus, crawl_id: int, now: float) -> None:
     """End a crawl for good. What it has found is kept, and ranked."""
     crawl = Crawl.lock(connection, crawl_id, now)
     if crawl.state in (State.RUNNING, State.PAUSED):
@@ -76,7 +76,7 @@ def stop(connection: Connection, bus: Bus, crawl_id: int, now: float) -> None:
         crawl.save(connection)
 
 
-def remove(connection: Connection, bus: Bus, crawl_id: int, now: float) -> None:
+def remove_crawl(connection: Connection, bus: Bus, crawl_id: int, now: float) -> None:
     """Forget a crawl, with its pages and links. The offers that it found stay."""
     frontier.take_back(connection, bus, Crawl.lock(connection, crawl_id, now))
     its_pages = select(crawl_pages.c.id).where(crawl_pages.c.crawl_id == crawl_id)

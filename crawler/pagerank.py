@@ -1,10 +1,13 @@
 """PageRank by power iteration on a sparse matrix."""
 
 import math
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.sparse import csr_array
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 DAMPING = 0.85
 TOLERANCE = 1e-6
@@ -73,8 +76,10 @@ def _positions(ids: NDArray[np.int64], wanted: ArrayLike) -> NDArray[np.int32]:
 
 def _flow_matrix(
     sources: NDArray[np.int32], targets: NDArray[np.int32], count: int, damping: float
-) -> tuple[csr_array, NDArray[np.intp]]:
+) -> tuple["csr_array", NDArray[np.intp]]:
     """The matrix whose row t gives the share of each page's rank that flows to t; and the pages with no links."""
+    from scipy.sparse import csr_array  # late, since most servers never rank a crawl
+
     if len(sources) != len(targets):
         raise ValueError(f"{len(sources)} sources do not match {len(targets)} targets")
     # As one integer a link sorts into row order, next to its repeats. An end of -1 makes it negative.

@@ -10,6 +10,7 @@ from pricewire.core.messages.commands import Discover, Promote
 from pricewire.core.messages.crawl import Outcome
 from pricewire.crawler.graph import load_graph
 from pricewire.crawler.lifecycle import advance
+from pricewire.crawler.pagerank import pagerank
 from pricewire.crawler.state import Crawl, State
 from pricewire.storage.database import Database
 from pricewire.storage.sql import chunks, update_rows
@@ -27,8 +28,6 @@ async def store_ranks(database: Database, bus: Bus, crawl_id: int) -> None:
 
 
 def _ranks(connection: Connection, crawl_id: int) -> list[tuple[int, float]]:
-    from pricewire.crawler.pagerank import pagerank
-
     graph = load_graph(connection, crawl_id)
     ranks = pagerank(np.arange(len(graph.urls)), graph.sources, graph.targets)
     return sorted(zip(graph.page_ids, ranks.tolist(), strict=True))

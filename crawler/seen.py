@@ -18,7 +18,8 @@ from pricewire.crawler.state import rules_of
 from pricewire.storage.sql import AMONG, chunks
 from pricewire.storage.tables.crawler import crawl_pages as pages
 from pricewire.storage.tables.crawler import crawls
-from pricewire.storage.tables.scheduler import offers
+from pricewire.storage.tables.offers import offers
+from pricewire.storage.tables.scheduler import offer_plans
 
 _STORED = select(pages.c.url).where(pages.c.crawl_id == bindparam("crawl"), pages.c.url.in_(AMONG))
 
@@ -42,7 +43,9 @@ class Seen:
             bloom = BloomFilter.load(path)
         except BadFile:
             bloom = BloomFilter(rules.plan.expected_urls, rules.plan.error_rate)
-        tracked = connection.scalars(select(offers.c.url).where(offers.c.tracked))
+        tracked = connection.scalars(
+            select(offers.c.url).join(offer_plans, offer_plans.c.offer_id == offers.c.id).where(offer_plans.c.tracked)
+        )
         return cls(crawl_id, bloom, path, {url for url in tracked if url in rules.scope}, exact=rules.plan.exact)
 
     def unsure(self, urls: list[str]) -> set[str]:

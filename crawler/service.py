@@ -5,7 +5,7 @@ import time
 from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import structlog
 from sqlalchemy import Connection, Row, select
@@ -18,14 +18,13 @@ from pricewire.core.errors import NotFound, Unavailable
 from pricewire.core.messages.leases import Result
 from pricewire.core.settings import Settings
 from pricewire.crawler import lifecycle
+from pricewire.crawler.ranking import store_ranks
+from pricewire.crawler.recording import record
+from pricewire.crawler.seen import Seen
 from pricewire.crawler.state import State
 from pricewire.runtime.tasks import run_together
 from pricewire.storage.database import Database
 from pricewire.storage.tables.crawler import crawls
-
-# What needs numpy is imported once there is a crawl, since most servers never have one.
-if TYPE_CHECKING:
-    from pricewire.crawler.seen import Seen
 
 log = structlog.get_logger()
 AnyRow = Row[*tuple[Any, ...]]
@@ -64,8 +63,6 @@ class Crawler:
                 await asyncio.to_thread(seen.save)
 
     async def _record(self, crawl_id: int, results: list[Result]) -> None:
-        from pricewire.crawler.recording import record
-        from pricewire.crawler.seen import Seen
 
         if (seen := self._seen.get(crawl_id)) is None:
             seen = self._seen[crawl_id] = await self._database.read(Seen.open, crawl_id, self._folder)
@@ -100,8 +97,6 @@ class Crawler:
 
     async def _look_after(self, crawl: AnyRow) -> None:
         if crawl.rank_wanted:
-            from pricewire.crawler.ranking import store_ranks
-
             await store_ranks(self._database, self._bus, crawl.id)
         elif crawl.state == State.RUNNING:
             await self._database.write(lifecycle.tick, self._bus, crawl.id, clock.now())

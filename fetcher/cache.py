@@ -4,7 +4,6 @@ import asyncio
 import time
 from collections import OrderedDict, deque
 from functools import lru_cache
-from typing import Any
 
 from pydantic import ValidationError
 
@@ -22,7 +21,7 @@ PAGE_LIFE = 60
 
 
 class FetchCacheEntry(Frozen):
-    """An offer's `memo`."""
+    """What fetchers remember of one offer between its checks."""
 
     program: Program | None = None
     failures: int = 0
@@ -33,11 +32,11 @@ class FetchCacheEntry(Frozen):
 
     @staticmethod
     def of(lease: Lease) -> "FetchCacheEntry":
-        return _parse_entry((lease.memo or {}).get("entry", "{}"))
+        return _parse_entry(lease.cache_entry or "{}")
 
-    def as_memo(self) -> dict[str, Any]:
-        # As one string, it passes through the queue and the bus without being parsed.
-        return {"entry": self.model_dump_json(exclude_defaults=True)}
+    def serialized(self) -> str:
+        """For `Result.cache_entry`. An entry with nothing in it gives the empty string."""
+        return self.model_dump_json(exclude_defaults=True).removeprefix("{}")
 
 
 @lru_cache(maxsize=2000)

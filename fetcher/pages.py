@@ -35,13 +35,13 @@ class StaticPage:
     async def fetch(self) -> Response:
         """The answer, whatever its status."""
         if self.response is None:
-            self.response = await self._visit.get(self._visit.lease.url)
+            self.response = await self._visit.downloader.get(self._visit.lease.url)
         return self.response
 
     async def has_etag(self, etag: str) -> bool:
         """Asks for the page unless it still has this ETag."""
         if self.response is None:
-            response = await self._visit.get(self._visit.lease.url, headers={"If-None-Match": etag})
+            response = await self._visit.downloader.get(self._visit.lease.url, headers={"If-None-Match": etag})
             self.response = None if response.status == 304 else response
         return self.response is None
 
@@ -68,7 +68,7 @@ async def read_html(visit: Visit, html: bytes | str, url: str, content_type: str
     if not visit.lease.explain:
         return await visit.extract(Job(html, url, rule, content_type))
     explanation = await asyncio.to_thread(explain_page, html, url, content_type=content_type, rule=rule)
-    visit.notes["explanation"] = explanation.model_dump(mode="json")
+    visit.explanation = explanation.model_dump(mode="json")
     return explanation.reading
 
 

@@ -10,7 +10,7 @@ from contextlib import suppress
 
 import structlog
 
-from pricewire.core.control import Control, Directive, Heartbeat, LeaseLost
+from pricewire.core.control import Control, Directive, Heartbeat, LeaseLost, ReleaseLeases, TakeLeases
 from pricewire.core.errors import Unavailable
 from pricewire.core.messages.leases import Lease, Purpose, Result
 from pricewire.core.reading import Status
@@ -91,7 +91,7 @@ class Fetcher:
             await self._until(lambda: len(self._working) < self._settings.fetcher_capacity)
             room = self._settings.fetcher_capacity - len(self._working)
             try:
-                leases = await self._control.lease(self.name, room, _LONG_POLL)
+                leases = await self._control.call(TakeLeases(fetcher=self.name, limit=room, wait=_LONG_POLL))
             except Unavailable:
                 await asyncio.sleep(_RETRY_DELAY)
                 continue
@@ -110,15 +110,15 @@ class Fetcher:
                 finished=self._finished,
             )
             try:
-                orders = await self._control.heartbeat(beat)
+                reply = await self._control.call(beat)
             except Unavailable as error:
                 if reachable:
                     log.warning("the scheduler cannot be reached; trying again", cause=str(error))
                 reachable, pause = False, _RETRY_DELAY
             else:
-                reachable, pause = True, orders.next_beat
+                reachable, pause = True, reply.next_beat
                 if self._directive is not Directive.STOP:
-                    self._directive = orders.directive
+                    self._directive = reply.directive
                 self._changed.set()
             await asyncio.sleep(pause)
 
@@ -148,8 +148,9 @@ class Fetcher:
                 result = await crawl_page(visit, self._strategy)
             else:
                 reading = await self._strategy.read(visit)
-                template = await asyncio.to_thread(search_template, *visit.rendered) if visit.rendered else None
-                result = visit.answer(reading, search_template=template)
+                if visit.rendered:
+                    visit.search_template = await asyncio.to_thread(search_template, *visit.rendered)
+                result = visit.answer(reading)
         except FetchFailed as failed:
             result = visit.fail(failed)
         except (LeaseLost, Unavailable):
@@ -157,7 +158,7 @@ class Fetcher:
         except Exception as error:
             log.exception("fetch failed unexpectedly", url=visit.lease.url, trace=visit.lease.trace)
             result = visit.fail(FetchFailed(Status.ERROR, f"the fetch failed unexpectedly: {type(error).__name__}"))
-        await visit.reported()
+        await visit.downloader.reported()
         return result
 
     async def _publish_all(self, results: list[Result]) -> list[None]:
@@ -180,4 +181,4 @@ class Fetcher:
 
     async def _release(self, tokens: list[str]) -> None:
         with suppress(Unavailable, TimeoutError):  # They will expire instead.
-            await asyncio.wait_for(self._control.release(tokens), _FAREWELL_TIMEOUT)
+            await asyncio.wait_for(self._control.call(ReleaseLeases(tokens=tuple(tokens))), _FAREWELL_TIMEOUT)

@@ -97,7 +97,7 @@ class _Check:
             return None
         self._state.unaudited += 1
         if self._entry.failures:
-            visit.notes["memo"] = self._entry.model_copy(update={"failures": 0, "retry_at": 0}).as_memo()
+            visit.cache_entry = self._entry.model_copy(update={"failures": 0, "retry_at": 0})
         return self._replayed
 
     def _require_no_render(self, program: Program, reading: Reading) -> None:
@@ -137,7 +137,7 @@ class _Check:
         note_render(visit, state, str(self._miss or ("no program was proved" if entry.failures else "a first visit")))
         if program and self._replayed and await self._is_refuted(program, self._replayed, reading):
             self._advance(Event.REFUTED, "a render disagreed with a replay")
-            visit.notes["memo"] = {}
+            visit.cache_entry = FetchCacheEntry()
             return
         if recording.document is not document:
             self._advance(Event.FAILED, "a script sends the visitor on to another page")
@@ -151,7 +151,7 @@ class _Check:
     async def _is_refuted(self, program: Program, replayed: Reading, rendered: Reading) -> bool:
         """The price may have changed between the replay and the render, so a disagreement is checked once more."""
         if _differ(replayed, rendered):
-            self._visit.cookies.clear()
+            self._visit.downloader.cookies.clear()
             with suppress(RecipeMiss, FetchFailed):
                 return _differ(await replay(self._visit, StaticPage(self._visit, None), program, self._state), rendered)
         return False
@@ -160,7 +160,7 @@ class _Check:
         recipe = advance(self._state.recipe, event, self._visit.started_at)
         summary = recipe.summary.model_copy(update={"rung": Via.BROWSER, "proven": False, "reason": reason})
         recipe = recipe.model_copy(update={"summary": summary})
-        self._visit.notes["recipe_update"] = self._state.replace(recipe, voids_programs=event is Event.REFUTED)
+        self._visit.recipe_update = self._state.replace(recipe, voids_programs=event is Event.REFUTED)
 
     async def _read_as_sent(self) -> Reading:
         """The reading of the page as it is. It gets a program only if that lets it be asked for conditionally."""
@@ -172,9 +172,9 @@ class _Check:
             # The extractor compares the dates in a page's markup with today's.
             times = {"rendered_at": visit.started_at, "expires_at": (visit.started_at // DAY + 1) * DAY}
             program = Program(shape=brief.shape, epoch=brief.epoch, steps=(step,), reading=reading, **times)
-            visit.notes["memo"] = FetchCacheEntry(program=program).as_memo()
-        elif visit.lease.memo:
-            visit.notes["memo"] = {}
+            visit.cache_entry = FetchCacheEntry(program=program)
+        elif visit.lease.cache_entry:
+            visit.cache_entry = FetchCacheEntry()
         return reading
 
     async def _without_browser(self) -> Reading:
@@ -191,10 +191,10 @@ class _Check:
         """Notes where the page says that the offer has moved to, or really lives."""
         visit = self._visit
         if document:
-            visit.notes["moved_to"] = moved_to(visit.lease, document, reading)
+            visit.moved_to = moved_to(visit.lease, document, reading)
         # A program's page is the same as at its render, which has made this claim already.
         if document and reading is not self._replayed:
-            visit.notes["canonical"] = claimed_address(visit.lease.url, document, reading)
+            visit.canonical = claimed_address(visit.lease.url, document, reading)
         return reading
 
 

@@ -19,7 +19,7 @@ from pricewire.ingest import store
 from pricewire.storage.database import Database
 from pricewire.storage.sql import AMONG, chunks, insert_missing, select_among
 from pricewire.storage.tables.ingest import history, readings, shop_currencies
-from pricewire.storage.tables.scheduler import offers
+from pricewire.storage.tables.offers import offers
 
 _MARKET_IN_PATH = re.compile(r"(?:/(?!dp/|ip/|gp/|pd/)[a-z]{2}(?:[-_][a-z]{2,4})?(?=/)){0,2}")
 _MARKET_PARAMETER = re.compile(r"currenc|^curr?$|country|market|region|locale|store")

@@ -10,10 +10,10 @@ from sqlalchemy import Connection, Insert, select
 
 from pricewire.ingest.latest import Latest
 from pricewire.storage.bulk import Change, write_columns
-from pricewire.storage.offers import surviving_ids
+from pricewire.storage.offers import load_following_merges
 from pricewire.storage.sql import AMONG, dialect_insert, select_among
 from pricewire.storage.tables.ingest import readings, totals
-from pricewire.storage.tables.scheduler import offers
+from pricewire.storage.tables.offers import offers
 
 _COLUMNS = tuple(field.name for field in dataclasses.fields(Latest))
 # The offer's row is locked, since its reading's may not exist yet: in a rebalance two processes may hold one result.
@@ -23,14 +23,13 @@ _READINGS = select(*readings.c[_COLUMNS]).where(readings.c.offer_id.in_(AMONG))
 
 def lock_latest(connection: Connection, offer_ids: Collection[int]) -> dict[int, Latest]:
     """The latest readings by the ids asked for, which may be those of merged offers. Unknown ids are left out."""
-    existing = {row.id for row in select_among(connection, _OFFERS, sorted(offer_ids))}
-    stored = load_latest(connection, existing)
-    known = {offer_id: stored.get(offer_id) or Latest(offer_id) for offer_id in existing}
-    missing = surviving_ids(connection, [offer_id for offer_id in offer_ids if offer_id not in existing])
-    if merged := {old: new for old, new in missing.items() if old != new}:
-        survivors = lock_latest(connection, set(merged.values())) | known
-        known |= {old: survivors[new] for old, new in merged.items() if new in survivors}
-    return known
+
+    def lock(ids: Collection[int]) -> dict[int, Latest]:
+        existing = {row.id for row in select_among(connection, _OFFERS, sorted(ids))}
+        stored = load_latest(connection, existing)
+        return {offer_id: stored.get(offer_id) or Latest(offer_id) for offer_id in existing}
+
+    return load_following_merges(connection, offer_ids, lock)
 
 
 def load_latest(connection: Connection, offer_ids: Collection[int]) -> dict[int, Latest]:

@@ -67,17 +67,19 @@ class Feed:
                 "shop": event.shop,
                 "body": PRICE_EVENTS.encode(event).decode(),
             }
-            for position, event in enumerate(news, last_position(connection) + 1)
+            for position, event in enumerate(news, last_feed_position(connection) + 1)
         ]
         insert_rows(connection, feed, rows)
         self._bus.signal_on_commit(connection, FEED_GREW, None)
 
 
-def last_position(connection: Connection) -> int:
+def last_feed_position(connection: Connection) -> int:
     return connection.scalar(_LAST) or 0
 
 
-async def follow(database: Database, bus: Bus, after: int, stopping: asyncio.Event) -> AsyncGenerator[list[FeedEntry]]:
+async def follow_feed(
+    database: Database, bus: Bus, after: int, stopping: asyncio.Event
+) -> AsyncGenerator[list[FeedEntry]]:
     """The entries past a position as they come, and an empty list after each quiet spell."""
     grew = asyncio.Event()
     with bus.listening(FEED_GREW, lambda _: grew.set()):

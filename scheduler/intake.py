@@ -2,7 +2,6 @@
 
 import math
 import time
-from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -24,9 +23,8 @@ from pricewire.scheduler.queue.plan import Lane, OfferPlan
 from pricewire.scheduler.queue.store import UNSAVED, VIEW_COLUMNS, PlanStore
 from pricewire.storage.database import Database
 from pricewire.storage.offers import find_offers
-from pricewire.storage.sql import AMONG, select_among
-from pricewire.storage.tables.products import product_offers
-from pricewire.storage.tables.scheduler import offers
+from pricewire.storage.products import products_of
+from pricewire.storage.tables.scheduler import offer_plans
 
 log = structlog.get_logger()
 # How much of a view it is to be seen beside the product, or as a search's first result.
@@ -34,15 +32,7 @@ _BESIDE = 0.5
 _MOST_SIBLINGS = 50
 _RETRY_AFTER = 5.0
 
-_other = product_offers.alias()
-_SIBLINGS = (
-    select(product_offers.c.offer_id, _other.c.offer_id.label("sibling_id"))
-    .join(
-        _other, (_other.c.product_id == product_offers.c.product_id) & (_other.c.offer_id != product_offers.c.offer_id)
-    )
-    .where(product_offers.c.offer_id.in_(AMONG))
-)
-_BACKLOG = select(func.count()).where(offers.c.lane <= Lane.ASKED.value, offers.c.due_at.is_not(None))
+_BACKLOG = select(func.count()).where(offer_plans.c.lane <= Lane.ASKED.value, offer_plans.c.due_at.is_not(None))
 
 
 @dataclass(frozen=True)
@@ -120,13 +110,12 @@ class Intake:
     def _siblings(self, connection: Connection, plans: Collection[OfferPlan]) -> dict[int, list[OfferPlan]]:
         """The same products' offers at other shops."""
         known = {plan.id: plan for plan in plans if plan.id != UNSAVED}
-        pairs = select_among(connection, _SIBLINGS, known)
-        everyone = self._store.load(connection, {pair.sibling_id for pair in pairs} - known.keys()) | known
-        siblings: defaultdict[int, list[OfferPlan]] = defaultdict(list)
-        for offer_id, sibling_id in pairs:
-            sibling = everyone.get(sibling_id)
-            if sibling and sibling.shop != known[offer_id].shop and len(siblings[offer_id]) < _MOST_SIBLINGS:
-                siblings[offer_id].append(sibling)
+        products = {one: members for one, members in products_of(connection, known).items() if len(members) > 1}
+        everyone = self._store.load(connection, set().union(*products.values()) - known.keys()) | known
+        siblings = {}
+        for offer_id, members in products.items():
+            others = (everyone[one] for one in sorted(members) if one in everyone)
+            siblings[offer_id] = [other for other in others if other.shop != known[offer_id].shop][:_MOST_SIBLINGS]
         return siblings
 
     def _recount_if_needed(self, connection: Connection, arriving: int) -> None:

@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 from pricewire.bus import Bus
 from pricewire.bus.processing import persist
 from pricewire.core import clock
+from pricewire.core.control import CountLeases
 from pricewire.core.errors import Unavailable
 from pricewire.core.messages.events import Event
 from pricewire.core.settings import Settings
@@ -17,7 +18,7 @@ from pricewire.scheduler.intake import Intake
 from pricewire.scheduler.leadership.clock_monitor import ClockWatch
 from pricewire.scheduler.leadership.election import Tenure, begin_epoch, contend
 from pricewire.scheduler.leadership.leader import Leader
-from pricewire.scheduler.leadership.proxy import Switchboard
+from pricewire.scheduler.leadership.proxy import LeaderProxy
 from pricewire.scheduler.queue.store import PlanStore
 from pricewire.storage.database import Database
 from pricewire.storage.engines import is_shared
@@ -33,7 +34,7 @@ class Scheduler:
         self._address = address
         self.store = PlanStore(settings, bus)
         self._intake = Intake(settings, database, bus, self.store)
-        self.control = Switchboard(settings, database)
+        self.control = LeaderProxy(settings, database)
         self.clock_watch = ClockWatch(database, bus)
         self.ready = asyncio.Event()
         """Set once this scheduler leads, or knows that it has to wait its turn."""
@@ -58,7 +59,7 @@ class Scheduler:
     async def leased(self) -> int:
         """While no scheduler leads, no lease is good."""
         with suppress(Unavailable, TimeoutError):
-            return await asyncio.wait_for(self.control.leased(), _LONGEST_COUNT)
+            return await asyncio.wait_for(self.control.call(CountLeases()), _LONGEST_COUNT)
         return 0
 
     async def _lead_when_chosen(self) -> None:
@@ -71,6 +72,6 @@ class Scheduler:
         leader = Leader(self._settings, self._database, self._bus, tenure.epoch)
         async with running(leader.run()):
             await leader.ready.wait()
-            with self.control.answering(leader, tenure):
+            with self.control.routing_to(leader, tenure):
                 self.ready.set()
                 await asyncio.Future()

@@ -23,7 +23,7 @@ from pricewire.core.messages.leases import Purpose, Result
 from pricewire.core.reading import Reading
 from pricewire.storage.tables.alerts import feed
 from pricewire.storage.tables.ingest import readings
-from pricewire.storage.tables.scheduler import offers
+from pricewire.storage.tables.offers import offers
 
 LEASE_SECONDS = 3
 # Past every time-out: a lease's, a consumer's session in Kafka, and the leader's in PostgreSQL.

@@ -27,7 +27,8 @@ from pricewire.storage.engines import database_url, open_engine
 from pricewire.storage.tables.alerts import deliveries, feed
 from pricewire.storage.tables.bus import dead_letters
 from pricewire.storage.tables.ingest import history
-from pricewire.storage.tables.scheduler import offers
+from pricewire.storage.tables.offers import offers
+from pricewire.storage.tables.scheduler import offer_plans
 
 _IN_A_BURST = 10
 _SETTINGS = {
@@ -120,7 +121,9 @@ async def _is_idle(api: Api, engine: Engine) -> bool:
     if not status or status["queued"] or status["leased"]:
         return False
     with engine.connect() as connection:
-        if connection.execute(select(offers.c.id).where(offers.c.asked_at.is_not(None)).limit(1)).first():
+        if connection.execute(
+            select(offer_plans.c.offer_id).where(offer_plans.c.asked_at.is_not(None)).limit(1)
+        ).first():
             return False
     for _ in range(2):  # what one consumer has just written is another's work
         answer = await api.call("GET", "/v1/consumers")

@@ -110,7 +110,7 @@ class Pricewire(Contestant):
     def _reschedule(self, plan: OfferPlan, now: float) -> None:
         plan.reschedule(self._policy, now)
         self._due_at[plan.id] = math.inf if plan.due_at is None else plan.due_at
-        self._appetite[plan.id] = plan.appetite
+        self._appetite[plan.id] = plan.recheck_load
 
 
 def _result(price: Decimal, now: float) -> Result:

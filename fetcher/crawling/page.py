@@ -40,7 +40,7 @@ async def crawl_page(visit: Visit, strategy: FetchStrategy) -> Result:
     if wants.sitemap:
         return await _crawl_sitemap(visit)
     # The frontier follows redirects itself, so that they obey its scope and fetch no page a second time.
-    response = await (visit.get(visit.lease.url) if single else _get_unless_moved(visit))
+    response = await (visit.downloader.get(visit.lease.url) if single else _get_unless_moved(visit))
     found: dict[str, Any] = {
         "http_status": response.status,
         "sitemaps": _sitemaps(visit) if wants.find_sitemaps else (),
@@ -66,7 +66,7 @@ async def _crawl_html(
         return _answer(visit, outcome=Outcome.BLOCKED, words=words, **found)
     found |= _links(view, wants) | {"words": _find(wants.flag_words, view), "keywords": _find(wants.keywords, view)}
     if wants.find_sitemaps or crawl_id == NO_CRAWL:
-        visit.notes["search_template"] = await asyncio.to_thread(search_template, view.sent.html, url)
+        visit.search_template = await asyncio.to_thread(search_template, view.sent.html, url)
     if crawl_id == NO_CRAWL:
         return _answer(visit, same_as=url if url != visit.lease.url else None, **found)
     found["same_as"] = view.main.canonical
@@ -104,7 +104,7 @@ async def _read(visit: Visit, strategy: FetchStrategy, response: Response, view:
 
 
 async def _crawl_sitemap(visit: Visit) -> Result:
-    response = await visit.get(visit.lease.url, limit=sitemaps.MOST_BYTES)
+    response = await visit.downloader.get(visit.lease.url, limit=sitemaps.MOST_BYTES)
     failed = failure_of(response.status, response.headers)
     if failed and failed.failure:
         raise failed
@@ -122,7 +122,7 @@ async def _as_sitemap(visit: Visit, response: Response, *, expected: bool) -> Re
 
 async def _crawl_file(visit: Visit, response: Response, found: dict[str, Any]) -> Result:
     if b"OpenSearchDescription" in response.body[:2000]:
-        visit.notes["search_template"] = opensearch_template(response.body, response.url)
+        visit.search_template = opensearch_template(response.body, response.url)
     elif listed := await _as_sitemap(visit, response, expected=False):
         return listed
     return _answer(visit, outcome=Outcome.FILE, **found)
@@ -130,12 +130,12 @@ async def _crawl_file(visit: Visit, response: Response, found: dict[str, Any]) -
 
 async def _get_unless_moved(visit: Visit) -> Response:
     url = visit.lease.url
-    response = await visit.send(Request(url))
+    response = await visit.downloader.send(Request(url))
     if (location := response.location) is not None and (target := page_url(url, location)):
         # Some shops send a newcomer round to the same page, to hand out a cookie or a session id.
         comes_back = "Set-Cookie" in response.headers and "?" in target and target.split("/")[2] == visit.lease.shop
         if target == url.partition("#")[0] or (comes_back and "%2F" in target):
-            response = await visit.get(join_url(url, location))
+            response = await visit.downloader.get(join_url(url, location))
             response.redirects = (302, *response.redirects)
     return response
 
@@ -155,7 +155,7 @@ def _is_page(response: Response) -> bool:
 
 
 def _sitemaps(visit: Visit) -> list[str]:
-    named = visit.robots.sitemaps if visit.robots else ()
+    named = visit.downloader.robots.sitemaps if visit.downloader.robots else ()
     return list(filter(None, map(Resolver(visit.lease.url), named or ["/sitemap.xml"])))
 
 

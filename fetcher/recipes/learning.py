@@ -41,8 +41,8 @@ class _VisitTools:
             return None
 
     async def fetch_page(self) -> Response:
-        self._visit.cookies.clear()
-        return await self._visit.get(self._visit.lease.url)
+        self._visit.downloader.cookies.clear()
+        return await self._visit.downloader.get(self._visit.lease.url)
 
     async def send(self, request: Request) -> Response:
         return await send(self._visit, request)
@@ -62,7 +62,7 @@ async def learn(visit: Visit, state: RecipeState, entry: FetchCacheEntry, record
     interval, now = visit.settings.audit_interval, visit.now()
     is_paused = state.recipe.stage_at(now, interval) is Stage.SUSPENDED or 0 < entry.retry_at - now <= DAY
     if is_paused and not (entry.program and not entry.failures):
-        visit.notes["memo"] = entry.model_copy(update={"program": None}).as_memo()
+        visit.cache_entry = entry.model_copy(update={"program": None})
         return
     # The first offer of a shape finds its noise for the others.
     async with state.learning if state.recipe.stage is not Stage.PROVED else nullcontext():
@@ -89,7 +89,7 @@ async def _note_success(
             update={"needs_scripts": await _needs_scripts(visit, recording)}
         )
     recipe = advance(state.recipe.model_copy(update=changes), Event.PROVED, visit.now())
-    visit.notes["recipe_update"] = state.replace(recipe)
+    visit.recipe_update = state.replace(recipe)
     state.note_page(recording.url, has_changed=False)
     kept = FetchCacheEntry(
         program=learned.program,
@@ -97,7 +97,7 @@ async def _note_success(
         retry_at=_retry_at(visit, entry.failures),
         tokens=learned.tokens,
     )
-    visit.notes["memo"] = kept.as_memo()
+    visit.cache_entry = kept
 
 
 async def _note_failure(
@@ -110,9 +110,9 @@ async def _note_failure(
         summary |= {"rung": Via.BROWSER, "proven": False, "proved": (), "requests": (), "price": ()}
     findings = recipe.findings.model_copy(update={"needs_scripts": needs_scripts})
     changes = {"summary": recipe.summary.model_copy(update=summary), "findings": findings}
-    visit.notes["recipe_update"] = state.replace(recipe.model_copy(update=changes))
+    visit.recipe_update = state.replace(recipe.model_copy(update=changes))
     failures = entry.failures + 1
-    visit.notes["memo"] = FetchCacheEntry(failures=failures, retry_at=_retry_at(visit, failures)).as_memo()
+    visit.cache_entry = FetchCacheEntry(failures=failures, retry_at=_retry_at(visit, failures))
 
 
 def _retry_at(visit: Visit, failures: int) -> float:
@@ -133,4 +133,4 @@ def note_render(visit: Visit, state: RecipeState, cause: str) -> None:
     summary = state.recipe.summary
     causes = tuple(dict.fromkeys((cause[:200], *summary.render_causes)))[:_MAX_CAUSES]
     summary = summary.model_copy(update={"renders": summary.renders + 1, "render_causes": causes})
-    visit.notes["recipe_update"] = state.replace(state.recipe.model_copy(update={"summary": summary}))
+    visit.recipe_update = state.replace(state.recipe.model_copy(update={"summary": summary}))

@@ -72,7 +72,7 @@ async def _step_values(visit: Visit, program: Program, step: Step, values: Value
 async def send(visit: Visit, request: Request) -> Response:
     """Send one of a page's own requests. A 429 fails the check, since a render would only add to the load."""
     try:
-        response = await visit.send(request)
+        response = await visit.downloader.send(request)
     except FetchFailed as failed:
         if failed.failure is None or failed.status is Status.DISALLOWED:
             raise RecipeMiss(failed.detail) from None

@@ -19,6 +19,7 @@ from pricewire.observers.alerts.observations import Seen
 from pricewire.observers.alerts.store import StoredAlert, Watch
 from pricewire.observers.comparison.rates import Rates, load_rates
 from pricewire.storage.engines import Lock, take_turn
+from pricewire.storage.products import products_of
 from pricewire.storage.tables.alerts import alerts
 
 CHORE_PLANNED: Signal[None] = Signal("alert-chore-planned")
@@ -80,7 +81,7 @@ class Round:
         `relabelled` says that a member's currency has just been settled.
         """
         assert alert.offer_id is not None
-        members = observations.fellow_offers(self.connection, [alert.offer_id])[alert.offer_id]
+        members = products_of(self.connection, [alert.offer_id])[alert.offer_id]
         before = store.watched_offers(self.connection, alert.id)
         store.drop_watches(self.connection, alert.id, before - members)
         self.demand_changed(alert, before ^ members)

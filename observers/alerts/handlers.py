@@ -14,9 +14,10 @@ from pricewire.observers.alerts import observations, store
 from pricewire.observers.alerts.evaluator import Round, alert_round
 from pricewire.observers.alerts.store import StoredAlert, Watch
 from pricewire.storage.offers import surviving_ids
+from pricewire.storage.products import products_of
 from pricewire.storage.sql import AMONG, select_among
 from pricewire.storage.tables.alerts import alerts, watches
-from pricewire.storage.tables.scheduler import offer_tags
+from pricewire.storage.tables.offers import offer_tags
 
 _SECONDS_FOR_INGEST = 5
 _GROUP_ALERTS = select(alerts).where(alerts.c.group_name.in_(AMONG), store.ACTIVE)
@@ -30,7 +31,7 @@ def apply_events(connection: Connection, bus: Bus, events: Sequence[PriceEvent],
         readings = [event for event in events if event.type in READING_EVENTS]
         # An offer that has just joined a product has no watch yet; the other members do.
         joined = {event.offer_id: event.trace for event in events if event.type == CHEAPEST_CHANGED}
-        members = observations.fellow_offers(connection, joined)
+        members = products_of(connection, joined)
         on_offer: defaultdict[int, list[Watch]] = defaultdict(list)
         for watch in store.watches_on(connection, {event.offer_id for event in readings}.union(*members.values())):
             on_offer[watch.offer_id].append(watch)
@@ -71,7 +72,7 @@ def apply_merge(connection: Connection, bus: Bus, merged_id: int, now: float) ->
 
 def apply_strike(connection: Connection, bus: Bus, notice: PointStruck, now: float) -> None:
     with alert_round(connection, bus, now) as current:
-        members = observations.fellow_offers(connection, [notice.offer_id])[notice.offer_id]
+        members = products_of(connection, [notice.offer_id])[notice.offer_id]
         for watch in store.watches_on(connection, members):
             concerned = watch.offer_id == notice.offer_id or watch.alert.scope is Scope.PRODUCT
             if concerned and (memory := watch.memory.without(notice.price)) != watch.memory:

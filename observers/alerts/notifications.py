@@ -12,7 +12,7 @@ from pricewire.bus.topics import Signal
 from pricewire.core import clock
 from pricewire.core.alerts import Delivery, Notification, NotificationType, Scope
 from pricewire.core.messages.base import new_id
-from pricewire.observers.alerts.delivery.targets import shown, target_id
+from pricewire.observers.alerts.delivery.targets import redact_target, target_id
 from pricewire.observers.alerts.message_text import compose
 from pricewire.observers.alerts.store import StoredAlert
 from pricewire.storage.database import after_commit
@@ -127,7 +127,7 @@ def list_deliveries(
     for row in connection.execute(query.order_by(deliveries.c.id.desc()).limit(limit)):
         times = {"created_at": row.at, "tried_at": row.tried_at, "next_try_at": row.due_at}
         dates = {name: clock.to_datetime(at) for name, at in times.items()}
-        found.append(Delivery.model_validate(row._asdict() | dates | {"target": shown(row.target)}))
+        found.append(Delivery.model_validate(row._asdict() | dates | {"target": redact_target(row.target)}))
     return found
 
 

@@ -18,8 +18,7 @@ from pricewire.observers.comparison.rates import Rates
 from pricewire.storage.offers import OFFER_READINGS
 from pricewire.storage.sql import AMONG, select_among
 from pricewire.storage.tables.ingest import history
-from pricewire.storage.tables.products import product_offers
-from pricewire.storage.tables.scheduler import offers
+from pricewire.storage.tables.offers import offers
 
 NO_RATES = Rates(rates={})
 _READINGS = OFFER_READINGS.where(offers.c.id.in_(AMONG))
@@ -30,12 +29,6 @@ _POINTS = (
     select(history)
     .where(_COUNTED, history.c.at.between(func.coalesce(_IN_FORCE, _SINCE), bindparam("until")))
     .order_by(history.c.at, history.c.id)
-)
-_fellow = product_offers.alias("fellow")
-_FELLOWS = (
-    select(product_offers.c.offer_id, _fellow.c.offer_id.label("fellow_id"))
-    .join(_fellow, _fellow.c.product_id == product_offers.c.product_id)
-    .where(product_offers.c.offer_id.in_(AMONG))
 )
 
 
@@ -122,14 +115,6 @@ def offer_news(row: Row[*tuple[Any, ...]]) -> OfferNews:
     fields = {name: getattr(row, name) for name in ("url", "shop", "price", "previous_price", "currency")}
     at = clock.to_datetime(row.priced_at)
     return OfferNews(offer_id=row.id, title=row.name or row.title, availability=row.availability, at=at, **fields)
-
-
-def fellow_offers(connection: Connection, offer_ids: Collection[int]) -> dict[int, set[int]]:
-    """For each offer, the offers of its product, itself among them."""
-    members = {offer_id: {offer_id} for offer_id in offer_ids}
-    for row in select_among(connection, _FELLOWS, offer_ids):
-        members[row.offer_id].add(row.fellow_id)
-    return members
 
 
 def standing(

@@ -16,9 +16,10 @@ from pricewire.observers.alerts.notifications import notify
 from pricewire.observers.alerts.store import ACTIVE, StoredAlert
 from pricewire.storage.engines import Lock, take_turn
 from pricewire.storage.offers import OFFER_READINGS
+from pricewire.storage.products import products_of
 from pricewire.storage.tables.alerts import alerts, watches
 from pricewire.storage.tables.ingest import readings
-from pricewire.storage.tables.scheduler import offer_tags, offers
+from pricewire.storage.tables.offers import offer_tags, offers
 
 _AT_ONCE = 500
 _LISTED_OFFERS = 100
@@ -81,7 +82,7 @@ def outdated_products(connection: Connection) -> list[int]:
         watched[row.id, row.offer_id].add(row.watched)
         if row.checked:
             outdated.add(row.id)
-    members = observations.fellow_offers(connection, {offer_id for _, offer_id in watched})
+    members = products_of(connection, {offer_id for _, offer_id in watched})
     outdated |= {alert_id for (alert_id, offer_id), covered in watched.items() if covered != members[offer_id]}
     return sorted(outdated)
 

@@ -22,7 +22,7 @@ from pricewire.core.alerts import (
 from pricewire.core.errors import BadInput, NotFound, PricewireError
 from pricewire.observers.alerts import store
 from pricewire.observers.alerts.decide import carried_over, threshold
-from pricewire.observers.alerts.delivery.targets import shown, target_id
+from pricewire.observers.alerts.delivery.targets import redact_target, target_id
 from pricewire.observers.alerts.evaluator import Round, alert_round
 from pricewire.observers.alerts.notifications import default_targets, notify, redirect_waiting, switched_off
 from pricewire.observers.alerts.scheduled import survey
@@ -31,7 +31,7 @@ from pricewire.storage.engines import Lock, take_turn
 from pricewire.storage.offers import load_readings, require_offer, surviving_ids
 from pricewire.storage.sql import insert_missing
 from pricewire.storage.tables.alerts import alerts, deliveries, notifications, subscribers, targets_off, watches
-from pricewire.storage.tables.scheduler import offer_tags
+from pricewire.storage.tables.offers import offer_tags
 
 _INSERT = insert(alerts).returning(alerts)
 
@@ -55,7 +55,7 @@ def ensure_alert(connection: Connection, bus: Bus, owner: str, new: NewAlert) ->
     return True
 
 
-def require_room(connection: Connection, owner: str, most: int) -> None:
+def require_alert_quota(connection: Connection, owner: str, most: int) -> None:
     if connection.execute(select(func.count()).where(alerts.c.owner == owner)).scalar_one() >= most:
         raise PricewireError(f"this key has {most} alerts, which is the most that it may; delete some first")
 
@@ -114,7 +114,7 @@ def delete_alert(connection: Connection, bus: Bus, owner: str, alert_id: int) ->
         connection.execute(delete(alerts).where(alerts.c.id == alert_id))
 
 
-def send_test(connection: Connection, bus: Bus, owner: str, alert_id: int) -> int:
+def send_test_message(connection: Connection, bus: Bus, owner: str, alert_id: int) -> int:
     """Queue a test message for an alert's targets, and give its notification's id."""
     take_turn(connection, Lock.ALERTS)
     alert = _require(connection, owner, alert_id)
@@ -122,7 +122,7 @@ def send_test(connection: Connection, bus: Bus, owner: str, alert_id: int) -> in
     return notify(connection, bus, alert, "alert.test", {}, clock.now())
 
 
-def find_by_token(connection: Connection, token: str) -> tuple[str, Alert]:
+def find_alert_by_token(connection: Connection, token: str) -> tuple[str, Alert]:
     """The owner and the alert that an unsubscribe link is for."""
     for alert in store.load_alerts(connection, alerts.c.unsubscribe_token == token):
         return alert.owner, _present(connection, alert.owner, [alert])[0]
@@ -137,7 +137,7 @@ def set_default_targets(connection: Connection, bus: Bus, owner: str, targets: S
     for alert in store.load_alerts(connection, alerts.c.owner == owner, alerts.c.id.in_(waiting)):
         if not alert.notify:
             redirect_waiting(connection, bus, alert, kept, clock.now())
-    return SavedDefaultTargets(notify=tuple(map(shown, kept)), secret=secret)
+    return SavedDefaultTargets(notify=tuple(map(redact_target, kept)), secret=secret)
 
 
 def _add(connection: Connection, bus: Bus, owner: str, new: NewAlert) -> StoredAlert:
@@ -237,8 +237,8 @@ def _present(connection: Connection, owner: str, stored: Sequence[StoredAlert]) 
                 title=offer.name or offer.title if offer else None,
                 tag=alert.group_name if alert.scope is Scope.TAG else None,
                 shop=alert.group_name if alert.scope is Scope.SHOP else None,
-                notify=tuple(map(shown, alert.notify)),
-                switched_off=tuple(shown(target) for target in alert.notify or defaults if target in off),
+                notify=tuple(map(redact_target, alert.notify)),
+                switched_off=tuple(redact_target(target) for target in alert.notify or defaults if target in off),
                 created_at=clock.to_datetime(alert.created_at),
                 fired_at=clock.to_datetime(alert.fired_at),
             )

@@ -19,8 +19,8 @@ from pricewire.runtime import metrics
 from pricewire.storage.database import after_commit
 from pricewire.storage.sql import AMONG, chunks, select_among, update_rows
 from pricewire.storage.tables.ingest import readings
+from pricewire.storage.tables.offers import offers
 from pricewire.storage.tables.products import product_offers
-from pricewire.storage.tables.scheduler import offers
 
 Member = Row[*tuple[Any, ...]]
 

@@ -12,10 +12,11 @@ from pricewire.core.offers import OfferReading
 from pricewire.observers.comparison import edits
 from pricewire.observers.comparison.descriptions import load_described
 from pricewire.observers.comparison.links import Kind, Link, load_links
-from pricewire.observers.comparison.products import Edit, product_members, product_of, revise
+from pricewire.observers.comparison.products import Edit, revise
 from pricewire.observers.matching import identifiers_conflict
 from pricewire.storage.database import Database
 from pricewire.storage.offers import load_readings, require_offer
+from pricewire.storage.products import product_members, product_of
 from pricewire.storage.tables.products import offer_links
 
 _PAGE = 1000

@@ -9,13 +9,16 @@ from sqlalchemy import Connection, select
 from pricewire.observers.matching import Listing
 from pricewire.storage.sql import AMONG, select_among
 from pricewire.storage.tables.ingest import readings
-from pricewire.storage.tables.scheduler import offers
+from pricewire.storage.tables.offers import offer_labels, offers
 
 _DESCRIPTIONS = (
     select(
-        *offers.c["id", "shop", "url", "own_sku"],
+        *offers.c["id", "shop", "url"],
+        offer_labels.c.own_sku,
         *readings.c["title", "brand", "mpn", "gtin", "sku", "price", "currency"],
     )
+    .select_from(offers)
+    .outerjoin(offer_labels, offer_labels.c.offer_id == offers.c.id)
     .outerjoin(readings, readings.c.offer_id == offers.c.id)
     .where(offers.c.id.in_(AMONG))
 )

@@ -8,8 +8,9 @@ from sqlalchemy import Connection
 from pricewire.core.messages.notices import OffersLinked
 from pricewire.observers.comparison.descriptions import Described, load_described
 from pricewire.observers.comparison.links import Kind, Link, link, load_links
-from pricewire.observers.comparison.products import Edit, product_of
+from pricewire.observers.comparison.products import Edit
 from pricewire.storage.offers import surviving_ids
+from pricewire.storage.products import product_of
 
 
 def matched(

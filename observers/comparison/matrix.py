@@ -10,8 +10,8 @@ from sqlalchemy import Connection, Row, func, select
 from pricewire.core import clock
 from pricewire.observers.comparison.eligibility import exclusion
 from pricewire.storage.tables.ingest import readings
+from pricewire.storage.tables.offers import offer_labels, offers
 from pricewire.storage.tables.products import product_offers
-from pricewire.storage.tables.scheduler import offers
 
 Cell = str | int | Decimal | None
 
@@ -30,9 +30,12 @@ _PRODUCT_ID = func.coalesce(product_offers.c.product_id, offers.c.id)
 _PRICED = (
     select(
         _PRODUCT_ID.label("product_id"),
-        *offers.c["shop", "name", "own_sku", "own_price", "own_currency"],
+        offers.c.shop,
+        *offer_labels.c["name", "own_sku", "own_price", "own_currency"],
         *readings.c["title", "gtin", "price", "currency", "availability", "status", "priced_at"],
     )
+    .select_from(offers)
+    .outerjoin(offer_labels, offer_labels.c.offer_id == offers.c.id)
     .join(readings, readings.c.offer_id == offers.c.id)
     .outerjoin(product_offers, product_offers.c.offer_id == offers.c.id)
     .where(readings.c.price.is_not(None))

@@ -1,9 +1,9 @@
 """Changing links, and with them the products that they make."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from sqlalchemy import Connection, delete, select
+from sqlalchemy import Connection
 
 from pricewire.bus import Bus
 from pricewire.observers.comparison.cheapest import announce_cheapest
@@ -12,17 +12,12 @@ from pricewire.observers.comparison.grouping import group_offers
 from pricewire.observers.comparison.links import Kind, Link, load_links, store_links
 from pricewire.storage.database import Database
 from pricewire.storage.engines import Lock, take_turn
-from pricewire.storage.sql import AMONG, chunks, select_among, upsert_rows
+from pricewire.storage.products import product_members
+from pricewire.storage.sql import delete_among, upsert_rows
 from pricewire.storage.tables.products import product_offers
 
 # Whether a link holds depends on the offers beyond its ends. The limit keeps a long chain from being read whole.
 _MAX_HOPS = 4
-
-_peers = product_offers.alias()
-_MEMBERS = select(*product_offers.c["offer_id", "product_id"]).where(
-    product_offers.c.product_id.in_(select(_peers.c.product_id).where(_peers.c.offer_id.in_(AMONG)))
-)
-_LEAVE = delete(product_offers).where(product_offers.c.offer_id.in_(AMONG))
 
 
 @dataclass(frozen=True)
@@ -44,15 +39,6 @@ class _Surroundings:
 
     def regrouped(self) -> dict[int, int]:
         return group_offers(self.offers, self.links, self.products, self.edit.added)
-
-
-def product_members(connection: Connection, offer_ids: Collection[int]) -> dict[int, int]:
-    """The product id of every offer that shares a product with one of these. Lone offers are left out."""
-    return {row.offer_id: row.product_id for row in select_among(connection, _MEMBERS, offer_ids)}
-
-
-def product_of(connection: Connection, offer_id: int) -> set[int]:
-    return {offer_id, *product_members(connection, [offer_id])}
 
 
 async def revise(database: Database, bus: Bus, decide: Callable[[Connection], Edit]) -> None:
@@ -97,8 +83,7 @@ def _survey(connection: Connection, edit: Edit) -> _Surroundings:
 def _move(connection: Connection, bus: Bus, before: dict[int, int], after: dict[int, int]) -> None:
     left = before.keys() - after.keys()
     moved = {offer_id: product_id for offer_id, product_id in after.items() if before.get(offer_id) != product_id}
-    for chunk in chunks(left):
-        connection.execute(_LEAVE, {"among": chunk})
+    delete_among(connection, product_offers.c.offer_id, left)
     upsert_rows(connection, product_offers, [{"offer_id": one, "product_id": of} for one, of in moved.items()])
     affected = {*moved.values(), *(before[offer_id] for offer_id in left | moved.keys() if offer_id in before)}
     continued = {after[offer_id] for offer_id in before.keys() & after.keys()}

@@ -16,10 +16,10 @@ from pricewire.core.offers import OfferReading
 from pricewire.core.reading import Amount, Availability
 from pricewire.observers.comparison.eligibility import Exclusion, exclusion
 from pricewire.observers.comparison.price_stats import Point, load_points, lowest_and_usual
-from pricewire.observers.comparison.products import product_of
 from pricewire.observers.comparison.rates import Rates, load_rates, rounded
 from pricewire.observers.matching import quantity_of
 from pricewire.storage.offers import load_readings, require_offer
+from pricewire.storage.products import product_of
 
 
 class ComparedOffer(OfferReading):

@@ -11,7 +11,7 @@ from pricewire.observers.comparison.terms import query_terms, title_terms
 from pricewire.storage.offers import load_readings
 from pricewire.storage.sql import AMONG, chunks, select_among
 from pricewire.storage.tables.ingest import readings
-from pricewire.storage.tables.scheduler import offers
+from pricewire.storage.tables.offers import offers
 
 REFRESHED_MATCHES = 10
 """How many of its best matches a search refreshes."""

@@ -26,12 +26,13 @@ from pricewire.observers.comparison.cheapest import announce_cheapest, relabel_c
 from pricewire.observers.comparison.descriptions import Described, load_described
 from pricewire.observers.comparison.lookups.service import Lookups
 from pricewire.observers.comparison.pairing import find_links
-from pricewire.observers.comparison.products import product_members, revise
+from pricewire.observers.comparison.products import revise
 from pricewire.observers.comparison.search import index_titles
 from pricewire.runtime.tasks import run_together
 from pricewire.storage.database import Database
 from pricewire.storage.engines import Lock, take_turn
 from pricewire.storage.offers import surviving_ids
+from pricewire.storage.products import product_members
 from pricewire.storage.sql import chunks
 
 # Few enough that storing their keys keeps the writer for only some tens of milliseconds.

@@ -127,8 +127,7 @@ def _checking_server(urls: Sequence[str]) -> Iterator[Api]:
 
 def _stored_corrections(settings: "Settings", urls: Sequence[str]) -> list[tuple[str, object]]:
     from pricewire.core.urls import shop_of
-    from pricewire.scheduler.offers.edits import offer_rule
-    from pricewire.scheduler.shops.edits import stored_edits
+    from pricewire.scheduler.api import offer_rule, stored_edits
 
     with stored_data(settings) as connection:
         if connection is None:

@@ -118,7 +118,7 @@ def load_rates(
     as_json: AsJson = False,
 ) -> None:
     """Replace the rates with the ECB's file, or with lines such as USD,1.08."""
-    from pricewire.observers.comparison.rate_files import read_rates
+    from pricewire.observers.api import read_rates
 
     table = connect().call("PUT", "/v1/rates", read_rates(file, base).model_dump(mode="json"))
     if as_json:

@@ -174,7 +174,7 @@ def _checked(**given: object) -> dict[str, Any]:
     """The plan as JSON. Its faults are found before a server is started for it."""
     from pydantic import ValidationError
 
-    from pricewire.crawler.plan import Plan
+    from pricewire.crawler.api import Plan
 
     try:
         plan = Plan.model_validate({name: value for name, value in given.items() if value is not None})

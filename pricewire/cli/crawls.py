@@ -37,15 +37,13 @@ def rank(
 ) -> None:
     """Print the pages of a crawl by PageRank, highest first. Needs no server."""
     from pricewire.core.urls import canonical_url
-    from pricewire.crawler.edgelist import read_edge_list
-    from pricewire.crawler.exports import ranked
-    from pricewire.crawler.graph import load_graph
+    from pricewire.crawler.api import load_graph, rank_pages, read_edge_list
 
     settings: dict[str, Any] = {"damping": damping, "tolerance": tolerance}
     if edges is None:
         with _stored_crawl(crawl_id) as (connection, found_id):
             graph = load_graph(connection, found_id)
-        ranks = ranked(graph.urls, graph.sources, graph.targets, [*map(canonical_url, dangling or ())], **settings)
+        ranks = rank_pages(graph.urls, graph.sources, graph.targets, [*map(canonical_url, dangling or ())], **settings)
     elif crawl_id is not None:
         raise BadInput("give --crawl or --edges, not both")
     else:
@@ -54,7 +52,7 @@ def rank(
             warn(f"{edges}: line {line}: {cause}")
         if len(listed.problems) > _MOST_PROBLEMS_SHOWN:
             warn(f"{edges}: {len(listed.problems):,} lines were left out in all")
-        ranks = ranked(listed.names, listed.sources, listed.targets, dangling or (), **settings)
+        ranks = rank_pages(listed.names, listed.sources, listed.targets, dangling or (), **settings)
     if as_json:
         print_json(*({"url": url, "rank": value} for url, value in ranks[:top]))
     else:
@@ -115,7 +113,7 @@ def export(
 ) -> None:
     """Write a table of what a crawl found; by default as CSV to standard output. Needs no server."""
     from pricewire.core.urls import canonical_url
-    from pricewire.crawler.exports import crawl_table
+    from pricewire.crawler.api import crawl_table
     from pricewire.transfer.writers import Format, write_table
 
     try:
@@ -174,7 +172,7 @@ def _latest(api: Api) -> int:
 
 @contextmanager
 def _stored_crawl(crawl_id: int | None) -> Iterator[tuple["Connection", int]]:
-    from pricewire.crawler.reports import describe_crawl, list_crawls
+    from pricewire.crawler.api import describe_crawl, list_crawls
 
     with stored_data(cli_settings()) as connection:
         if connection is None or not (latest := list_crawls(connection, 1)):

@@ -38,7 +38,7 @@ def doctor(as_json: AsJson = False) -> None:
 
 
 def _examine() -> Iterator[Finding]:
-    from pricewire.fetcher.browser.locate import install_hint
+    from pricewire.fetcher.api import install_hint
 
     try:
         settings = cli_settings()
@@ -108,7 +108,7 @@ def _kafka(settings: "Settings") -> str:
 def _browser(settings: "Settings") -> str:
     from playwright.sync_api import sync_playwright
 
-    from pricewire.fetcher.browser.locate import find_chromium
+    from pricewire.fetcher.api import find_chromium
 
     if (program := find_chromium(settings.browser)) is None:
         raise PricewireError("no Chromium was found, so only static pages can be read")

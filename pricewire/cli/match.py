@@ -8,7 +8,7 @@ import typer
 from pricewire.cli.output import AsJson, print_json, print_table, warn
 
 if TYPE_CHECKING:
-    from pricewire.observers.matching import Listing, Match
+    from pricewire.observers.api import Listing, Match
 
 _TITLE_WIDTH = 60
 
@@ -26,8 +26,7 @@ def match(
 ) -> None:
     """Say which pairs of listings are the same product."""
     from pricewire.core.textfile import BadFile, read_text, trim
-    from pricewire.observers.matching import match_pairs
-    from pricewire.observers.matching.pairfile import BadPair, parse_pair
+    from pricewire.observers.api import BadPair, match_pairs, parse_pair
 
     try:
         lines = {number: line for number, line in enumerate(read_text(file).split("\n"), 1) if trim(line)}

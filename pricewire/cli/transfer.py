@@ -145,7 +145,7 @@ def _requests(rows: Sequence["WatchRow"]) -> Iterator[list["WatchRow"]]:
 
 
 def _table(connection: "Connection | None", what: Subject, since: float | None) -> tuple[Sequence[str], Iterable[Any]]:
-    from pricewire.observers.comparison.matrix import price_matrix
+    from pricewire.observers.api import price_matrix
     from pricewire.transfer import exports
 
     if what is Subject.MATRIX:

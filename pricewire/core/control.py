@@ -1,15 +1,26 @@
-"""What the leading scheduler does for fetchers and for other schedulers: directly in one process, else over HTTP."""
+"""The calls that the leading scheduler answers, and `Control`, the interface through which they are made.
 
-from collections.abc import Sequence
+`LocalLeader` implements it inside the leader's process, and `RemoteControl` over HTTP. To add a call, define its class
+here, list it in `CALLS`, and answer it in `Leader.answer`.
+"""
+
 from enum import StrEnum
-from typing import Protocol
+from functools import cache
+from typing import Annotated, Any, ClassVar, Generic, Protocol, TypeVar
 
-from pydantic import Field
+from pydantic import Field, TypeAdapter
 
-from pricewire.core.errors import PricewireError
-from pricewire.core.messages.base import Frozen
+from pricewire.core.errors import PricewireError, Unavailable
+from pricewire.core.messages.base import CanonicalUrl, Frozen
 from pricewire.core.messages.leases import Lease, Permit, Result, Robots
 from pricewire.core.reading import Reading
+
+Answer = TypeVar("Answer")
+Token = Annotated[str, Field(max_length=200)]
+
+
+class NoLeader(Unavailable):
+    """The call did not reach a scheduler that leads."""
 
 
 class LeaseLost(PricewireError):
@@ -17,20 +28,50 @@ class LeaseLost(PricewireError):
 
 
 class ShopOnHold(PricewireError):
-    """The shop may not be asked for too long a time to wait with a lease in hand."""
+    """The shop is paused, or has asked us to wait for longer than a lease should be held."""
 
 
 class Directive(StrEnum):
+    """What an operator wants a fetcher to do."""
+
     RUN = "run"
     DRAIN = "drain"
-    """Finish the work in hand, and take no more until told to run."""
+    """Finish the current leases, and take no more until told to run."""
     STOP = "stop"
-    """Finish the work in hand, and exit."""
+    """Finish the current leases, and exit."""
 
 
-class Heartbeat(Frozen):
-    """The first one registers the fetcher."""
+class HeartbeatReply(Frozen):
+    directive: Directive
+    next_beat: float
+    """Seconds until the next heartbeat is due."""
 
+
+class Call(Frozen, Generic[Answer]):
+    """A request to the leading scheduler. The type parameter is that of its answer."""
+
+    path: ClassVar[str]
+    """Its route under `/v1/`. A fetcher's key opens those under `leases`; the others need the admin key."""
+    may_block: ClassVar[bool] = False
+    """True if the answer waits for a shop or a fetcher, which can take any time."""
+    failover_wait: ClassVar[float] = 5.0
+    """Seconds for which the call is retried while the leader changes."""
+
+
+class TakeLeases(Call[list[Lease]]):
+    """A long poll: up to `limit` leases as soon as there is one, or none after `wait` seconds."""
+
+    path = "leases"
+    may_block = True
+    fetcher: str = Field(min_length=1, max_length=200)
+    limit: int = Field(ge=1, le=10_000)
+    wait: float = Field(0, ge=0, le=60)
+
+
+class Heartbeat(Call[HeartbeatReply]):
+    """Register a fetcher, and extend its leases."""
+
+    path = "leases/heartbeat"
     fetcher: str = Field(min_length=1, max_length=200, pattern=r"^[\w.:@-]+$")
     tokens: tuple[str, ...]
     """The leases that it is working on."""
@@ -39,39 +80,93 @@ class Heartbeat(Frozen):
     finished: int = Field(ge=0, lt=2**62)
 
 
-class Orders(Frozen):
-    directive: Directive
-    next_beat: float
-    """Seconds until the next heartbeat is due."""
+class TakePermit(Call[Permit]):
+    """Wait for permission to send a lease's next request. This ends the lease's previous permit."""
+
+    path = "leases/permit"
+    may_block = True
+    token: Token
+    url: str
+
+
+class ReportSent(Call[None]):
+    """Say that a paced permit's request has been sent. The shop's delay counts from now."""
+
+    path = "leases/sent"
+    failover_wait = 0.0
+    token: Token
+
+
+class ReportRobots(Call[None]):
+    """Report a shop's robots.txt before the lease's result, since its Crawl-delay applies to the very next request."""
+
+    path = "leases/robots"
+    token: Token
+    shop: str = Field(max_length=300, pattern=r"^[!-~]+$")
+    robots: Robots
+
+
+class ReleaseLeases(Call[None]):
+    """Give back leases without a result. It does not count as a failure of their pages."""
+
+    path = "leases/release"
+    failover_wait = 0.0
+    tokens: tuple[Token, ...]
+
+
+class CountLeases(Call[int]):
+    """How many leases are out."""
+
+    path = "leases/count"
+    failover_wait = 0.0
+
+
+class CheckUrl(Call[Result]):
+    """Have a fetcher read a page now, for this caller alone. No price is stored."""
+
+    path = "leader/check"
+    may_block = True
+    failover_wait = 20.0  # a person is waiting, and should not have to try again
+    url: CanonicalUrl
+    explain: bool = False
+
+
+class LeaseUrl(Call[Lease]):
+    """Get a lease to download something oneself, such as a picture. End it with `ReleaseLeases`."""
+
+    path = "leader/lease"
+    may_block = True
+    url: CanonicalUrl
+
+
+class StoreReading(Call[None]):
+    """Store a reading that was made just now without a lease, such as one from a person's browser."""
+
+    path = "leader/reading"
+    failover_wait = 20.0
+    url: CanonicalUrl
+    reading: Reading
+
+
+CALLS: tuple[type[Call[Any]], ...] = (
+    *(TakeLeases, ReportSent, TakePermit, Heartbeat, ReportRobots, ReleaseLeases, CountLeases),
+    *(CheckUrl, LeaseUrl, StoreReading),
+)
 
 
 class Control(Protocol):
-    """Any call may raise `Unavailable`."""
+    """A way to reach the leading scheduler."""
 
-    async def lease(self, fetcher: str, most: int, wait: float) -> list[Lease]:
-        """Lend up to `most` leases as soon as there is one, or none after `wait` seconds."""
+    async def call(self, call: Call[Answer]) -> Answer:
+        """The leader's answer. Any call may raise `Unavailable`."""
 
-    async def heartbeat(self, beat: Heartbeat) -> Orders: ...
 
-    async def permit(self, token: str, url: str) -> Permit:
-        """Wait for leave to send a lease's next request. A lease has one permit at a time: this ends its last."""
+def answer_type(kind: type[Call[Any]]) -> Any:
+    """The type parameter of a call's class: `Permit` for `TakePermit`."""
+    (base,) = (base for base in kind.__bases__ if issubclass(base, Call))
+    return base.__pydantic_generic_metadata__["args"][0]
 
-    async def sent(self, token: str) -> None:
-        """The request of a paced permit has reached its shop. Spacing counts from now."""
 
-    async def learn_robots(self, token: str, shop: str, robots: Robots) -> None:
-        """Reported at once rather than with the result, since its Crawl-delay holds for the very next request."""
-
-    async def release(self, tokens: Sequence[str]) -> None:
-        """Give back leases unfinished, through no fault of their pages."""
-
-    async def check(self, url: str, *, explain: bool = False) -> Result:
-        """Fetch a canonical URL now, for one caller. No price is stored."""
-
-    async def borrow(self, url: str) -> Lease:
-        """A lease for an errand of the caller's own, such as a picture. End it with `release`."""
-
-    async def adopt(self, url: str, reading: Reading) -> None:
-        """Store a reading that was made just now without a lease."""
-
-    async def leased(self) -> int: ...
+@cache
+def answer_adapter(kind: type[Call[Any]]) -> TypeAdapter[Any]:
+    return TypeAdapter(answer_type(kind))

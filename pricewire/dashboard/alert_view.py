@@ -6,8 +6,7 @@ from sqlalchemy import ColumnElement, Connection, select
 
 from pricewire.core.alerts import Alert, Delivery, Notification
 from pricewire.core.errors import NotFound
-from pricewire.observers.alerts.notifications import list_deliveries, list_notifications
-from pricewire.observers.alerts.subscriptions import get_alert
+from pricewire.observers.api import get_alert, list_deliveries, list_notifications
 from pricewire.storage.tables.alerts import alerts, notifications
 from pricewire.storage.tables.ingest import readings
 from pricewire.storage.tables.keys import api_keys

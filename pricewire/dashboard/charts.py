@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from pricewire.core import clock
 from pricewire.core.offers import HistoryPoint, OfferReading
-from pricewire.observers.comparison.price_stats import Point
+from pricewire.observers.api import Point
 
 _PRICE_TICKS = 4
 _TIME_TICKS = 4

@@ -11,13 +11,13 @@ from pricewire.core.clock import DAY
 from pricewire.core.offers import OfferReading
 from pricewire.core.reading import Availability, Status
 from pricewire.dashboard.charts import Sparkline, sparkline
-from pricewire.observers.comparison.price_stats import load_points
-from pricewire.observers.comparison.search import matching_ids
+from pricewire.observers.api import load_points, matching_ids
 from pricewire.storage.offers import load_readings
+from pricewire.storage.products import products_of
 from pricewire.storage.sql import AMONG, select_among
 from pricewire.storage.tables.ingest import readings
-from pricewire.storage.tables.products import product_offers
-from pricewire.storage.tables.scheduler import IS_TRACKED, offer_tags, offers
+from pricewire.storage.tables.offers import offer_labels, offer_tags, offers
+from pricewire.storage.tables.scheduler import IS_TRACKED, offer_plans
 
 PAGE_SIZE = 50
 _SPARKLINE_SPAN = 30 * DAY
@@ -27,31 +27,24 @@ _DEEP = 10_000
 # As floats only to order and select by; no amount that is shown comes from these.
 _PRICE, _BEFORE = cast(readings.c.price, Double), cast(readings.c.previous_price, Double)
 # Browsing a shop brings in pages that turn out to be no products, and nobody asked for those.
-_LISTED = offers.c.status.is_distinct_from(Status.NOT_PRODUCT.value) | IS_TRACKED
+_LISTED = offer_plans.c.status.is_distinct_from(Status.NOT_PRODUCT.value) | IS_TRACKED
 _SHOWN: dict[str, ColumnElement[bool]] = {
     "all": true(),
     "watched": IS_TRACKED,
     "drops": _PRICE < _BEFORE,
     "sold_out": readings.c.availability.in_([state.value for state in Availability if state.sold_out]),
-    "problems": offers.c.failures > 0,
+    "problems": offer_plans.c.failures > 0,
 }
 _ORDERS: dict[str, ColumnElement[Any]] = {
     "added": offers.c.id.desc(),
-    "name": func.lower(func.coalesce(offers.c.name, readings.c.title)).asc().nulls_last(),
+    "name": func.lower(func.coalesce(offer_labels.c.name, readings.c.title)).asc().nulls_last(),
     "cheapest": _PRICE.asc().nulls_last(),
     "dearest": _PRICE.desc().nulls_last(),
     "drop": (_PRICE / func.nullif(_BEFORE, 0, type_=Double)).asc().nulls_last(),
     "changed": readings.c.changed_at.desc().nulls_last(),
     "oldest": readings.c.priced_at.asc().nulls_last(),
 }
-_sibling = product_offers.alias()
-_PICTURED_SIBLINGS = (
-    select(product_offers.c.offer_id, func.min(_sibling.c.offer_id).label("other_id"))
-    .join(_sibling, _sibling.c.product_id == product_offers.c.product_id)
-    .join(readings, readings.c.offer_id == _sibling.c.offer_id)
-    .where(product_offers.c.offer_id.in_(AMONG), readings.c.image.is_not(None))
-    .group_by(product_offers.c.offer_id)
-)
+_WITH_IMAGE = select(readings.c.offer_id).where(readings.c.offer_id.in_(AMONG), readings.c.image.is_not(None))
 
 
 class Choices(BaseModel):
@@ -92,9 +85,12 @@ class Listing:
 
 def list_offers(connection: Connection, choices: Choices, now: float, max_age: float) -> Listing:
     conditions = _conditions(connection, choices)
-    joined = offers.outerjoin(readings, readings.c.offer_id == offers.c.id)
+    planned = offers.join(offer_plans, offer_plans.c.offer_id == offers.c.id)
+    joined = planned.outerjoin(readings, readings.c.offer_id == offers.c.id).outerjoin(
+        offer_labels, offer_labels.c.offer_id == offers.c.id
+    )
     needs_readings = choices.q.strip() or choices.show in ("drops", "sold_out")
-    counting = select(func.count()).select_from(joined if needs_readings else offers).where(*conditions)
+    counting = select(func.count()).select_from(joined if needs_readings else planned).where(*conditions)
     total = connection.execute(counting).scalar_one()
     pages = max(1, -(-total // PAGE_SIZE))
     page = min(choices.page, pages)
@@ -109,8 +105,8 @@ def load_entries(connection: Connection, ids: list[int], now: float, max_age: fl
     found = load_readings(connection, ids, now - max_age)
     points = load_points(connection, ids, now - _SPARKLINE_SPAN)
     tagged = select_among(connection, select(offer_tags).where(offer_tags.c.offer_id.in_(AMONG)), ids)
-    marks = select(offers.c.id, IS_TRACKED.label("watched"), offers.c.paused, offers.c.alerts)
-    rows = {row.id: row for row in select_among(connection, marks.where(offers.c.id.in_(AMONG)), ids)}
+    marks = select(offer_plans.c.offer_id, IS_TRACKED.label("watched"), offer_plans.c.paused, offer_plans.c.alerts)
+    rows = {row.offer_id: row for row in select_among(connection, marks.where(offer_plans.c.offer_id.in_(AMONG)), ids)}
     stand_ins = _picture_stand_ins(connection, [offer.offer_id for offer in found.values() if not offer.image])
     return [
         Entry(
@@ -137,7 +133,9 @@ def _one_page(ids: Select[int], sort: str, skipped: int) -> Select[int]:
 
 
 def _picture_stand_ins(connection: Connection, ids: list[int]) -> dict[int, OfferReading]:
-    chosen = {row.offer_id: row.other_id for row in select_among(connection, _PICTURED_SIBLINGS, ids)}
+    products = products_of(connection, ids)
+    with_image = {row.offer_id for row in select_among(connection, _WITH_IMAGE, set().union(*products.values()))}
+    chosen = {one: min(members & with_image) for one, members in products.items() if members & with_image}
     found = load_readings(connection, set(chosen.values()), 0)
     return {one: found[other] for one, other in chosen.items() if other in found}
 
@@ -150,7 +148,7 @@ def _conditions(connection: Connection, choices: Choices) -> list[ColumnElement[
         conditions.append(offers.c.shop == choices.shop)
     if words := choices.q.split():
         # The index knows accents and every script's case; the scan finds parts of words, names and URLs.
-        texts = (readings.c.title, offers.c.name, offers.c.url)
+        texts = (readings.c.title, offer_labels.c.name, offers.c.url)
         spelt = and_(*(_any_contains(connection, texts, word) for word in words[:10]))
         conditions.append(spelt | offers.c.id.in_(matching_ids(connection, choices.q)))
     return conditions

@@ -8,7 +8,6 @@ import time
 from contextlib import suppress
 
 import structlog
-from ada_url import URL
 
 from pricewire.bus.topics import Signal
 from pricewire.core.clock import HOUR, MINUTE
@@ -16,7 +15,7 @@ from pricewire.core.errors import BadInput, PricewireError
 from pricewire.core.offers import OfferReading
 from pricewire.core.urls import canonical_url, shop_of
 from pricewire.dashboard.picture_files import LARGEST_PICTURE, PictureFiles, fingerprint, media_type
-from pricewire.fetcher.failures import FetchFailed
+from pricewire.fetcher.api import FetchFailed, HttpClient, download_file
 from pricewire.server.node import Node
 
 log = structlog.get_logger()
@@ -68,21 +67,23 @@ class Pictures:
             stopping.cancel()
 
     async def _work(self, host: str) -> None:
-        waiting = self._waiting[host]
+        waiting, http = self._waiting[host], HttpClient(self._node.settings, self._node.guard)
         try:
             while waiting:
                 url, began = next(iter(waiting)), time.monotonic()
-                if await self._fetch_and_keep(url):
+                if await self._fetch_and_keep(http, url):
                     self._node.bus.signal(PICTURED, [waiting[url]])
                 del waiting[url]
                 if waiting:  # prices come first: leave them at least as much of the shop's pace as we took
                     await asyncio.sleep(2 * max(time.monotonic() - began, self._node.settings.shop_delay))
         finally:
             del self._waiting[host]
+            await http.close()
 
-    async def _fetch_and_keep(self, url: str) -> bool:
+    async def _fetch_and_keep(self, http: HttpClient, url: str) -> bool:
         try:
-            body = await asyncio.wait_for(_fetch(self._node, url), 5 * MINUTE)
+            async with asyncio.timeout(5 * MINUTE):
+                body = await download_file(self._node.scheduler.control, http, url, LARGEST_PICTURE, _ACCEPT)
             if await asyncio.to_thread(media_type, body):
                 await asyncio.to_thread(self.files.store, url, body)
                 return True
@@ -96,29 +97,3 @@ class Pictures:
             self._retry_at.clear()
         self._retry_at[url] = time.monotonic() + wait
         return False
-
-
-async def _fetch(node: Node, url: str) -> bytes:
-    # Late, since a process that plays no fetcher has had no use for these so far.
-    from pricewire.fetcher.browser.assets import AssetCache
-    from pricewire.fetcher.browser.pool import BrowserPool
-    from pricewire.fetcher.context import Equipment, Visit
-    from pricewire.fetcher.http.client import HttpClient
-    from pricewire.fetcher.workers import ExtractionPool
-
-    control, target = node.scheduler.control, URL(url)
-    target.username = target.password = ""
-    no_browser = BrowserPool(node.settings.model_copy(update={"browser_pages": 0}), node.guard)
-    lease = await control.borrow(canonical_url(url))
-    http = HttpClient(node.settings, node.guard)
-    visit = Visit(
-        lease, Equipment(node.settings, control, http, no_browser, ExtractionPool(), AssetCache(0)), time.monotonic()
-    )
-    try:
-        response = await visit.get(target.href, limit=LARGEST_PICTURE, headers=_ACCEPT)
-        response.require_success()
-        return response.body
-    finally:
-        await http.close()
-        await visit.reported()
-        await control.release([lease.token])

@@ -11,12 +11,16 @@ from pricewire.core.settings import Settings
 from pricewire.dashboard.alert_view import AlertView, load_alert_views
 from pricewire.dashboard.charts import Chart, known_until, step_chart
 from pricewire.dashboard.listing import Entry, load_entries
-from pricewire.observers.comparison.decisions import Suggestion, list_suggestions
-from pricewire.observers.comparison.rates import Rates, load_rates
-from pricewire.observers.comparison.report import ComparedOffer, ProductComparison, compare_offers
-from pricewire.scheduler.queue.inspection import Standing, standings
-from pricewire.scheduler.queue.store import PlanStore
-from pricewire.scheduler.shops.edits import ShopInfo, list_shops
+from pricewire.observers.api import (
+    ComparedOffer,
+    ProductComparison,
+    Rates,
+    Suggestion,
+    compare_offers,
+    list_suggestions,
+    load_rates,
+)
+from pricewire.scheduler.api import PlanStore, ShopInfo, Standing, list_shops, standings
 from pricewire.storage.offers import load_history, load_readings, surviving_ids
 from pricewire.storage.tables.alerts import alerts, watches
 

@@ -7,15 +7,16 @@ from typing import Any
 
 from pricewire.core import clock
 from pricewire.core.alerts import NewAlert
+from pricewire.core.control import StoreReading
 from pricewire.core.messages.events import BrowseEvent
 from pricewire.core.reading import Availability, Reading, Status
-from pricewire.crawler import lifecycle
-from pricewire.crawler.plan import Plan
+from pricewire.crawler import api as crawler
+from pricewire.crawler.api import Plan
 from pricewire.demo.shops import Shop
 from pricewire.demo.shops.catalog import Product
-from pricewire.ingest.corrections import import_history
-from pricewire.observers.alerts.subscriptions import create_alert
-from pricewire.scheduler.offers.edits import OfferEdit, edit_offers
+from pricewire.ingest.api import import_history
+from pricewire.observers.api import create_alert
+from pricewire.scheduler.api import OfferEdit, edit_offers
 from pricewire.server.access import ADMIN
 from pricewire.server.node import Node
 from pricewire.storage.offers import load_history
@@ -48,7 +49,9 @@ async def seed(node: Node, shops: Sequence[Shop]) -> None:
         if await node.database.read(load_history, offer_id):  # the story has read it already
             past[-1] |= {"price": product.usual_price}
         else:
-            await node.scheduler.control.adopt(edit.url, _last_reading(shop, product, past[-1]["price"]))
+            await node.scheduler.control.call(
+                StoreReading(url=edit.url, reading=_last_reading(shop, product, past[-1]["price"]))
+            )
         await node.database.write(import_history, offer_id, past)
     await node.database.write(edit_offers, node.bus, node.scheduler.store, edits)
     await node.scheduler.accept([BrowseEvent(type="browse", url=edit.url, max_age=0) for edit in reversed(edits)])
@@ -57,7 +60,9 @@ async def seed(node: Node, shops: Sequence[Shop]) -> None:
         NewAlert(url=first.url("speaker"), back_in_stock=True),
     ):
         await node.database.write(create_alert, node.bus, ADMIN.key_id, alert)
-    await node.database.write(lifecycle.start, node.bus, Plan(seeds=(f"{first.origin}/",), max_pages=50), clock.now())
+    await node.database.write(
+        crawler.start_crawl, node.bus, Plan(seeds=(f"{first.origin}/",), max_pages=50), clock.now()
+    )
 
 
 def invent_past(product: Product, currency: str, now: float, chance: Random) -> list[dict[str, Any]]:

@@ -27,7 +27,7 @@ from pricewire.dashboard import sign_in_link
 from pricewire.dashboard.demo_mark import mark_as_demo
 from pricewire.demo.seeding import seed
 from pricewire.demo.shops import Shop, Shops, open_shops
-from pricewire.fetcher.browser.locate import find_chromium, install_hint
+from pricewire.fetcher.api import find_chromium, install_hint
 from pricewire.runtime.logs import configure_logs
 from pricewire.server.serving import open_server
 

@@ -7,11 +7,11 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
-from pricewire import scheduler
+from pricewire.scheduler import api
 
 # It stands beside the services' folders, in a checkout and in a wheel. It cannot be imported, since Chrome loads no
 # folder that holds an `__init__.py`.
-EXTENSION_FOLDER = Path(scheduler.__file__).parents[1] / "extension"
+EXTENSION_FOLDER = Path(api.__file__).parents[1] / "extension"
 _MANIFEST = "manifest.json"
 _SHIPPED = (".json", ".js", ".html", ".css", ".svg", ".png")
 _GECKO = {

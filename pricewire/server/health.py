@@ -9,7 +9,7 @@ from pricewire.core.errors import Unavailable
 from pricewire.runtime.tasks import Batcher
 from pricewire.storage.database import Database
 from pricewire.storage.sql import upsert_rows
-from pricewire.storage.tables.scheduler import health_probe, offers
+from pricewire.storage.tables.scheduler import health_probe, offer_plans
 
 _LONGEST_WAIT = 3.0
 # A disk that is too full for events may still take a few bytes, so after a failure the probe has to prove more.
@@ -38,5 +38,7 @@ class Health:
 
 
 def _write(connection: Connection, size: int) -> None:
-    connection.execute(update(offers).where(false()).values(views=0))  # waits for a lock on the table, as events do
+    connection.execute(
+        update(offer_plans).where(false()).values(views=0)
+    )  # waits for a lock on the table, as events do
     upsert_rows(connection, health_probe, [{"id": 1, "filler": os.urandom(size)}])

@@ -9,10 +9,10 @@ from sqlalchemy import Connection
 from pricewire.core.alerts import AlertChange, NewAlert
 from pricewire.core.errors import BadInput
 from pricewire.extract import check_rule
-from pricewire.ingest.corrections import import_history
-from pricewire.observers.alerts import subscriptions
-from pricewire.observers.alerts.delivery.targets import check_targets
-from pricewire.scheduler.offers.edits import OfferEdit, edit_offers
+from pricewire.ingest.api import import_history
+from pricewire.observers import api as observers
+from pricewire.observers.api import check_targets
+from pricewire.scheduler.api import OfferEdit, edit_offers
 from pricewire.server.node import Node
 from pricewire.server.problems import describe_faults
 from pricewire.storage.offers import find_offers
@@ -70,21 +70,21 @@ def store_entries(connection: Connection, node: Node, owner: str, entries: Seque
             imported.history_points += import_history(connection, offer_id, entry.points)
         for alert in entry.alerts:
             imported.alerts += _set_alert(connection, node, owner, offer_id if entry.edit.url in known else None, alert)
-        for made in subscriptions.list_alerts(connection, owner, offer_ids=[offer_id]) if entry.muted else ():
+        for made in observers.list_alerts(connection, owner, offer_ids=[offer_id]) if entry.muted else ():
             if made.name == _TARGET_ALERT and entry.edit.url not in known:
-                subscriptions.change_alert(connection, node.bus, owner, made.id, AlertChange(paused=True))
+                observers.change_alert(connection, node.bus, owner, made.id, AlertChange(paused=True))
     return imported
 
 
 def _set_alert(connection: Connection, node: Node, owner: str, known_id: int | None, alert: NewAlert) -> bool:
     """A new target price takes the place of the one that an earlier import set."""
     if known_id is not None and alert.name == _TARGET_ALERT:
-        for old in subscriptions.list_alerts(connection, owner, offer_ids=[known_id]):
+        for old in observers.list_alerts(connection, owner, offer_ids=[known_id]):
             if old.name == _TARGET_ALERT and (old.below, old.currency) != (alert.below, alert.currency):
                 change = AlertChange(below=alert.below, currency=alert.currency)
-                subscriptions.change_alert(connection, node.bus, owner, old.id, change)
+                observers.change_alert(connection, node.bus, owner, old.id, change)
                 return True
-    return subscriptions.ensure_alert(connection, node.bus, owner, alert)
+    return observers.ensure_alert(connection, node.bus, owner, alert)
 
 
 def _edit(row: WatchRow) -> OfferEdit:

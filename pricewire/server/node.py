@@ -13,7 +13,7 @@ from pricewire.core.settings import Settings
 from pricewire.net.guard import AddressGuard
 from pricewire.runtime.roles import Role
 from pricewire.runtime.tasks import running
-from pricewire.scheduler.service import Scheduler
+from pricewire.scheduler.api import Scheduler
 from pricewire.server.backends import open_backends
 from pricewire.server.health import Health
 from pricewire.server.waiting import Waiters
@@ -50,22 +50,22 @@ async def open_node(
         await stack.enter_async_context(running(bus.run()))
         # Each role is imported only where it is played: some bring heavy libraries.
         if Role.OBSERVERS in roles:
-            from pricewire.observers.runner import ObserverRunner
+            from pricewire.observers.api import ObserverRunner
 
             await stack.enter_async_context(running(ObserverRunner(settings, database, bus).run()))
         if Role.INGEST in roles:
-            from pricewire.ingest.service import Ingest
+            from pricewire.ingest.api import Ingest
 
             await stack.enter_async_context(running(Ingest(settings, database, bus).run()))
         if Role.SCHEDULER in roles:
             await stack.enter_async_context(running(scheduler.run()))
             await scheduler.ready.wait()
         if Role.CRAWLER in roles:
-            from pricewire.crawler.service import Crawler
+            from pricewire.crawler.api import Crawler
 
             await stack.enter_async_context(running(Crawler(settings, database, bus).run()))
         if Role.FETCHER in roles:
-            from pricewire.fetcher.service import Fetcher
+            from pricewire.fetcher.api import Fetcher
 
             fetcher = Fetcher(settings, scheduler.control, partial(publish_results, bus.publish))
             await stack.enter_async_context(running(fetcher.run()))

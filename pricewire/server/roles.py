@@ -14,11 +14,12 @@ from starlette.routing import Route
 
 from pricewire.bus.kafka.producer import Producer
 from pricewire.bus.results import publish_results
+from pricewire.core.control import CountLeases
 from pricewire.core.errors import SettingsError, Unavailable
 from pricewire.core.messages.leases import Result
 from pricewire.core.settings import Settings
 from pricewire.core.settings.general import DEFAULT_PORT
-from pricewire.net.remote_control import Destination, RemoteControl, open_http
+from pricewire.net.remote_control import RemoteControl, ResultDestination, open_http
 from pricewire.runtime.home import server_address, stored_key
 from pricewire.runtime.roles import Role
 from pricewire.server.serving import PortInUse, listen, open_server, serving_http
@@ -98,7 +99,7 @@ async def _probed(host: str, port: int | None) -> AsyncIterator[Readiness]:
 
 
 async def _run_fetcher(settings: Settings, ready: Readiness) -> None:
-    from pricewire.fetcher.service import Fetcher
+    from pricewire.fetcher.api import Fetcher
 
     producer = Producer(settings, "", "")
     try:
@@ -136,11 +137,12 @@ async def _key(settings: Settings) -> str:
     return key
 
 
-async def _destination(control: RemoteControl) -> Destination:
+async def _destination(control: RemoteControl) -> ResultDestination | None:
     warned = False
     while True:
         try:
-            return await control.find_destination()
+            await control.call(CountLeases())  # any answer names the destination
+            return control.destination
         except Unavailable as error:
             if not warned:
                 log.warning("waiting for the server", cause=str(error))
@@ -148,7 +150,7 @@ async def _destination(control: RemoteControl) -> Destination:
             await asyncio.sleep(_TRY_EVERY)
 
 
-def _aim(producer: Producer, destination: Destination | None) -> None:
+def _aim(producer: Producer, destination: ResultDestination | None) -> None:
     if destination is None or destination.installation is None:
         raise SettingsError(
             "the server at PRICEWIRE_SERVER has no PRICEWIRE_KAFKA_BOOTSTRAP, so no result would arrive"

@@ -9,14 +9,15 @@ from sqlalchemy import Connection, bindparam
 
 from pricewire.core import clock
 from pricewire.core.offers import OfferReading
-from pricewire.scheduler.leadership.clock_monitor import ClockWatch
+from pricewire.scheduler.api import ClockWatch
 from pricewire.storage.database import Database
 from pricewire.storage.offers import OFFER_READINGS, is_recent, offer_reading, require_offer
-from pricewire.storage.tables.scheduler import offers
+from pricewire.storage.tables.offers import offers
+from pricewire.storage.tables.scheduler import offer_plans
 
 # Signals may be lost.
 _LOOK_ANYWAY_EVERY = 2.0
-_WITH_PAUSE = OFFER_READINGS.add_columns(offers.c.paused)
+_WITH_PAUSE = OFFER_READINGS.add_columns(offer_plans.c.paused).join(offer_plans, offer_plans.c.offer_id == offers.c.id)
 _BY_URL = _WITH_PAUSE.where(offers.c.url == bindparam("url"))
 
 

@@ -1,7 +1,7 @@
 """Looking offers up, for any service, and the shape in which people see them."""
 
-from collections.abc import Collection
-from typing import Any
+from collections.abc import Callable, Collection
+from typing import Any, TypeVar
 
 from sqlalchemy import Connection, Row, select
 
@@ -12,14 +12,20 @@ from pricewire.core.reading import Status
 from pricewire.storage import freshness
 from pricewire.storage.sql import AMONG, select_among
 from pricewire.storage.tables.ingest import history, readings
-from pricewire.storage.tables.scheduler import aliases, merges, offers
+from pricewire.storage.tables.offers import aliases, merges, offer_labels, offers
+
+Loaded = TypeVar("Loaded")
 
 _BY_URL = select(offers.c.url, offers.c.id).where(offers.c.url.in_(AMONG))
 _BY_ALIAS = select(aliases.c.url, aliases.c.offer_id).where(aliases.c.url.in_(AMONG))
 _SURVIVORS = select(merges.c.merged_id, merges.c.offer_id).where(merges.c.merged_id.in_(AMONG))
 OFFER_READINGS = select(
-    offers.c.id, offers.c.url, offers.c.shop, offers.c.name, readings, freshness.CLOCK_EPOCH
-).select_from(offers.outerjoin(readings, readings.c.offer_id == offers.c.id))
+    offers.c.id, offers.c.url, offers.c.shop, offer_labels.c.name, readings, freshness.CLOCK_EPOCH
+).select_from(
+    offers.outerjoin(readings, readings.c.offer_id == offers.c.id).outerjoin(
+        offer_labels, offer_labels.c.offer_id == offers.c.id
+    )
+)
 """Narrow this query as you like; `offer_reading` makes sense of its rows."""
 _READINGS_BY_ID = OFFER_READINGS.where(offers.c.id.in_(AMONG))
 
@@ -41,6 +47,18 @@ def surviving_ids(connection: Connection, offer_ids: Collection[int]) -> dict[in
     """For each id, the offer that it means now: itself, unless it was merged."""
     merged = {row.merged_id: row.offer_id for row in select_among(connection, _SURVIVORS, offer_ids)}
     return {offer_id: merged.get(offer_id, offer_id) for offer_id in offer_ids}
+
+
+def load_following_merges(
+    connection: Connection, offer_ids: Collection[int], load: Callable[[Collection[int]], dict[int, Loaded]]
+) -> dict[int, Loaded]:
+    """What `load` gives for each id. The id of a merged offer gets the same object as the offer that it became."""
+    loaded = load(offer_ids)
+    missing = surviving_ids(connection, [offer_id for offer_id in offer_ids if offer_id not in loaded])
+    if merged := {old: new for old, new in missing.items() if old != new}:
+        survivors = load_following_merges(connection, set(merged.values()), load) | loaded
+        loaded |= {old: survivors[new] for old, new in merged.items() if new in survivors}
+    return loaded
 
 
 def load_readings(connection: Connection, offer_ids: Collection[int], fresh_after: float) -> dict[int, OfferReading]:

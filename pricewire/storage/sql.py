@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from functools import lru_cache
 from typing import Any, TypeVar
 
-from sqlalchemy import ARRAY, BinaryExpression, Connection, Executable, Row, Table, any_, bindparam
+from sqlalchemy import ARRAY, BinaryExpression, Column, Connection, Executable, Row, Table, any_, bindparam, delete
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.sql import operators, visitors
 
@@ -49,6 +49,12 @@ def upsert_rows(connection: Connection, table: Table, rows: Rows) -> None:
 def update_rows(connection: Connection, table: Table, rows: Rows) -> None:
     """Set the given columns in the rows that have the given primary keys."""
     write_rows(connection, Change.UPDATE, table, rows)
+
+
+def delete_among(connection: Connection, column: Column[Any], values: Collection[Any]) -> None:
+    """Delete the rows of the column's table in which it has one of the values."""
+    for chunk in chunks(values):
+        connection.execute(delete(column.table).where(column.in_(chunk)))
 
 
 def dialect_insert(dialect: str, table: Table) -> postgresql.Insert | sqlite.Insert:

@@ -11,16 +11,21 @@ from pricewire.core.reading import Status
 from pricewire.storage.offers import without_stock_if_gone
 from pricewire.storage.sql import AMONG, select_among
 from pricewire.storage.tables.ingest import history, readings
+from pricewire.storage.tables.offers import offer_labels, offer_tags, offers
 from pricewire.storage.tables.products import product_offers
-from pricewire.storage.tables.scheduler import offer_tags, offers
+from pricewire.storage.tables.scheduler import offer_plans
 
 _PAGE = 2000
 _READING = """status price currency availability title gtin sku evidence checked_at via priced_at detail brand mpn
     list_price seller delivery_cost image""".split()  # noqa: SIM905
-_OWN = ("shop", "name", "own_sku", "own_price", "own_currency", "tracked", "paused")
+_OWN = (
+    offers.c.shop,
+    *offer_labels.c["name", "own_sku", "own_price", "own_currency"],
+    *offer_plans.c["tracked", "paused"],
+)
 _TAGS = select(offer_tags).where(offer_tags.c.offer_id.in_(AMONG)).order_by(offer_tags.c.tag)
 
-OFFER_COLUMNS = ("url", *_READING, *_OWN, "tags", "offer_id", "product_id")
+OFFER_COLUMNS = ("url", *_READING, *(column.name for column in _OWN), "tags", "offer_id", "product_id")
 HISTORY_COLUMNS = ("url", "at", "price", "currency", "availability", "shop", "title", "offer_id")
 
 
@@ -38,7 +43,10 @@ class Gap(NamedTuple):
 def offer_rows(connection: Connection, since: float | None) -> Iterator[dict[str, Any]]:
     """Every offer with its reading; with `since`, those checked from then on."""
     query = (
-        select(offers.c.id, offers.c.url, *readings.c[*_READING], *offers.c[_OWN], product_offers.c.product_id)
+        select(offers.c.id, offers.c.url, *readings.c[*_READING], *_OWN, product_offers.c.product_id)
+        .select_from(offers)
+        .join(offer_plans, offer_plans.c.offer_id == offers.c.id)
+        .outerjoin(offer_labels, offer_labels.c.offer_id == offers.c.id)
         .outerjoin(readings, readings.c.offer_id == offers.c.id)
         .outerjoin(product_offers, product_offers.c.offer_id == offers.c.id)
     )

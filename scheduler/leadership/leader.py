@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
+from typing import Any
 
 import structlog
 from sqlalchemy import Connection, select
@@ -14,10 +15,24 @@ from pricewire.bus import Bus
 from pricewire.bus.processing import persist
 from pricewire.bus.topics import CLOCK_SET, COMMANDS, QUEUED, RESULTS, SHOP_CHANGED
 from pricewire.core import clock
-from pricewire.core.control import Heartbeat, Orders, ShopOnHold
+from pricewire.core.control import (
+    Call,
+    CheckUrl,
+    CountLeases,
+    Heartbeat,
+    HeartbeatReply,
+    LeaseUrl,
+    ReleaseLeases,
+    ReportRobots,
+    ReportSent,
+    ShopOnHold,
+    StoreReading,
+    TakeLeases,
+    TakePermit,
+)
 from pricewire.core.errors import Unavailable
 from pricewire.core.messages.commands import Command
-from pricewire.core.messages.leases import Lease, Permit, Purpose, Result, Robots
+from pricewire.core.messages.leases import Lease, Purpose, Result, Robots
 from pricewire.core.reading import Reading
 from pricewire.core.settings import Settings
 from pricewire.core.urls import canonical_url, shop_of
@@ -29,7 +44,7 @@ from pricewire.scheduler.leases.fetchers import record_heartbeat
 from pricewire.scheduler.leases.ready_queues import Board
 from pricewire.scheduler.leases.table import Ledger, Loan
 from pricewire.scheduler.offers.duplicates import CopyMerger
-from pricewire.scheduler.offers.edits import offer_rule
+from pricewire.scheduler.offers.rules import offer_rule
 from pricewire.scheduler.queue import maintenance, replanning
 from pricewire.scheduler.queue.plan import Lane
 from pricewire.scheduler.queue.results import Settlement
@@ -49,7 +64,7 @@ _LOOK_AT_CLOCK_EPOCH_EVERY = 2.0
 
 
 class Leader:
-    """Implements `Control`, for one epoch."""
+    """The work of the leading scheduler, for one epoch. Each new term of leadership gets a new instance."""
 
     def __init__(self, settings: Settings, database: Database, bus: Bus, epoch: int) -> None:
         self._settings = settings
@@ -61,7 +76,7 @@ class Leader:
         self._recipes = RecipeBook(database, bus)
         self._lender = Lender(database, self._board, self._ledger, self._recipes)
         self._settlement = Settlement(bus, self._store)
-        self._copies = CopyMerger(database, bus, self._store, self.check)
+        self._copies = CopyMerger(database, bus, self._store, self._check)
         self._changed_shops: asyncio.Queue[Shop] = asyncio.Queue()
         self._unsaved_paces: set[Shop] = set()
         self._clock_was_set = asyncio.Event()
@@ -98,21 +113,36 @@ class Leader:
                 with suppress(Unavailable):
                     await self._save_paces()
 
-    async def lease(self, fetcher: str, most: int, wait: float) -> list[Lease]:
-        return await self._lender.lend(fetcher, most, wait)
+    async def answer(self, call: Call[Any]) -> Any:
+        match call:
+            case TakeLeases():
+                return await self._lender.lend(call.fetcher, call.limit, call.wait)
+            case TakePermit():
+                return await self._ledger.permit(call.token, self._board.shop(shop_of(canonical_url(call.url))))
+            case ReportSent():
+                return self._ledger.sent(call.token)
+            case Heartbeat():
+                return await self._heartbeat(call)
+            case ReportRobots():
+                return await self._store_robots(call.token, call.shop, call.robots)
+            case ReleaseLeases():
+                return self._release(call.tokens)
+            case CountLeases():
+                return sum(len(shop.busy_offers) + len(shop.busy_tasks) for shop in self._board.shops.values())
+            case CheckUrl():
+                return await self._check(call.url, call.explain)
+            case LeaseUrl():
+                return await self._lease_url(call.url)
+            case StoreReading():
+                return await self._store_reading(call.url, call.reading)
+        raise TypeError(f"the leader has no answer to {type(call).__name__}")
 
-    async def heartbeat(self, beat: Heartbeat) -> Orders:
+    async def _heartbeat(self, beat: Heartbeat) -> HeartbeatReply:
         self._ledger.extend(beat.tokens, time.monotonic())
         directive = await self._database.write(record_heartbeat, beat, clock.now())
-        return Orders(directive=directive, next_beat=min(3.0, self._settings.lease_seconds / 5))
+        return HeartbeatReply(directive=directive, next_beat=min(3.0, self._settings.lease_seconds / 5))
 
-    async def permit(self, token: str, url: str) -> Permit:
-        return await self._ledger.permit(token, self._board.shop(shop_of(canonical_url(url))))
-
-    async def sent(self, token: str) -> None:
-        self._ledger.sent(token)
-
-    async def learn_robots(self, token: str, shop: str, robots: Robots) -> None:
+    async def _store_robots(self, token: str, shop: str, robots: Robots) -> None:
         loan = self._ledger.require(token)
         loan.requests -= shop == loan.shop.name
         now = clock.now()
@@ -121,13 +151,13 @@ class Leader:
         self._board.review(self._board.shop(shop))
         await self._database.write(upsert_rows, shops, [{"name": shop, "robots": robots.model_dump() | {"at": now}}])
 
-    async def release(self, tokens: Sequence[str]) -> None:
+    def _release(self, tokens: Sequence[str]) -> None:
         for loan in filter(None, map(self._ledger.close, tokens)):
             if loan.check:
                 loan.shop.checks.appendleft(loan.check)
             self._lend_again(loan)
 
-    async def check(self, url: str, *, explain: bool = False) -> Result:
+    async def _check(self, url: str, explain: bool = False) -> Result:
         shop = self._board.shop(shop_of(url))
         if shop.edit.paused:
             raise Unavailable(f"{shop.name} is paused; `pricewire shops resume {shop.name}` lets it be asked again")
@@ -141,7 +171,7 @@ class Leader:
         except TimeoutError:
             raise Unavailable(f"no fetcher read {url} in time; `pricewire fetchers` shows if one runs") from None
 
-    async def borrow(self, url: str) -> Lease:
+    async def _lease_url(self, url: str) -> Lease:
         shop = self._board.shop(shop_of(url))
         if shop.edit.paused or shop.pace.pause or shop.pace.held_until > time.monotonic():
             raise ShopOnHold(f"{shop.name} is paused, down, or has asked us to wait")
@@ -149,20 +179,17 @@ class Leader:
 
         def grant() -> None:
             if not lent.done():
-                errand = {"purpose": Purpose.CHECK, "url": url, "rule": shop.edit.rule}
-                lent.set_result(self._ledger.lend("errand", shop, clock.now(), None, **errand))
+                fetch = {"purpose": Purpose.CHECK, "url": url, "rule": shop.edit.rule}
+                lent.set_result(self._ledger.lend("server", shop, clock.now(), None, **fetch))
 
         shop.permit_waiters.append(grant)
         self._board.review(shop)
         return await lent
 
-    async def adopt(self, url: str, reading: Reading) -> None:
+    async def _store_reading(self, url: str, reading: Reading) -> None:
         now = clock.now()
         reading = reading.model_copy(update={"url": url, "checked_at": clock.to_datetime(now)})
         await self._database.write(self._settlement.adopt, url, reading, self._ledger.next_sequence(), now)
-
-    async def leased(self) -> int:
-        return sum(len(shop.busy_offers) + len(shop.busy_tasks) for shop in self._board.shops.values())
 
     async def _settle(self, results: list[Result]) -> None:
         closed = [loan for result in results if (loan := self._close(result))]

@@ -119,7 +119,7 @@ def _price_fetch(row: Row[*tuple[Any, ...]], shop: Shop, lane: Lane) -> dict[str
         "fresh_after": row.fresh_after,
         "render": row.render,
         "trace": row.trace or new_id(),
-        "memo": row.memo,
+        "cache_entry": row.cache_entry,
         "rule": Rule.model_validate(row.rule).over(shop.edit.rule) if row.rule else shop.edit.rule,
         "last": None if row.priced_at is None else LastReading.model_validate(row, from_attributes=True),
     }

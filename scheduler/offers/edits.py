@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Annotated
 
 from pydantic import ConfigDict, Field, StringConstraints
-from sqlalchemy import Connection, delete, select
+from sqlalchemy import Connection, select
 
 from pricewire.bus import Bus
 from pricewire.bus.topics import NOTICES
@@ -14,15 +14,16 @@ from pricewire.core.messages.base import CanonicalUrl, Currency, Frozen
 from pricewire.core.messages.notices import OffersLinked, OffersTagged
 from pricewire.core.reading import Amount
 from pricewire.core.rules import Rule
+from pricewire.scheduler.offers.rules import save_rules
 from pricewire.scheduler.queue.plan import Lane
 from pricewire.scheduler.queue.store import PlanStore
-from pricewire.storage.offers import find_offers
-from pricewire.storage.sql import AMONG, chunks, insert_missing, select_among, update_rows
-from pricewire.storage.tables.scheduler import offer_tags, offers, shops
+from pricewire.storage.sql import AMONG, delete_among, insert_missing, select_among, upsert_rows
+from pricewire.storage.tables.offers import offer_labels, offer_tags
+from pricewire.storage.tables.scheduler import fetch_cache
 
 Label = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=500, pattern=r"^[^\x00]*$")]
-_IN_THE_PLAN = {"tracked", "paused", "pinned_interval"}
-_IN_THE_ROW = {"name", "own_sku", "own_price", "own_currency", "rule"}
+_PLAN_FIELDS = {"tracked", "paused", "pinned_interval"}
+LABELS = ("name", "own_sku", "own_price", "own_currency")
 
 
 class OfferEdit(Frozen):
@@ -43,33 +44,28 @@ class OfferEdit(Frozen):
     add_tags: tuple[Label, ...] = Field((), max_length=100)
 
 
-class StoredRule(Frozen):
-    shop: str | None = None
-    url: str | None = None
-    rule: Rule
-
-
 def edit_offers(connection: Connection, bus: Bus, store: PlanStore, edits: Sequence[OfferEdit]) -> dict[str, int]:
     """Apply the edits, making the offers that are new. Returns their ids by URL."""
     now = clock.now()
     plans = store.load_or_make(connection, dict.fromkeys(edit.url for edit in edits), now)
     unlinked = _leaving_own_sku(connection, {plans[edit.url].id: edit for edit in edits})
-    rows_by_columns = defaultdict(list)
+    labels_by_columns = defaultdict(list)
+    rules = {}
     for edit in edits:
         plan, given = plans[edit.url], edit.model_fields_set
         if "tracked" in given and not edit.tracked:
             plan.pinned_interval = None
-        for name in given & _IN_THE_PLAN:
+        for name in given & _PLAN_FIELDS:
             setattr(plan, name, getattr(edit, name))
-        if row := {name: getattr(edit, name) for name in sorted(given & _IN_THE_ROW)}:
-            if edit.rule:
-                row["rule"] = edit.rule.model_dump(mode="json", exclude_unset=True)
-            rows_by_columns[tuple(row)].append(row | {"id": plan.id})
+        if labels := {name: getattr(edit, name) for name in LABELS if name in given}:
+            labels_by_columns[tuple(labels)].append(labels | {"offer_id": plan.id})
         if "rule" in given:
-            plan.memo = None  # an unchanged page must be read again, by the new rule
+            rules[plan.id] = edit.rule
             plan.ask(Lane.WAITING, now, now, None)
-    for rows in rows_by_columns.values():
-        update_rows(connection, offers, rows)
+    for rows in labels_by_columns.values():
+        upsert_rows(connection, offer_labels, rows)
+    save_rules(connection, rules)
+    delete_among(connection, fetch_cache.c.offer_id, rules)  # an unchanged page must be read again, by the new rule
     store.save(connection, plans.values(), now)
     ids = {url: plan.id for url, plan in plans.items()}
     _edit_tags(connection, bus, edits, ids)
@@ -88,27 +84,9 @@ def refresh_offers(connection: Connection, store: PlanStore, offer_ids: Collecti
     return sum(not plan.paused for plan in plans.values())
 
 
-def offer_rule(connection: Connection, url: str) -> Rule | None:
-    offer_id = find_offers(connection, [url]).get(url)
-    stored = connection.scalar(select(offers.c.rule).where(offers.c.id == offer_id)) if offer_id else None
-    return Rule.model_validate(stored) if stored else None
-
-
-def list_rules(connection: Connection) -> list[StoredRule]:
-    """Shops' rules, then offers', without their secrets."""
-    return [
-        StoredRule(**{place: name}, rule=Rule.model_validate(rule).without_secrets())
-        for place, column in (("shop", shops.c.name), ("url", offers.c.url))
-        for name, rule in connection.execute(
-            select(column, column.table.c.rule).where(column.table.c.rule.is_not(None)).order_by(column)
-        )
-    ]
-
-
 def _edit_tags(connection: Connection, bus: Bus, edits: Sequence[OfferEdit], ids: Mapping[str, int]) -> None:
     replaced = {ids[edit.url] for edit in edits if "tags" in edit.model_fields_set}
-    for offer_ids in chunks(replaced):
-        connection.execute(delete(offer_tags).where(offer_tags.c.offer_id.in_(offer_ids)))
+    delete_among(connection, offer_tags.c.offer_id, replaced)
     added = sorted({(ids[edit.url], tag) for edit in edits for tag in (*edit.tags, *edit.add_tags)})
     insert_missing(connection, offer_tags, [{"offer_id": offer_id, "tag": tag} for offer_id, tag in added])
     if tagged := replaced | {offer_id for offer_id, _ in added}:
@@ -118,13 +96,19 @@ def _edit_tags(connection: Connection, bus: Bus, edits: Sequence[OfferEdit], ids
 def _leaving_own_sku(connection: Connection, edits: Mapping[int, OfferEdit]) -> list[int]:
     """The offers that have an own SKU, and are about to lose it or get another."""
     given = {offer_id: edit.own_sku for offer_id, edit in edits.items() if "own_sku" in edit.model_fields_set}
-    stored = select_among(connection, select(offers.c.id, offers.c.own_sku).where(offers.c.id.in_(AMONG)), given)
+    stored = select_among(
+        connection,
+        select(offer_labels.c.offer_id, offer_labels.c.own_sku).where(offer_labels.c.offer_id.in_(AMONG)),
+        given,
+    )
     return [offer_id for offer_id, own_sku in stored if own_sku not in (None, given[offer_id])]
 
 
 def _link_own_skus(connection: Connection, bus: Bus, own_skus: Collection[str], unlinked: Collection[int]) -> None:
     products = defaultdict(list)
-    sharing = select(offers.c.own_sku, offers.c.id).where(offers.c.own_sku.in_(AMONG), offers.c.own_sku.is_not(None))
+    sharing = select(offer_labels.c.own_sku, offer_labels.c.offer_id).where(
+        offer_labels.c.own_sku.in_(AMONG), offer_labels.c.own_sku.is_not(None)
+    )
     for own_sku, offer_id in select_among(connection, sharing, own_skus):
         products[own_sku].append(offer_id)
     # A group of one has its product looked at again.

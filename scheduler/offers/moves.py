@@ -7,13 +7,14 @@ from pricewire.bus.topics import NOTICES
 from pricewire.core.messages.notices import OffersMerged
 from pricewire.core.rules import Rule
 from pricewire.core.urls import shop_of
+from pricewire.scheduler.offers.edits import LABELS
+from pricewire.scheduler.offers.rules import load_rules, save_rules
 from pricewire.scheduler.queue.plan import Lane, OfferPlan
 from pricewire.scheduler.queue.store import PlanStore, add_shops
 from pricewire.storage.offers import find_offers
 from pricewire.storage.sql import insert_missing, insert_rows, upsert_rows
-from pricewire.storage.tables.scheduler import aliases, merges, offer_tags, offers, shops
-
-_SAID_BY_PEOPLE = ("name", "own_sku", "own_price", "own_currency", "rule")
+from pricewire.storage.tables.offers import aliases, merges, offer_labels, offer_rules, offer_tags, offers
+from pricewire.storage.tables.scheduler import fetch_cache, offer_plans, shops
 
 
 def move_offer(connection: Connection, bus: Bus, store: PlanStore, offer_id: int, url: str, now: float) -> None:
@@ -22,7 +23,7 @@ def move_offer(connection: Connection, bus: Bus, store: PlanStore, offer_id: int
         return
     if shop_of(url) != plan.shop:
         _drop_credentials(connection, plan.id)
-        plan.memo = None
+        connection.execute(delete(fetch_cache).where(fetch_cache.c.offer_id == plan.id))
     is_read_differently = _has_other_rule(connection, plan, url)
     other_id = find_offers(connection, [url]).get(url, plan.id)
     if other_id != plan.id:
@@ -45,7 +46,7 @@ def move_offer(connection: Connection, bus: Bus, store: PlanStore, offer_id: int
 
 def _has_other_rule(connection: Connection, plan: OfferPlan, url: str) -> bool:
     """Whether a rule applies at the new URL that the last reading, made at the old one, did not follow."""
-    of_offer = select(offers.c.id).where(offers.c.url == url, offers.c.rule.is_not(None))
+    of_offer = select(offers.c.id).join(offer_rules, offer_rules.c.offer_id == offers.c.id).where(offers.c.url == url)
     of_shop = select(shops.c.name).where(
         shops.c.name == shop_of(url), shops.c.name != plan.shop, shops.c.rule.is_not(None)
     )
@@ -54,9 +55,8 @@ def _has_other_rule(connection: Connection, plan: OfferPlan, url: str) -> bool:
 
 def _drop_credentials(connection: Connection, offer_id: int) -> None:
     """A rule's headers and cookies were meant for the shop that the offer is leaving."""
-    if stored := connection.scalar(select(offers.c.rule).where(offers.c.id == offer_id)):
-        kept = Rule.model_validate(stored).model_dump(mode="json", exclude={"headers", "cookies"}, exclude_unset=True)
-        connection.execute(update(offers).where(offers.c.id == offer_id).values(rule=kept or None))
+    if rule := load_rules(connection, [offer_id]).get(offer_id):
+        save_rules(connection, {offer_id: Rule(**rule.model_dump(exclude={"headers", "cookies"}, exclude_unset=True))})
 
 
 def _merge(connection: Connection, merged: OfferPlan, survivor: OfferPlan, now: float) -> None:
@@ -67,17 +67,24 @@ def _merge(connection: Connection, merged: OfferPlan, survivor: OfferPlan, now: 
     if survivor.sequence < merged.sequence:
         survivor.checked_at, survivor.status = merged.checked_at, merged.status
 
-    said = connection.execute(select(*offers.c[_SAID_BY_PEOPLE]).where(offers.c.id == merged.id)).one()
-    for name, value in said._asdict().items():
-        if value is not None:
-            unset = (offers.c.id == survivor.id) & offers.c[name].is_(None)
-            connection.execute(update(offers).where(unset).values({name: value}))
+    _merge_labels(connection, merged.id, survivor.id)
+    rules = load_rules(connection, [merged.id, survivor.id])
+    save_rules(connection, {survivor.id: rules.get(survivor.id) or rules.get(merged.id)})
     tags = select(literal(survivor.id).label("offer_id"), offer_tags.c.tag).where(offer_tags.c.offer_id == merged.id)
     insert_missing(connection, offer_tags, [row._asdict() for row in connection.execute(tags)])
-    connection.execute(delete(offer_tags).where(offer_tags.c.offer_id == merged.id))
+    for table in (offer_tags, offer_labels, offer_rules, offer_plans, fetch_cache):
+        connection.execute(delete(table).where(table.c.offer_id == merged.id))
 
     for table in (aliases, merges):
         connection.execute(update(table).where(table.c.offer_id == merged.id).values(offer_id=survivor.id))
     connection.execute(delete(offers).where(offers.c.id == merged.id))
     upsert_rows(connection, aliases, [{"url": merged.url, "offer_id": survivor.id}])
     insert_rows(connection, merges, [{"merged_id": merged.id, "offer_id": survivor.id}])
+
+
+def _merge_labels(connection: Connection, merged_id: int, survivor_id: int) -> None:
+    """The survivor takes each label that it lacks."""
+    both = connection.execute(select(offer_labels).where(offer_labels.c.offer_id.in_([merged_id, survivor_id])))
+    rows = sorted(both, key=lambda row: row.offer_id == survivor_id)
+    if labels := {name: value for row in rows for name in LABELS if (value := getattr(row, name)) is not None}:
+        upsert_rows(connection, offer_labels, [labels | {"offer_id": survivor_id}])

@@ -24,20 +24,30 @@ from sqlalchemy import (
 
 from pricewire.scheduler.queue.plan import Lane
 from pricewire.storage.tables.ingest import readings
-from pricewire.storage.tables.scheduler import crawl_tasks, offers
+from pricewire.storage.tables.offers import offer_rules, offers
+from pricewire.storage.tables.scheduler import crawl_tasks, fetch_cache, offer_plans
 
 _BUSY: Any = bindparam("busy", expanding=True)
 _QUEUED = (
     select(
-        *offers.c["id", "url", "due_at", "attempt", "fresh_after", "render", "trace", "rule", "memo"],
+        *offers.c["id", "url"],
+        *offer_plans.c["due_at", "attempt", "fresh_after", "render", "trace"],
+        offer_rules.c.rule,
+        fetch_cache.c.entry.label("cache_entry"),
         *readings.c["priced_at", "price", "currency", "availability", "title", "gtin", "sku"],
     )
-    .outerjoin(readings, readings.c.offer_id == offers.c.id)
-    .where(offers.c.due_at.is_not(None))
-    .order_by(offers.c.due_at)
+    .select_from(offer_plans)
+    .join(offers, offers.c.id == offer_plans.c.offer_id)
+    .outerjoin(offer_rules, offer_rules.c.offer_id == offer_plans.c.offer_id)
+    .outerjoin(fetch_cache, fetch_cache.c.offer_id == offer_plans.c.offer_id)
+    .outerjoin(readings, readings.c.offer_id == offer_plans.c.offer_id)
+    .where(offer_plans.c.due_at.is_not(None))
+    .order_by(offer_plans.c.due_at)
 )
 _OFFERS = _QUEUED.where(
-    offers.c.lane == bindparam("lane"), offers.c.shop == bindparam("shop"), offers.c.id.not_in(_BUSY)
+    offer_plans.c.lane == bindparam("lane"),
+    offer_plans.c.shop == bindparam("shop"),
+    offer_plans.c.offer_id.not_in(_BUSY),
 ).limit(bindparam("most"))
 # On PostgreSQL a query costs a round trip, so one serves all the shops.
 _asked = (
@@ -48,7 +58,11 @@ _asked = (
     .render_derived(with_types=True)
 )
 _head = (
-    _QUEUED.where(offers.c.lane == _asked.c.lane, offers.c.shop == _asked.c.shop, offers.c.id != all_(_asked.c.busy))
+    _QUEUED.where(
+        offer_plans.c.lane == _asked.c.lane,
+        offer_plans.c.shop == _asked.c.shop,
+        offer_plans.c.offer_id != all_(_asked.c.busy),
+    )
     .limit(_asked.c.most + 1)
     .lateral()
 )

@@ -9,13 +9,15 @@ from pricewire.core import clock
 from pricewire.core.messages.base import Frozen
 from pricewire.core.reading import Status
 from pricewire.core.rules import Rule
+from pricewire.scheduler.offers.rules import load_rules
 from pricewire.scheduler.queue import priority
 from pricewire.scheduler.queue.plan import Lane, OfferPlan
 from pricewire.scheduler.queue.store import PlanStore
 from pricewire.storage.sql import AMONG, select_among
 from pricewire.storage.tables.ingest import readings
-from pricewire.storage.tables.scheduler import crawl_tasks, offers
+from pricewire.storage.tables.scheduler import crawl_tasks, offer_plans
 
+_DETAILS = select(readings.c.offer_id, readings.c.detail).where(readings.c.offer_id.in_(AMONG))
 _LANE_REASONS = {
     Lane.WAITING: "a person is waiting for it",
     Lane.ASKED: "it was asked for, and its last check is too old",
@@ -51,56 +53,58 @@ class Standing(Frozen):
 def standings(connection: Connection, store: PlanStore, offer_ids: Sequence[int]) -> list[Standing]:
     now = clock.now()
     plans = store.load(connection, offer_ids)
-    more = select(offers.c.id, offers.c.rule, readings.c.detail).outerjoin(readings, readings.c.offer_id == offers.c.id)
-    rows = {row.id: row for row in select_among(connection, more.where(offers.c.id.in_(AMONG)), offer_ids)}
+    rules = load_rules(connection, offer_ids)
+    details = {row.offer_id: row.detail for row in select_among(connection, _DETAILS, offer_ids)}
     return [
-        _standing(plans[offer_id], rows[offer_id].rule, rows[offer_id].detail, now)
+        _standing(plan, rules.get(offer_id), details.get(offer_id), now)
         for offer_id in offer_ids
-        if offer_id in plans and offer_id in rows
+        if (plan := plans.get(offer_id)) and plan.id == offer_id
     ]
 
 
 def next_in_queue(connection: Connection, store: PlanStore, limit: int, shop: str | None = None) -> list[Standing]:
-    queued = select(offers.c.id).where(offers.c.due_at.is_not(None))
-    order = offers.c.due_at > clock.now(), offers.c.lane, offers.c.due_at
+    queued = select(offer_plans.c.offer_id).where(offer_plans.c.due_at.is_not(None))
+    order = offer_plans.c.due_at > clock.now(), offer_plans.c.lane, offer_plans.c.due_at
     return _listed(connection, store, queued.order_by(*order), limit, shop)
 
 
-def hottest(connection: Connection, store: PlanStore, limit: int) -> list[Standing]:
+def hottest_offers(connection: Connection, store: PlanStore, limit: int) -> list[Standing]:
     # Decay is left out of the first cut, since not every SQLite has exp().
-    lately = offers.c.viewed_at > clock.now() - priority.VIEW_MEMORY
-    found = _listed(connection, store, select(offers.c.id).where(lately).order_by(offers.c.views.desc()), 3 * limit)
+    lately = offer_plans.c.viewed_at > clock.now() - priority.VIEW_MEMORY
+    found = _listed(
+        connection, store, select(offer_plans.c.offer_id).where(lately).order_by(offer_plans.c.views.desc()), 3 * limit
+    )
     return sorted(found, key=lambda standing: -standing.views)[:limit]
 
 
-def failing(connection: Connection, store: PlanStore, limit: int, shop: str | None = None) -> list[Standing]:
-    return _listed(connection, store, _FAILING.order_by(offers.c.checked_at.desc()), limit, shop)
+def failing_offers(connection: Connection, store: PlanStore, limit: int, shop: str | None = None) -> list[Standing]:
+    return _listed(connection, store, _FAILING.order_by(offer_plans.c.checked_at.desc()), limit, shop)
 
 
-def failing_ids(connection: Connection, shop: str | None = None) -> list[int]:
-    return list(connection.scalars(_FAILING.where(offers.c.shop == shop) if shop else _FAILING))
+def failing_offer_ids(connection: Connection, shop: str | None = None) -> list[int]:
+    return list(connection.scalars(_FAILING.where(offer_plans.c.shop == shop) if shop else _FAILING))
 
 
 def count_due(connection: Connection) -> dict[str, int]:
     """The work that is due in each lane, lent or not."""
     now = clock.now()
-    due = select(offers.c.lane, func.count()).where(offers.c.due_at <= now).group_by(offers.c.lane)
+    due = select(offer_plans.c.lane, func.count()).where(offer_plans.c.due_at <= now).group_by(offer_plans.c.lane)
     counts = {lane: count for lane, count in connection.execute(due)}  # noqa: C416
     counts[Lane.CRAWL] = connection.execute(select(func.count()).where(crawl_tasks.c.due_at <= now)).scalar_one()
     return {lane.name.lower(): counts.get(lane, 0) for lane in Lane}
 
 
-_FAILING = select(offers.c.id).where(offers.c.failures > 0)
+_FAILING = select(offer_plans.c.offer_id).where(offer_plans.c.failures > 0)
 
 
 def _listed(
     connection: Connection, store: PlanStore, ids: Select[int], limit: int, shop: str | None = None
 ) -> list[Standing]:
-    ids = ids.where(offers.c.shop == shop) if shop else ids
+    ids = ids.where(offer_plans.c.shop == shop) if shop else ids
     return standings(connection, store, list(connection.scalars(ids.limit(limit))))
 
 
-def _standing(plan: OfferPlan, rule: object, detail: str | None, now: float) -> Standing:
+def _standing(plan: OfferPlan, rule: Rule | None, detail: str | None, now: float) -> Standing:
     age = None if plan.checked_at is None else max(0.0, now - plan.checked_at)
     return Standing(
         offer_id=plan.id,
@@ -121,7 +125,7 @@ def _standing(plan: OfferPlan, rule: object, detail: str | None, now: float) -> 
         detail=detail,
         failures=plan.failures,
         set_aside=plan.set_aside,
-        rule=Rule.model_validate(rule).without_secrets() if rule else None,
+        rule=rule.without_secrets() if rule else None,
     )
 
 

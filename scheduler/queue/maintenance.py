@@ -11,7 +11,7 @@ from pricewire.core.messages.leases import Lease, Purpose
 from pricewire.core.reading import Reading, Status
 from pricewire.scheduler.queue import priority
 from pricewire.scheduler.queue.plan import MOST_LOST_LEASES, Lane
-from pricewire.storage.tables.scheduler import crawl_tasks, leadership, offers, shops
+from pricewire.storage.tables.scheduler import crawl_tasks, leadership, offer_plans, shops
 
 _SET_ASIDE = f"set aside: {MOST_LOST_LEASES} fetchers in a row fell silent while reading this page"
 
@@ -19,10 +19,14 @@ _SET_ASIDE = f"set aside: {MOST_LOST_LEASES} fetchers in a row fell silent while
 def count_lost(connection: Connection, bus: Bus, leases: Sequence[Lease]) -> None:
     """Hold the loss of each lease against its page, and end the check of a page that keeps killing fetchers."""
     for lease in leases:
-        table, row_id = (offers, lease.offer_id) if lease.purpose is Purpose.PRICE else (crawl_tasks, lease.task_id)
-        one_more = update(table).where(table.c.id == row_id).values(lost_leases=table.c.lost_leases + 1)
+        is_price = lease.purpose is Purpose.PRICE
+        table = offer_plans if is_price else crawl_tasks
+        its_row = update(table).where(
+            offer_plans.c.offer_id == lease.offer_id if is_price else crawl_tasks.c.id == lease.task_id
+        )
+        one_more = its_row.values(lost_leases=table.c.lost_leases + 1)
         if (connection.scalar(one_more.returning(table.c.lost_leases)) or 0) >= MOST_LOST_LEASES:
-            connection.execute(update(table).where(table.c.id == row_id).values(due_at=clock.now() + clock.DAY))
+            connection.execute(its_row.values(due_at=clock.now() + clock.DAY))
             at = clock.to_datetime(lease.lent_at)
             reading = Reading(url=lease.url, status=Status.ERROR, detail=_SET_ASIDE, checked_at=at)
             bus.stage(connection, RESULTS, [lease.answer(reading, set_aside=True)])
@@ -30,19 +34,19 @@ def count_lost(connection: Connection, bus: Bus, leases: Sequence[Lease]) -> Non
 
 def keep_tracked_promise(connection: Connection, bus: Bus, longest_age: float, now: float) -> None:
     """A tracked offer that the background budget has kept waiting for too long no longer needs the budget."""
-    overdue = update(offers).where(
-        offers.c.lane == Lane.BACKGROUND.value,
-        offers.c.due_at <= now,
-        offers.c.tracked | (offers.c.alerts > 0),
-        offers.c.checked_at < now - 0.9 * longest_age,
+    overdue = update(offer_plans).where(
+        offer_plans.c.lane == Lane.BACKGROUND.value,
+        offer_plans.c.due_at <= now,
+        offer_plans.c.tracked | (offer_plans.c.alerts > 0),
+        offer_plans.c.checked_at < now - 0.9 * longest_age,
     )
-    if names := set(connection.scalars(overdue.values(lane=Lane.TRACKED.value).returning(offers.c.shop))):
+    if names := set(connection.scalars(overdue.values(lane=Lane.TRACKED.value).returning(offer_plans.c.shop))):
         bus.signal_on_commit(connection, QUEUED, [(name, Lane.TRACKED.value, now) for name in names])
 
 
 def least_gain_for(connection: Connection, budget_per_hour: float) -> float:
-    background = (offers.c.lane == Lane.BACKGROUND.value) & offers.c.due_at.is_not(None)
-    total = connection.scalar(select(func.sum(offers.c.appetite)).where(background))
+    background = (offer_plans.c.lane == Lane.BACKGROUND.value) & offer_plans.c.due_at.is_not(None)
+    total = connection.scalar(select(func.sum(offer_plans.c.recheck_load)).where(background))
     return priority.least_gain_within(budget_per_hour / clock.HOUR, total or 0.0)
 
 
@@ -53,8 +57,8 @@ def set_least_gain(connection: Connection, least_gain: float) -> None:
 def earliest_due(connection: Connection) -> list[tuple[str, int, float]]:
     """For each shop and lane with work, when the first of it is due: one index probe each, not a scan."""
     firsts = [
-        select(func.min(offers.c.due_at)).where(
-            offers.c.lane == lane.value, offers.c.shop == shops.c.name, offers.c.due_at.is_not(None)
+        select(func.min(offer_plans.c.due_at)).where(
+            offer_plans.c.lane == lane.value, offer_plans.c.shop == shops.c.name, offer_plans.c.due_at.is_not(None)
         )
         for lane in Lane
         if lane != Lane.CRAWL

@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass
 from decimal import Decimal
 from enum import IntEnum
-from typing import Any
 
 from pricewire.core.clock import DAY, HOUR, MINUTE, SKEW, age
 from pricewire.core.messages.leases import Result
@@ -72,10 +71,9 @@ class OfferPlan:
     watched: float = 0.0
     failures: int = 0
     lost_leases: int = 0
-    memo: dict[str, Any] | None = None
     lane: int | None = None
     due_at: float | None = None
-    appetite: float = 0.0
+    recheck_load: float = 0.0
     asked_at: float | None = None
     fresh_after: float | None = None
     attempt: int = 0
@@ -125,7 +123,6 @@ class OfferPlan:
     def record(self, result: Result, policy: Policy, now: float) -> None:
         started_at = min(result.started_at, now)
         self.sequence = result.sequence
-        self.memo = self.memo if result.memo is None else result.memo
         if not result.set_aside:
             self.lost_leases = 0
         if result.ends_check:
@@ -152,7 +149,7 @@ class OfferPlan:
 
     def reschedule(self, policy: Policy, now: float) -> None:
         """Work out the lane and due time. Call it after any change."""
-        self.appetite = 0.0
+        self.recheck_load = 0.0
         if self.paused or self.set_aside:
             self._forget_ask()
             self.lane, self.due_at, self.attempt = None, None, 0
@@ -166,7 +163,7 @@ class OfferPlan:
             lane, interval = self._after_failure(policy, now) if self.failures else self._recheck(policy, now)
             self.lane, self.due_at = (lane, self.checked_at + interval) if interval < math.inf else (None, None)
             if self.lane == Lane.BACKGROUND:
-                self.appetite = priority.appetite(interval, policy.least_gain)
+                self.recheck_load = priority.recheck_load(interval, policy.least_gain)
 
     def _is_answered_by(self, result: Result) -> bool:
         if self.fresh_after is None or not freshness.is_dated(result.sequence, self.clock_epoch):

@@ -68,11 +68,11 @@ def age_worth_a_fetch(demand: float, rate: float, least_gain: float) -> float:
     return x / rate
 
 
-def appetite(interval: float, least_gain: float) -> float:
+def recheck_load(interval: float, least_gain: float) -> float:
     """An offer's fetch rate at a least gain of 1. Rates go with 1/√gain, so plans made at different gains add up."""
     return math.sqrt(least_gain) / interval
 
 
-def least_gain_within(budget: float, total_appetite: float) -> float:
+def least_gain_within(budget: float, total_load: float) -> float:
     """The least gain at which all offers together take `budget` fetches a second."""
-    return max(LOWEST_GAIN, (total_appetite / budget) ** 2) if budget else math.inf
+    return max(LOWEST_GAIN, (total_load / budget) ** 2) if budget else math.inf

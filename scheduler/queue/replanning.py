@@ -6,7 +6,7 @@ from pricewire.core import clock
 from pricewire.scheduler.queue.store import PlanStore
 from pricewire.storage.database import Database
 from pricewire.storage.sql import chunks
-from pricewire.storage.tables.scheduler import crawl_tasks, leadership, offers
+from pricewire.storage.tables.scheduler import crawl_tasks, leadership, offer_plans
 
 _IDS_AT_ONCE = 100_000
 _PLANS_AT_ONCE = 1000
@@ -21,7 +21,7 @@ def clock_epochs(connection: Connection) -> tuple[int, int]:
 async def replan(database: Database, store: PlanStore, clock_epoch: int) -> None:
     """Works through the offers a stretch at a time, so that other writes are not kept waiting."""
     await database.write(_bring_pages_forward)
-    last_id = await database.read(lambda connection: connection.scalar(select(func.max(offers.c.id))))
+    last_id = await database.read(lambda connection: connection.scalar(select(func.max(offer_plans.c.offer_id))))
     for first_id in range(0, (last_id or 0) + 1, _IDS_AT_ONCE):
         for offer_ids in chunks(await database.read(_dated_ahead, first_id), _PLANS_AT_ONCE):
             await database.write(_bring_offers_forward, store, list(offer_ids))
@@ -31,11 +31,11 @@ async def replan(database: Database, store: PlanStore, clock_epoch: int) -> None
 def _dated_ahead(connection: Connection, first_id: int) -> list[int]:
     now = clock.now()
     dated_ahead = or_(
-        *(column > now for column in offers.c["checked_at", "viewed_at", "asked_at"]),
-        (offers.c.due_at > now) & (offers.c.checked_at.is_(None) | (offers.c.attempt > 0)),
+        *(column > now for column in offer_plans.c["checked_at", "viewed_at", "asked_at"]),
+        (offer_plans.c.due_at > now) & (offer_plans.c.checked_at.is_(None) | (offer_plans.c.attempt > 0)),
     )
-    stretch = offers.c.id.between(first_id, first_id + _IDS_AT_ONCE - 1)
-    return list(connection.scalars(select(offers.c.id).where(stretch, dated_ahead)))
+    stretch = offer_plans.c.offer_id.between(first_id, first_id + _IDS_AT_ONCE - 1)
+    return list(connection.scalars(select(offer_plans.c.offer_id).where(stretch, dated_ahead)))
 
 
 def _bring_offers_forward(connection: Connection, store: PlanStore, offer_ids: list[int]) -> None:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from sqlalchemy import Connection, bindparam, delete, select, update
+from sqlalchemy import Connection, bindparam, update
 
 from pricewire.bus import Bus
 from pricewire.bus.topics import QUEUED, RESULTS
@@ -11,17 +11,17 @@ from pricewire.core.messages.leases import Purpose, Result
 from pricewire.core.reading import Reading
 from pricewire.core.urls import canonical_url
 from pricewire.scheduler.offers.moves import move_offer
+from pricewire.scheduler.offers.rules import load_rules
 from pricewire.scheduler.queue.plan import Lane, OfferPlan
 from pricewire.scheduler.queue.store import PlanStore
-from pricewire.storage.sql import AMONG, chunks, select_among, update_rows
-from pricewire.storage.tables.scheduler import crawl_tasks, offers, shops
+from pricewire.storage.sql import delete_among, update_rows, upsert_rows
+from pricewire.storage.tables.scheduler import crawl_tasks, fetch_cache, shops
 
 _ADD_TO_PRIOR = (
     update(shops)
     .where(shops.c.name == bindparam("shop"))
     .values(changes=shops.c.changes + bindparam("more_changes"), watched=shops.c.watched + bindparam("more_watched"))
 )
-_WITH_OWN_RULE = select(offers.c.id).where(offers.c.id.in_(AMONG), offers.c.rule.is_not(None))
 
 
 class Settlement:
@@ -43,7 +43,7 @@ class Settlement:
         plans = self._store.load(connection, {result.offer_id for result in results if result.offer_id is not None})
         policy = self._store.policy(connection)
         learned: defaultdict[str, list[float]] = defaultdict(lambda: [0.0, 0.0])
-        moves = {}
+        moves, cache_entries = {}, {}
         for result in results:
             plan = plans.get(result.offer_id or 0)
             if plan is None or result.sequence <= plan.sequence:
@@ -52,9 +52,12 @@ class Settlement:
             plan.record(result, policy, now)
             learned[plan.shop][0] += plan.changes - changes
             learned[plan.shop][1] += plan.watched - watched
+            if result.cache_entry is not None:
+                cache_entries[plan.id] = result.cache_entry
             if result.moved_to:
                 moves[plan.id] = canonical_url(result.moved_to)
         self._store.save(connection, plans.values(), now)
+        _save_cache_entries(connection, cache_entries)
         priors = [
             {"shop": shop, "more_changes": changes, "more_watched": watched}
             for shop, (changes, watched) in sorted(learned.items())
@@ -74,21 +77,20 @@ class Settlement:
             ]
             update_rows(connection, crawl_tasks, rows)
             self._bus.signal_on_commit(connection, QUEUED, [(result.shop, Lane.CRAWL.value, now) for result in retried])
-        for task_ids in chunks([result.task_id for result in results if not result.will_retry]):
-            connection.execute(delete(crawl_tasks).where(crawl_tasks.c.id.in_(task_ids)))
+        delete_among(connection, crawl_tasks.c.id, [result.task_id for result in results if not result.will_retry])
         self._adopt_products(connection, [result for result in results if result.reading.status.succeeded], now)
 
     def _adopt_products(self, connection: Connection, results: Sequence[Result], now: float) -> None:
         found = {canonical_url(result.reading.url or result.url): result for result in results}
         plans = self._store.load_or_make(connection, found, now)
-        corrected = {row.id for row in select_among(connection, _WITH_OWN_RULE, {plan.id for plan in plans.values()})}
+        with_own_rule = load_rules(connection, {plan.id for plan in plans.values()})
         adopted = []
         for url, result in found.items():
             plan = plans[url]
             if result.order:
                 plan.tracked |= result.order.track
                 plan.count_view(max(0.0, result.order.demand - plan.views_at(now)), now)
-            if plan.paused or plan.id in corrected:  # a crawl reads by the shop's rule alone
+            if plan.paused or plan.id in with_own_rule:  # a crawl reads by the shop's rule alone
                 continue
             adopted.append(_as_price_result(plan, result.reading, result.sequence))
             # Recorded now, or a tracked offer would be fetched again before its reading came round.
@@ -96,6 +98,11 @@ class Settlement:
                 plan.record(adopted[-1], self._store.policy(connection), now)
         self._store.save(connection, plans.values(), now)
         self._bus.stage(connection, RESULTS, adopted)
+
+
+def _save_cache_entries(connection: Connection, entries: dict[int, str]) -> None:
+    upsert_rows(connection, fetch_cache, [{"offer_id": one, "entry": entry} for one, entry in entries.items() if entry])
+    delete_among(connection, fetch_cache.c.offer_id, [one for one, entry in entries.items() if not entry])
 
 
 def _as_price_result(plan: OfferPlan, reading: Reading, sequence: int) -> Result:

@@ -3,6 +3,7 @@
 import dataclasses
 import math
 from collections.abc import Collection, Iterable, Sequence
+from functools import partial
 from operator import attrgetter
 
 from sqlalchemy import Connection, select
@@ -14,17 +15,23 @@ from pricewire.core.urls import shop_of
 from pricewire.scheduler.queue import priority
 from pricewire.scheduler.queue.plan import OfferPlan, Policy
 from pricewire.storage.freshness import CLOCK_EPOCH
-from pricewire.storage.offers import find_offers, surviving_ids
+from pricewire.storage.offers import find_offers, load_following_merges
 from pricewire.storage.sql import AMONG, insert_missing, insert_rows, select_among, update_rows
-from pricewire.storage.tables.scheduler import leadership, offers, shops
+from pricewire.storage.tables.offers import offers
+from pricewire.storage.tables.scheduler import leadership, offer_plans, shops
 
-_COLUMNS = tuple(field.name for field in dataclasses.fields(OfferPlan))[:-2]
+_COLUMNS = tuple(field.name for field in dataclasses.fields(OfferPlan) if field.name in offer_plans.c)
 # Locked in order of id, so that two schedulers cannot deadlock.
-_PLANS = select(*offers.c[_COLUMNS], CLOCK_EPOCH).where(offers.c.id.in_(AMONG)).order_by(offers.c.id).with_for_update()
+_PLANS = (
+    select(offers.c.id, offers.c.url, *offer_plans.c[_COLUMNS], CLOCK_EPOCH)
+    .join(offer_plans, offer_plans.c.offer_id == offers.c.id)
+    .where(offers.c.id.in_(AMONG))
+    .order_by(offers.c.id)
+    .with_for_update()
+)
 _SHOPS = select(shops.c.name, shops.c.changes, shops.c.watched).where(shops.c.name.in_(AMONG))
 _LEAST_GAIN = select(leadership.c.least_gain)
-VIEW_COLUMNS = ("views", "viewed_at", "lane", "due_at", "appetite", "asked_at", "fresh_after", "trace")
-_ALL_COLUMNS = _COLUMNS[3:]
+VIEW_COLUMNS = ("views", "viewed_at", "lane", "due_at", "recheck_load", "asked_at", "fresh_after", "trace")
 UNSAVED = 0
 """The id of a plan whose offer has no row yet."""
 
@@ -44,18 +51,7 @@ class PlanStore:
 
     def load(self, connection: Connection, offer_ids: Collection[int]) -> dict[int, OfferPlan]:
         """Plans by the ids asked for, which may be those of merged offers. Unknown ids are left out."""
-        plans = {row.id: OfferPlan(*row) for row in select_among(connection, _PLANS, sorted(offer_ids))}
-        rates = {
-            shop.name: priority.change_rate(shop.changes, shop.watched, priority.USUAL_CHANGE_RATE)
-            for shop in select_among(connection, _SHOPS, {plan.shop for plan in plans.values()})
-        }
-        for plan in plans.values():
-            plan.shop_change_rate = rates.get(plan.shop, priority.USUAL_CHANGE_RATE)
-        missing = surviving_ids(connection, [offer_id for offer_id in offer_ids if offer_id not in plans])
-        if merged := {old: new for old, new in missing.items() if old != new}:
-            survivors = self.load(connection, set(merged.values())) | plans
-            plans |= {old: survivors[new] for old, new in merged.items() if new in survivors}
-        return plans
+        return load_following_merges(connection, offer_ids, partial(_lock_plans, connection))
 
     def load_or_draft(self, connection: Connection, urls: Collection[str]) -> dict[str, OfferPlan]:
         """Plans by canonical URL. That of an unknown one is `UNSAVED` until `save` makes its offer."""
@@ -66,14 +62,11 @@ class PlanStore:
     def load_or_make(self, connection: Connection, urls: Collection[str], now: float) -> dict[str, OfferPlan]:
         """As `load_or_draft`, for callers that need the ids."""
         plans = self.load_or_draft(connection, urls)
-        drafts = {url: plan for url, plan in plans.items() if plan.id == UNSAVED}
-        _insert(connection, list(drafts.values()), (), now)
-        for url, offer_id in find_offers(connection, drafts).items():
-            drafts[url].id = offer_id
+        _insert(connection, [plan for plan in plans.values() if plan.id == UNSAVED], (), now)
         return plans
 
     def save(
-        self, connection: Connection, plans: Iterable[OfferPlan], now: float, columns: Sequence[str] = _ALL_COLUMNS
+        self, connection: Connection, plans: Iterable[OfferPlan], now: float, columns: Sequence[str] = _COLUMNS
     ) -> None:
         """Reschedule the plans, write them, and wake the leader."""
         distinct = list({plan.url: plan for plan in plans}.values())
@@ -86,8 +79,8 @@ class PlanStore:
             if plan.lane is not None and plan.due_at is not None:
                 queue = plan.shop, int(plan.lane)
                 plan.lane, earliest[queue] = queue[1], min(plan.due_at, earliest.get(queue, math.inf))
+        update_rows(connection, offer_plans, _rows([plan for plan in distinct if plan.id != UNSAVED], columns))
         _insert(connection, [plan for plan in distinct if plan.id == UNSAVED], columns, now)
-        update_rows(connection, offers, _rows([plan for plan in distinct if plan.id != UNSAVED], ("id", *columns)))
         if earliest:
             self._bus.signal_on_commit(connection, QUEUED, [(*queue, due_at) for queue, due_at in earliest.items()])
 
@@ -96,12 +89,28 @@ def add_shops(connection: Connection, names: Collection[str]) -> None:
     insert_missing(connection, shops, [{"name": name} for name in sorted(names)])
 
 
+def _lock_plans(connection: Connection, offer_ids: Collection[int]) -> dict[int, OfferPlan]:
+    plans = {row.id: OfferPlan(*row) for row in select_among(connection, _PLANS, sorted(offer_ids))}
+    rates = {
+        shop.name: priority.change_rate(shop.changes, shop.watched, priority.USUAL_CHANGE_RATE)
+        for shop in select_among(connection, _SHOPS, {plan.shop for plan in plans.values()})
+    }
+    for plan in plans.values():
+        plan.shop_change_rate = rates.get(plan.shop, priority.USUAL_CHANGE_RATE)
+    return plans
+
+
 def _insert(connection: Connection, drafts: Sequence[OfferPlan], columns: Sequence[str], now: float) -> None:
+    """Make the drafts' offers, and give each draft its id."""
     add_shops(connection, {plan.shop for plan in drafts})
     # If another scheduler has just made one of them, this fails, and the write is run again.
-    insert_rows(connection, offers, _rows(drafts, ("url", "shop", *columns), created_at=now))
+    insert_rows(connection, offers, [{"url": plan.url, "shop": plan.shop, "created_at": now} for plan in drafts])
+    ids = find_offers(connection, [plan.url for plan in drafts])
+    for plan in drafts:
+        plan.id = ids[plan.url]
+    insert_rows(connection, offer_plans, _rows(drafts, ("shop", *columns)))
 
 
-def _rows(plans: Sequence[OfferPlan], columns: Sequence[str], **same: object) -> list[dict[str, object]]:
-    values = attrgetter(*columns)
-    return [dict(zip(columns, values(plan), strict=True), **same) for plan in plans]
+def _rows(plans: Sequence[OfferPlan], columns: Sequence[str]) -> list[dict[str, object]]:
+    names, values = ("offer_id", *columns), attrgetter("id", *columns)
+    return [dict(zip(names, values(plan), strict=True)) for plan in plans]

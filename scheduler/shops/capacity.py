@@ -9,14 +9,14 @@ from pricewire.core.clock import HOUR
 from pricewire.core.settings import Settings
 from pricewire.scheduler.shops.pace import Pace, PaceState
 from pricewire.storage.sql import AMONG, select_among
-from pricewire.storage.tables.scheduler import IS_TRACKED, offers, shops
+from pricewire.storage.tables.scheduler import IS_TRACKED, offer_plans, shops
 
 
 def pace_warnings(connection: Connection, settings: Settings, shop_names: Collection[str]) -> list[str]:
     """A warning for each shop whose tracked offers need more requests than its pace allows."""
-    interval = func.coalesce(offers.c.pinned_interval, settings.tracked_max_age)
-    promised = offers.c.shop.in_(AMONG) & IS_TRACKED & ~offers.c.paused
-    rates = select(offers.c.shop, func.sum(1.0 / interval)).where(promised).group_by(offers.c.shop)
+    interval = func.coalesce(offer_plans.c.pinned_interval, settings.tracked_max_age)
+    promised = offer_plans.c.shop.in_(AMONG) & IS_TRACKED & ~offer_plans.c.paused
+    rates = select(offer_plans.c.shop, func.sum(1.0 / interval)).where(promised).group_by(offer_plans.c.shop)
     checks_a_second = {row[0]: row[1] for row in select_among(connection, rates, shop_names)}
     warnings = []
     for shop in select_among(connection, select(shops).where(shops.c.name.in_(AMONG)), checks_a_second):

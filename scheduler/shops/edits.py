@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import Any, Literal
 
 from pydantic import AwareDatetime, ConfigDict, Field
-from sqlalchemy import Connection, Row, func, or_, select, update
+from sqlalchemy import Connection, Row, delete, func, or_, select, update
 
 from pricewire.bus import Bus
 from pricewire.bus.topics import SHOP_CHANGED
@@ -19,7 +19,8 @@ from pricewire.scheduler.queue.plan import Lane
 from pricewire.scheduler.queue.store import add_shops
 from pricewire.scheduler.shops.pace import PaceState
 from pricewire.storage.sql import AMONG, select_among
-from pricewire.storage.tables.scheduler import crawl_tasks, offers, shops
+from pricewire.storage.tables.offers import offers
+from pricewire.storage.tables.scheduler import crawl_tasks, fetch_cache, offer_plans, shops
 
 
 class ShopEdit(Frozen):
@@ -64,7 +65,8 @@ def edit_shop(connection: Connection, bus: Bus, name: str, edit: ShopEdit) -> No
     if edit.rule:
         changes["rule"] = edit.rule.model_dump(mode="json", exclude_defaults=True)
     if "rule" in changes:  # unchanged pages must be read again, by the new rule
-        connection.execute(update(offers).where(offers.c.shop == name, offers.c.memo.is_not(None)).values(memo=None))
+        its_offers = select(offers.c.id).where(offers.c.shop == name)
+        connection.execute(delete(fetch_cache).where(fetch_cache.c.offer_id.in_(its_offers)))
     if changes:
         connection.execute(update(shops).where(shops.c.name == name).values(changes))
     bus.signal_on_commit(connection, SHOP_CHANGED, name)
@@ -97,10 +99,14 @@ def list_shops(connection: Connection, settings: Settings, limit: int, name: str
     """Those with the longest queues first."""
     now = clock.now()
     lanes = [lane.value for lane in Lane]
-    due = select(func.count()).where(offers.c.lane.in_(lanes), offers.c.shop == shops.c.name, offers.c.due_at <= now)
+    due = select(func.count()).where(
+        offer_plans.c.lane.in_(lanes), offer_plans.c.shop == shops.c.name, offer_plans.c.due_at <= now
+    )
     pages = select(func.count()).where(crawl_tasks.c.shop == shops.c.name)
     queued = (due.scalar_subquery() + pages.scalar_subquery()).label("queued")
-    failing = select(func.count()).where(offers.c.failures > 0, offers.c.shop == shops.c.name).scalar_subquery()
+    failing = (
+        select(func.count()).where(offer_plans.c.failures > 0, offer_plans.c.shop == shops.c.name).scalar_subquery()
+    )
     query = select(shops, queued, failing.label("failing")).order_by(queued.desc(), shops.c.name).limit(limit)
     rows = connection.execute(query.where(shops.c.name == name) if name else query)
     return [_shop_info(row, _state(connection, row, now), settings, now) for row in rows.all()]
@@ -118,10 +124,12 @@ def _state(connection: Connection, shop: Row[*tuple[Any, ...]], now: float) -> s
 
 
 def _has_readable_offer(connection: Connection, shop: str) -> bool:
-    succeeded = offers.c.status.in_([status.value for status in Status if status.succeeded])
-    readable = select(offers.c.id).where(offers.c.shop == shop, succeeded, ~offers.c.paused).limit(1)
+    succeeded = offer_plans.c.status.in_([status.value for status in Status if status.succeeded])
+    readable = (
+        select(offer_plans.c.offer_id).where(offer_plans.c.shop == shop, succeeded, ~offer_plans.c.paused).limit(1)
+    )
     # The queue's index mostly has one, which saves a scan of all offers.
-    queued = readable.where(offers.c.lane.in_([lane.value for lane in Lane]), offers.c.due_at.is_not(None))
+    queued = readable.where(offer_plans.c.lane.in_([lane.value for lane in Lane]), offer_plans.c.due_at.is_not(None))
     return any(connection.scalar(query) is not None for query in (queued, readable))
 
 

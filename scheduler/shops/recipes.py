@@ -14,8 +14,9 @@ from pricewire.core.messages.recipes import RecipeBrief, RecipeSummary, RecipeUp
 from pricewire.core.rules import Rule
 from pricewire.storage.database import Database, after_commit
 from pricewire.storage.sql import upsert_rows
+from pricewire.storage.tables.offers import offers
 from pricewire.storage.tables.recipes import recipes
-from pricewire.storage.tables.scheduler import offers
+from pricewire.storage.tables.scheduler import offer_plans
 
 _MOST_SHAPES = 200
 """For each shop. Beyond that, the recipe that was learned longest ago goes."""
@@ -101,6 +102,6 @@ def forget_recipes(connection: Connection, bus: Bus, shop: str) -> None:
 
 def _read_since(connection: Connection, shop: str, shape: str, audited_at: float, other_than: int | None) -> list[int]:
     """The offers of a shape, under any rule, that were checked after its last good audit."""
-    checked = select(offers.c.id, offers.c.url).where(offers.c.shop == shop, offers.c.checked_at > audited_at)
-    rows = connection.execute(checked)
+    planned = select(offers.c.id, offers.c.url).join(offer_plans, offer_plans.c.offer_id == offers.c.id)
+    rows = connection.execute(planned.where(offer_plans.c.shop == shop, offer_plans.c.checked_at > audited_at))
     return [row.id for row in rows if row.id != other_than and shape_of(row.url) == shape.partition(" ")[0]]

@@ -64,7 +64,7 @@ async def test_an_operator_sees_and_mends_what_went_wrong(cli, pricewire):
         result = await fetcher.check(LAMP, reading(status="blocked", detail="a challenge page"))
         await api.node.bus.publish(RESULTS, [result.model_copy(update={"offer_id": 99})])
         await fetcher.settled()
-        await fetcher.control.heartbeat(Heartbeat(fetcher="one", tokens=(), capacity=1, has_browser=True, finished=7))
+        await fetcher.control.call(Heartbeat(fetcher="one", tokens=(), capacity=1, has_browser=True, finished=7))
 
         assert (await cli("status", "--json")).items[0]["fetches"] == 1
         screen = (await cli("top")).out

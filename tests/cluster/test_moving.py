@@ -8,7 +8,7 @@ from pricewire.core.errors import PricewireError
 from pricewire.runtime.roles import Role
 from pricewire.server.move_to_postgres import move_to_postgres
 from pricewire.storage.tables import metadata
-from pricewire.storage.tables.scheduler import offers
+from pricewire.storage.tables.offers import offers
 from tests.support import eventually
 from tests.support.scripted import WITHOUT_FETCHER, ScriptedFetcher, reading
 from tests.support.server import make_settings, run_cli

@@ -192,7 +192,9 @@ async def test_products_become_offers_with_the_price_of_that_fetch(api):
     assert prices == ["19.99", "45.00", "7.50"]
     assert (await api.get("/v1/status"))["offers"] == 3
     assert site.fetched.count("/kettle") == site.fetched.count("/lamp") == 1
-    offers = await api.node.database.read(lambda it: it.exec_driver_sql("SELECT url, tracked, views FROM offers").all())
+    offers = await api.node.database.read(
+        lambda it: it.exec_driver_sql("SELECT url, tracked, views FROM offers JOIN offer_plans ON offer_id = id").all()
+    )
     assert all(offer.tracked for offer in offers)
     assert {offer.url: offer.views for offer in offers}[site.url("/lamp")] == pytest.approx(1, abs=0.01)
 

@@ -2,6 +2,7 @@ import pytest
 from aiohttp import web
 from structlog.testing import capture_logs
 
+from pricewire.core.control import StoreReading
 from pricewire.dashboard import picture_files
 from pricewire.dashboard.picture_files import LARGEST_PICTURE, PictureFiles, media_type
 from tests.support import eventually
@@ -43,7 +44,7 @@ def test_the_folder_stays_within_its_size(tmp_path, monkeypatch):
 async def with_pictures(api, site, paths):
     for path in paths:
         found = reading("5.00", title=path, image=site.origin + path)
-        await api.node.scheduler.control.adopt(f"{site.origin}/page{path}", found)
+        await api.node.scheduler.control.call(StoreReading(url=f"{site.origin}/page{path}", reading=found))
 
     async def stored():
         return (await api.get("/v1/status"))["priced"] == len(paths)

@@ -4,7 +4,7 @@ import pytest
 
 from pricewire.core.rules import Pin, Rule, Step
 from pricewire.extract import check_rule, explain_page, read_page
-from pricewire.extract.parse.json_path import follow, parse_path
+from pricewire.extract.pins.json_query import compile_path, values_at
 from tests.extract.cases import page
 
 
@@ -157,10 +157,16 @@ def test_check_rule_refuses_what_cannot_be_parsed(rule):
         ("$['c d']", [3]),
         ("$.a[?(@.b==2)].b", [2]),
         ("$.a[5]", []),
+        ("$.a[?(@.b=='2')].b", [2]),
+        ("$.@graph[?(@.sku==12)].sale-price", [4]),
+        ("$.@graph[?(@.@type==Offer)].sale-price", [4]),
+        ("$.a[?@.b > 1 && @.b < 3].b", [2]),
     ],
 )
 def test_json_paths(path, values):
-    assert follow(parse_path(path), {"a": [{"b": 1}, {"b": 2}], "c d": 3}) == values
+    state = {"a": [{"b": 1}, {"b": 2}], "c d": 3, "@graph": [{"@type": "Offer", "sku": "12", "sale-price": 4}]}
+    state["itself"] = state
+    assert values_at(compile_path(path), state) == values
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,16 @@ import itertools
 import time
 from contextlib import asynccontextmanager
 
-from pricewire.core.control import Directive, Orders
+from pricewire.core.control import (
+    Directive,
+    Heartbeat,
+    HeartbeatReply,
+    ReleaseLeases,
+    ReportRobots,
+    ReportSent,
+    TakeLeases,
+    TakePermit,
+)
 from pricewire.core.messages.leases import LastReading, Lease, Permit, Purpose
 from pricewire.core.settings import Settings
 from pricewire.core.urls import canonical_url, shop_of
@@ -18,7 +27,7 @@ class Rig:
         self.directive = Directive.RUN
         self.paced = False
         self.robots = {}
-        self.memos = {}
+        self.cache_entries = {}
         self.last = {}
         self.calls = []
         self.released = []
@@ -29,7 +38,7 @@ class Rig:
 
     async def fetch(self, url, **fields):
         url, number = canonical_url(url), next(self._numbers)
-        known = {"purpose": Purpose.PRICE, "memo": self.memos.get(url), "last": self.last.get(url)}
+        known = {"purpose": Purpose.PRICE, "cache_entry": self.cache_entries.get(url), "last": self.last.get(url)}
         lease = Lease(
             token=str(number),
             sequence=number,
@@ -49,32 +58,30 @@ class Rig:
     async def publish(self, results):
         for result in results:
             result = type(result).model_validate_json(result.model_dump_json())
-            if result.memo is not None:
-                self.memos[result.url] = result.memo
+            if result.cache_entry is not None:
+                self.cache_entries[result.url] = result.cache_entry
             if result.reading.status.succeeded:
                 self.last[result.url] = LastReading(**result.reading.model_dump())
             self._results.pop(result.token).set_result(result)
 
-    async def lease(self, fetcher, most, wait):
-        return [await self._queue.get()]
-
-    async def heartbeat(self, beat):
-        self.beats.append(beat)
-        return Orders(directive=self.directive, next_beat=0.2)
-
-    async def permit(self, token, url):
-        self.calls.append(("permit", url))
-        return self._permit(url)
-
-    async def sent(self, token):
-        self.calls.append(("sent", token))
-
-    async def learn_robots(self, token, shop, robots):
-        self.calls.append(("robots", shop))
-        self.robots[shop] = robots
-
-    async def release(self, tokens):
-        self.released += tokens
+    async def call(self, call):
+        match call:
+            case TakeLeases():
+                return [await self._queue.get()]
+            case Heartbeat():
+                self.beats.append(call)
+                return HeartbeatReply(directive=self.directive, next_beat=0.2)
+            case TakePermit():
+                self.calls.append(("permit", call.url))
+                return self._permit(call.url)
+            case ReportSent():
+                self.calls.append(("sent", call.token))
+            case ReportRobots():
+                self.calls.append(("robots", call.shop))
+                self.robots[call.shop] = call.robots
+            case ReleaseLeases():
+                self.released += call.tokens
+        return None
 
     def _permit(self, url):
         return Permit(robots=self.robots.get(shop_of(url)), paced=self.paced)

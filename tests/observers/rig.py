@@ -25,8 +25,8 @@ from pricewire.storage.offers import find_offers
 from pricewire.storage.sql import upsert_rows
 from pricewire.storage.tables.bus import dead_letters, log
 from pricewire.storage.tables.ingest import history, readings
-from pricewire.storage.tables.scheduler import offers
 from tests.support import eventually
+from tests.support.offers import add_offer
 
 KETTLE = "https://a.example/kettle"
 OWNER = "ann"
@@ -119,7 +119,7 @@ class Rig:
 
 def _ensure_offer(connection, url):
     if url not in find_offers(connection, [url]):
-        connection.execute(insert(offers).values(url=url, shop=shop_of(url), created_at=clock.now()))
+        add_offer(connection, url)
     return find_offers(connection, [url])[url]
 
 

@@ -5,7 +5,7 @@ from sqlalchemy import select, update
 
 from pricewire.bus.topics import PRICE_EVENTS
 from pricewire.core.clock import DAY
-from pricewire.observers.feed import Feed, follow
+from pricewire.observers.feed import Feed, follow_feed
 from pricewire.storage.tables.alerts import feed
 from tests.observers.rig import open_rig
 
@@ -19,7 +19,7 @@ async def test_each_event_has_one_place_whatever_is_repeated(tmp_path, each_data
         await rig.bus.rewind("observer.feed", 0)
         events.append(await rig.read("1"))
         entries = []
-        async with aclosing(follow(rig.database, rig.bus, 1, asyncio.Event())) as batches:
+        async with aclosing(follow_feed(rig.database, rig.bus, 1, asyncio.Event())) as batches:
             while len(entries) < 2:
                 entries += await anext(batches)
     assert [(entry.position, PRICE_EVENTS.decode(entry.body)) for entry in entries] == [(2, events[1]), (3, events[2])]

@@ -4,6 +4,7 @@ from decimal import Decimal
 
 from pricewire.bus.topics import RESULTS
 from pricewire.core import clock
+from pricewire.core.control import ReportRobots, ReportSent, TakeLeases
 from pricewire.core.messages.leases import Robots
 from pricewire.core.reading import Reading
 from pricewire.core.urls import canonical_url
@@ -24,11 +25,11 @@ class ScriptedFetcher:
         self.control = client.node.scheduler.control
 
     async def take(self, most=1, wait=30):
-        leases = await self.control.lease(self.name, most, wait)
+        leases = await self.control.call(TakeLeases(fetcher=self.name, limit=most, wait=wait))
         for lease in leases:
             if lease.permit.robots is None:
-                await self.control.learn_robots(lease.token, lease.shop, Robots())
-            await self.control.sent(lease.token)
+                await self.control.call(ReportRobots(token=lease.token, shop=lease.shop, robots=Robots()))
+            await self.control.call(ReportSent(token=lease.token))
         return leases
 
     async def take_one(self):

@@ -1,21 +1,17 @@
-"""The process that runs Apprise: a line of JSON in for each message, and a line out when it has been tried.
+"""The worker process that runs Apprise.
 
 Apprise says only whether a message went out, and takes any HTTP 200 for success. So this process watches the HTTP and
 SMTP libraries that Apprise calls, to learn why an attempt failed and to catch the failures that Apprise misses.
 """
 
 import hashlib
-import json
-import os
 import re
-import signal
 import smtplib
-import sys
 import threading
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from functools import wraps
-from typing import Any, TextIO
+from typing import Any
 
 import requests
 from apprise import Apprise, NotifyFormat
@@ -24,12 +20,12 @@ from pricewire.net.proxy import CAUSE_HEADER
 from pricewire.observers.alerts.delivery.outcomes import Outcome, connection_fault, error_code, read_reply
 from pricewire.observers.alerts.delivery.recipients import open_service
 from pricewire.observers.alerts.delivery.splitting import split_for
+from pricewire.runtime.worker import serve
 
 _PROXY_ANSWERS = {
     403: "the service's address is not public (see PRICEWIRE_ALLOW_NETWORKS), or a proxy refused it",
     502: "the service cannot be reached",
 }
-_one_answer_at_a_time = threading.Lock()
 _thread = threading.local()
 
 
@@ -142,25 +138,18 @@ def _watch_smtp(step: Callable[..., Any]) -> Any:
     return watched
 
 
-def _answer(answers: TextIO, number: int, *message: Any) -> None:
+def _try_sending(target: str, title: str, text: str, progress: list[str]) -> Outcome:
     try:
-        outcome = _send(*message)
+        return _send(target, title, text, progress)
     except Exception as error:  # its text may quote the target
-        outcome = Outcome("failed", f"sending failed ({type(error).__name__})")
-    with _one_answer_at_a_time:
-        print(json.dumps([number, asdict(outcome)]), file=answers, flush=True)
+        return Outcome("failed", f"sending failed ({type(error).__name__})")
 
 
 def main() -> None:
-    # Ctrl-C reaches the whole process group. This process ends when its parent closes the pipe, or dies.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
     requests.Session.send = _watch_http(requests.Session.send)  # type: ignore[method-assign]
     for name in ("__init__", "starttls", "login", "sendmail"):
         setattr(smtplib.SMTP, name, _watch_smtp(getattr(smtplib.SMTP, name)))
-    answers, sys.stdout = sys.stdout, sys.stderr
-    for line in sys.stdin:
-        threading.Thread(target=_answer, args=[answers, *json.loads(line)], daemon=True).start()
-    os._exit(0)
+    serve(_try_sending, in_threads=True)
 
 
 if __name__ == "__main__":

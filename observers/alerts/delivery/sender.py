@@ -19,7 +19,7 @@ from pricewire.observers.alerts.delivery import queue
 from pricewire.observers.alerts.delivery.apprise_sender import AppriseSender
 from pricewire.observers.alerts.delivery.outcomes import Outcome
 from pricewire.observers.alerts.delivery.queue import Parcel, Run
-from pricewire.observers.alerts.delivery.targets import is_webhook, shown
+from pricewire.observers.alerts.delivery.targets import is_webhook, redact_target
 from pricewire.observers.alerts.delivery.webhook import open_session, send_webhook
 from pricewire.observers.alerts.message_text import compose
 from pricewire.observers.alerts.notifications import ATTEMPTED, NOTIFIED
@@ -93,7 +93,7 @@ class Dispatcher:
             outcomes.append(outcome := await self._attempt(session, parcel))
             metrics.DELIVERIES.labels(outcome.status).inc()
             report = log.info if outcome.status == "delivered" else log.warning
-            about = {"alert": parcel.alert_id, "target": shown(parcel.target), "trace": parcel.trace}
+            about = {"alert": parcel.alert_id, "target": redact_target(parcel.target), "trace": parcel.trace}
             report("delivery attempted", outcome=outcome.status, detail=outcome.detail, **about)
             if outcome.status != "delivered" or time.monotonic() > until:
                 break

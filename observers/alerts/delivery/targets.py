@@ -33,7 +33,7 @@ def target_id(owner: str, target: str) -> str:
     return hashlib.sha256(f"{owner}\n{target}".encode()).hexdigest()[:32]
 
 
-def shown(target: str) -> str:
+def redact_target(target: str) -> str:
     """Enough to tell targets apart. A webhook's path is often its secret, and in an Apprise URL any part may be."""
     mark = hashlib.sha256(target.encode()).hexdigest()[:4]
     return f"{URL(target).origin()}/…{mark}" if is_webhook(target) else f"{_scheme(target)}://…{mark}"

@@ -7,26 +7,31 @@ from sqlalchemy import Connection, exists, select
 from pricewire.observers.comparison.descriptions import load_described
 from pricewire.observers.comparison.lookups.queries import Wish, product_wish
 from pricewire.observers.comparison.lookups.shop_searches import ShopSearch, load_searches
-from pricewire.observers.comparison.products import product_of
+from pricewire.storage.products import product_of
 from pricewire.storage.sql import AMONG, select_among
 from pricewire.storage.tables.ingest import readings
+from pricewire.storage.tables.offers import aliases, offers
 from pricewire.storage.tables.products import lookup_finds
-from pricewire.storage.tables.scheduler import IS_TRACKED, aliases, offers
+from pricewire.storage.tables.scheduler import IS_TRACKED, offer_plans
 
 Wishes = list[tuple[ShopSearch, Wish]]
 
 _CAUGHT_UP = 25
 # What someone has viewed or tracks, and no look-up has found: so look-ups cannot feed on each other.
-_WANTED = select(offers.c.id).where(
-    IS_TRACKED | (offers.c.views > 0),
-    ~exists().where(lookup_finds.c.url == offers.c.url),
-    ~exists().where(aliases.c.offer_id == offers.c.id, lookup_finds.c.url == aliases.c.url),
+_WANTED = (
+    select(offers.c.id)
+    .join(offer_plans, offer_plans.c.offer_id == offers.c.id)
+    .where(
+        IS_TRACKED | (offer_plans.c.views > 0),
+        ~exists().where(lookup_finds.c.url == offers.c.url),
+        ~exists().where(aliases.c.offer_id == offers.c.id, lookup_finds.c.url == aliases.c.url),
+    )
 )
 _WANTED_AMONG = _WANTED.where(offers.c.id.in_(AMONG))
 _LAST_VIEWED = (
     _WANTED.join(readings, readings.c.offer_id == offers.c.id)
     .where(readings.c.title.is_not(None))
-    .order_by(offers.c.viewed_at.desc())
+    .order_by(offer_plans.c.viewed_at.desc())
     .limit(_CAUGHT_UP)
 )
 

@@ -11,7 +11,7 @@ from pricewire.bus.kafka.producer import Record
 from pricewire.bus.topics import DEAD_LETTERS, TOPICS, M, Topic
 from pricewire.core import clock
 from pricewire.core.messages.dead_letters import SetAside
-from pricewire.storage.sql import chunks, insert_missing, insert_rows
+from pricewire.storage.sql import delete_among, insert_missing, insert_rows
 from pricewire.storage.tables.bus import (
     consumer_bookmarks,
     consumer_groups,
@@ -68,8 +68,7 @@ def oldest_in_outbox(connection: Connection, most: int) -> dict[int, Record]:
 
 
 def drop_from_outbox(connection: Connection, ids: Collection[int]) -> None:
-    for some in chunks(ids):
-        connection.execute(delete(outbox).where(outbox.c.id.in_(some)))
+    delete_among(connection, outbox.c.id, ids)
 
 
 def count_outbox(connection: Connection) -> dict[str, int]:

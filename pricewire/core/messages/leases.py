@@ -70,8 +70,11 @@ class _Fetch(Frozen):
     """How many tries of this check have failed before."""
     fresh_after: float | None = None
     """The offer's open request for a check when this was lent. The result answers it, whatever the clocks say."""
-    memo: dict[str, Any] | None = None
-    """The fetchers' own note on this offer, such as its program. A result without one keeps the old."""
+    cache_entry: str | None = None
+    """What fetchers remember of this offer, such as its program. The scheduler stores it without parsing it.
+
+    In a result, None keeps the stored entry, and the empty string deletes it.
+    """
 
 
 class Lease(_Fetch):

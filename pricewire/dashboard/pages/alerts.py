@@ -12,9 +12,8 @@ from pricewire.dashboard.formats import typed_amount
 from pricewire.dashboard.pages.product import Offer, page_of
 from pricewire.dashboard.rendering import done, locale_of, page
 from pricewire.dashboard.routing import Id, Switch, Text, page_router
-from pricewire.observers.alerts import subscriptions
-from pricewire.observers.alerts.delivery import targets
-from pricewire.observers.alerts.notifications import default_targets
+from pricewire.observers import api as observers
+from pricewire.observers.api import default_targets
 from pricewire.server.access import ADMIN, NodeDep
 from pricewire.storage.tables.alerts import alerts
 
@@ -34,7 +33,9 @@ async def list_alerts(
         alerts=views,
         older=views[-1].alert.id if len(views) == MOST_ALERTS else None,
         notifications=await node.database.read(latest_notifications),
-        defaults=[targets.shown(target) for target in await node.database.read(default_targets, ADMIN.key_id)],
+        defaults=[
+            observers.redact_target(target) for target in await node.database.read(default_targets, ADMIN.key_id)
+        ],
     )
 
 
@@ -53,8 +54,8 @@ async def create_alert(
     condition = {kind: typed_amount(amount, locale_of(request)) if kind in _WITH_AMOUNT else True}
     wanted = {"url": offer.url, "any_shop": any_shop, "notify": await _targets(notify)}
     new = NewAlert.model_validate(wanted | condition)
-    alert = await node.database.write(subscriptions.create_alert, node.bus, ADMIN.key_id, new)
-    if any(map(targets.is_webhook, new.notify)):
+    alert = await node.database.write(observers.create_alert, node.bus, ADMIN.key_id, new)
+    if any(map(observers.is_webhook, new.notify)):
         return done(request, page_of(offer), f"Alert set. {_SECRET_NOTE}", secret=alert.secret)
     return done(request, page_of(offer), "Alert set.")
 
@@ -62,8 +63,8 @@ async def create_alert(
 @router.post("/alerts/defaults")
 async def set_defaults(request: Request, node: NodeDep, notify: Text = "") -> Response:
     chosen = await _targets(notify)
-    saved = await node.database.write(subscriptions.set_default_targets, node.bus, ADMIN.key_id, chosen)
-    if any(map(targets.is_webhook, chosen)):
+    saved = await node.database.write(observers.set_default_targets, node.bus, ADMIN.key_id, chosen)
+    if any(map(observers.is_webhook, chosen)):
         return done(request, "/alerts", f"Saved. {_SECRET_NOTE}", secret=saved.secret)
     return done(request, "/alerts", "Saved.")
 
@@ -78,17 +79,17 @@ async def steer_alert(
 ) -> Response:
     owner = await node.database.read(owner_of, alert_id)
     if action == "test":
-        await node.database.write(subscriptions.send_test, node.bus, owner, alert_id)
+        await node.database.write(observers.send_test_message, node.bus, owner, alert_id)
     elif action == "delete":
-        await node.database.write(subscriptions.delete_alert, node.bus, owner, alert_id)
+        await node.database.write(observers.delete_alert, node.bus, owner, alert_id)
     else:
         change = AlertChange(paused=action == "pause")
-        await node.database.write(subscriptions.change_alert, node.bus, owner, alert_id, change)
+        await node.database.write(observers.change_alert, node.bus, owner, alert_id, change)
     notice = "A test message is on its way." if action == "test" else f"Alert {action}d."
     return done(request, f"/offers/{back_to_offer}" if back_to_offer else "/alerts", notice)
 
 
 async def _targets(typed: str) -> tuple[str, ...]:
     chosen = DefaultTargets(notify=tuple(typed.split())).notify
-    await asyncio.to_thread(targets.check_targets, chosen, admin=True)
+    await asyncio.to_thread(observers.check_targets, chosen, admin=True)
     return chosen

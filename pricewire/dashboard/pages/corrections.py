@@ -3,6 +3,7 @@
 from fastapi import Request, Response
 from sqlalchemy import Connection
 
+from pricewire.core.control import CheckUrl
 from pricewire.core.offers import OfferReading
 from pricewire.core.rules import Pin, Rule
 from pricewire.dashboard.pages.product import Offer, check_now, page_of
@@ -10,9 +11,8 @@ from pricewire.dashboard.rendering import done, page
 from pricewire.dashboard.routing import Id, Switch, Text, page_router
 from pricewire.dashboard.sessions import is_from_elsewhere
 from pricewire.extract.explanation import Explanation
-from pricewire.ingest.corrections import strike_point
-from pricewire.scheduler.offers.edits import OfferEdit, edit_offers, offer_rule
-from pricewire.scheduler.shops.edits import ShopEdit, edit_shop, stored_edits
+from pricewire.ingest.api import strike_point
+from pricewire.scheduler.api import OfferEdit, ShopEdit, edit_offers, edit_shop, offer_rule, stored_edits
 from pricewire.server.access import NodeDep
 from pricewire.server.node import Node
 from pricewire.server.routes.offers import require_usable
@@ -24,7 +24,7 @@ router = page_router()
 async def candidates(request: Request, node: NodeDep, offer: Offer) -> Response:
     if is_from_elsewhere(request):  # it costs the shop a request, which no other site may cause
         return done(request, page_of(offer))
-    result = await node.scheduler.control.check(offer.url, explain=True)
+    result = await node.scheduler.control.call(CheckUrl(url=offer.url, explain=True))
     found = Explanation.model_validate(result.explanation).candidates if result.explanation else ()
     return page(request, "candidates.html", offer=offer, reading=result.reading, candidates=found)
 

@@ -11,7 +11,7 @@ from pricewire.core import clock
 from pricewire.dashboard.pictures import PICTURED
 from pricewire.dashboard.rendering import HEADERS
 from pricewire.dashboard.routing import page_router
-from pricewire.observers.alerts.notifications import ATTEMPTED, NOTIFIED
+from pricewire.observers.api import ATTEMPTED, NOTIFIED
 from pricewire.runtime.waiting import wait_until
 from pricewire.server.access import NodeDep
 from pricewire.server.node import Node

@@ -9,16 +9,22 @@ from pricewire.bus.dead_letters import ask_retry, list_dead_letters
 from pricewire.core import clock
 from pricewire.core.control import Directive
 from pricewire.core.urls import shop_name
-from pricewire.crawler import reports
-from pricewire.crawler.plan import Plan
+from pricewire.crawler import api as crawler
+from pricewire.crawler.api import Plan
 from pricewire.dashboard.pages.watch_list import pasted_url
 from pricewire.dashboard.rendering import done, page
 from pricewire.dashboard.routing import Id, Switch, Text, page_router
-from pricewire.scheduler.leases.fetchers import direct_fetcher, list_fetchers
-from pricewire.scheduler.offers.edits import refresh_offers
-from pricewire.scheduler.queue import inspection
-from pricewire.scheduler.shops.edits import ShopEdit, ShopInfo, edit_shop, list_shops
-from pricewire.scheduler.shops.recipes import list_recipes
+from pricewire.scheduler import api as scheduler
+from pricewire.scheduler.api import (
+    ShopEdit,
+    ShopInfo,
+    direct_fetcher,
+    edit_shop,
+    list_fetchers,
+    list_recipes,
+    list_shops,
+    refresh_offers,
+)
 from pricewire.server.access import ADMIN, NodeDep
 from pricewire.server.node import Node
 from pricewire.server.routes import crawls
@@ -76,8 +82,8 @@ async def start_crawl(
 
 @router.get("/crawls/{crawl_id}")
 async def crawl(request: Request, node: NodeDep, crawl_id: Id) -> Response:
-    report = await node.database.read(reports.describe_crawl, crawl_id)
-    top = await node.database.read(reports.top_pages, crawl_id, _TOP_PAGES)
+    report = await node.database.read(crawler.describe_crawl, crawl_id)
+    top = await node.database.read(crawler.top_pages, crawl_id, _TOP_PAGES)
     return page(request, "crawl.html", crawl=report, top=top)
 
 
@@ -90,9 +96,9 @@ async def steer(request: Request, node: NodeDep, crawl_id: Id, action: Literal["
 def _read(connection: Connection, node: Node) -> dict[str, Any]:
     store = node.scheduler.store
     lists = {
-        "queue": inspection.next_in_queue(connection, store, _SHORT_LIST),
-        "hottest": inspection.hottest(connection, store, _SHORT_LIST),
-        "failures": inspection.failing(connection, store, _LONG_LIST),
+        "queue": scheduler.next_in_queue(connection, store, _SHORT_LIST),
+        "hottest": scheduler.hottest_offers(connection, store, _SHORT_LIST),
+        "failures": scheduler.failing_offers(connection, store, _LONG_LIST),
     }
     # By name, so that rows do not change places under the pointer as their queues do.
     shops = sorted(list_shops(connection, node.settings, _LONG_LIST), key=lambda shop: shop.name)
@@ -101,7 +107,7 @@ def _read(connection: Connection, node: Node) -> dict[str, Any]:
         "shops": [(shop, _rungs(connection, shop)) for shop in shops],
         "fetchers": list_fetchers(connection, clock.now() - node.settings.lease_seconds),
         "dead_letters": list_dead_letters(connection, _SHORT_LIST),
-        "crawls": reports.list_crawls(connection, _SHORT_LIST),
+        "crawls": crawler.list_crawls(connection, _SHORT_LIST),
     }
 
 

@@ -17,8 +17,8 @@ from pricewire.dashboard.product_view import find_offer, load_product
 from pricewire.dashboard.rendering import HEADERS, done, is_scripted, page
 from pricewire.dashboard.routing import Id, Text, page_router
 from pricewire.dashboard.sessions import is_from_elsewhere
-from pricewire.observers.comparison.decisions import join_offers, keep_apart, split_offer
-from pricewire.scheduler.offers.edits import OfferEdit, edit_offers, refresh_offers
+from pricewire.observers.api import join_offers, keep_apart, split_offer
+from pricewire.scheduler.api import OfferEdit, edit_offers, refresh_offers
 from pricewire.server.access import NodeDep
 from pricewire.server.node import Node
 

@@ -11,7 +11,7 @@ from pricewire.core.share_text import shared_url
 from pricewire.dashboard.listing import Choices, list_offers
 from pricewire.dashboard.rendering import done, page
 from pricewire.dashboard.routing import Text, page_router
-from pricewire.scheduler.offers.edits import OfferEdit, edit_offers
+from pricewire.scheduler.api import OfferEdit, edit_offers
 from pricewire.server.access import NodeDep
 
 router = page_router()

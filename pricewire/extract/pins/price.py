@@ -14,7 +14,6 @@ from pricewire.extract.candidates.products import Offer, as_amounts
 from pricewire.extract.explanation import Role, Source
 from pricewire.extract.features.feature import score
 from pricewire.extract.parse.amounts import Shown, find_amounts
-from pricewire.extract.parse.json_path import parse_path
 from pricewire.extract.pins.search import PinError, candidate, elements, json_values, marks_of, place_of
 
 _WORD = re.compile(r"[^\W\d_]+")
@@ -141,7 +140,7 @@ def _exactly(value: Any, locale: str | None) -> list[Decimal]:
 
 
 def _offer_at(analysis: Analysis, path: str, figure: Decimal) -> Offer | None:
-    key = parse_path(path)[-1].key
+    key = re.split(r"[.\[]", path)[-1].strip("'\"] ")
     offers = (offer for product in (*analysis.catalogue.own, *analysis.catalogue.products) for offer in product.offers)
     return next(
         (offer for offer in offers if offer.where.endswith(f".{key}") and offer.amount in (figure, figure / 100)), None

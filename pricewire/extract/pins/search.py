@@ -8,7 +8,6 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 from pricewire.core.rules import Pin, Rule
 from pricewire.extract.analysis import Analysis
 from pricewire.extract.parse.boxes import Marks, name_marks
-from pricewire.extract.parse.json_path import follow, parse_path
 from pricewire.extract.parse.scripts import embedded_state, json_ld
 from pricewire.extract.rank.places import candidate_ids
 from pricewire.extract.rank.ranking import Contender
@@ -30,7 +29,9 @@ def check_rule(rule: Rule) -> None:
         except (SelectolaxError, UnicodeError) as error:
             raise ValueError(f"{css!r} is not a CSS selector") from error
     for path in filter(None, (pin.json_path for pin in pins)):
-        parse_path(path)
+        from pricewire.extract.pins.json_query import compile_path  # late, as few rules have a path
+
+        compile_path(path)
 
 
 def place_of(pin: Pin) -> str:
@@ -56,14 +57,16 @@ def elements(analysis: Analysis, css: str) -> list[LexborNode]:
 
 def json_values(analysis: Analysis, path: str) -> list[Any]:
     """The values in the first document that has any. The product's own document is tried first."""
+    from pricewire.extract.pins.json_query import compile_path, values_at
+
     try:
-        steps = parse_path(path)
+        query = compile_path(path)
     except ValueError as error:
         raise PinError(str(error)) from error
     page = analysis.page.document
     own = [product.document for product in analysis.catalogue.own if product.source in ("json-ld", "state")]
     for document in (*own, *json_ld(page), *embedded_state(page, containing="")):
-        if values := [value for value in follow(steps, document) if value is not None]:
+        if values := values_at(query, document):
             return values
     raise PinError(f"there is nothing at {path}")
 

@@ -10,12 +10,23 @@ from pricewire.core.messages import events
 from pricewire.core.messages.base import CanonicalUrl
 from pricewire.core.offers import OfferReading
 from pricewire.core.urls import canonical_url, shop_name
-from pricewire.observers.comparison.decisions import Suggestion, join_offers, keep_apart, list_suggestions, split_offer
-from pricewire.observers.comparison.lookups.service import Lookups
-from pricewire.observers.comparison.lookups.shop_searches import ShopSearch, load_searches
-from pricewire.observers.comparison.rates import Rates, load_rates, store_rates
-from pricewire.observers.comparison.report import ProductComparison, compare_offers
-from pricewire.observers.comparison.search import REFRESHED_MATCHES, search_offers
+from pricewire.observers.api import (
+    REFRESHED_MATCHES,
+    Lookups,
+    ProductComparison,
+    Rates,
+    ShopSearch,
+    Suggestion,
+    compare_offers,
+    join_offers,
+    keep_apart,
+    list_suggestions,
+    load_rates,
+    load_searches,
+    search_offers,
+    split_offer,
+    store_rates,
+)
 from pricewire.server.access import Admin, NodeDep, Shopper
 from pricewire.storage.offers import find_offers
 

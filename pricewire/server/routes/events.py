@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 from sqlalchemy import Connection
 
 from pricewire.core.messages.events import BrowseEvent, Event, SearchEvent
-from pricewire.observers.comparison.search import REFRESHED_MATCHES, search_urls
+from pricewire.observers.api import REFRESHED_MATCHES, search_urls
 from pricewire.server.access import NodeDep, Shopper
 from pricewire.server.problems import describe_faults, problem
 

@@ -11,7 +11,7 @@ from sqlalchemy import Connection, select
 
 from pricewire.core.errors import Unavailable
 from pricewire.core.urls import shop_name
-from pricewire.observers.feed import follow, last_position
+from pricewire.observers.api import follow_feed, last_feed_position
 from pricewire.server.access import NodeDep, Shopper
 from pricewire.server.node import Node
 from pricewire.storage.tables.keys import api_keys
@@ -34,7 +34,7 @@ async def get_feed(
 ) -> EventStream:
     """Each price event from now on, or from a position. An event named `gap` says that some are no longer kept."""
     shops = set(map(shop_name, shop or ()))
-    latest = await node.database.read(last_position)
+    latest = await node.database.read(last_feed_position)
     start = next(position for position in (last_event_id, after, latest) if position is not None)
     stream = _stream(node, caller.key_id, start, latest, shops, set(types or ()))
     return EventStream(stream, headers={"Cache-Control": "no-store", "X-Accel-Buffering": "no"})
@@ -47,7 +47,7 @@ async def _stream(
         yield _gap(position, position := latest)
     # On an outage the stream just ends, and the client resumes.
     with suppress(Unavailable):
-        async with aclosing(follow(node.database, node.bus, position, node.stopping)) as batches:
+        async with aclosing(follow_feed(node.database, node.bus, position, node.stopping)) as batches:
             async for entries in batches:
                 if await node.database.read(_is_revoked, key_id):
                     return

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from pricewire.core import clock
 from pricewire.core.errors import BadInput, NotFound, Unavailable
-from pricewire.ingest.corrections import prune_history
+from pricewire.ingest.api import prune_history
 from pricewire.runtime import metrics
 from pricewire.server.access import ADMIN, Admin, NodeDep
 from pricewire.server.backups import RESTORE_ASKED, staged_backup

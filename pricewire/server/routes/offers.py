@@ -6,15 +6,23 @@ from fastapi import APIRouter, Body
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection
 
+from pricewire.core.control import CheckUrl
 from pricewire.core.errors import BadInput
 from pricewire.core.messages.base import CanonicalUrl
 from pricewire.core.reading import Reading
 from pricewire.core.rules import Rule
 from pricewire.core.urls import shop_of
 from pricewire.extract import check_rule
-from pricewire.scheduler.offers.edits import OfferEdit, StoredRule, edit_offers, list_rules, refresh_offers
-from pricewire.scheduler.queue.inspection import Standing, standings
-from pricewire.scheduler.shops.capacity import pace_warnings
+from pricewire.scheduler.api import (
+    OfferEdit,
+    Standing,
+    StoredRule,
+    edit_offers,
+    list_rules,
+    pace_warnings,
+    refresh_offers,
+    standings,
+)
 from pricewire.server.access import ADMIN_ONLY, NodeDep
 from pricewire.storage.offers import require_offer
 
@@ -88,5 +96,5 @@ async def check(
     node: NodeDep, url: Annotated[CanonicalUrl, Body()], explain: Annotated[bool, Body()] = False
 ) -> Checked:
     """Fetch a page now and read it, by the stored rules. No price is stored."""
-    result = await node.scheduler.control.check(url, explain=explain)
+    result = await node.scheduler.control.call(CheckUrl(url=url, explain=explain))
     return Checked(reading=result.reading, explanation=result.explanation)

@@ -10,15 +10,14 @@ from pricewire.bus import ConsumerLag
 from pricewire.bus.dead_letters import DeadLetter, ask_retry, drop_dead_letter, list_dead_letters
 from pricewire.core import clock
 from pricewire.core.control import Directive
-from pricewire.ingest.store import read_totals
-from pricewire.scheduler.leases.fetchers import FetcherInfo, direct_fetcher, list_fetchers
-from pricewire.scheduler.offers.edits import refresh_offers
-from pricewire.scheduler.queue import inspection
+from pricewire.ingest.api import read_totals
+from pricewire.scheduler import api as scheduler
+from pricewire.scheduler.api import FetcherInfo, direct_fetcher, list_fetchers, refresh_offers
 from pricewire.server.access import ADMIN_ONLY, AnyCaller, NodeDep
 from pricewire.server.routes.offers import Refreshed
 from pricewire.server.routes.shops import Limit, ShopName
 from pricewire.storage.sql import chunks
-from pricewire.storage.tables.scheduler import offers
+from pricewire.storage.tables.offers import offers
 
 router = APIRouter(tags=["operations"])
 admin = APIRouter(prefix="/v1", dependencies=[ADMIN_ONLY])
@@ -35,7 +34,7 @@ class SystemStatus(BaseModel):
 
 
 class Standings(BaseModel):
-    offers: list[inspection.Standing]
+    offers: list[scheduler.Standing]
 
 
 class Fetchers(BaseModel):
@@ -69,7 +68,7 @@ async def get_status(node: NodeDep, _caller: AnyCaller) -> SystemStatus:
 
     def read(connection: Connection) -> tuple[dict[str, int], int, dict[str, int]]:
         known = connection.execute(select(func.count()).select_from(offers)).scalar_one()
-        return inspection.count_due(connection), known, read_totals(connection)
+        return scheduler.count_due(connection), known, read_totals(connection)
 
     due, known, totals = await node.database.read(read)
     leased = await node.scheduler.leased()
@@ -81,25 +80,25 @@ async def get_status(node: NodeDep, _caller: AnyCaller) -> SystemStatus:
 @admin.get("/queue")
 async def get_queue(node: NodeDep, shop: ShopName | None = None, limit: Limit = 50) -> Standings:
     """The next checks, in order."""
-    return Standings(offers=await node.database.read(inspection.next_in_queue, node.scheduler.store, limit, shop))
+    return Standings(offers=await node.database.read(scheduler.next_in_queue, node.scheduler.store, limit, shop))
 
 
 @admin.get("/hottest")
 async def get_hottest(node: NodeDep, limit: Limit = 20) -> Standings:
     """The offers with the most views lately."""
-    return Standings(offers=await node.database.read(inspection.hottest, node.scheduler.store, limit))
+    return Standings(offers=await node.database.read(scheduler.hottest_offers, node.scheduler.store, limit))
 
 
 @admin.get("/failures")
 async def get_failures(node: NodeDep, shop: ShopName | None = None, limit: Limit = 100) -> Standings:
     """The offers whose last check failed, retries and all."""
-    return Standings(offers=await node.database.read(inspection.failing, node.scheduler.store, limit, shop))
+    return Standings(offers=await node.database.read(scheduler.failing_offers, node.scheduler.store, limit, shop))
 
 
 @admin.post("/failures/retry", status_code=202)
 async def retry_failures(node: NodeDep, shop: ShopName | None = None) -> Refreshed:
     """Check the failed offers again now."""
-    failing = await node.database.read(inspection.failing_ids, shop)
+    failing = await node.database.read(scheduler.failing_offer_ids, shop)
     queued = [await node.database.write(refresh_offers, node.scheduler.store, some) for some in chunks(failing, 1000)]
     return Refreshed(queued=sum(queued))
 

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 from sqlalchemy import Connection
 
 from pricewire.core import clock
+from pricewire.core.control import StoreReading
 from pricewire.core.errors import BadInput
 from pricewire.core.messages.base import CanonicalUrl
 from pricewire.core.offers import OfferReading
@@ -15,8 +16,7 @@ from pricewire.core.reading import Via
 from pricewire.core.rules import Rule
 from pricewire.core.urls import shop_of
 from pricewire.extract import read_page
-from pricewire.scheduler.offers.edits import offer_rule
-from pricewire.scheduler.shops.edits import ShopEdit, stored_edits
+from pricewire.scheduler.api import ShopEdit, offer_rule, stored_edits
 from pricewire.server.access import NodeDep, Trusted
 
 router = APIRouter(prefix="/v1", tags=["pages"])
@@ -44,7 +44,9 @@ async def post_page(
     if not reading.status.succeeded:
         raise BadInput(f"the page reads as {reading.status}: {reading.detail or 'it shows no product'}")
     sent_at = clock.now()
-    await node.scheduler.control.adopt(page.url, reading.model_copy(update={"via": Via.EXTENSION}))
+    await node.scheduler.control.call(
+        StoreReading(url=page.url, reading=reading.model_copy(update={"via": Via.EXTENSION}))
+    )
     stored = await node.waiters.reading(page.url, sent_at, wait)
     if stored.stale:
         response.status_code = 202

@@ -10,7 +10,7 @@ from pricewire.core import clock
 from pricewire.core.messages.base import CanonicalUrl
 from pricewire.core.messages.events import BrowseEvent
 from pricewire.core.offers import HistoryPoint, OfferReading
-from pricewire.ingest.corrections import strike_point
+from pricewire.ingest.api import strike_point
 from pricewire.server.access import Admin, NodeDep, Shopper
 from pricewire.storage.offers import load_history, require_offer
 

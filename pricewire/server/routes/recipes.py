@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query
 from pydantic import BaseModel
 
 from pricewire.core.urls import shop_name
-from pricewire.scheduler.shops.recipes import RecipeInfo, forget_recipes, list_recipes
+from pricewire.scheduler.api import RecipeInfo, forget_recipes, list_recipes
 from pricewire.server.access import ADMIN_ONLY, NodeDep
 from pricewire.server.routes.shops import ShopName
 

@@ -7,8 +7,7 @@ from pydantic import AfterValidator, BaseModel
 
 from pricewire.core.errors import NotFound
 from pricewire.core.urls import shop_name
-from pricewire.scheduler.shops.capacity import pace_warnings
-from pricewire.scheduler.shops.edits import ShopEdit, ShopInfo, edit_shop, forget_robots, list_shops
+from pricewire.scheduler.api import ShopEdit, ShopInfo, edit_shop, forget_robots, list_shops, pace_warnings
 from pricewire.server.access import ADMIN_ONLY, NodeDep
 from pricewire.server.routes.offers import require_usable
 

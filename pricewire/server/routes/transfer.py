@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Body
 
 from pricewire.core.urls import shop_of
-from pricewire.scheduler.shops.capacity import pace_warnings
+from pricewire.scheduler.api import pace_warnings
 from pricewire.server.access import Admin, NodeDep
 from pricewire.server.importing import Imported, prepare, store_entries
 from pricewire.transfer.rows import WatchRow

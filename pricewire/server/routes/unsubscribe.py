@@ -9,7 +9,7 @@ from fastapi.responses import HTMLResponse
 
 from pricewire.core.alerts import Alert, AlertChange
 from pricewire.core.errors import NotFound
-from pricewire.observers.alerts.subscriptions import change_alert, find_by_token
+from pricewire.observers.api import change_alert, find_alert_by_token
 from pricewire.server.access import NodeDep
 
 router = APIRouter(include_in_schema=False)
@@ -33,7 +33,7 @@ _HEADERS = {
 async def ask_to_unsubscribe(node: NodeDep, token: str) -> HTMLResponse:
     """Changes nothing, since mail scanners open every link."""
     try:
-        _, alert = await node.database.read(find_by_token, token)
+        _, alert = await node.database.read(find_alert_by_token, token)
     except NotFound:
         return _no_such_alert()
     if alert.paused:
@@ -44,7 +44,7 @@ async def ask_to_unsubscribe(node: NodeDep, token: str) -> HTMLResponse:
 @router.post("/unsubscribe/{token}")
 async def unsubscribe(node: NodeDep, token: str) -> HTMLResponse:
     try:
-        owner, alert = await node.database.read(find_by_token, token)
+        owner, alert = await node.database.read(find_alert_by_token, token)
         await node.database.write(change_alert, node.bus, owner, alert.id, AlertChange(paused=True))
     except NotFound:
         return _no_such_alert()

@@ -1,25 +1,19 @@
-"""What the scheduler writes: offers and their place in the queue, shops, crawl tasks and fetchers."""
+"""What the scheduler writes: each offer's place in the queue, shops, crawl tasks and fetchers."""
 
 from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, LargeBinary, Table, Text, false
 
 from pricewire.storage.tables.base import Id, Json, Money, Time, metadata, partial_index
 
-offers = Table(
-    "offers",
+# All that decides when an offer is checked next. Every offer has a row; `OfferPlan` explains the columns.
+offer_plans = Table(
+    "offer_plans",
     metadata,
-    Column("id", Id, primary_key=True),
-    Column("url", Text, nullable=False, unique=True),
+    Column("offer_id", Id, primary_key=True, autoincrement=False),
     Column("shop", Text, nullable=False),
-    Column("created_at", Time, nullable=False),
-    # What people said about it
+    # What people asked for
     Column("tracked", Boolean, nullable=False, server_default=false()),
     Column("paused", Boolean, nullable=False, server_default=false()),
     Column("pinned_interval", Double),
-    Column("name", Text),
-    Column("own_sku", Text),
-    Column("own_price", Money),
-    Column("own_currency", Text),
-    Column("rule", Json),
     # Demand
     Column("views", Double, nullable=False, server_default="0"),
     Column("viewed_at", Time, nullable=False, server_default="0"),
@@ -36,46 +30,27 @@ offers = Table(
     Column("watched", Double, nullable=False, server_default="0"),
     Column("failures", Integer, nullable=False, server_default="0"),
     Column("lost_leases", Integer, nullable=False, server_default="0"),
-    Column("memo", Json),
     # Its next check
     Column("lane", Integer),
     Column("due_at", Time),
-    Column("appetite", Double, nullable=False, server_default="0"),
+    Column("recheck_load", Double, nullable=False, server_default="0"),
     Column("asked_at", Time),
     Column("fresh_after", Time),
     Column("attempt", Integer, nullable=False, server_default="0"),
     Column("render", Boolean, nullable=False, server_default=false()),
     Column("trace", Text),
-    partial_index("ix_offers_queue", "due_at IS NOT NULL", "lane", "shop", "due_at"),
-    partial_index("ix_offers_failing", "failures > 0", "shop"),
-    partial_index("ix_offers_pinned", "pinned_interval IS NOT NULL", "shop"),
-    partial_index("ix_offers_own_sku", "own_sku IS NOT NULL", "own_sku"),
-    sqlite_autoincrement=True,
+    partial_index("ix_offer_plans_queue", "due_at IS NOT NULL", "lane", "shop", "due_at"),
+    partial_index("ix_offer_plans_failing", "failures > 0", "shop"),
+    partial_index("ix_offer_plans_pinned", "pinned_interval IS NOT NULL", "shop"),
 )
-IS_TRACKED = offers.c.tracked | (offers.c.alerts > 0) | offers.c.pinned_interval.is_not(None)
+IS_TRACKED = offer_plans.c.tracked | (offer_plans.c.alerts > 0) | offer_plans.c.pinned_interval.is_not(None)
 
-# The URLs that an offer had before it moved.
-aliases = Table(
-    "aliases",
+# What fetchers remember of an offer between its checks. Losing a row only costs a render.
+fetch_cache = Table(
+    "fetch_cache",
     metadata,
-    Column("url", Text, primary_key=True),
-    Column("offer_id", BigInteger, nullable=False, index=True),
-)
-
-# The ids of offers that turned out to be another.
-merges = Table(
-    "merges",
-    metadata,
-    Column("merged_id", Id, primary_key=True, autoincrement=False),
-    Column("offer_id", BigInteger, nullable=False),
-)
-
-offer_tags = Table(
-    "offer_tags",
-    metadata,
-    Column("offer_id", BigInteger, primary_key=True),
-    Column("tag", Text, primary_key=True),
-    Index(None, "tag", "offer_id"),
+    Column("offer_id", Id, primary_key=True, autoincrement=False),
+    Column("entry", Text, nullable=False),
 )
 
 shops = Table(

@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from pricewire.fetcher.browser import locate
 from pricewire.fetcher.browser.locate import find_chromium, install_hint
 
 

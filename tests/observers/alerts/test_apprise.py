@@ -14,7 +14,7 @@ from apprise.manager_plugins import NotificationManager
 from pricewire.core.errors import BadInput
 from pricewire.observers.alerts.delivery.recipients import open_service
 from pricewire.observers.alerts.delivery.splitting import split_for
-from pricewire.observers.alerts.delivery.targets import GUARDED_SCHEMES, check_targets, shown
+from pricewire.observers.alerts.delivery.targets import GUARDED_SCHEMES, check_targets, redact_target
 from tests.fetcher.shops import serving
 from tests.observers.rig import KETTLE, Receiver
 from tests.support import eventually
@@ -98,8 +98,8 @@ def test_each_guarded_scheme_speaks_through_requests_alone():
 
 def test_shown_targets_differ_and_keep_their_secrets():
     targets = ["https://u:secret@hooks.example/secret?secret", "https://hooks.example/b", "tgram://secret/1"]
-    assert [shown(target)[:-4] for target in targets] == ["https://hooks.example/…"] * 2 + ["tgram://…"]
-    assert len(set(map(shown, targets))) == 3
+    assert [redact_target(target)[:-4] for target in targets] == ["https://hooks.example/…"] * 2 + ["tgram://…"]
+    assert len(set(map(redact_target, targets))) == 3
 
 
 @pytest.mark.parametrize(

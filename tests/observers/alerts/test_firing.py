@@ -17,8 +17,8 @@ from pricewire.observers.alerts.service import Alerts
 from pricewire.observers.comparison.rates import Rates, store_rates
 from pricewire.storage.tables.ingest import history
 from pricewire.storage.tables.keys import api_keys
+from pricewire.storage.tables.offers import merges, offer_tags, offers
 from pricewire.storage.tables.products import product_offers
-from pricewire.storage.tables.scheduler import merges, offer_tags, offers
 from tests.observers.rig import KETTLE, OWNER, open_rig
 from tests.support import eventually
 

@@ -9,7 +9,7 @@ from sqlalchemy import delete, select
 from standardwebhooks import Webhook
 
 from pricewire.storage.tables.alerts import feed
-from pricewire.storage.tables.scheduler import offers
+from pricewire.storage.tables.scheduler import offer_plans
 from tests.support import eventually
 from tests.support.scripted import WITHOUT_FETCHER, ScriptedFetcher, reading
 from tests.support.server import run_cli, running_pricewire
@@ -52,7 +52,7 @@ async def test_an_alert_on_an_unknown_url_has_it_checked_and_sends_a_signed_webh
     fetcher = ScriptedFetcher(api)
     await fetcher.answer(await fetcher.take_one(), reading("100.00"))
     await fetcher.settled()
-    query = select(offers.c.alerts, offers.c.alert_threshold)
+    query = select(offer_plans.c.alerts, offer_plans.c.alert_threshold)
     assert await api.node.database.read(lambda connection: connection.execute(query).all()) == [(1, 90)]
     await check(api, "90.00", "80.00")
     (request,) = await receiver.wait_for(1)

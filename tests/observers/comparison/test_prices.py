@@ -14,7 +14,7 @@ from pricewire.observers.comparison.rates import Rates, store_rates
 from pricewire.observers.comparison.report import compare_offers
 from pricewire.storage.sql import insert_rows, update_rows
 from pricewire.storage.tables.ingest import history, readings
-from pricewire.storage.tables.scheduler import offers
+from pricewire.storage.tables.offers import offer_labels
 from tests.observers.comparison.world import gtin
 
 RATES = Rates(base="EUR", rates={"USD": "1.25", "GBP": "0.5"})
@@ -181,7 +181,7 @@ async def test_the_matrix_has_a_row_for_each_product_and_currency(world):
 async def test_an_own_price_stands_only_beside_its_currency(world):
     await kettle(world, "a", "100.00")
     await kettle(world, "b", "70.00", currency="GBP")
-    pricing = update(offers).values(own_price=Decimal(65), own_currency="GBP")
+    pricing = update(offer_labels).values(own_price=Decimal(65), own_currency="GBP")
     await world.database.write(lambda connection: connection.execute(pricing))
     rows = await world.database.read(lambda connection: list(price_matrix(connection)[1]))
     assert [row[4:6] for row in rows] == [[65, "GBP"], [None, "USD"]]

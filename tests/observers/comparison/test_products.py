@@ -9,12 +9,12 @@ from pricewire.bus.topics import NOTICES, PRICE_EVENTS
 from pricewire.core.errors import BadInput, NotFound
 from pricewire.core.messages.notices import OfferDescribed, OffersMerged
 from pricewire.observers.comparison.decisions import join_offers, keep_apart, split_offer
-from pricewire.observers.comparison.products import product_of
 from pricewire.observers.comparison.service import Comparison
+from pricewire.storage.products import product_of
 from pricewire.storage.sql import update_rows
 from pricewire.storage.tables.ingest import readings
+from pricewire.storage.tables.offers import merges, offer_labels, offers
 from pricewire.storage.tables.products import offer_keys, offer_links, product_offers
-from pricewire.storage.tables.scheduler import merges, offers
 from tests.observers.comparison.world import gtin
 
 KETTLE = "Brindlewick Gooseneck Pour-Over Kettle BK-900"
@@ -173,7 +173,7 @@ async def test_own_skus_join_despite_identifiers_until_they_differ(world):
     await world.read(one, "Kettle", gtin=gtin(1))
     await world.read(other, "Kettle", gtin=gtin(2))
     assert await world.product(one) == {one, other}
-    await world.database.write(update_rows, offers, [{"id": other, "own_sku": "K2"}])
+    await world.database.write(update_rows, offer_labels, [{"offer_id": other, "own_sku": "K2"}])
     await world.link(other, by="own_sku")
     assert await world.product(one) == {one}
 

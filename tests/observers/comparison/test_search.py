@@ -1,7 +1,7 @@
 from sqlalchemy import select
 
 from pricewire.observers.comparison.search import matching_ids
-from pricewire.storage.tables.scheduler import offers
+from pricewire.storage.tables.offers import offers
 
 TITLES = {
     "sony": "Sony WH-1000XM5 Wireless Headphones",

@@ -5,23 +5,24 @@ from contextlib import asynccontextmanager, suppress
 from decimal import Decimal
 from itertools import count
 
-from sqlalchemy import insert, select
+from sqlalchemy import select
 
 from pricewire.bus.topics import COMMANDS, NOTICES, PRICE_EVENTS
 from pricewire.core import clock
 from pricewire.core.messages.notices import OfferDescribed, OffersLinked
 from pricewire.core.messages.prices import CHEAPEST_CHANGED, FIRST_SEEN, PRICE_CHANGED, PriceEvent
 from pricewire.observers.comparison.decisions import list_suggestions
-from pricewire.observers.comparison.products import product_of
 from pricewire.observers.comparison.report import compare_offers
 from pricewire.observers.comparison.search import search_urls
 from pricewire.observers.comparison.service import Comparison
 from pricewire.runtime.tasks import run_together
+from pricewire.storage.products import product_of
 from pricewire.storage.sql import insert_rows, update_rows, upsert_rows
 from pricewire.storage.tables.bus import dead_letters
 from pricewire.storage.tables.ingest import history, readings
-from pricewire.storage.tables.scheduler import offers
+from pricewire.storage.tables.offers import offers
 from tests.support import eventually
+from tests.support.offers import add_offer
 
 
 def gtin(number):
@@ -71,9 +72,10 @@ class World:
         await self.settle()
 
     async def unread(self, shop, **columns):
-        row = {"url": f"https://{shop}.test/p/{next(self._numbers)}", "shop": f"{shop}.test", "created_at": 0} | columns
-        offer_id = await self.database.write(lambda db: db.scalar(insert(offers).values(row).returning(offers.c.id)))
-        self.urls[offer_id] = row["url"]
+        url = f"https://{shop}.test/p/{next(self._numbers)}"
+        url = columns.pop("url", url)
+        offer_id = await self.database.write(add_offer, url, **columns)
+        self.urls[offer_id] = url
         return offer_id
 
     async def offer(self, shop, title, price="10.00", **fields):

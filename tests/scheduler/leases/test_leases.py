@@ -6,7 +6,16 @@ from itertools import pairwise
 import pytest
 
 from pricewire.core import clock
-from pricewire.core.control import Heartbeat, LeaseLost, ShopOnHold
+from pricewire.core.control import (
+    Heartbeat,
+    LeaseLost,
+    ReleaseLeases,
+    ReportRobots,
+    ReportSent,
+    ShopOnHold,
+    TakeLeases,
+    TakePermit,
+)
 from pricewire.core.messages.leases import Failure, Robots
 from tests.support import eventually
 from tests.support.scripted import ScriptedFetcher, reading
@@ -25,13 +34,13 @@ async def test_spacing_holds_across_fetchers_and_further_requests(scripted):
 
         async def work(fetcher):
             for _ in range(2):
-                (lease,) = await fetcher.control.lease(fetcher.name, 5, 30)
+                (lease,) = await fetcher.control.call(TakeLeases(fetcher=fetcher.name, limit=5, wait=30))
                 starts.append(clock.now())
-                await fetcher.control.learn_robots(lease.token, lease.shop, Robots())
-                await fetcher.control.sent(lease.token)
-                await fetcher.control.permit(lease.token, f"{LAMP}/api")
+                await fetcher.control.call(ReportRobots(token=lease.token, shop=lease.shop, robots=Robots()))
+                await fetcher.control.call(ReportSent(token=lease.token))
+                await fetcher.control.call(TakePermit(token=lease.token, url=f"{LAMP}/api"))
                 starts.append(clock.now())
-                await fetcher.control.sent(lease.token)
+                await fetcher.control.call(ReportSent(token=lease.token))
                 await fetcher.answer(lease, reading("10"))
 
         await asyncio.gather(*(work(ScriptedFetcher(api, name)) for name in "abc"))
@@ -41,10 +50,10 @@ async def test_spacing_holds_across_fetchers_and_further_requests(scripted):
 async def test_one_lease_finds_out_robots_txt_and_the_next_carry_it(scripted):
     async with scripted(shop_concurrency=5) as (api, fetcher):
         await api.browse(LAMP, KETTLE, MOVED)
-        (first,) = await fetcher.control.lease("one", 5, 30)
+        (first,) = await fetcher.control.call(TakeLeases(fetcher="one", limit=5, wait=30))
         assert first.permit.robots is None
         robots, learned_at = Robots(text="User-agent: *\nDisallow: /cart", crawl_delay=0.2), clock.now()
-        await fetcher.control.learn_robots(first.token, first.shop, robots)
+        await fetcher.control.call(ReportRobots(token=first.token, shop=first.shop, robots=robots))
         (second,) = await fetcher.take(5)
         assert (second.permit.robots, second.permit.paced) == (robots, True)
         assert second.lent_at - learned_at >= 0.2
@@ -58,7 +67,9 @@ async def test_a_request_to_another_shop_takes_that_shops_permit(scripted):
     async with scripted(shop_concurrency=1) as (api, fetcher):
         await api.browse(LAMP, "https://b.example/lamp")
         here, there = sorted(await fetcher.take(2), key=lambda lease: lease.shop)
-        redirected = asyncio.ensure_future(fetcher.control.permit(here.token, "https://b.example/other"))
+        redirected = asyncio.ensure_future(
+            fetcher.control.call(TakePermit(token=here.token, url="https://b.example/other"))
+        )
         await api.get("/v1/status")
         assert not redirected.done()
         await fetcher.answer(there, reading("10"))
@@ -73,7 +84,7 @@ async def test_retry_after_holds_the_whole_shop_even_over_a_restart(scripted):
         await fetcher.settled()
         assert (await api.get("/v1/price", url=throttled.url))["status"] == "blocked"
         with pytest.raises(ShopOnHold):
-            await fetcher.control.permit(other.token, other.url)
+            await fetcher.control.call(TakePermit(token=other.token, url=other.url))
     async with scripted() as (api, fetcher):
         assert await fetcher.take(wait=0) == []
         assert (await api.get("/v1/shops/a.example"))["state"] == "held"
@@ -111,7 +122,7 @@ async def test_a_silent_fetchers_work_is_lent_again_and_its_late_answer_does_no_
         silent, again = await fetcher.take_one(), await fetcher.take_one()
         assert again.lent_at - silent.lent_at >= 1
         with pytest.raises(LeaseLost):
-            await fetcher.control.permit(silent.token, LAMP)
+            await fetcher.control.call(TakePermit(token=silent.token, url=LAMP))
         await fetcher.answer(again, reading("11"))
         await fetcher.answer(silent, reading("10"))
         await fetcher.settled()
@@ -135,15 +146,15 @@ async def test_leases_that_are_given_back_do_not_count_against_their_page(script
     async with scripted() as (api, fetcher):
         await api.browse(LAMP)
         for _ in range(5):
-            await fetcher.control.release([(await fetcher.take_one()).token])
+            await fetcher.control.call(ReleaseLeases(tokens=[(await fetcher.take_one()).token]))
         assert not (await api.get("/v1/why", url=LAMP))["set_aside"]
 
 
 async def test_fetchers_are_listed_and_directed(scripted):
     async with scripted() as (api, fetcher):
-        assert (await fetcher.control.heartbeat(beat())).directive == "run"
+        assert (await fetcher.control.call(beat())).directive == "run"
         await api.call("PATCH", "/v1/fetchers/one", {"directive": "drain"})
-        assert (await fetcher.control.heartbeat(beat())).directive == "drain"
+        assert (await fetcher.control.call(beat())).directive == "drain"
         (listed,) = (await api.get("/v1/fetchers"))["fetchers"]
         assert (listed["name"], listed["alive"], listed["capacity"]) == ("one", True, 4)
         assert (await api.request("PATCH", "/v1/fetchers/two", {"directive": "stop"})).status == 404
@@ -152,15 +163,15 @@ async def test_fetchers_are_listed_and_directed(scripted):
 async def test_a_lease_carries_the_rules_the_memo_and_the_last_price(scripted):
     async with scripted() as (api, fetcher):
         await api.call("PATCH", "/v1/shops/a.example", {"rule": {"locale": "de", "cookies": {"id": "secret"}}})
-        await fetcher.check(LAMP, reading("10"), memo={"etag": "1"})
+        await fetcher.check(LAMP, reading("10"), cache_entry="a program")
         await api.browse(LAMP, max_age=0)
         lease = await fetcher.take_one()
-        assert (lease.memo, lease.last.price) == ({"etag": "1"}, 10)
+        assert (lease.cache_entry, lease.last.price) == ("a program", 10)
         await fetcher.answer(lease, reading("10"))
         await fetcher.settled()
         await api.call("PATCH", "/v1/offers", [{"url": LAMP, "rule": {"price": {"css": ".now"}}}])
         lease = await fetcher.take_one()
-        assert (lease.rule.price.css, lease.rule.cookies, lease.memo) == (".now", {"id": "secret"}, None)
+        assert (lease.rule.price.css, lease.rule.cookies, lease.cache_entry) == (".now", {"id": "secret"}, None)
         assert "secret" not in str(await api.get("/v1/shops"))
 
 

@@ -93,7 +93,9 @@ def test_plans_add_up_to_the_budget():
     plans, budget, policy = [checked_plan(views) for views in range(50, 250)], 200 / DAY, POLICY
     for _ in range(5):
         intervals = [interval(plan, policy) for plan in plans]
-        policy = Policy(15 * MINUTE, DAY, 1, priority.least_gain_within(budget, sum(plan.appetite for plan in plans)))
+        policy = Policy(
+            15 * MINUTE, DAY, 1, priority.least_gain_within(budget, sum(plan.recheck_load for plan in plans))
+        )
     assert sum(1 / seconds for seconds in intervals) == pytest.approx(budget, rel=0.01)
 
 

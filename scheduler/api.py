@@ -1,0 +1,52 @@
+"""All that the server, the dashboard and the command line may use of the scheduler."""
+
+from pricewire.scheduler.leadership.clock_monitor import ClockWatch
+from pricewire.scheduler.leases.fetchers import FetcherInfo, direct_fetcher, list_fetchers
+from pricewire.scheduler.offers.edits import OfferEdit, edit_offers, refresh_offers
+from pricewire.scheduler.offers.rules import StoredRule, list_rules, offer_rule
+from pricewire.scheduler.queue.inspection import (
+    Standing,
+    count_due,
+    failing_offer_ids,
+    failing_offers,
+    hottest_offers,
+    next_in_queue,
+    standings,
+)
+from pricewire.scheduler.queue.store import PlanStore
+from pricewire.scheduler.service import Scheduler
+from pricewire.scheduler.shops.capacity import pace_warnings
+from pricewire.scheduler.shops.edits import ShopEdit, ShopInfo, edit_shop, forget_robots, list_shops, stored_edits
+from pricewire.scheduler.shops.recipes import RecipeInfo, forget_recipes, list_recipes
+
+__all__ = [
+    "ClockWatch",
+    "FetcherInfo",
+    "OfferEdit",
+    "PlanStore",
+    "RecipeInfo",
+    "Scheduler",
+    "ShopEdit",
+    "ShopInfo",
+    "Standing",
+    "StoredRule",
+    "count_due",
+    "direct_fetcher",
+    "edit_offers",
+    "edit_shop",
+    "failing_offer_ids",
+    "failing_offers",
+    "forget_recipes",
+    "forget_robots",
+    "hottest_offers",
+    "list_fetchers",
+    "list_recipes",
+    "list_rules",
+    "list_shops",
+    "next_in_queue",
+    "offer_rule",
+    "pace_warnings",
+    "refresh_offers",
+    "standings",
+    "stored_edits",
+]
