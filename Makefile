@@ -25,7 +25,7 @@ lint: $(VENV)/.dev view
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	cd build/view && $(BIN)/mypy --config-file ../../pyproject.toml --package pricewire
-	cd build/view && $(BIN)/lint-imports --config ../../pyproject.toml --no-cache
+	cd build/view && $(BIN)/lint-imports ../../pyproject.toml --no-cache
 	infra/lint_extension
 
 # mypy, import-linter and editors do not follow setuptools' package map, so they get the installed layout as links.

@@ -1,4 +1,4 @@
-"""From what a batch of pages found to new entries in the frontier: in scope, unseen, no trap, and in their place."""
+"""Adding the links of fetched pages to the frontier, if they are in scope, unseen, and no trap."""
 
 from collections.abc import Sequence
 
@@ -32,13 +32,14 @@ class Discovery:
         self.stored: set[str] = set()
         """The URLs that are now known to be in the store."""
         self.shops: set[str] = set()
-        """Those whose queues have changed."""
+        """The shops whose queues have changed."""
 
     def take_in(self, visited: Visited) -> None:
         candidates = self._candidates(visited)
         self.stored = self._seen.stored(self._connection, candidates)
         self._new = candidates - self.stored
-        # Steps that add no depth go first, so that nothing claims their URLs for the next level.
+        # Redirects, variants and sitemaps add no depth. They go first, so that their URLs are not queued one level
+        # deeper.
         for page, found in visited:
             self._follow_sideways(page, found)
             if self._crawl.rules.focus and page.shape and page.outcome is None:
@@ -83,7 +84,8 @@ class Discovery:
         for position, url in enumerate(found.sitemaps if hops <= _MOST_SITEMAP_HOPS else ()):
             if url in self._new:
                 self._new.remove(url)
-                # A shop may have hundreds, so each waits for the pages of the one before: a limit may come first.
+                # A shop may have hundreds of sitemaps. Each is fetched after the pages of the one before, as a limit
+                # may come first.
                 in_turn = page.depth + 2 - 1 / (position + 2)
                 priority = -_SITEMAP_PROMISE if self._crawl.rules.focus else in_turn
                 self._entries[url] = Entry(url, page.depth, priority, is_sitemap=True, hops=hops)
@@ -97,7 +99,7 @@ class Discovery:
         suspicions = [traps.suspect(page.url, url) if guarded else None for _, url in fresh]
         steps = [traps.drift_step(page.url, url) if guarded else 0 for _, url in fresh]
         fruitful = found.product or any(not step and not doubt for step, doubt in zip(steps, suspicions, strict=True))
-        # A page that is no find itself passes on some of the promise that led to it.
+        # An irrelevant page passes half of its own link's score on to its links.
         parent = max(focus.relevance(found), (page.score or 0) / 2) if focus else 0.0
         priced, next_pages = set(found.priced), set(found.next_pages)
         for (position, url), suspicion, step in zip(fresh, suspicions, steps, strict=True):
@@ -128,14 +130,16 @@ class Discovery:
             entry.priority = -min(1.0, factor * entry.score + term)
 
     def _raise_to(self, url: str, depth: int) -> None:
-        """A redirect has shown a shorter path to a page that is waiting."""
+        """Lower the depth of a queued page, to which a redirect has shown a shorter path."""
         deeper = (pages.c.depth > depth) & (pages.c.stage == Stage.QUEUED.value) & pages.c.outcome.is_(None)
         found = update(pages).where(pages.c.crawl_id == self._crawl.id, pages.c.url == url, deeper)
         self._connection.execute(found.values(depth=depth, priority=depth))
         self.shops.add(shop_of(url))
 
     def _learn(self, focus: Focus, shape: str, found: CrawlFindings) -> None:
-        """Credit a page's shape with what it held, and now and then reorder the waiting pages of that shape."""
+        """Add a page's relevance to its URL pattern's total. At each doubling of the count, reorder that pattern's
+        queued pages.
+        """
         if found.outcome == Outcome.REDIRECT:
             return
         tally = self._tallies[shape]

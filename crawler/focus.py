@@ -25,7 +25,7 @@ _NUMBERED_NAME = re.compile(r"[a-z]{0,12}[-_]?0(?:\.\w+)?")
 
 class Focus(Protocol):
     def relevance(self, page: CrawlFindings) -> float:
-        """How much of what is sought a fetched page is, or leads to."""
+        """How relevant a fetched page is to the crawl's goal, from 0 to 1."""
 
     def score(self, url: str, anchor: str, parent: float, *, priced: bool, leads_on: bool) -> float: ...
 
@@ -61,7 +61,7 @@ class KeywordFocus:
 
 
 def blend(pages: int, reward: float) -> tuple[float, float]:
-    """The factor and the term that turn a link's score into its promise, given what URLs of its shape have yielded."""
+    """A factor and a term that adjust a link's score by how relevant the fetched pages of its URL pattern were."""
     return 0.5 + 0.5 / (pages + 1), 0.5 * reward / (pages + 1)
 
 

@@ -1,4 +1,4 @@
-"""The pages still to fetch: a queue on disk for each shop, of which the scheduler is lent a window at a time."""
+"""The frontier: a stored queue of pages for each shop. The scheduler is lent a small window of each at a time."""
 
 import math
 from collections.abc import Collection, Sequence
@@ -20,7 +20,7 @@ from pricewire.storage.tables.crawler import crawl_pages as pages
 from pricewire.storage.tables.crawler import crawl_queues as queues
 
 WINDOW = 256
-# What is lent cannot be overtaken by a better link, so a focused crawl lends little.
+# A page that the scheduler has cannot be overtaken by a better link, so a focused crawl uses a small window.
 FOCUSED_WINDOW = 8
 _REVISITS = -2.0
 _REMINDER_AFTER = 10 * MINUTE
@@ -43,7 +43,7 @@ class Entry:
     url: str
     depth: int
     priority: float
-    """Lowest first: the depth, or in a focused crawl, minus the link's promise. Revisits are -2 or less."""
+    """Lowest first: the depth, or in a focused crawl, minus the link's score. Revisits are -2 or less."""
     is_sitemap: bool = False
     hops: int = 0
     """Redirects, canonical links and sitemap indexes in a row that led here."""
@@ -96,7 +96,7 @@ def enqueue(connection: Connection, crawl: Crawl, entries: Collection[Entry]) ->
 
 
 def refresh_queues(connection: Connection, crawl: Crawl, shops: Collection[str]) -> None:
-    """Call after any change to the pages of these shops."""
+    """Update the stored head of these shops' queues. Call it after any change to their pages."""
     heads = {shop: connection.execute(_HEAD, {"crawl": crawl.id, "queue": shop}).one() for shop in shops}
     upsert_rows(connection, queues, [{"crawl_id": crawl.id, "shop": shop, **heads[shop]._asdict()} for shop in shops])
 
@@ -129,7 +129,7 @@ def lend(connection: Connection, bus: Bus, crawl: Crawl, now: float) -> int:
 
 
 def remind(connection: Connection, bus: Bus, crawl: Crawl, now: float) -> None:
-    """Ask again for pages that are long overdue, in case their order or their result was set aside."""
+    """Send long-overdue pages to the scheduler again, in case their command or their result became a dead letter."""
     overdue = _ORDERED.where(_LENT, pages.c.lent_at < now - _REMINDER_AFTER)
     _send(connection, bus, crawl, connection.execute(overdue, {"crawl": crawl.id}).all(), now)
 
@@ -174,7 +174,8 @@ def _order(crawl: Crawl, page: Page) -> CrawlOrder:
     if page.is_sitemap:
         wants = Wants(sitemap=True)
     elif page.depth == 0 and plan.sitemaps and not plan.listing:
-        # Whoever gives an inner page and a depth means that page's neighbourhood, not the whole shop.
+        # A seed that is an inner page, with a depth limit, asks for that page's neighbourhood. Sitemaps would add the
+        # whole shop.
         whole_shop = plan.max_depth is None or (plan.max_depth > 0 and not page.url.split("/", 3)[3])
         wants = wants.model_copy(update={"find_sitemaps": whole_shop})
     usual = wants == _USUAL_WANTS

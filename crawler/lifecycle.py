@@ -88,7 +88,7 @@ def remove_crawl(connection: Connection, bus: Bus, crawl_id: int, now: float) ->
 
 
 def tick(connection: Connection, bus: Bus, crawl_id: int, now: float) -> None:
-    """Do what the passing of time calls for: the time limit, revisits and reminders."""
+    """Apply the time limit, queue revisits, and send overdue pages again."""
     crawl = Crawl.lock(connection, crawl_id, now)
     frontier.remind(connection, bus, crawl, now)
     advance(connection, bus, crawl, now)
@@ -115,7 +115,7 @@ def _next_round(connection: Connection, bus: Bus, crawl: Crawl, now: float) -> N
     crawl.rounds = max(1, crawl.rounds)
     if crawl.graph_changed and now - (crawl.ranked_at or 0) >= crawl.plan.revisit_seconds:
         _want_ranks(connection, bus, crawl)
-    # Ranks order the revisits, so those wait for them.
+    # Revisits are ordered by rank, so they wait until ranking has finished.
     if not crawl.rank_wanted and frontier.queue_revisits(connection, crawl, now):
         crawl.rounds += 1
         frontier.lend(connection, bus, crawl, now)

@@ -65,7 +65,7 @@ def _promote(connection: Connection, bus: Bus, crawl: Crawl) -> None:
 
 
 def _rescue_copies(connection: Connection, bus: Bus, crawl: Crawl) -> None:
-    """A product page that names another as canonical makes no offer, which is wrong if the other is no product."""
+    """Make offers of the product pages whose canonical link turned out to lead to a page that is no product."""
     named = pages.alias()
     same = (named.c.crawl_id == pages.c.crawl_id) & (named.c.url == pages.c.same_as)
     wrong = named.c.outcome.is_not(None) & ~named.c.product

@@ -6,7 +6,7 @@ from enum import StrEnum
 from pricewire.core.clock import DAY
 
 _LONGEST_WAIT = 30 * DAY
-_MEMORY = 0.8  # what each visit leaves of the earlier ones, so that a page may change its habits
+_MEMORY = 0.8  # the weight that earlier visits keep at each new one, so that a page's rate can change
 
 
 class Change(StrEnum):
@@ -17,7 +17,7 @@ class Change(StrEnum):
 
 @dataclass(frozen=True)
 class Habit:
-    """The changes seen in so many seconds of watching, both fading."""
+    """How often a page changes: so many changes in so many seconds, with older visits counting less."""
 
     changes: float = 0.0
     watched: float = 0.0
@@ -26,7 +26,9 @@ class Habit:
         return Habit(_MEMORY * self.changes + changed, _MEMORY * self.watched + seconds)
 
     def wait(self, least: float) -> float:
-        """Half the expected time between changes, as a visit sees one change however many there were."""
+        """Seconds until the next visit: half the expected time between changes, since a visit sees several changes as
+        one.
+        """
         return max(least, min(_LONGEST_WAIT, (self.watched + least) / (2 * self.changes + 1)))
 
 

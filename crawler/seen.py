@@ -1,7 +1,7 @@
-"""Telling new URLs from those that a crawl has, mostly without asking the store.
+"""The crawl's duplicate filter: a Bloom filter in front of the stored pages.
 
-The Bloom filter only ever holds URLs that are on disk, and its misses are confirmed. So a filter that is out of date,
-after a crash or beside other crawlers, costs look-ups and loses nothing.
+The filter holds only URLs that are on disk, and a URL that it lacks is looked up there. So a filter that is out of
+date, after a crash or beside other crawlers, costs look-ups and loses nothing.
 """
 
 from collections.abc import Collection
@@ -49,7 +49,7 @@ class Seen:
         return cls(crawl_id, bloom, path, {url for url in tracked if url in rules.scope}, exact=rules.plan.exact)
 
     def unsure(self, urls: list[str]) -> set[str]:
-        """Those that may be new. The filter's word is never taken for a tracked offer."""
+        """The URLs that may be new. Those of tracked offers are always among them, so that no false hit skips one."""
         if self._exact:
             return set(urls)
         hits = self._bloom.contains_many(urls)
@@ -60,7 +60,7 @@ class Seen:
         return set().union(*found)
 
     def remember(self, urls: Collection[str]) -> None:
-        """Only once they are committed."""
+        """Add URLs to the filter. Call it only after they are committed."""
         self._bloom.add_many(urls)
 
     def save(self) -> None:

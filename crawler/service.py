@@ -1,4 +1,4 @@
-"""The crawler role. All that matters is in the database, so any number may run."""
+"""The crawler service. Its state is in the database, so any number of instances may run."""
 
 import asyncio
 import time
@@ -79,7 +79,7 @@ class Crawler:
                         await changed.wait()
 
     async def _tend_once(self) -> bool:
-        # Listed first, so that the filter of a crawl that starts meanwhile is not taken for a leftover.
+        # List the files first, so that the filter of a crawl that starts meanwhile is not deleted as a leftover.
         files = list(self._folder.glob("*.bloom"))
         active = await self._database.read(_active_crawls)
         self._forget_all_but(active, files)

@@ -18,7 +18,7 @@ from pricewire.storage.tables.crawler import crawl_pages, crawls
 
 COUNTED = (Outcome.PAGE, Outcome.FILE, Outcome.BLOCKED, Outcome.FAILED)
 """The outcomes that count towards `max_pages`."""
-# A running crawl is written every second, so a longer silence was no running time.
+# A running crawl is saved every second. A longer gap means that no crawler ran, and does not count as running time.
 _LONGEST_TICK = 3.0
 _LOCKED = select(crawls).where(crawls.c.id == bindparam("id")).with_for_update()
 

@@ -1,7 +1,7 @@
-"""Recognising the links by which a site makes up pages without end.
+"""Recognising crawler traps: links by which a site makes up pages without end.
 
-A trap feeds itself: a month links to the next month, a filtered list to a list filtered further. So a link is judged
-beside the page that it is on, and whatever an ordinary page or a sitemap lists is free.
+In a trap, a page links to more of its own kind: a month to the next month, a filtered list to one filtered further. So
+a link is compared with the page that it is on, and links from ordinary pages and sitemaps are never suspect.
 """
 
 import re
@@ -9,7 +9,8 @@ from collections import Counter
 from dataclasses import dataclass
 
 MOST_DRIFT = 250
-"""How far a run of look-alike pages may go while it yields nothing else. A step is 1, or 10 in the query."""
+"""The longest chain of look-alike pages that yield nothing else. Each link counts 1, or 10 if only its query differs.
+"""
 
 _QUERY_STEP = 10
 _MOST_SEGMENTS = 40
@@ -39,7 +40,7 @@ _FILTERING = re.compile(r"f\d*|.*(?:filter|facet|sort|order|colou?r|size|price|b
 
 @dataclass(frozen=True, slots=True)
 class Suspicion:
-    """A link draws on the budget of its family of URLs."""
+    """A link that may lead into a trap. Only a limited number of pages of its family of URLs are fetched."""
 
     family: str
     most: int | None = None
@@ -77,7 +78,7 @@ def _suspect_growth(section: str, segments: list[str], page_segments: list[str])
     if len(segments) <= len(page_segments) or segments[: len(folders)] != folders:
         return None
     names = [segment for segment in segments[len(page_segments) :] if not segment.isdigit()]
-    # A relative link that the server answers at any depth comes round to the same names.
+    # A broken relative link, on a server that answers any path, repeats the same folder names ever deeper.
     if len(segments) > _DEEP or not set(names).isdisjoint(page_segments):
         return Suspicion(f"growth {section}")
     # A filter in the path adds one name to many pages, where a real tree has new names to add.

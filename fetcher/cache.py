@@ -25,7 +25,7 @@ class FetchCacheEntry(Frozen):
 
     program: Program | None = None
     failures: int = 0
-    """Renders in a row that gave no program, or that a program should have spared."""
+    """How many renders in a row gave no program, or showed that the program missed for no reason."""
     retry_at: float = 0
     """After several failures, nothing is learned before then."""
     tokens: tuple[int, ...] = ()
@@ -48,7 +48,8 @@ def _parse_entry(text: str) -> FetchCacheEntry:
 
 
 class RecipeState:
-    """One shape of one shop in this fetcher. What it learns serves its other leases before the scheduler has heard."""
+    """This fetcher's copy of the recipe for one URL shape. An update applies here at once, before the scheduler has it.
+    """
 
     def __init__(self, shape: str) -> None:
         self.brief = RecipeBrief(shape=shape)

@@ -1,4 +1,4 @@
-"""A visit is the work on one lease. Every request of it passes here, for its permit, robots.txt and limits."""
+"""The state of one fetch, from its lease to its result."""
 
 import time
 from collections.abc import AsyncIterator
@@ -30,7 +30,7 @@ _NO_RULE = Rule()
 
 @dataclass(frozen=True)
 class Equipment:
-    """What all of a fetcher's visits share."""
+    """What all of a fetcher's fetches share."""
 
     settings: Settings
     control: Control
@@ -41,7 +41,7 @@ class Equipment:
 
 
 class Visit:
-    """Its requests go one at a time. Each raises `FetchFailed` if it may not be sent or gets no answer."""
+    """Gives one lease its downloader, browser and extraction, and collects what its result will report."""
 
     def __init__(self, lease: Lease, equipment: Equipment, received: float) -> None:
         self.lease = lease
@@ -88,7 +88,7 @@ class Visit:
     @asynccontextmanager
     async def render_offline(self, document: Response, answer: Answer, ahead: int) -> AsyncIterator[Tab]:
         """As `render`, but `answer` stands in for the network, and the page's clock is `ahead` by so many seconds."""
-        # Urgent, so that a visit that has been rendered ends before others start.
+        # Urgent, so that a fetch that has been rendered finishes its experiments before other fetches start.
         async with self.browser.tab(self.lease.url, self.rule, urgent=True, offline=True) as tab:
             await tab.open(Load(self.lease.url, document, answer, None), layout=False, ahead=ahead)
             yield tab
@@ -108,15 +108,17 @@ class Visit:
 
     @cached_property
     def _scope(self) -> str:
-        """A rule's locale or cookies may change what the shop sends, and forgetting a shop forgets its files."""
+        """The asset cache's key for this lease. A rule may change what the shop sends, and `shops forget` changes the
+        epoch.
+        """
         epoch = self.lease.recipe.epoch if self.lease.recipe else 0
         rule = self.rule
         return repr((self.lease.shop, epoch, rule.locale, rule.headers, rule.cookies, rule.proxy))
 
     @asynccontextmanager
     async def in_line_for_browser(self) -> AsyncIterator[None]:
-        """For a visit that is sure to render: its fetch starts when its turn is near."""
-        # The shop's other requests wait for a paced permit to be spent, so that one cannot be kept waiting.
+        """Wait until a browser page is about to be free, so that the document fetched for it is not old by then."""
+        # While a paced permit is unused, the shop's other requests are held up. So such a lease must not wait here.
         if (permit := self.downloader.unused_permit) is None or permit.paced:
             yield
             return
@@ -125,7 +127,7 @@ class Visit:
             yield
 
     def now(self) -> float:
-        """By the scheduler's clock."""
+        """The time by the scheduler's clock."""
         return self.lease.lent_at + time.monotonic() - self._received
 
     def answer(

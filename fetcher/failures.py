@@ -23,7 +23,7 @@ _CERTIFICATE_REMEDIES = {
 
 
 class FetchFailed(Exception):
-    """Ends a visit with this status. One with a `failure` may pass, so the scheduler tries again."""
+    """Ends a fetch with this status. If it has a `failure`, it is temporary, and the scheduler retries."""
 
     def __init__(
         self, status: Status, detail: str, failure: Failure | None = None, retry_after: float | None = None

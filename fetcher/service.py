@@ -54,7 +54,7 @@ class Fetcher:
         self._finished = 0
         self._directive: Directive | None = None
         self._changed = asyncio.Event()
-        """The directive is new, or a lease has ended that something waited for."""
+        """Set when the directive changes, and when a lease ends while the fetcher is full or stopping."""
         self._closed = False
 
     async def run(self) -> None:

@@ -32,6 +32,7 @@ _AUDIT = "an audit"
 
 
 class FetchStrategy:
+    """Chooses how each lease is read: by replaying its program, from its plain HTML, or in the browser."""
     def __init__(self) -> None:
         self._recipes = RecipeCache()
 
@@ -41,6 +42,7 @@ class FetchStrategy:
 
 
 class _Check:
+    """The reading of one lease."""
     def __init__(self, visit: Visit, state: RecipeState, response: Response | None) -> None:
         self._visit = visit
         self._state = state
@@ -188,11 +190,11 @@ class _Check:
         return reading
 
     def _arrived(self, reading: Reading, document: Response | None) -> Reading:
-        """Notes where the page says that the offer has moved to, or really lives."""
+        """Record a move or a canonical link in the context, and return the reading."""
         visit = self._visit
         if document:
             visit.moved_to = moved_to(visit.lease, document, reading)
-        # A program's page is the same as at its render, which has made this claim already.
+        # A replayed page is the same as at its render, which has reported its canonical link already.
         if document and reading is not self._replayed:
             visit.canonical = claimed_address(visit.lease.url, document, reading)
         return reading

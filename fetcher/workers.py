@@ -1,4 +1,4 @@
-"""Keeps extraction off the event loop: in a thread while pages come one by one, in processes once they queue."""
+"""Runs extraction off the event loop: in a thread while pages come one by one, and in processes when they queue up."""
 
 import asyncio
 import os

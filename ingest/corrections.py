@@ -34,7 +34,7 @@ def merge_offers(connection: Connection, bus: Bus, notice: OffersMerged) -> None
 
 
 def strike_point(connection: Connection, bus: Bus, point_id: int) -> None:
-    """Take a bad point out of history. If it is the current price, the one before stands until a new check."""
+    """Mark a history point as wrong. If it is the current price, the previous price applies until the next check."""
     striking = update(history).where(history.c.id == point_id, ~history.c.struck).values(struck=True)
     if (point := connection.execute(striking.returning(*history.c["offer_id", "at", "price"])).first()) is None:
         raise NotFound(f"there is no history point {point_id}")
@@ -68,7 +68,7 @@ def import_history(connection: Connection, offer_id: int, points: Sequence[Mappi
 async def prune_history(database: Database, before: float) -> int:
     """Drop the points older than `before`, but for each offer the one that was in force then. Says how many."""
     first, last = await database.read(lambda connection: connection.execute(_ID_RANGE).one())
-    # A stretch of ids at a time, so that other writes are not kept waiting.
+    # One range of ids to a transaction, so that other writes are not kept waiting.
     starts = range(first, last + 1, _PRUNED_AT_ONCE) if first is not None else ()
     return sum([await database.write(_prune_stretch, start, before) for start in starts])
 

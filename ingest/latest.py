@@ -15,7 +15,7 @@ _JUMP = 3
 _MOST_HOLDS = 3
 _HIGHEST_PRICE = Decimal("1e15")
 _LONGEST_TEXT = 2000
-# A replayed reply holds little but the price, so what it leaves out stays as the page last had it.
+# A replay may report little but the price. Where it omits one of these fields, the stored value is kept.
 _DESCRIPTION = ("title", "gtin", "sku", "brand", "mpn", "image", "seller")
 
 
@@ -27,7 +27,7 @@ class Verdict(Enum):
 
 @dataclass(slots=True)
 class Latest:
-    """The fields are the columns of `readings`."""
+    """An offer's row in `readings`: its last check, and what its last successful check found."""
 
     offer_id: int
     sequence: int = 0
@@ -61,7 +61,7 @@ class Latest:
 
     @property
     def offering(self) -> tuple[Decimal | None, str | None, str | None]:
-        """A change of this is a point in history."""
+        """The price, currency and availability. A change of any of them adds a point to the history."""
         return self.price, self.currency, self.availability
 
     @property
@@ -85,7 +85,7 @@ class Latest:
         if self.currency is None:
             return may_mean(self.currency_sign, reading.currency or "")
         if self.currency_source is None:
-            # Stored before sources were kept. A shop that changes currency changes the amount too.
+            # The currency's source was not recorded. A shop that really changes currency changes the amount too.
             return reading.price == self.price
         is_possible = may_mean(self.currency_sign, reading.currency or "") and self._is_shown_alike(reading)
         return self.currency_source != CurrencySource.PAGE and is_possible
@@ -103,7 +103,7 @@ class Latest:
         return notice
 
     def take(self, result: Result, reading: Reading) -> Verdict:
-        """`reading` is the result's, with its currency settled as far as it can be."""
+        """Update the row from a result. `reading` is the result's reading, with the best-known currency."""
         self.sequence = result.sequence
         reading = _validated(reading)
         if self._is_jump(reading) and not self._confirms(reading):
@@ -127,7 +127,7 @@ class Latest:
     def _is_jump(self, reading: Reading) -> bool:
         if reading.price is None or reading.price == self.price:
             return False
-        # A free spell says nothing of the usual price.
+        # If the product is free at present, compare with its price before that.
         last = self.price or self.previous_price
         if not reading.price:
             # Only a page can call a product free. In a reply, 0 mostly stands for "no price".
@@ -172,7 +172,7 @@ class Latest:
 
 
 def event_type(before: tuple[object, ...] | None, after: tuple[object, ...]) -> str | None:
-    """The one event, if any, that a change of `offering` makes."""
+    """The type of the event for a change from one `offering` to another. None if nothing changed."""
     if before is None:
         return FIRST_SEEN
     if before[:2] != after[:2]:
@@ -185,7 +185,7 @@ def _is_near(price: Decimal, other: Decimal) -> bool:
 
 
 def _validated(reading: Reading) -> Reading:
-    """Only `ok` has a price, and it is a real one."""
+    """The reading, with no price unless its status is `ok`. An impossible price makes it an error."""
     if reading.status is not Status.OK:
         return reading if reading.price is None else reading.model_copy(update={"price": None})
     if reading.price is not None and 0 <= reading.price < _HIGHEST_PRICE:

@@ -31,7 +31,7 @@ log = structlog.get_logger()
 
 @dataclass
 class _Outcome:
-    """What a batch leads to, beside the readings themselves."""
+    """The history points, messages and counts that a batch of results produces."""
 
     changed: dict[int, Latest] = field(default_factory=dict)
     checked: set[int] = field(default_factory=set)
@@ -96,7 +96,7 @@ class Ingest:
 
 
 def _concerns_shop_currency(result: Result, known: dict[int, Latest]) -> bool:
-    """Most checks do not, and are spared the query."""
+    """Whether the result needs, or adds to, what is known of its shop's currency. Most do not, which saves a query."""
     return is_guessed(result.reading) or _states_currency_anew(result.reading, known.get(result.offer_id or 0))
 
 
@@ -108,7 +108,9 @@ def _states_currency_anew(reading: Reading, latest: Latest | None) -> bool:
 
 
 def _settle_currency(latest: Latest, result: Result, stated: ShopCurrencies, outcome: _Outcome) -> Reading:
-    """Returns the result's reading in the best-known currency. What is stored of the offer follows, with no event."""
+    """The result's reading in the best-known currency. The stored reading is relabelled to match, without a price
+    event.
+    """
     currency = result.reading.currency
     if currency and _states_currency_anew(result.reading, latest) and stated.add(market_of(result), currency):
         outcome.notices.append(CurrencyStated(shop=market_of(result).shop))

@@ -15,7 +15,7 @@ ENTRY_POINT_GROUP = "pricewire.observers"
 
 
 class Observer(Protocol):
-    """A class that takes no arguments and has this method, plain or `async`."""
+    """What a user's observer must be: a class that takes no arguments and has this method, plain or `async`."""
 
     def on_event(self, event: PriceEvent, /) -> object:
         """Called at least once for each event, one at a time, in order for each offer."""

@@ -1,4 +1,4 @@
-"""Obeying the other services' commands."""
+"""Handling the commands that other services send to the scheduler."""
 
 import itertools
 from collections.abc import Sequence
@@ -58,7 +58,7 @@ def _discover(connection: Connection, store: PlanStore, command: Discover, now: 
 
 
 def _promote(connection: Connection, store: PlanStore, command: Promote, now: float) -> None:
-    # The command may overtake the result that makes its offer.
+    # The command may arrive before the result that would make its offer.
     plans = store.load_or_make(connection, command.demand, now)
     for url, plan in plans.items():
         plan.count_view(max(0.0, command.demand[url] - plan.views_at(now)), now)

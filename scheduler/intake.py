@@ -1,4 +1,4 @@
-"""Where browse and search events come in: each counts as demand, and asks for a check of what is stale."""
+"""Accepts browse and search events. Each adds to its offers' demand, and queues a check of those that are stale."""
 
 import math
 import time
@@ -27,7 +27,7 @@ from pricewire.storage.products import products_of
 from pricewire.storage.tables.scheduler import offer_plans
 
 log = structlog.get_logger()
-# How much of a view it is to be seen beside the product, or as a search's first result.
+# The share of a view that goes to the same product at other shops, and to a search's first result.
 _BESIDE = 0.5
 _MOST_SIBLINGS = 50
 _RETRY_AFTER = 5.0
@@ -51,6 +51,7 @@ class _View(NamedTuple):
 
 
 class Intake:
+    """Turns events into queued checks. Events that arrive together are written in one transaction."""
     def __init__(self, settings: Settings, database: Database, bus: Bus, store: PlanStore) -> None:
         self._settings = settings
         self._bus = bus
@@ -108,7 +109,7 @@ class Intake:
         return views
 
     def _siblings(self, connection: Connection, plans: Collection[OfferPlan]) -> dict[int, list[OfferPlan]]:
-        """The same products' offers at other shops."""
+        """For each offer that is part of a product, the plans of that product's offers at other shops."""
         known = {plan.id: plan for plan in plans if plan.id != UNSAVED}
         products = {one: members for one, members in products_of(connection, known).items() if len(members) > 1}
         everyone = self._store.load(connection, set().union(*products.values()) - known.keys()) | known
@@ -119,7 +120,9 @@ class Intake:
         return siblings
 
     def _recount_if_needed(self, connection: Connection, arriving: int) -> None:
-        """Counting is a scan, so the running total is trusted unless it is old or says "full"."""
+        """Count the queued checks again if the running total is old or near the limit. Counting is a scan, so it is
+        rare.
+        """
         now = time.monotonic()
         since = now - self._counted_at
         looks_full = self._backlog + arriving > self._settings.queue_limit

@@ -1,4 +1,4 @@
-"""The scheduler service. Every one takes events; the one that leads also lends leases."""
+"""The scheduler service. Every instance accepts events; the elected leader also hands out leases."""
 
 import asyncio
 from collections.abc import Sequence
@@ -37,7 +37,7 @@ class Scheduler:
         self.control = LeaderProxy(settings, database)
         self.clock_watch = ClockWatch(database, bus)
         self.ready = asyncio.Event()
-        """Set once this scheduler leads, or knows that it has to wait its turn."""
+        """Set once this scheduler leads, or has found that another one does."""
 
     async def run(self) -> None:
         await persist(self.clock_watch.catch_up)
@@ -57,7 +57,7 @@ class Scheduler:
         return await self._database.write(write)
 
     async def leased(self) -> int:
-        """While no scheduler leads, no lease is good."""
+        """How many leases are out. While no scheduler leads, that is 0, since leases end with their leader."""
         with suppress(Unavailable, TimeoutError):
             return await asyncio.wait_for(self.control.call(CountLeases()), _LONGEST_COUNT)
         return 0

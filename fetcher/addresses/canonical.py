@@ -59,7 +59,9 @@ def is_variant_of(url: str, canonical: str, document: Response, reading: Reading
 
 
 def _is_same_site(url: str, canonical: str) -> bool:
-    """A reseller may name the maker's page as canonical, and is another shop all the same."""
+    """Whether the canonical link stays on the same site. A reseller may name the maker's page, and is still another
+    shop.
+    """
     if URL(url).host_type != HostType.DEFAULT and urlsplit(url).path.endswith(urlsplit(canonical).path):
         return True  # An IP address has no name to compare.
     return site_of(url) == site_of(canonical)

@@ -1,4 +1,4 @@
-"""A page whose request for its price has failed shows a placeholder, an old price or none: that is no reading."""
+"""Detecting renders whose request for the price failed. Such a page shows a placeholder, an old price or none."""
 
 import re
 from collections.abc import Collection
@@ -22,7 +22,10 @@ _STREAM = re.compile(r"\b((long)?poll(ing)?|stream|updates|live|watch|wait|event
 
 
 def require_complete(recording: Recording, price_endpoints: Collection[str]) -> None:
-    """`price_endpoints` are those that were proved to hold the price on this shop's other pages."""
+    """Raise `FetchFailed` if a request that may hold the price failed or timed out.
+
+    `price_endpoints` are those that were proved to hold the price on this shop's other pages.
+    """
     snapshot, reading, page = recording.snapshot, recording.reading, recording.document.url
     if _was_written(reading, snapshot.written):
         return

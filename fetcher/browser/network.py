@@ -1,7 +1,7 @@
-"""Stands between a page and the network.
+"""Intercepts all of a browser page's requests.
 
-Live, it hands the page its document, holds its navigations to robots.txt, drops trackers, reuses assets and records
-the answers. Offline, it answers every request from a recording.
+Online, it supplies the prefetched document, checks navigations against robots.txt, drops trackers, reuses cached assets
+and records the answers. Offline, it answers every request from a recording.
 """
 
 import asyncio
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from playwright.async_api import CDPSession
 
 Admit = Callable[[str], Awaitable[Callable[[], None] | None]]
-"""Waits for leave to ask for a URL, and gives what to call once the request is answered."""
+"""Waits for permission to request a URL, and returns what to call once the request is answered."""
 Answer = Callable[[Request], Response | None]
 _Command = tuple[str, dict[str, Any]]
 
@@ -68,7 +68,7 @@ class Load:
     answer: Answer
     """Gives the answers that need no request."""
     admit: Admit | None
-    """None offline."""
+    """None if the page is offline."""
     document: Response | None = None
     """The last answer to the main frame. It has a body only if it was prefetched."""
     redirects: list[int] = field(default_factory=list)

@@ -1,4 +1,4 @@
-"""Lends warm pages, and replaces pages and browsers that are worn, hung or dead."""
+"""A pool of open browser pages. It replaces pages and browsers that are old, hung or dead."""
 
 import asyncio
 from collections import deque
@@ -38,7 +38,7 @@ _OPEN_TIMEOUT = 60.0
 IDLE_SECONDS = 60.0
 """After this long without a render, the browser is closed."""
 _OFFLINE = ""
-"""Stands for the shop of the pages that have no network."""
+"""The shop name under which offline pages are pooled."""
 
 
 @dataclass(eq=False)
@@ -80,7 +80,7 @@ class _Turns:
 
 
 class BrowserPool:
-    """Starts nothing until the first page is asked for."""
+    """Lends browser pages, one to a render. Chromium starts when the first page is asked for."""
 
     def __init__(self, settings: Settings, guard: AddressGuard) -> None:
         try:
@@ -233,7 +233,7 @@ class BrowserPool:
             return self._browser
 
     def _retire(self, browser: "Browser") -> None:
-        """Open no more pages in it. It is closed with its last one."""
+        """Open no more pages in this browser. It is closed when its last page is."""
         if browser is self._browser:
             self._browser = None
         for slot in [slot for slot in self._idle if slot.browser is browser]:
@@ -283,7 +283,7 @@ class BrowserPool:
         return chore
 
     async def _stop_playwright(self) -> None:
-        """Its driver takes every browser with it, as it does when this process dies."""
+        """Stop Playwright's driver, which closes every browser."""
         playwright, self._playwright, self._browser = self._playwright, None, None
         if playwright:
             with suppress(Exception):

@@ -49,11 +49,11 @@ class Snapshot:
     """It opened a socket, a stream of events or a worker."""
     reads_clock: bool
     dates: list[float]
-    """The coming moments that its scripts worked out."""
+    """The future times that its scripts computed."""
     decoded: list[str]
     """The texts with figures that its scripts took out of Base64 or percent-encoding."""
     next_turn: float | None
-    """When the present day, hour or minute ends, if a script asked which it is."""
+    """If a script read the current day, hour or minute: when that one ends."""
 
 
 class Tab:
@@ -68,7 +68,7 @@ class Tab:
         self._deadline = 0.0
         self._laid_out = False
         self._origin: str | None = None
-        """Of the page that may have stored something."""
+        """The origin of the last page, whose storage has to be cleared."""
         self._clock_script: str | None = None
         self._snapshot: Snapshot | None = None
 
@@ -145,12 +145,13 @@ class Tab:
         self._snapshot = None
 
     async def park(self) -> None:
-        """Leave the shop's page, so that it sends no more requests."""
+        """Navigate to a blank page, so that the shop's page sends no more requests."""
         await self._forget_visitor()
         await self.page.goto("about:blank", wait_until="commit", timeout=_GRACE * 1000)
 
     async def _forget_visitor(self) -> None:
-        """A currency or a variant that one offer's page has stored must not show on the next one's."""
+        """Clear cookies and storage, so that a currency or variant chosen on one offer's page does not affect the next.
+        """
         if origin := self._origin:
             await asyncio.gather(
                 self._evaluate("localStorage.clear(); sessionStorage.clear(); window.name = ''", _GRACE),

@@ -1,4 +1,5 @@
-"""A crawl's share of a fetch: links, sitemaps, words and rendering. It is here because HTML never crosses the bus."""
+"""The fetcher's part of a crawl: links, sitemaps, word lists and rendering. HTML is too large to send to the crawler.
+"""
 
 from pricewire.fetcher.crawling.page import crawl_page
 from pricewire.fetcher.crawling.search import search_template

@@ -79,7 +79,7 @@ async def _crawl_html(
             found["same_as"] = None
         found["variants"] = () if found["same_as"] else _variant_urls(reading, url)
     findings = CrawlFindings(product=reading.status.succeeded, digest=await _digest(view, reading, wants), **found)
-    # The offer is the canonical page's to make.
+    # A copy makes no offer; its canonical page will.
     return visit.answer(_NO_PRODUCT if findings.same_as else reading, findings=findings)
 
 
@@ -108,7 +108,7 @@ async def _crawl_sitemap(visit: Visit) -> Result:
     failed = failure_of(response.status, response.headers)
     if failed and failed.failure:
         raise failed
-    # Most are only guessed at, so one that is not there is no failure.
+    # Most sitemap URLs are guesses, so a missing one is no failure.
     listed = None if failed else await _as_sitemap(visit, response, expected=True)
     return listed or _answer(visit, outcome=Outcome.SITEMAP)
 

@@ -27,7 +27,8 @@ _MOST_IDLE_SAMPLES = 10
 
 @dataclass
 class Section:
-    """A part of a shop. Where no two pages have quite the same scripts, it is what keeps each from being a sample."""
+    """The pages of one folder of a shop. Its counts stop the sampling where every page has slightly different scripts.
+    """
 
     idle_samples: int = 0
     needs_browser: bool = False

@@ -44,7 +44,7 @@ class View:
 
 
 async def complete(view: View, visit: Visit, response: Response, wants: Wants, crawl_id: int) -> None:
-    """Add what scripts add."""
+    """Add the links and text that scripts produce, by a render if this type of page needs one."""
     kind = view.kind
     if kind is None or wants.render is False or not visit.browser.available:
         return

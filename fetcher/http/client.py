@@ -1,4 +1,4 @@
-"""One guarded HTTP exchange, within the limits on time and size. Redirects and pacing are the visit's concern."""
+"""One HTTP request and its answer, through the address guard, within the limits on time and size."""
 
 import asyncio
 import os
@@ -93,14 +93,14 @@ def user_agent(settings: Settings) -> str:
 
 
 class HttpClient:
-    """Keeps connections and DNS answers, and no cookies."""
+    """Sends single requests and follows no redirect. It reuses connections and DNS answers, and keeps no cookies."""
 
     def __init__(self, settings: Settings, guard: AddressGuard) -> None:
         self._timeout = settings.fetch_timeout
         self._connector = guard.connector(limit=0, ttl_dns_cache=300, keepalive_timeout=30)
         tracing = aiohttp.TraceConfig()
         tracing.on_request_headers_sent.append(_report_sent)
-        # Tracing has a cost, which requests that nobody waits behind need not pay.
+        # Tracing tells when a request has been sent. It is slow, so only paced requests use it.
         self._plain, self._traced = (
             aiohttp.ClientSession(
                 connector=self._connector,

@@ -1,6 +1,6 @@
-"""The cookies of one visit, and where a rule's own cookies and headers may go.
+"""The cookies of one fetch, and where a rule's own cookies and headers may be sent.
 
-No cookie outlives its visit, so every fetcher sees a shop as a new visitor does.
+No cookie outlives its fetch, so a shop sees a new visitor every time.
 """
 
 from collections.abc import Mapping, Sequence
@@ -25,7 +25,7 @@ class Cookies:
         self._received.clear()
 
     def for_url(self, url: str) -> dict[str, str]:
-        # Most visits send nothing after their first answer, so the parsing is put off until now.
+        # Most fetches make only one request, so cookies are parsed only when a second one needs them.
         if not self._received:
             return {}
         jar = aiohttp.CookieJar(unsafe=True, quote_cookie=False)

@@ -1,4 +1,5 @@
-"""Reading an offer without the browser: the same inputs give the same reading.
+"""Reading an offer without the browser. It rests on one rule: a page with the same inputs gives the same reading.
 
-`learn` turns a render's `Recording` into a `Program` by experiments, and `run` applies that to later inputs.
+A page's inputs are its HTML and the answers to its requests. `learn` turns a render's `Recording` into a `Program`, by
+experiments that show which parts of the inputs may vary. `replay` fetches the inputs again, and `run` reads them.
 """

@@ -27,7 +27,7 @@ _MAX_CAUSES = 5
 
 
 class _VisitTools:
-    """What learning needs of a visit."""
+    """Implements `Tools` on a fetch's context."""
 
     def __init__(self, visit: Visit, recording: Recording) -> None:
         self._visit = visit
@@ -58,7 +58,7 @@ class _VisitTools:
 
 
 async def learn(visit: Visit, state: RecipeState, entry: FetchCacheEntry, recording: Recording, *, audit: bool) -> None:
-    """Puts the new entry and recipe in the visit's result. `entry.failures` counts this render if it was needless."""
+    """Learn a program from a render, and put the new cache entry and recipe in the context."""
     interval, now = visit.settings.audit_interval, visit.now()
     is_paused = state.recipe.stage_at(now, interval) is Stage.SUSPENDED or 0 < entry.retry_at - now <= DAY
     if is_paused and not (entry.program and not entry.failures):

@@ -1,4 +1,4 @@
-"""A recipe: what is known of the pages of one shape at one shop, and where that knowledge stands."""
+"""A recipe, which is what has been learned of one URL shape at one shop, and the stages that it goes through."""
 
 from enum import Enum, StrEnum, auto
 
@@ -38,7 +38,7 @@ class Hint(Frozen):
 
 
 class Findings(Frozen):
-    """What one offer's experiments save the others from finding out."""
+    """What the experiments on one offer found, which other offers of its shape can start from."""
 
     noise: tuple[Hint, ...] = ()
     stock_key: str | None = None

@@ -13,7 +13,9 @@ from pricewire.fetcher.recipes.program import Program, Step, Values
 from pricewire.fetcher.recipes.run import InputChanged, RecipeMiss, require_current, run
 
 _MAX_PACED_REQUESTS = 8
-"""Each takes a permit, and a render takes one in all. So a person who waits is better served by the browser."""
+"""Each replayed request waits for a permit, but a render needs only one. Past this many, a waiting person gets a
+render.
+"""
 
 
 async def replay(visit: Visit, page: StaticPage, program: Program, state: RecipeState) -> Reading:

@@ -48,7 +48,7 @@ def run(program: Program, values: Values, now: float) -> Reading:
 
 
 def _keeps_its_tense(slot: Slot, value: bytes, program: Program, now: float) -> bool:
-    """Whether a time that was in the future still is, and one that was not is not."""
+    """Whether a time in the inputs is on the same side of the present, past or future, as it was at the render."""
     moment = min(moment for moment in moments_of(value) if moment >= slot.low)
     return (moment > now + CLOCKS_DIFFER) == (slot.low > program.rendered_at + CLOCKS_DIFFER)
 

@@ -1,4 +1,4 @@
-"""An input with holes in it: slots for what has been proved to vary, and a digest of all the rest."""
+"""A template for one input of a page: slots for the parts that may vary, and a digest of all the rest."""
 
 import re
 from collections.abc import Iterable

@@ -1,5 +1,5 @@
 """Price alerts.
 
-An event goes through `observer` to a `round`, which asks `decide` and writes `notifications`; the `dispatcher` takes
-their deliveries from the `queue`. Routes and imports use `subscriptions`.
+A price event goes from `service` through `handlers` to the `evaluator`, which asks `decide` whether an alert fires and
+then writes `notifications`. The `delivery` package sends those. `subscriptions` makes and changes alerts.
 """

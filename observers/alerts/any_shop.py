@@ -1,4 +1,7 @@
-"""Which of a product's offers an any-shop alert judges, and which moves of its price are no news. Pure."""
+"""Choosing the offer that an any-shop alert is evaluated against, and ignoring moves that no shop made. Pure.
+
+A member is one of the product's offers.
+"""
 
 from collections.abc import Mapping, Sequence
 from decimal import Decimal

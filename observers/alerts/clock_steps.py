@@ -24,7 +24,7 @@ def reschedule(connection: Connection, bus: Bus, step: float) -> None:
     now = clock.now()
     if step:
         _shift(connection, step)
-    # A review finds out for itself whether its cooldown is over.
+    # Evaluate all held firings now. Each is held again if its cooldown is not over.
     connection.execute(update(watches).where(watches.c.review_at > now).values(review_at=now))
     connection.execute(update(alerts).where(alerts.c.digest_at > now + clock.DAY).values(digest_at=now))
     queued_at = select(notifications.c.at).where(notifications.c.id == deliveries.c.notification_id).scalar_subquery()

@@ -13,7 +13,7 @@ _LONGEST_WAIT_FOR_A_CHECK = 15 * clock.MINUTE
 
 @dataclass(frozen=True)
 class Sight:
-    """An offer, or a product's cheapest offer, as a successful check saw it."""
+    """The price and stock of an offer, or of a product's cheapest offer, at one successful check."""
 
     price: Decimal | None
     currency: str | None
@@ -21,7 +21,7 @@ class Sight:
     earlier_low: Decimal | None = None
     """The lowest price in the condition's `lowest_in_days`, before this one."""
     doubtful: bool = False
-    """That check is old, or later ones have failed."""
+    """True if that check is old, or later ones have failed. The alert then waits for a new check before it fires."""
 
     @property
     def asking_price(self) -> Decimal | None:
@@ -38,7 +38,7 @@ class ShopPrice(Frozen):
 
 
 class Memory(Frozen):
-    """What an alert knows of one offer or product. All its prices are in `currency`."""
+    """What an alert remembers of one offer or product between events. All its prices are in `currency`."""
 
     currency: str | None = None
     price: Amount | None = None
@@ -52,11 +52,11 @@ class Memory(Frozen):
     doubted_since: float | None = None
     # For a product only
     shop_price: ShopPrice | None = None
-    """This member's price at the last review. Every member's watch has it."""
+    """This offer's price, in its shop's currency, at the last evaluation. It is kept for each offer of the product."""
     best_id: int | None = None
-    """The member that `price` came from."""
+    """The product's offer that `price` came from."""
     best_lost_at: float | None = None
-    """When that member was first found to have no recent successful check."""
+    """When that offer was first found to have no recent successful check."""
 
     @property
     def reference(self) -> Decimal | None:
@@ -66,7 +66,7 @@ class Memory(Frozen):
         return self.model_copy(update=changes)
 
     def without(self, struck: Decimal) -> "Memory":
-        """With a price that never was replaced by the last true one, so that nothing is measured from it."""
+        """The state with a price that was struck from history replaced by the last true one."""
         true = self.previous_price if self.price == struck else self.price
         return self.replacing(struck, true)
 
@@ -81,7 +81,7 @@ class Decision:
     memory: Memory
     fires: bool = False
     review_at: float | None = None
-    """The firing is held back: look again then."""
+    """Set if a firing is held back, by the cooldown or by a doubtful check: when to evaluate the alert again."""
 
 
 def decide(condition: Condition, memory: Memory, sight: Sight, now: float, cooldown: float) -> Decision:
@@ -92,7 +92,7 @@ def decide(condition: Condition, memory: Memory, sight: Sight, now: float, coold
     if memory.fired_at is not None and clock.age(memory.fired_at, now) < cooldown:
         return Decision(memory, review_at=memory.fired_at + cooldown)
     if sight.doubtful:
-        # A check that finds nothing new makes no event, so keep looking, less and less often.
+        # A check that finds no change makes no event, so poll for its outcome, with back-off.
         since = now if doubted_since is None else doubted_since
         wait = min(max(now - since, 1), _LONGEST_WAIT_FOR_A_CHECK)
         return Decision(memory.but(doubted_since=since), review_at=now + wait)
@@ -138,7 +138,8 @@ def _see_price(condition: Condition, memory: Memory, sight: Sight) -> tuple[Memo
     if (price := sight.asking_price) is None:
         return memory, False
     if sight.currency != memory.currency:
-        # An amount keeps the currency that it was meant in. The other conditions start afresh in the new one.
+        # `below` and `drop_by` are amounts in the old currency, so they ignore the new one. Other conditions start
+        # afresh.
         if (condition.below or condition.drop_by) and memory.currency is not None:
             return memory, False
         return memory.but(currency=sight.currency, price=price, previous_price=None, start=price, told=None), False

@@ -1,4 +1,4 @@
-"""One transaction's look at offers: each decision's new memory, notification and deliveries are written together."""
+"""Evaluating alerts within one transaction, which stores their new state together with any notifications."""
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
@@ -23,7 +23,7 @@ from pricewire.storage.products import products_of
 from pricewire.storage.tables.alerts import alerts
 
 CHORE_PLANNED: Signal[None] = Signal("alert-chore-planned")
-"""A review, survey or digest may be due sooner than was thought."""
+"""Timed work on some alert may be due sooner than before."""
 _HISTORY_DAYS = 90
 # A stored price that is older is checked again before anyone is told. Tracked offers are checked at least daily.
 _TRUSTED_AGE = clock.HOUR
@@ -32,7 +32,10 @@ _TRUSTED_AGE_IN_A_GROUP = 2 * clock.DAY
 
 @contextmanager
 def alert_round(connection: Connection, bus: Bus, now: float) -> Iterator["Round"]:
-    """Rounds take turns, so a new alert either sees a reading or is seen by that reading's event."""
+    """An evaluator that is saved at the end of the block.
+
+    It holds a lock, so an alert that is made while a price changes sees either the new reading or its event.
+    """
     take_turn(connection, Lock.ALERTS)
     opened = Round(connection, bus, now)
     yield opened
@@ -53,16 +56,16 @@ class Round:
         return load_rates(self.connection)
 
     def rates_for(self, alert: StoredAlert) -> Rates:
-        """Only a product's alert compares across currencies."""
+        """The exchange rates for an alert. Only one on a product compares prices across currencies."""
         return self.rates if alert.scope is Scope.PRODUCT else observations.NO_RATES
 
     def look(self, watch: Watch, seen: Seen, trace: str | None = None) -> None:
-        """Judge what an event has just told."""
+        """Evaluate a watch against the price in an event."""
         watch.sequence = seen.sequence
         self._judge(watch, seen, [watch.offer_id], trace=trace)
 
     def review(self, watches: Sequence[Watch], *, together: bool = False) -> None:
-        """Judge what is stored. With `together`, the firings of each tag's or shop's alert make one message."""
+        """Evaluate watches against the stored readings. With `together`, a tag's or shop's firings make one message."""
         latest = observations.seen_lately(self.connection, {watch.offer_id for watch in watches})
         for watch in watches:
             if watch.alert.scope is Scope.PRODUCT:
@@ -76,9 +79,9 @@ class Round:
                 self._judge(watch, seen, [watch.offer_id], stored=True, gather=gather)
 
     def review_product(self, alert: StoredAlert, trace: str | None = None, *, relabelled: bool = False) -> None:
-        """Follow the product's members, and judge the best of their latest readings.
+        """Update an any-shop alert's watches to its product's offers, and evaluate it against the best of them.
 
-        `relabelled` says that a member's currency has just been settled.
+        `relabelled` says that the currency of one of the offers has just become known.
         """
         assert alert.offer_id is not None
         members = products_of(self.connection, [alert.offer_id])[alert.offer_id]
@@ -167,7 +170,7 @@ class Round:
             data = seen.published(news).model_dump(mode="json")
             notify(self.connection, self.bus, alert, "alert.fired", data, self.now, trace)
             return
-        # A digest tells the whole day's move.
+        # A digest reports the change over the whole day, so it keeps the earlier prices of the day's first firing.
         earlier = {name: watch.for_digest[name] for name in ("previous_price", "reference_price") if watch.for_digest}
         watch.for_digest = news.model_dump(mode="json") | earlier
         next_day = self.now + clock.DAY - (self.now - alert.created_at) % clock.DAY

@@ -1,4 +1,4 @@
-"""What price events and notices do to alerts. Each function is a `Database.write` job, and bears repeats."""
+"""Applying price events and notices to alerts. Each function is a `Database.write` job, and is idempotent."""
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -29,7 +29,8 @@ _TAGS = select(offer_tags).where(offer_tags.c.offer_id.in_(AMONG))
 def apply_events(connection: Connection, bus: Bus, events: Sequence[PriceEvent], now: float) -> None:
     with alert_round(connection, bus, now) as current:
         readings = [event for event in events if event.type in READING_EVENTS]
-        # An offer that has just joined a product has no watch yet; the other members do.
+        # An offer that has just joined a product has no watch yet, so its alerts are found through the product's other
+        # offers.
         joined = {event.offer_id: event.trace for event in events if event.type == CHEAPEST_CHANGED}
         members = products_of(connection, joined)
         on_offer: defaultdict[int, list[Watch]] = defaultdict(list)
@@ -65,7 +66,8 @@ def apply_merge(connection: Connection, bus: Bus, merged_id: int, now: float) ->
         for watch in store.watches_on(connection, [offer_id]):
             current.demand_changed(watch.alert, [offer_id])
             current.review([watch])
-            # Ingest hears of the merge as we do, and may yet give the survivor the other's reading, with no event.
+            # Ingest may still give the survivor the merged offer's reading, which makes no event. So evaluate again
+            # soon.
             watch.review_at = watch.review_at or now + _SECONDS_FOR_INGEST
     apply_tags(connection, bus, [offer_id], now)
 

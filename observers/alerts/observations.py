@@ -1,4 +1,4 @@
-"""What an alert looks at: an event or an offer's latest reading, and its history."""
+"""The facts that an alert is evaluated against: an event or an offer's latest reading, and its price history."""
 
 import math
 from collections.abc import Collection
@@ -41,7 +41,7 @@ class _Latest(NamedTuple):
 
 @dataclass(frozen=True)
 class Seen:
-    """An offer at one successful check."""
+    """What one successful check found for an offer, and how its checks have gone since."""
 
     news: OfferNews
     sequence: int
@@ -68,7 +68,7 @@ class Seen:
         return self.original or (None if price is None else ShopPrice(price=price, currency=self.news.currency))
 
     def is_current(self, now: float) -> bool:
-        """Whether its price may stand for a product, by the rule of comparisons."""
+        """Whether its price is recent and sure enough to be a product's best price."""
         latest = _Latest(self.status, self.at, self.news.price, self.news.availability)
         return not ((reason := exclusion(latest, now)) and reason.distrusts_price)
 
@@ -85,7 +85,7 @@ class Seen:
         return replace(self, news=news, original=self.shop_price)
 
     def published(self, news: OfferNews) -> OfferNews:
-        """The news of this check as subscribers get it: its `price` is always the one that the shop asks."""
+        """The news as it is sent: `price` is the shop's own, and the converted prices move to `converted`."""
         if self.original is None:
             return news
         compared = {name: getattr(news, name) for name in PriceNews.model_fields}
@@ -120,7 +120,8 @@ def offer_news(row: Row[*tuple[Any, ...]]) -> OfferNews:
 def standing(
     connection: Connection, seen: Seen, offer_ids: Collection[int], days: int, rates: Rates
 ) -> PriceRange | None:
-    """The range of prices that one could have paid at these offers, in the days before `seen`'s price came."""
+    """The lowest and highest price at which these offers could be bought, in the days before the observed price began.
+    """
     since, price = seen.at - days * clock.DAY, seen.news.price
     shop_price = seen.original.price if seen.original else price
     points = _points(connection, seen.news.offer_id, since, seen.at)

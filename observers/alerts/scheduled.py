@@ -1,4 +1,4 @@
-"""What time alone does to alerts: held firings, surveys of tags and shops, digests, and word of unreadable offers."""
+"""Timed work on alerts: held firings, scans of a tag's or shop's offers, digests, and notices of unreadable offers."""
 
 from collections import defaultdict
 from decimal import Decimal
@@ -30,7 +30,7 @@ _UNSURVEYED = alerts.c.id.in_(select(alerts.c.id).where(~_SURVEYED).correlate(No
 
 
 def do_due_chores(connection: Connection, bus: Bus, now: float) -> float | None:
-    """Do some of what is due, and say when more will be."""
+    """Do one batch of the work that is due. Returns when more is due, or None if nothing is planned."""
     with alert_round(connection, bus, now) as current:
         due = select(watches).select_from(_ACTIVE_WATCHES).where(watches.c.review_at <= now).limit(_AT_ONCE)
         current.review(store.with_alerts(connection, connection.execute(due).all()))
@@ -51,7 +51,7 @@ def do_due_chores(connection: Connection, bus: Bus, now: float) -> float | None:
 
 
 def survey(current: Round, alert: StoredAlert) -> None:
-    """Look at the next few offers of an alert's tag or shop."""
+    """Add the next batch of a tag's or shop's offers to its alert, and evaluate them."""
     offer_id, group = (
         (offer_tags.c.offer_id, offer_tags.c.tag) if alert.scope is Scope.TAG else (offers.c.id, offers.c.shop)
     )
@@ -94,7 +94,9 @@ def review_products(connection: Connection, bus: Bus, alert_ids: list[int], now:
 
 
 def tell_of_unreadable(connection: Connection, bus: Bus, now: float, after: float) -> None:
-    """Tell each alert's subscriber, once for each spell, of the offers that have been failing for `after` seconds."""
+    """Notify each alert's owner of the offers that have been failing for `after` seconds, once for each run of
+    failures.
+    """
     take_turn(connection, Lock.ALERTS)
     query = (
         OFFER_READINGS.add_columns(watches.c.alert_id)
@@ -142,7 +144,7 @@ def _send_digest(current: Round, alert: StoredAlert) -> None:
 
 
 def _is_still_news(alert: StoredAlert, news: OfferNews, memory: Memory, seen: observations.Seen) -> bool:
-    """A bargain that is over by the time of the digest is left out of it."""
+    """Whether a firing still holds when its digest is sent. A bargain that is over by then is left out."""
     if alert.condition.back_in_stock:
         return memory.told_in_stock
     price = seen.sight.asking_price

@@ -21,7 +21,7 @@ ACTIVE = ~alerts.c.paused & ~REVOKED
 _ACTIVE_ALERTS = select(alerts).where(alerts.c.id.in_(AMONG), ACTIVE)
 _UNREVOKED_ALERTS = select(alerts).where(alerts.c.id.in_(AMONG), ~REVOKED)
 _WATCHES = select(watches).where(watches.c.offer_id.in_(AMONG))
-# A shop's alert only listens: to track all that a shop sells is for the operator to decide.
+# An alert on a whole shop adds no demand. Only the operator may have all that a shop sells checked regularly.
 _DEMAND = (
     select(watches.c.offer_id, watches.c.threshold)
     .join(alerts, alerts.c.id == watches.c.alert_id)
@@ -48,12 +48,14 @@ class StoredAlert:
     fired_at: float | None
     digest_at: float | None
     surveyed_to: int | None
-    """While its tag or shop is being gone through, the last offer that has a watch."""
+    """While its tag's or shop's offers are being scanned, the id of the last one so far."""
 
 
 @dataclass
 class Watch:
-    """One alert on one offer. A product's alert has one on each member, and its memory in that of its own offer."""
+    """One alert's state for one offer. An any-shop alert has a watch on each offer, and its main state in its own
+    offer's.
+    """
 
     alert: StoredAlert
     offer_id: int
@@ -130,7 +132,7 @@ def drop_watches(connection: Connection, alert_id: int, offer_ids: Collection[in
 
 
 def tell_scheduler(connection: Connection, bus: Bus, offer_ids: Collection[int]) -> None:
-    """Say how many alerts stand on each offer, and the first threshold that a fall would reach."""
+    """Tell the scheduler how many alerts each offer has, and the highest price at which one would fire."""
     thresholds: dict[int, list[Decimal | None]] = {offer_id: [] for offer_id in offer_ids}
     for row in select_among(connection, _DEMAND, offer_ids):
         thresholds[row.offer_id].append(row.threshold)

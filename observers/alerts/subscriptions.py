@@ -101,7 +101,7 @@ def change_alert(connection: Connection, bus: Bus, owner: str, alert_id: int, ch
 
 
 def pause_revoked(connection: Connection, bus: Bus) -> None:
-    """A revoked key's alerts are silent at once. This also ends the tracking of their offers."""
+    """Pause the alerts of revoked keys. They have been silent since the revocation; this stops their offers' checks."""
     for alert in store.load_alerts(connection, ~alerts.c.paused, store.REVOKED, limit=200):
         change_alert(connection, bus, alert.owner, alert.id, AlertChange(paused=True))
 
@@ -203,7 +203,7 @@ def _changed_condition(old: Condition, change: AlertChange) -> dict[str, Any]:
 
 
 def _switch_on(connection: Connection, owner: str, targets: Sequence[str]) -> list[str]:
-    """Naming a target again takes back its 410."""
+    """Re-enable those of the targets that were switched off by a 410 answer. Returns the targets without repeats."""
     if targets:
         named = [target_id(owner, target) for target in targets]
         connection.execute(delete(targets_off).where(targets_off.c.target_id.in_(named)))

@@ -17,7 +17,7 @@ from pricewire.storage.tables.products import keyed_offers, offer_keys
 
 MOST_CANDIDATES = 8
 _PER_RANGE = 12
-# One key that many offers hold is too little to be worth a comparison.
+# A single shared key that many offers have is too little evidence to be worth a comparison.
 _LEAST_EVIDENCE = 0.2
 
 _STORED = select(keyed_offers).where(keyed_offers.c.offer_id.in_(AMONG))
@@ -48,7 +48,7 @@ _DIALECTS = {
         "string_agg(CAST(offer_id AS TEXT), ',')",
     ),
 }
-# Two ranges of the index step over the offer's own shop, however many look-alikes that has.
+# Two index ranges, below and above the offer's own shop, skip that shop however many similar offers it has.
 _ELSEWHERE = {name: text(_holders_query(*parts, "<", ">")) for name, parts in _DIALECTS.items()}
 _IN_SHOP = {name: text(_holders_query(*parts, "=")) for name, parts in _DIALECTS.items()}
 
@@ -89,7 +89,7 @@ def find_candidates(connection: Connection, keys: Mapping[int, Keys]) -> dict[in
     """For each offer, the few that share most with it: by any key at other shops, by identifiers at its own."""
     elsewhere = _holders(connection, {(key, own.shop) for own in keys.values() for key in own.all}, in_shop=False)
     asked = {(key, own.shop) for own in keys.values() for key in own.identifying}
-    # A shop that gives one identifier to a great many offers is filling in a field.
+    # An identifier that a shop gives to a great many offers is a placeholder.
     in_shop = {key: ids for key, ids in _holders(connection, asked, in_shop=True).items() if len(ids) < _PER_RANGE}
     candidates = {}
     for offer_id, own in keys.items():
@@ -97,7 +97,7 @@ def find_candidates(connection: Connection, keys: Mapping[int, Keys]) -> dict[in
         for key in own.all:
             holders = elsewhere.get((key, own.shop), []) + in_shop.get((key, own.shop), [])
             for holder in holders:
-                # The fewer that hold a key, the more it says.
+                # The fewer offers have a key, the more it counts.
                 shared[holder] += len(own.all) if key in own.identifying else 1 / len(holders)
         shared.pop(offer_id, None)
         likeliest = heapq.nlargest(MOST_CANDIDATES, shared, key=shared.__getitem__)

@@ -37,7 +37,10 @@ _MEMBERS = (
 def announce_cheapest(
     connection: Connection, bus: Bus, product_ids: Collection[int], formed: Collection[int] = ()
 ) -> None:
-    """Look at these products again, of which `formed` have just been made from lone offers. Hold the products' lock."""
+    """Publish an event for each product whose cheapest shop has changed. The caller holds the products' lock.
+
+    `formed` are those of the products that have just been made from single offers.
+    """
     events = _mark_cheapest(connection, product_ids, formed)
     if events:
         bus.stage(connection, PRICE_EVENTS, events)
@@ -79,7 +82,7 @@ def relabel_cheapest(connection: Connection, offer_ids: Collection[int], product
 
 
 def _contests(members: Sequence[Member], rates: Rates, now: float) -> list[tuple[list[Member], list[Member]]]:
-    """The eligible offers and those that led so far, for each set of currencies that can be compared."""
+    """For each group of comparable currencies: the offers that may be the cheapest, and those that were so far."""
     rivals, leaders = defaultdict(list), defaultdict(list)
     for row in members:
         if exclusion(row, now) is None:

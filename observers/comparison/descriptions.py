@@ -1,4 +1,4 @@
-"""Offers as the matcher sees them."""
+"""Loading the facts about offers that the matcher compares."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
@@ -43,7 +43,7 @@ class Described:
 
 
 def load_described(connection: Connection, offer_ids: Collection[int]) -> dict[int, Described]:
-    """An offer that has been merged into another is left out."""
+    """The descriptions by offer id. An offer that has been merged into another is left out."""
     rows = select_among(connection, _DESCRIPTIONS, offer_ids)
     return {
         offer_id: Described(

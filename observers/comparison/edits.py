@@ -1,4 +1,4 @@
-"""What each piece of news does to the links. These only read; `products.revise` applies their answers."""
+"""The links to add and remove for each kind of event. These only read; `products.revise` applies the result."""
 
 from collections.abc import Collection, Mapping, Sequence
 from itertools import combinations, pairwise
@@ -40,7 +40,7 @@ def linked(connection: Connection, notices: Sequence[OffersLinked]) -> Edit:
 
 
 def absorbed(connection: Connection, merged_ids: Collection[int]) -> Edit:
-    """What people said of an offer now holds for the one that it turned out to be."""
+    """Move people's links from merged offers to the offers that they were merged into."""
     old = load_links(connection, merged_ids)
     surviving = surviving_ids(connection, {end for known in old for end in known.ends})
     moved = {link(surviving[known.low_id], surviving[known.high_id], known.kind) for known in old}
@@ -84,6 +84,6 @@ def _bridges(leaving: int, ties: set[Link]) -> set[Link]:
     if not ordered:
         return set()
     (hub, hub_kind), *others = [(sum(tie.ends) - leaving, tie.kind) for tie in ordered]
-    # An offer that only a person's word tied to the rest would not be held by a link of the matcher's.
+    # The matcher's links may not hold for an offer that a person joined, so the new links count as a person's too.
     by_hand = hub_kind in (Kind.MERGED, Kind.ALSO)
     return {link(hub, other, hub_kind if by_hand else kind) for other, kind in others if other != hub}

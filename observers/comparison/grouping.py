@@ -1,4 +1,4 @@
-"""From links between pairs to products: the strongest link first, and none that would bridge a conflict. Pure."""
+"""Grouping offers into products by their links: the strongest first, and none that joins conflicting offers. Pure."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
@@ -73,7 +73,7 @@ def _strongest_first(links: Collection[Link], current: Mapping[int, int], new: C
     def rank(link: Link) -> tuple[float, ...]:
         in_force = link.low_id in current and current[link.low_id] == current.get(link.high_id)
         overruled_merge = link.kind is Kind.MERGED and not in_force and link not in new
-        # Between equals, a newcomer goes with the well-linked offers rather than with one that was split off.
+        # On a tie, a new offer joins the well-linked offers rather than one that was split off.
         connections = degree[link.low_id] + degree[link.high_id]
         return overruled_merge, _STRENGTH[link.kind], not in_force, -link.score, -connections, *link.ends
 
@@ -95,7 +95,7 @@ def _holds(link: Link, ours: set[int], theirs: set[int], offers: Mapping[int, De
         return one != other and (_differ(a.listing, b.listing) or (a.shop == b.shop and are_variants(a, b)))
 
     def agreeing_with(end: int, group: set[int]) -> list[int]:
-        # What conflicts with the link's own end was put there by something stronger, and has no say.
+        # A member that conflicts with the link's own end was joined by a stronger link, so it cannot veto this one.
         return [member for member in group if not conflict(end, member)]
 
     others = agreeing_with(link.high_id, theirs)

@@ -1,4 +1,4 @@
-"""A link is one thing known about a pair of offers."""
+"""Links between pairs of offers. Each says that the two are, are not, or may be the same product."""
 
 from collections.abc import Collection
 from enum import StrEnum
@@ -14,7 +14,7 @@ _DELETE = delete(offer_links).where(*(column == bindparam(column.name) for colum
 
 
 class Kind(StrEnum):
-    """Strongest first."""
+    """Where a link comes from, the strongest first."""
 
     APART = "apart"
     """A person split them, or rejected the suggestion."""
@@ -32,7 +32,7 @@ class Kind(StrEnum):
 
     @property
     def is_matchers(self) -> bool:
-        """Whether it stands only as long as both offers' descriptions do."""
+        """Whether the matcher made it, and so replaces it when either offer's description changes."""
         return self in (Kind.IDENTIFIERS, Kind.TITLE, Kind.SUGGESTED)
 
 

@@ -1,4 +1,4 @@
-"""What an offer has cost lately, which is what shows a discount up as real or not."""
+"""An offer's lowest and usual price in recent days, which show whether a discount is real."""
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence

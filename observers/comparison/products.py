@@ -50,7 +50,7 @@ async def revise(database: Database, bus: Bus, decide: Callable[[Connection], Ed
 
     def apply(connection: Connection) -> None:
         take_turn(connection, Lock.PRODUCTS)
-        # The plan was made outside the writer, and is made again only if its grounds have changed since.
+        # The grouping was worked out outside the write transaction. Redo it only if its inputs have changed since.
         now = _survey(connection, decide(connection))
         store_links(connection, added=now.edit.added, removed=now.edit.removed)
         _move(connection, bus, now.products, planned if now == seen else now.regrouped())

@@ -35,7 +35,7 @@ from pricewire.storage.offers import surviving_ids
 from pricewire.storage.products import product_members
 from pricewire.storage.sql import chunks
 
-# Few enough that storing their keys keeps the writer for only some tens of milliseconds.
+# A batch this small holds up other writes for only some tens of milliseconds.
 _MATCHED_AT_ONCE = 250
 _REST_PER_SECOND_WORKED = 4
 _LONGEST_REST = 2.0
@@ -122,9 +122,9 @@ def _store_keys_in_turn(connection: Connection, keys: dict[int, Keys]) -> None:
 
 @asynccontextmanager
 async def _giving_way(longest: float) -> AsyncIterator[None]:
-    """After a piece of work, leave the processor to the rest of this process for as long as that is busy.
+    """After the block, sleep for as long as the rest of this process keeps the CPU busy, up to `longest` seconds.
 
-    Prices come first. Meanwhile messages pile up into larger batches, which cost less for each.
+    Price checks then go first. Meanwhile messages pile up into larger batches, which cost less for each.
     """
     started = time.monotonic()
     yield

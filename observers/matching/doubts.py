@@ -28,7 +28,10 @@ def say_the_same(a: Profile, b: Profile) -> bool:
 
 
 def _goes_without_saying(profile: Profile, shared: frozenset[str]) -> frozenset[str]:
-    """With a model number, the brand does, and so does the kind of thing after it: but Pixel Watch 2 is no Pixel 2."""
+    """The words that a title with a shared model number may omit: the brand, and the kind of thing after the number.
+
+    A kind of thing before the number is part of the name: a Pixel Watch 2 is no Pixel 2.
+    """
     for position, word in enumerate(profile.name):
         if word[0].isdigit() and word in shared:
             return MEANINGS["brand"] | MEANINGS["generic"].intersection(profile.name[position:])
@@ -92,7 +95,7 @@ def _codes_differ(a: Profile, b: Profile, shortest: int = 0) -> bool:
 
 
 def _adds_a_number(this: Profile, other: Profile) -> bool:
-    """RX100 II and RX100."""
+    """Whether this title has a version number that the other lacks, as in "RX100 II" and "RX100"."""
     return any(
         len(word) == 1 and word.isdigit() and word not in other.terms and (before in other.terms or before in _MARKS)
         for before, word in pairwise(this.name)

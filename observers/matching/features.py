@@ -106,7 +106,7 @@ def _codes(a: Profile, b: Profile) -> list[float]:
     lost_a, lost_b = a.codes - found_a, b.codes - found_b
     found = found_a | found_b
     longest_lost = sorted(max(map(len, lost), default=0) for lost in (lost_a, lost_b))
-    # A code that is one character off names a sibling; one that only gains a suffix often names the same thing.
+    # A code that differs by one character names another model; one that only gains a suffix often names the same.
     likeness, code_a, code_b = max(((fuzz.ratio(x, y), x, y) for x in lost_a for y in lost_b), default=(0, "", ""))
     prefix = Prefix.similarity(code_a, code_b)
     nearly = [

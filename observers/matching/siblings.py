@@ -51,7 +51,7 @@ def _has_other_tier(this: Profile, other: Profile, own: frozenset[str], coded: b
 
 
 def _has_suffix(this: Profile, other: Profile, own: frozenset[str]) -> bool:
-    """Pixel 8a and Pixel 8."""
+    """Whether this title adds a letter to a shared number, as in "Pixel 8a" and "Pixel 8"."""
     return any(letter in own and number in other.name_terms for number, letter in _SUFFIXED.findall(this.text))
 
 
@@ -60,7 +60,7 @@ def _is_multipack(this: Profile, own: frozenset[str]) -> bool:
 
 
 def _are_rival_marks(x: str, y: str) -> bool:
-    """AA and AAA, Series X and Series S, 42 and 42.5."""
+    """Whether two short terms name neighbouring models, as AA and AAA do, or 42 and 42.5."""
     if x.isascii() and y.isascii() and x.isalpha() and y.isalpha():
         return max(len(x), len(y)) <= 3 and min(len(x), len(y)) <= 2
     return _is_number(x) and _is_number(y) and _are_rival_numbers(x, y)

@@ -1,4 +1,4 @@
-"""What an operator does with messages that were set aside."""
+"""Listing, retrying and dropping dead letters: the messages that a consumer could not handle."""
 
 from pydantic import AwareDatetime
 from sqlalchemy import Connection, delete, select, update
@@ -20,7 +20,7 @@ class DeadLetter(Frozen):
     at: AwareDatetime
     cause: str
     body: str
-    """Its beginning."""
+    """The start of the message."""
 
 
 def list_dead_letters(connection: Connection, limit: int) -> list[DeadLetter]:

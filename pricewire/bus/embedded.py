@@ -35,7 +35,8 @@ class _Cursor:
 
 @dataclass
 class _Tail:
-    """All of a topic's messages past `start`, so that a consumer that keeps up neither reads nor parses."""
+    """A topic's messages after position `start`, in memory. A consumer that keeps up reads them without the database.
+    """
 
     start: int
     messages: deque[tuple[int, Any]] = field(default_factory=deque)
@@ -104,7 +105,8 @@ class EmbeddedBus(Bus):
     async def prune(self) -> None:
         """Drop old messages that every consumer has read."""
         await self._save_positions()
-        # After only imports and crawls, the observers have never run, and all that is meant for them must wait.
+        # If only `import` or `crawl` have run here, the observers have no position yet, and their messages must be
+        # kept.
         waiting = () if await self._database.read(log_store.has_observers) else (NOTICES, PRICE_EVENTS)
         for topic in (topic for topic in TOPICS.values() if topic not in waiting):
             before = clock.now() - (self._retention if topic.replayable else min(self._retention, clock.HOUR))
@@ -136,7 +138,7 @@ class EmbeddedBus(Bus):
         self._last_committed = entries[-1][0]
         tail = self._tails[topic]
         tail.messages.extend(entries)
-        # What every consumer has read is let go: one command may hold hundreds of a crawl's pages.
+        # Free what every consumer has read, since one command may hold hundreds of a crawl's pages.
         read = min((cursor.position for cursor in self._cursors.values() if cursor.topic == topic), default=0)
         while tail.messages and (len(tail.messages) > _REMEMBERED or tail.messages[0][0] <= read):
             tail.start = tail.messages.popleft()[0]
@@ -145,7 +147,9 @@ class EmbeddedBus(Bus):
                 cursor.wake.set()
 
     def _catch_up(self, position: int) -> None:
-        """A write that seemed to fail may have been committed just as its connection broke: the log itself knows."""
+        """Make consumers read the table up to `position`. A write whose connection broke may have been committed all
+        the same.
+        """
         if position > self._last_committed:
             self._last_committed = position
             for tail in self._tails.values():
@@ -162,7 +166,8 @@ class EmbeddedBus(Bus):
             await self._database.write(after_earlier_writes)
 
     async def _save_positions(self) -> None:
-        # Saved lazily: after a crash a consumer sees the last second again, which it must bear anyway.
+        # Saved once a second. After a crash a consumer gets that second's messages again, as at-least-once delivery
+        # allows.
         moved = {
             name: (cursor.saved, cursor.position)
             for name, cursor in self._cursors.items()

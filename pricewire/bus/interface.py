@@ -21,10 +21,10 @@ class ConsumerLag(BaseModel):
 
 
 class Bus(ABC):
-    """Delivery is at least once, and in order for each key."""
+    """Topics with named consumers. Delivery is at least once, and in order for each key."""
 
     installation: str | None = None
-    """The mark of our messages in Kafka. The embedded log has none, and no other process can reach it."""
+    """The name that marks our messages in Kafka. None for the embedded log, which no other process can reach."""
 
     def __init__(self) -> None:
         self._listeners: defaultdict[str, list[Callable[[Any], object]]] = defaultdict(list)
@@ -39,10 +39,10 @@ class Bus(ABC):
 
     @abstractmethod
     async def consume(self, topic: Topic[M], consumer: str, handler: Handler[M]) -> None:
-        """Hand batches to `handler` until cancelled, from the consumer's position, or at first from the beginning.
+        """Pass batches to `handler` until cancelled, from the consumer's saved position or else from the beginning.
 
-        A consumer's name is its own across all topics. `Unavailable` from the handler means "again, later";
-        a message that keeps raising anything else becomes a dead letter.
+        A consumer's name must be unique across all topics. If the handler raises `Unavailable`, the batch is retried. A
+        message that keeps raising anything else becomes a dead letter.
         """
 
     @abstractmethod

@@ -23,7 +23,7 @@ def append(connection: Connection, topic: str, entries: Sequence[tuple[int, byte
 
 
 def take_over_outbox(connection: Connection) -> None:
-    """An installation that has left Kafka still owes its consumers what never got there."""
+    """After a change from Kafka to the embedded log, move the messages that were never relayed into the log."""
     unsent = connection.execute(delete(outbox).returning(outbox.c.id, outbox.c.topic, outbox.c.body)).all()
     for position, (_, topic, body) in enumerate(sorted(unsent), last_position(connection) + 1):
         append(connection, topic, [(position, body)])

@@ -42,7 +42,8 @@ class Notifier:
             await asyncio.sleep(_RECONNECT_AFTER)
 
     async def last_words(self) -> None:
-        """A command that ends right after its write must still wake the others."""
+        """Send the signals that are still queued, so that a command which exits right after its write wakes the others.
+        """
         if self._unsent:
             with suppress(Unavailable):
                 async with open_session(self._url) as session:
@@ -75,7 +76,7 @@ class Notifier:
                 raise
 
     def _packed(self, signal: str, payload: object) -> Iterator[str]:
-        """A list that is too long goes in parts."""
+        """The signal as NOTIFY payloads. A list that is too long for one is split."""
         packed = orjson.dumps([self._name, signal, payload])
         if len(packed) <= _LARGEST_PAYLOAD:
             yield packed.decode()

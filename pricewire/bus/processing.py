@@ -1,4 +1,4 @@
-"""Handing messages to a consumer so that none is lost and none blocks the rest, on either back end."""
+"""Passing messages to a consumer's handler, so that none is lost and a bad one blocks no other."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
@@ -24,7 +24,7 @@ _PAUSES_BEFORE_TRIES = (0, 0.05, 0.25)
 
 
 async def persist(work: Callable[[], Awaitable[Answer]]) -> Answer:
-    """Try `work` until whatever it depends on is back."""
+    """Call `work` again, with back-off, for as long as it raises `Unavailable`."""
     pause = 0.1
     while True:
         try:
@@ -36,6 +36,7 @@ async def persist(work: Callable[[], Awaitable[Answer]]) -> Answer:
 
 
 class Courier(Generic[M]):
+    """Decodes one consumer's messages, calls its handler, and stores as dead letters those that keep failing."""
     def __init__(self, database: Database, topic: Topic[M], consumer: str, handler: Handler[M]) -> None:
         self._database = database
         self._topic = topic
@@ -44,7 +45,7 @@ class Courier(Generic[M]):
         self._one_at_a_time = asyncio.Lock()
 
     async def deliver(self, items: Sequence[M | bytes]) -> None:
-        """Return once each message, or undecoded body, has been handled or set aside."""
+        """Return once each message, given as a model or as bytes, has been handled or stored as a dead letter."""
         messages = []
         for item in items:
             try:

@@ -1,4 +1,4 @@
-"""Topics keep their messages for every consumer. Signals are only hints to look at the database again."""
+"""The bus's topics and signals. A topic stores its messages; a signal only says that the database has changed."""
 
 from collections.abc import Mapping
 from typing import Any, Generic, TypeVar
@@ -30,7 +30,8 @@ class Topic(Generic[M]):
     def __init__(self, name: str, message_type: Any, *, replayable: bool = False) -> None:
         self.name = name
         self.adapter: TypeAdapter[M] = TypeAdapter(message_type)
-        # Kept for the whole retention time, for consumers that are new or rewound, and written with its nulls.
+        # A replayable topic is public. Its messages are kept for the whole retention time, and include their null
+        # fields.
         self.replayable = replayable
 
     def encode(self, message: M) -> bytes:
@@ -41,7 +42,7 @@ class Topic(Generic[M]):
 
 
 class Signal(Generic[Payload]):
-    """Heard by every process, and may be lost. Its payload is plain JSON data."""
+    """A wake-up call to every process, which may be lost. Its payload is plain JSON data."""
 
     def __init__(self, name: str) -> None:
         self.name = name

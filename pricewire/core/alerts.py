@@ -20,6 +20,7 @@ CONDITION_KINDS = ("below", "drop_by", "drop_percent", "lowest_in_days", "back_i
 
 
 class Scope(StrEnum):
+    """What an alert covers: one offer, a product at any shop, or all offers of a tag or a shop."""
     OFFER = "offer"
     PRODUCT = "product"
     TAG = "tag"
@@ -64,6 +65,7 @@ class Condition(Frozen):
 
 
 class NewAlert(Condition):
+    """A request to make an alert: what to watch, the condition, and where to send its messages."""
     model_config = ConfigDict(extra="forbid", json_schema_extra={"examples": [{"url": "https://…", "below": "90.00"}]})
 
     url: CanonicalUrl | None = None
@@ -93,7 +95,7 @@ class NewAlert(Condition):
 
 
 class AlertChange(Condition):
-    """What is left out stays as it is. A new condition takes the place of the old one."""
+    """A change to an alert. A field that is left out stays as it is, and a new condition replaces the old one."""
 
     model_config = ConfigDict(extra="forbid")
 
@@ -186,6 +188,7 @@ NotificationType = Literal["alert.fired", "alert.digest", "alert.unreadable", "a
 
 
 class Notification(Frozen):
+    """One message that an alert has produced. It has a `Delivery` for each target."""
     id: int
     alert_id: int
     type: NotificationType
@@ -196,6 +199,7 @@ class Notification(Frozen):
 
 
 class Delivery(Frozen):
+    """The sending of one notification to one target."""
     id: int
     notification_id: int
     type: NotificationType

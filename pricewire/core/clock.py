@@ -15,7 +15,7 @@ DAY = 24 * HOUR
 SKEW = 1.0
 """Seconds by which the clocks of two machines may differ."""
 LEAST_STEP = 0.1
-"""A smaller change of `offset` is an error of measurement."""
+"""A smaller change of `offset()` is measuring error, and not a step of the clock."""
 
 
 def now() -> float:
@@ -37,7 +37,7 @@ def offset() -> float:
 
 
 class StepDetector:
-    """Tells by how much the wall clock has been set."""
+    """Detects that the wall clock has been set, and by how much."""
 
     def __init__(self) -> None:
         self.offset = offset()

@@ -1,4 +1,4 @@
-"""Signs that several currencies share, and readings whose page left the currency open."""
+"""Currency signs that are ambiguous, such as `$`, and readings whose page did not state its currency."""
 
 from pricewire.core.money import with_minor_digits
 from pricewire.core.reading import CurrencySource, Reading
@@ -37,7 +37,7 @@ def is_open(reading: Reading) -> bool:
 
 
 def in_currency(reading: Reading, currency: str, source: CurrencySource) -> Reading:
-    """The same amounts under another currency's name. Nothing is converted."""
+    """The reading with its currency replaced. The amounts are not converted."""
     amounts = {"price": reading.price, "list_price": reading.list_price}
     variants = tuple(
         variant.model_copy(update={"currency": currency}) if variant.currency == reading.currency else variant

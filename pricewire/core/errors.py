@@ -1,4 +1,4 @@
-"""Errors whose message is written for the person who has to mend the cause."""
+"""Errors whose message is written for the user or operator who has to fix the cause."""
 
 
 class PricewireError(Exception):

@@ -43,7 +43,7 @@ def plain_digits(text: str) -> str:
 def parse_amount(text: str, locale: str | None = None) -> Decimal | None:
     """The first amount in a text, without its sign: "1.299,00 €", "₹1,23,456", "84€95", "1万2800円".
 
-    The notation speaks for itself except in "1.299" and "1,299". These are thousands, unless the mark is the locale's
+    Only forms like "1.299" and "1,299" are ambiguous. They are read as thousands, unless the mark is the locale's
     decimal mark.
     """
     text = _SPACED_POINT.sub(r"\1", _SIGN_AS_POINT.sub(".", " ".join(plain_digits(text).split())))

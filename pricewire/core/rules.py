@@ -38,7 +38,8 @@ class Step(_Strict):
 
 
 class Rule(_Strict):
-    """A field that an offer's rule leaves out is its shop's. One that it gives counts, even as false, null or empty."""
+    """An offer's rule takes each field that it omits from its shop's rule. A field given as false, null or empty wins.
+    """
 
     price: Pin | None = None
     availability: Pin | None = None

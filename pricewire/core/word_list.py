@@ -1,7 +1,4 @@
-"""Find the words of a list in a page's text, in one pass however long the list is.
-
-It is in `core` because the crawler owns the list, while only fetchers see the text.
-"""
+"""Finds the words of a list in a page's text, in one pass however long the list is."""
 
 import re
 import unicodedata

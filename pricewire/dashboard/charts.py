@@ -18,7 +18,7 @@ _TIME_STYLES = ((360 * clock.DAY, "month"), (4 * clock.DAY, "day"), (10 * clock.
 
 
 class Step(NamedTuple):
-    """A stretch of time during which an offer said one thing."""
+    """A horizontal part of a chart's line: a time during which the price and stock stayed the same."""
 
     left: float
     right: float
@@ -64,7 +64,9 @@ class Chart:
 
 
 def known_until(offer: OfferReading, now: float) -> float:
-    """A line ends where checks began to fail."""
+    """The time up to which the offer's last price is known to have held: now, or its last success if checks are
+    failing.
+    """
     failing = offer.status is not None and not offer.status.succeeded
     return offer.priced_at.timestamp() if failing and offer.priced_at else now
 

@@ -62,7 +62,7 @@ def percent_change(price: Decimal | None, before: Decimal | None) -> Decimal | N
 
 
 def time_tag(moment: datetime | None, style: str = "relative") -> Markup:
-    """UTC, until the page's script has put it in the viewer's own time."""
+    """A `<time>` element in UTC, which the page's script converts to the viewer's zone."""
     if moment is None:
         return Markup("–")
     tag = Markup('<time datetime="{}" data-style="{}">{}</time>')
@@ -74,7 +74,7 @@ def words(name: str) -> str:
 
 
 def sentence(text: str) -> str:
-    """A cause, which errors give as a clause, made to stand alone."""
+    """An error's message as a sentence, with a capital and a full stop."""
     first = text.partition(" ")[0]
     capital = text[:1].upper() + text[1:] if first.isalpha() else text
     return capital if capital.endswith((".", "?", "!")) else f"{capital}."

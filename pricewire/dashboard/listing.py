@@ -127,7 +127,7 @@ def _one_page(ids: Select[int], sort: str, skipped: int) -> Select[int]:
     order = _ORDERS[sort], offers.c.id
     if skipped < _DEEP or sort == "added":
         return ids.order_by(*order).offset(skipped).limit(PAGE_SIZE)
-    # SQLite sorts everything faster than it keeps so many of the best rows so far.
+    # For a large offset, SQLite is faster with a full sort than with ORDER BY and LIMIT.
     ranked = ids.add_columns(func.row_number().over(order_by=order).label("place")).subquery()
     return select(ranked.c.id).where(ranked.c.place.between(skipped + 1, skipped + PAGE_SIZE)).order_by(ranked.c.place)
 
@@ -147,7 +147,7 @@ def _conditions(connection: Connection, choices: Choices) -> list[ColumnElement[
     if choices.shop:
         conditions.append(offers.c.shop == choices.shop)
     if words := choices.q.split():
-        # The index knows accents and every script's case; the scan finds parts of words, names and URLs.
+        # The full-text index ignores accents and case in every script. The scan finds parts of words, names and URLs.
         texts = (readings.c.title, offer_labels.c.name, offers.c.url)
         spelt = and_(*(_any_contains(connection, texts, word) for word in words[:10]))
         conditions.append(spelt | offers.c.id.in_(matching_ids(connection, choices.q)))

@@ -37,7 +37,7 @@ class Pictures:
         self._retry_at: dict[str, float] = {}
 
     def address(self, offer: OfferReading) -> str | None:
-        """Where the offer's picture is served. If it is not here yet, it is sent for, and announced when it is."""
+        """The URL of the offer's cached picture. If it is missing, this starts a download and returns None."""
         if not offer.image:
             return None
         if self.files.has(offer.image):
@@ -74,7 +74,7 @@ class Pictures:
                 if await self._fetch_and_keep(http, url):
                     self._node.bus.signal(PICTURED, [waiting[url]])
                 del waiting[url]
-                if waiting:  # prices come first: leave them at least as much of the shop's pace as we took
+                if waiting:  # use at most a third of the shop's pace, since prices come first
                     await asyncio.sleep(2 * max(time.monotonic() - began, self._node.settings.shop_delay))
         finally:
             del self._waiting[host]

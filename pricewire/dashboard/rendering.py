@@ -1,4 +1,4 @@
-"""Pages and the answers to forms, each with the headers that keep shops' text from acting."""
+"""Rendering pages and the answers to forms, with security headers that keep shops' text from running as code."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -46,7 +46,7 @@ def locale_of(request: Request) -> str:
 
 
 def is_scripted(request: Request) -> bool:
-    """Whether the page's script asks, to bring the page up to date or to send a form without leaving it."""
+    """Whether the request comes from the page's script, which updates the page and sends forms without leaving it."""
     return "X-Pricewire-Script" in request.headers
 
 

@@ -55,7 +55,7 @@ def page_router(*, public: bool = False) -> APIRouter:
 
 
 async def unrouted(request: Request, error: Any) -> Response:
-    """A browser that strays gets a page; any other caller, a problem document."""
+    """The answer for an unknown address: a page for a browser, and a problem document for any other caller."""
     if request.url.path.startswith("/v1/") or "text/html" not in request.headers.get("Accept", ""):
         return problem(error.status_code, error.detail, error.headers)
     await sessions_of(request).identify(request)

@@ -65,7 +65,7 @@ class Analysis:
 
 
 def analyse(document: Document, today: date, *, whole_text: bool = False, follows_url: bool = True) -> Analysis:
-    """Where the markup declares a price, the text around the heading often confirms it, and the rest is not read."""
+    """Analyse a page. If the text around the heading confirms the price in the markup, the rest is not read."""
     declared = read_markup(document, today)
 
     def form_of(nodes: list[LexborNode]) -> Form:
@@ -127,7 +127,7 @@ def _buy_box(document: Document, declared: Declared) -> list[LexborNode]:
 
 
 def _may_show_gtin(document: Document, declared: Declared) -> bool:
-    """A GTIN that only the text gives is worth reading the whole text for."""
+    """Whether the text may show a GTIN that the markup lacks, which makes the whole text worth reading."""
     if any(product.gtin or any(offer.gtin for offer in product.offers) for product in declared.products):
         return False
     text = document.tree.body.text() if document.tree.body else ""

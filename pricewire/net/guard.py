@@ -51,9 +51,9 @@ def _is_public(ip: IPv4Address | IPv6Address) -> bool:
 
 
 class AddressGuard:
-    """Decides on the address that a socket is about to connect to, so a name that changes its answer gains nothing.
+    """Checks the IP address that a socket is about to connect to, so DNS rebinding cannot get past it.
 
-    The environment's proxy is the operator's choice, so it may have any address. What it is asked for is checked.
+    A proxy from the environment is the operator's choice, and may have any address. The hosts asked of it are checked.
     """
 
     def __init__(self, allowed_networks: Sequence[Network] = ()) -> None:
@@ -155,4 +155,4 @@ class _GuardedResolver(aiohttp.abc.AbstractResolver):
         ]
 
     async def close(self) -> None:
-        """It holds nothing."""
+        """There is nothing to close."""

@@ -98,7 +98,7 @@ def _parse(head: bytes) -> _Request:
 
 
 def _closing(head: bytes) -> bytes:
-    # A client may send its next request, for any host, on a connection that stays open. So none does.
+    # On a connection that stays open, a client could send its next request to any host. So every connection is closed.
     return _HOP_HEADERS.sub(b"", head)[:-2] + b"Connection: close\r\n\r\n"
 
 

@@ -28,7 +28,7 @@ def prepare_home(home: Path) -> None:
 
 @contextmanager
 def locked_home(home: Path) -> Iterator[None]:
-    """Be the folder's one writer. The system frees the lock however the process ends."""
+    """Hold the folder's lock, so that no other process writes to it. The system frees it however the process ends."""
     lock = FileLock(home / "writer.lock", blocking=False, thread_local=False)
     try:
         lock.acquire()

@@ -15,7 +15,7 @@ from pricewire.runtime.terminal import plain
 
 class _StandardError:
     def write(self, line: str) -> None:
-        # A full disk or a closed pipe loses the line, and must not stop the work that it tells of.
+        # A full disk or a closed pipe loses the log line, but must not stop the work.
         with suppress(OSError, ValueError):
             sys.stderr.write(f"{line}\n")
             sys.stderr.flush()
@@ -53,7 +53,7 @@ def _without_control_sequences(_logger: WrappedLogger, _level: str, entry: Event
 
 def _as_json(_logger: WrappedLogger, _level: str, entry: EventDict) -> str:
     with suppress(orjson.JSONEncodeError):
-        # The quick way leaves control characters past ASCII as they are, and refuses lone surrogates.
+        # orjson is faster, but it leaves non-ASCII control characters unescaped and refuses lone surrogates.
         if (line := orjson.dumps(entry, default=str)).isascii():
             return line.decode()
     return json.dumps(entry, default=str)

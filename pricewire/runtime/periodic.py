@@ -12,7 +12,7 @@ _LOOK_AT_CLOCK_EVERY = 1.0
 
 
 class Every(BaseTrigger):  # type: ignore[misc]
-    """Counts from now. After a jump ahead, APScheduler's own trigger would list every run that it missed."""
+    """An interval that counts from now. After the clock jumps ahead, APScheduler's own would list every missed run."""
 
     def __init__(self, seconds: float) -> None:
         self._interval = timedelta(seconds=seconds)
@@ -22,6 +22,7 @@ class Every(BaseTrigger):  # type: ignore[misc]
 
 
 class SteadyScheduler(AsyncIOScheduler):  # type: ignore[misc]
+    """An APScheduler whose intervals are not lengthened when the clock is set back."""
     def __init__(self) -> None:
         super().__init__(timezone=UTC, job_defaults={"misfire_grace_time": None})
         self._steps = clock.StepDetector()

@@ -2,7 +2,7 @@ from enum import StrEnum
 
 
 class Role(StrEnum):
-    """The five services. One process may play any of them, or all."""
+    """The five services. One process may run any of them, or all."""
 
     SCHEDULER = "scheduler"
     FETCHER = "fetcher"

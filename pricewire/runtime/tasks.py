@@ -45,7 +45,7 @@ class Batcher(Generic[Item, Answer]):
 
 
 def settle_future(future: asyncio.Future[Any], value: object, error: BaseException | None = None) -> None:
-    """Give a future its outcome, unless its caller has stopped waiting."""
+    """Set a future's result or exception, unless it is done or cancelled already."""
     if future.done():
         return
     if error is None:
@@ -66,7 +66,8 @@ async def run_together(*work: Coroutine[Any, Any, object]) -> None:
 
 @asynccontextmanager
 async def running(*work: Coroutine[Any, Any, object]) -> AsyncIterator[None]:
-    """Run `work` beside a block. Leaving the block stops it, and its failure interrupts the block."""
+    """Run `work` in the background during a block. Leaving the block cancels it; if it fails, the block is interrupted.
+    """
     try:
         async with asyncio.TaskGroup() as group:
             tasks = [group.create_task(coroutine) for coroutine in work]

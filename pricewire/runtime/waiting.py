@@ -4,7 +4,7 @@ import asyncio
 
 from pricewire.core import clock
 
-# Signals between processes may be lost, so look now and then anyway.
+# Signals between processes may be lost, so no wait is longer than this.
 _LONGEST_SLEEP = 10.0
 
 

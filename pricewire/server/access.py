@@ -37,6 +37,7 @@ ADMIN = Caller("admin", "admin", frozenset({Scope.ADMIN}))
 
 
 class Keyring:
+    """Finds the caller for an API key, and applies the key's rate limit."""
     def __init__(self, database: Database, admin_key: str) -> None:
         self._database = database
         self._admin_digest = digest(admin_key)

@@ -17,7 +17,7 @@ from pricewire.server.routes import ROUTERS
 
 class _Api(FastAPI):
     def openapi(self) -> dict[str, Any]:
-        """Add what the gate and the error handlers do, which no route declares."""
+        """Add the security scheme and the error answers, which no single route declares."""
         if self.openapi_schema is None:
             document = super().openapi()
             document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}

@@ -38,7 +38,7 @@ async def open_backends(settings: Settings) -> AsyncIterator[tuple[Database, Bus
 
             await stack.enter_async_context(holding(url, Lock.BUS, SettingsError(_NEEDS_KAFKA), shared=shared))
         else:
-            # SQLite's threads give up the interpreter for every row, and by default wait 5 ms to get it back.
+            # SQLite releases the GIL for every row, and by default a thread waits 5 ms to get it back.
             sys.setswitchinterval(0.001)
         database = Database(url)
         stack.push_async_callback(database.close)

@@ -89,10 +89,10 @@ def restore_postgres(settings: Settings, backup: Path) -> None:
 
 @contextmanager
 def restoring(url: URL) -> Iterator[None]:
-    """Around the restoring of a backup, during which no role may run.
+    """Wrap the restoring of a backup. No role may be running.
 
-    Kafka still holds messages from the time that was lost, about offer ids that will now be given out again.
-    So the restored database becomes a new installation, which hears none of them.
+    Kafka still holds messages from after the backup, about offer ids that will now be given out again. So the restored
+    database gets a new installation name, and ignores them.
     """
     engine = open_engine(url, writing=False)
     try:
@@ -132,7 +132,7 @@ def _whole_or_not_at_all(path: Path) -> Iterator[Path]:
 def _copy_sqlite(source: Path, target: Path, progress: Progress = lambda _done, _total: None) -> None:
     read_only = f"{source.absolute().as_uri()}?mode=ro"
     with closing(sqlite3.connect(read_only, uri=True)) as original, closing(sqlite3.connect(target)) as copy:
-        # An open read holds one moment still; without it, each write elsewhere would start the copy again.
+        # An open read transaction fixes a snapshot. Without it, each write elsewhere would restart the copy.
         original.execute("BEGIN")
         original.execute("SELECT count(*) FROM sqlite_master").fetchone()
         original.backup(copy, pages=_PAGES_AT_ONCE, progress=lambda _status, left, total: progress(total - left, total))

@@ -12,7 +12,7 @@ from pricewire.storage.sql import upsert_rows
 from pricewire.storage.tables.scheduler import health_probe, offer_plans
 
 _LONGEST_WAIT = 3.0
-# A disk that is too full for events may still take a few bytes, so after a failure the probe has to prove more.
+# A disk that is too full for events may still take a few bytes, so after a failed write the probe writes more.
 _BYTES_AFTER_FAILURE = 2**20
 
 
@@ -20,7 +20,7 @@ class Health:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._failures_seen = 0
-        # Anyone may ask, so those who ask at the same time share one write.
+        # `/healthz` needs no key, so simultaneous requests share one write.
         self._probes: Batcher[None, None] = Batcher(self._probe)
 
     async def check(self) -> None:

@@ -1,4 +1,4 @@
-"""Storing the rows of an import, each part through its owner."""
+"""Storing the rows of an import: offers through the scheduler, history through ingest, alerts through the observers."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -38,7 +38,7 @@ class Entry(BaseModel):
 
 
 def prepare(rows: Sequence[WatchRow]) -> tuple[list[Entry], list[Problem]]:
-    """Turn rows into what their owners take. It may load Apprise, so call it in a thread."""
+    """Turn rows into edits, alerts and history points. It may load Apprise, so call it in a thread."""
     entries, problems = [], []
     for row in rows:
         targets = []

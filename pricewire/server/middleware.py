@@ -1,4 +1,4 @@
-"""What every request passes before a route sees it: the key, and the limit on its body."""
+"""Middleware that checks every request's API key and body size before a route sees it."""
 
 import asyncio
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""One process's share of Pricewire: the back ends, and the roles that it plays on them."""
+"""A node: one process's connections to the database and the bus, and the services that it runs on them."""
 
 import asyncio
 from collections.abc import AsyncIterator, Collection
@@ -27,7 +27,7 @@ class Node:
     bus: Bus
     guard: AddressGuard
     scheduler: Scheduler
-    """Takes events in any node; it lends leases only where the scheduler's role is played."""
+    """Every node accepts events through this. Only one with the scheduler's role hands out leases."""
     waiters: Waiters
     health: Health
     stopping: asyncio.Event = field(default_factory=asyncio.Event)

@@ -121,10 +121,10 @@ async def _run_fetcher(settings: Settings, ready: Readiness) -> None:
 
 
 def _servers(settings: Settings) -> list[str]:
-    """With none named, that of the data folder, which changes with the leader."""
+    """The servers to call: those in `PRICEWIRE_SERVER`, or else the leader whose address is in the data folder."""
     if "server" in settings.model_fields_set:
         return [address.strip().rstrip("/") for address in settings.server.strip(", ").split(",")]
-    # The folder's key is for the folder's server, and not for whoever has the default port.
+    # Do not send the folder's admin key to whichever program happens to listen on the default port.
     found = settings.api_key or (settings.home / "server.address").exists()
     return [server_address(settings)] if found else []
 

@@ -43,7 +43,7 @@ class PortInUse(PricewireError):
 async def open_server(
     settings: Settings, roles: Collection[Role] = tuple(Role), host: str = "127.0.0.1", port: int | socket.socket = 0
 ) -> AsyncIterator[Server]:
-    """Play the roles and serve the API, for the length of the block. Port 0 takes a free one."""
+    """Run the roles and serve the API during the block. Port 0 takes a free one."""
     # Late, because a role that serves no API has no use for all that the routes import.
     from pricewire.server.app import create_app
     from pricewire.server.node import open_node
@@ -77,7 +77,7 @@ def _advertised(settings: Settings, listener: socket.socket) -> str:
 
 @asynccontextmanager
 async def _findable(node: "Node", address: str) -> AsyncIterator[None]:
-    """Leave the address in the data folder. Where schedulers share the folder, it is the leader's."""
+    """Write the server's address to the data folder. Of several schedulers that share one, only the leader does."""
 
     async def publish_while_leading() -> None:
         while True:

@@ -15,13 +15,14 @@ from pricewire.storage.offers import OFFER_READINGS, is_recent, offer_reading, r
 from pricewire.storage.tables.offers import offers
 from pricewire.storage.tables.scheduler import offer_plans
 
-# Signals may be lost.
+# The CHECKED signal may be lost, so the database is read this often as well.
 _LOOK_ANYWAY_EVERY = 2.0
 _WITH_PAUSE = OFFER_READINGS.add_columns(offer_plans.c.paused).join(offer_plans, offer_plans.c.offer_id == offers.c.id)
 _BY_URL = _WITH_PAUSE.where(offers.c.url == bindparam("url"))
 
 
 class Waiters:
+    """Lets requests wait until a fresh check of an offer has been stored."""
     def __init__(self, database: Database, clock_watch: ClockWatch) -> None:
         self._clock_watch = clock_watch
         self._database = database
@@ -34,7 +35,7 @@ class Waiters:
                 checked.set()
 
     def close(self) -> None:
-        """Let everyone go with what there is."""
+        """End all waits. Each caller gets the reading as it is."""
         self._closed = True
         self.wake(list(self._waiting))
 

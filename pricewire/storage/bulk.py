@@ -20,7 +20,7 @@ Rows = Sequence[Mapping[str, Any]]
 Convert = Callable[[Any], Any]
 _SQLITE: Dialect = sqlite.dialect()
 _POSTGRES: Dialect = postgresql.dialect()  # type: ignore[no-untyped-call]
-# A thread gives up the interpreter for every statement that SQLite runs, and has to queue to get it back.
+# Each SQLite statement releases the GIL, and getting it back is slow. So one statement carries many rows.
 _ROWS_PER_STATEMENT = (128, 16, 1)
 
 
@@ -36,7 +36,8 @@ def write_rows(connection: Connection, change: Change, table: Table, rows: Rows)
         return
     if change in (Change.UPSERT, Change.UPDATE) and len(rows) > 1:
         key = itemgetter(*(column.name for column in table.primary_key))
-        rows = list({key(row): row for row in rows}.values())  # a statement changes a row once: the last word stands
+        # A statement may change a row only once, so the last one wins.
+        rows = list({key(row): row for row in rows}.values())
     write_columns(connection, change, table, {name: list(map(itemgetter(name), rows)) for name in rows[0]})
 
 

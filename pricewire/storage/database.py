@@ -1,7 +1,7 @@
-"""The database, off the event loop: reads in a pool of threads, writes in one thread that commits them in groups.
+"""Database access from asyncio. Reads run in a pool of threads; writes run in one thread, several to a commit.
 
-On SQLite the price loop's brief jobs are the exception. A thread gives up the interpreter for every row, and beside a
-busy event loop waits longer to get it back than it works. So those jobs run on the loop; only their commit does not.
+On SQLite, `read_brief` and `write_brief` jobs run on the event loop instead, and only their commit runs in the thread.
+SQLite releases the GIL for every row, and beside a busy loop a thread waits longer for it than it works.
 """
 
 import asyncio
@@ -145,13 +145,14 @@ class Database:
         if len(group) > 1:
             if (error := self._try_commit(group)) is None:
                 return
-            # A commit whose answer was lost may have happened, so only the callers can say whether to repeat it.
-            # A lock that has kept the group waiting would keep each of its jobs waiting as long again.
+            # If the connection broke, the commit may have happened, so only the callers can decide to repeat it. If the
+            # database is locked, trying each job alone would wait as long again for each.
             if isinstance(error, DBAPIError) and (error.connection_invalidated or _is_locked(error)):
                 for write in group:
                     write.error = _explained(error)
                 return
-        # Alone, a job's failure is its own. A conflict with another process passes on a second look.
+        # Run each job alone, so that one job's failure does not fail the others. Conflicts with other processes are
+        # retried.
         for write in group:
             for _ in range(_CONFLICT_ATTEMPTS):
                 error = self._try_commit([write])
@@ -211,7 +212,7 @@ def _is_locked(error: DBAPIError) -> bool:
 
 def _explained(error: DBAPIError) -> Exception:
     state = getattr(error.orig, "sqlstate", None) or ""
-    # The drivers call these operational too, but no wait mends a bad statement or a value that is too large.
+    # The drivers class these as operational errors, but retrying cannot fix a bad statement or an oversized value.
     lasting = state.startswith("54") or getattr(error.orig, "sqlite_errorcode", None) == sqlite3.SQLITE_ERROR
     demoted = state == "25006"  # read-only, as after a failover
     if (

@@ -26,12 +26,12 @@ SESSION_SETTINGS = {
     "tcp_keepalives_idle": "10",
     "tcp_keepalives_interval": "5",
     "tcp_keepalives_count": "3",
-    "idle_in_transaction_session_timeout": "60s",  # a frozen process does not keep its rows for ever
+    "idle_in_transaction_session_timeout": "60s",  # so that a frozen process does not hold its row locks for ever
     "plan_cache_mode": "force_custom_plan",  # a plan made while a table was small would scan it once it is large
     "jit": "off",
 }
 _OLDEST_POSTGRES = 14
-_ALEMBIC = threading.Lock()  # it keeps the migration under way in a global
+_ALEMBIC = threading.Lock()  # Alembic keeps the current migration in a global
 
 
 class Lock(IntEnum):
@@ -49,7 +49,8 @@ class Lock(IntEnum):
 
 
 def take_turn(connection: Connection, lock: Lock) -> None:
-    """Keep other processes waiting until this transaction ends. SQLite has one writer as it is."""
+    """Take a lock that other processes wait for until this transaction ends. SQLite, with its one writer, needs none.
+    """
     if connection.dialect.name == "postgresql":
         connection.execute(select(func.pg_advisory_xact_lock(lock.value)))
 
@@ -144,7 +145,7 @@ def migrate(url: URL) -> None:
 
 
 def _is_current(connection: Connection) -> bool:
-    """Loading Alembic would take a good part of every start. A migration's file is named after its revision."""
+    """Whether the schema is up to date. It goes by the migrations' file names, because Alembic is slow to import."""
     names = (file.name for file in files("pricewire.storage.migrations").joinpath("versions").iterdir())
     latest = max(name.partition("_")[0] for name in names if name[0].isdigit())
     versioned = inspect(connection).has_table("alembic_version")

@@ -6,7 +6,10 @@ from pricewire.core import clock
 from pricewire.storage.tables.scheduler import leadership
 
 CLOCK_EPOCH = func.coalesce(select(leadership.c.clock_epoch).scalar_subquery(), 0).label("clock_epoch")
-"""A column for any query: the epoch that began when the clock last went back, or 0."""
+"""A column for any query: the epoch that began when the clock last went back, or 0.
+
+An epoch is the upper part of leases' sequence numbers. It grows with each new leader, and when the clock goes back.
+"""
 
 
 def first_sequence(epoch: int) -> int:
@@ -15,7 +18,7 @@ def first_sequence(epoch: int) -> int:
 
 
 def is_dated(sequence: int, clock_epoch: int) -> bool:
-    """Whether a check's time tells its age, which it does unless the clock has gone back since it was lent."""
+    """Whether a check's stored time can be trusted: false if the clock has been set back since its lease was made."""
     return sequence >= first_sequence(clock_epoch)
 
 

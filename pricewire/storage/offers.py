@@ -1,4 +1,4 @@
-"""Looking offers up, for any service, and the shape in which people see them."""
+"""Looking up offers, their latest readings and their history."""
 
 from collections.abc import Callable, Collection
 from typing import Any, TypeVar
@@ -26,7 +26,7 @@ OFFER_READINGS = select(
         offer_labels, offer_labels.c.offer_id == offers.c.id
     )
 )
-"""Narrow this query as you like; `offer_reading` makes sense of its rows."""
+"""Every offer with its latest reading. Add conditions, and turn each row into a model with `offer_reading`."""
 _READINGS_BY_ID = OFFER_READINGS.where(offers.c.id.in_(AMONG))
 
 
@@ -66,7 +66,8 @@ def load_readings(connection: Connection, offer_ids: Collection[int], fresh_afte
 
 
 def offer_reading(row: Row[*tuple[Any, ...]], fresh_after: float) -> OfferReading:
-    """It is stale unless its last check succeeded and started at `fresh_after` or later."""
+    """The model for a row of `OFFER_READINGS`. It is stale unless its last check succeeded at `fresh_after` or later.
+    """
     fields = row._asdict()
     fresh = is_recent(row, fresh_after) and Status(row.status).succeeded
     times = {name: to_datetime(fields[name]) for name in ("checked_at", "priced_at", "changed_at")}

@@ -51,7 +51,8 @@ async def holding(url: URL, lock: Lock, refusal: PricewireError, *, shared: bool
             for _ in range(_TRIES_FOR_A_LOCK):
                 if await try_lock(session, lock, shared=shared):
                     taken.set()
-                    async for _notification in session.notifies():  # none come, but the session's end does
+                    # No notification comes, but this raises when the session ends.
+                    async for _notification in session.notifies():
                         pass
                 await asyncio.sleep(_LOOK_EVERY / 2)
         raise refusal

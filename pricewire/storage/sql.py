@@ -23,7 +23,7 @@ def chunks(items: Collection[Item], size: int = _LARGEST_LIST) -> Iterator[list[
 
 
 def select_among(connection: Connection, query: Executable, values: Collection[Any]) -> list[Row[*tuple[Any, ...]]]:
-    """Run a query that has `column.in_(AMONG)` in it, for any number of values."""
+    """Run a query that has `column.in_(AMONG)` in it, with `values` for that list, however many they are."""
     if len(values) > _LONGEST_PLAIN_LIST and connection.dialect.name == "postgresql":
         query = _with_array(query)
     return [row for chunk in chunks(values) for row in connection.execute(query, {"among": chunk}).all()]

@@ -1,7 +1,7 @@
-"""Which scheduler leads: the one whose PostgreSQL session holds a lock.
+"""Leader election. The leader is the scheduler whose PostgreSQL session holds an advisory lock.
 
-A session can end without its scheduler knowing. So a leader acts only for `TERM` seconds after it last saw its
-session alive, and its successor waits that long, unless the old one resigned.
+A session can end without its scheduler knowing. So a leader acts only for `TERM` seconds after it last saw its session
+alive, and its successor waits that long before it starts, unless the old leader resigned.
 """
 
 import asyncio
@@ -53,7 +53,7 @@ class Tenure:
         self._renewed.set()
 
     async def be_sure(self) -> None:
-        """Return at a moment when no other scheduler can be leading."""
+        """Wait until the lock was confirmed so recently that no other scheduler can be leading."""
         while time.monotonic() >= self._sure_until:
             self._renewed.clear()
             await self._renewed.wait()
@@ -63,7 +63,7 @@ Lead = Callable[[Tenure], Coroutine[Any, Any, None]]
 
 
 def begin_epoch(connection: Connection) -> int:
-    """For a scheduler that is alone. The epoch is above all before it, even if the database is from a backup."""
+    """Start an epoch without an election. It is above all earlier ones, even if the database is from a backup."""
     earlier = connection.execute(select(leadership.c.epoch, leadership.c.clock_epoch)).first() or (0,)
     epoch = max(max(earlier) + 1, _epoch_by_clock())
     upsert_rows(connection, leadership, [{"id": 1, "epoch": epoch, "address": None}])
@@ -97,7 +97,7 @@ def _epoch_by_clock() -> int:
 
 
 async def _hold_office(session: "Session", address: str, lead: Lead, on_waiting: Callable[[], object]) -> None:
-    # All on the lock's own session, so that a process which has lost the lock can write none of it.
+    # Every statement uses the lock's own session, so a process that has lost the lock cannot run them.
     if await (await session.execute("SELECT 1 FROM leadership WHERE address IS NOT NULL")).fetchone():
         on_waiting()
         await asyncio.sleep(TERM)

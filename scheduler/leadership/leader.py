@@ -197,7 +197,7 @@ class Leader:
             self._board.review(shop)
 
         def write(connection: Connection) -> None:
-            # Freed before the queue's own signal is heard, so that what is due again at once is seen.
+            # Free the offers before the QUEUED signal is handled, so that one which is due again at once gets leased.
             after_commit(connection, lambda: self._ledger.free(*closed))
             now = clock.now()
             self._settlement.settle(connection, results, now)
@@ -206,7 +206,8 @@ class Leader:
         try:
             await persist(lambda: self._database.write_brief(write))
         except Exception:
-            # Some result is unusable. The bus will find out which; meanwhile no work may stay busy for ever.
+            # One of the results is unusable, and the bus will retry them singly. Their offers must not stay busy for
+            # ever.
             for loan in closed:
                 asyncio.get_running_loop().call_later(self._settings.lease_seconds, self._lend_again, loan)
             raise
@@ -235,15 +236,15 @@ class Leader:
 
     def _note_work(self, queued: list[tuple[str, int, float]]) -> None:
         for name, lane, due_at in queued:
-            # What an event asked for is looked at now: its time may be from another scheduler's clock.
+            # A check that an event requested is due at once. Its stored time may be from another scheduler's clock.
             self._board.note_due(self._board.shop(name), lane, 0.0 if lane <= Lane.ASKED else due_at)
 
     async def _look_for_work(self) -> None:
-        """Signals may be lost, so the queue is looked at now and then as well."""
+        """Read each shop's earliest due time from the database, in case a QUEUED signal was lost."""
         self._note_work(await self._database.read(maintenance.earliest_due))
 
     async def _look_for_changes(self) -> None:
-        """Likewise for what operators have set."""
+        """Read shops' settings from the database, in case a SHOP_CHANGED signal was lost."""
         stored = await self._database.read(edits.all_edits)
         for name in stored.keys() | {shop.name for shop in self._board.shops.values() if shop.edit != NO_EDIT}:
             if self._board.shop(name).edit != stored.get(name, NO_EDIT):

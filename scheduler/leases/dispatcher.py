@@ -1,4 +1,4 @@
-"""Lending: from the shops that are ready to leases that carry all that their fetches need."""
+"""Answers fetchers' long polls with leases for the work that is due at the shops that are ready."""
 
 import asyncio
 import math
@@ -113,7 +113,7 @@ def _price_fetch(row: Row[*tuple[Any, ...]], shop: Shop, lane: Lane) -> dict[str
     return {
         "purpose": Purpose.PRICE,
         "offer_id": row.id,
-        # In an outage, a person is better served by the bad news than by retries.
+        # While a shop is down, a waiting person gets the failure at once instead of after retries.
         "attempt": RETRIES if shop.pace.pause and lane == Lane.WAITING else row.attempt,
         "urgent": lane == Lane.WAITING,
         "fresh_after": row.fresh_after,

@@ -41,7 +41,7 @@ def record_heartbeat(connection: Connection, beat: Heartbeat, now: float) -> Dir
 
 
 def direct_fetcher(connection: Connection, name: str, directive: Directive) -> None:
-    """It hears of this with its next heartbeat."""
+    """Store a directive for a fetcher, which gets it in the reply to its next heartbeat."""
     if not connection.execute(update(fetchers).where(fetchers.c.name == name).values(directive=directive)).rowcount:
         raise NotFound(f"there is no fetcher named {name!r}")
 

@@ -1,4 +1,7 @@
-"""Which shops may be asked now, and for which lane. A shop that is not ready costs nothing until it is."""
+"""For each lane of the queue, the shops that have due work and may be sent a request now.
+
+A shop that is not ready is in no queue. A timer puts it back, so waiting shops cost nothing.
+"""
 
 import asyncio
 import itertools
@@ -17,6 +20,7 @@ _LANES = tuple(Lane)
 
 
 class Pick(NamedTuple):
+    """A share of a fetcher's request: up to `limit` leases from one lane of one shop."""
     shop: Shop
     lane: Lane
     most: int
@@ -31,7 +35,7 @@ class Board:
         self._ready: list[dict[Shop, None]] = [{} for _ in Lane]
         self._turns = Turns()
         rate = settings.recheck_budget / clock.HOUR
-        # It starts empty and holds little, so that neither a restart nor a lull ends in a burst.
+        # The budget for background rechecks starts empty and is small, so that no burst follows a restart or a lull.
         self._budget = TokenBucket(rate, size=max(1.0, 10 * rate), tokens=0.0, filled_at=time.monotonic())
 
     def shop(self, name: str) -> Shop:
@@ -45,9 +49,10 @@ class Board:
             self.review(shop)
 
     def review(self, shop: Shop) -> None:
-        """Put a shop in its place, after anything about it has changed."""
+        """Grant a shop's waiting permits, and add it to or remove it from each lane's queue. Call it after any change.
+        """
         now = clock.now()
-        # Work that has begun goes before new work.
+        # Leases that wait for a permit go before new leases.
         while shop.permit_waiters and shop.pace.ready_at() <= time.monotonic():
             shop.permit_waiters.popleft()()
         look_again_in = shop.pace.ready_at() - time.monotonic() if shop.permit_waiters else math.inf
@@ -67,7 +72,7 @@ class Board:
             shop.timer = asyncio.get_running_loop().call_later(max(0.001, look_again_in), self.review, shop)
 
     def pick(self, most: int, fetchers: int, now: float) -> list[Pick]:
-        """Share out `most` leases. Report each pick as `served`."""
+        """Divide `limit` leases among the ready shops. The caller reports each allocation to `served`."""
         budget = self._budget.available(time.monotonic())
         picks: dict[Shop, Pick] = {}
         for lane in self._turns.order(self._ready_lanes(budget)):
@@ -79,7 +84,7 @@ class Board:
                 chosen = (
                     lane if courtesy and lane in lanes and Lane.WAITING not in lanes else shop.turns.order(lanes)[0]
                 )
-                # No fetcher takes a whole shop while others stand idle.
+                # One fetcher gets only its share of a shop's concurrency, so that the others do not stand idle.
                 count = min(share, most, shop.room(now), math.ceil(shop.pace.concurrency / fetchers))
                 if shop.turns.is_owed(chosen) and len(lanes) > 1:
                     count = min(count, 1)

@@ -26,6 +26,7 @@ _LONGEST_LEASE = 15 * clock.MINUTE
 
 @dataclass(eq=False)
 class Loan:
+    """A lease that a fetcher holds, with its deadline and its current permit."""
     lease: Lease
     shop: Shop
     fetcher: str
@@ -34,10 +35,10 @@ class Loan:
     deadline: float
     check: Check | None
     permit_shop: Shop | None
-    """Where its current permit is from."""
+    """The shop that its current permit is for. After a redirect, that may not be the lease's own."""
     unsent: bool
     requests: int = 1
-    """The permits that it has had from its own shop, but for those spent on robots.txt."""
+    """How many requests it has made to its own shop, not counting robots.txt."""
 
 
 class Ledger:
@@ -57,7 +58,8 @@ class Ledger:
         self._sequence = max(self._sequence, first_sequence(epoch))
 
     def lend(self, fetcher: str, shop: Shop, now: float, check: Check | None = None, **fetch: Any) -> Lease:
-        """`now` is by the wall clock, and dates the check."""
+        """Make a lease, with a permit for its first request. `now` is by the wall clock, and becomes the check's time.
+        """
         lent_at = time.monotonic()
         lease = Lease(
             token=f"{self._epoch}.{new_id()}",
@@ -116,7 +118,7 @@ class Ledger:
             self._board.review(loan.permit_shop)
 
     def close(self, token: str) -> Loan | None:
-        """End a lease and free its shop. Its work stays `busy` until `free`, so that it is not lent twice."""
+        """End a lease and its permit. Its offer stays busy until `free` is called, so that it is not lent twice."""
         if loan := self.loans.pop(token, None):
             loan.shop.lent -= 1
             self._end_permit(loan, then_review=loan.permit_shop is not loan.shop)

@@ -26,7 +26,10 @@ _ASK_AGAIN_AFTER = clock.DAY
 
 
 class CopyMerger:
-    """Keeps nothing on disk: a claim that is lost comes again with the offer's next check."""
+    """Checks canonical links, and merges the offers that turn out to be one.
+
+    Its queue is in memory only. A link that is lost is reported again by the offer's next check.
+    """
 
     def __init__(
         self, database: Database, bus: Bus, store: PlanStore, check: Callable[[str], Awaitable[Result]]
@@ -64,7 +67,7 @@ class CopyMerger:
         """Merge the two if they agree. False if the canonical page could not be read this time."""
         stored = await self._database.read(_stored_reading, canonical)
         if stored and stored.offer_id == offer_id:
-            return True  # It came from there: the two pages name each other.
+            return True  # The canonical URL is this offer's old address: the two pages name each other.
         if not (stored and stored.status and readings_agree(result.reading, stored)):
             checked = await self._check(canonical)
             if not readings_agree(result.reading, checked.reading):

@@ -1,4 +1,4 @@
-"""What people say about offers: track, pin, pause, name, tag and correct them."""
+"""People's changes to offers: tracking, pinning, pausing, naming, tagging and correcting them."""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
@@ -27,7 +27,7 @@ LABELS = ("name", "own_sku", "own_price", "own_currency")
 
 
 class OfferEdit(Frozen):
-    """A field that is left out stays as it is; null clears it."""
+    """A change to an offer. A field that is left out stays as it is; null clears it."""
 
     model_config = ConfigDict(extra="forbid")
 
@@ -111,6 +111,6 @@ def _link_own_skus(connection: Connection, bus: Bus, own_skus: Collection[str], 
     )
     for own_sku, offer_id in select_among(connection, sharing, own_skus):
         products[own_sku].append(offer_id)
-    # A group of one has its product looked at again.
+    # An offer that lost its SKU is announced as a group of one, so that its product is worked out again.
     groups = [*([offer_id] for offer_id in unlinked), *(ids for ids in products.values() if len(ids) > 1)]
     bus.stage(connection, NOTICES, [OffersLinked(offer_ids=tuple(ids), by="own_sku") for ids in groups])

@@ -1,4 +1,4 @@
-"""An offer's page has moved. It keeps its id, and with it its history; if the new URL is known, the two become one."""
+"""Moving an offer to a new URL. It keeps its id and history. If the URL is another offer's, the two are merged."""
 
 from sqlalchemy import Connection, delete, literal, select, update
 
@@ -54,7 +54,7 @@ def _has_other_rule(connection: Connection, plan: OfferPlan, url: str) -> bool:
 
 
 def _drop_credentials(connection: Connection, offer_id: int) -> None:
-    """A rule's headers and cookies were meant for the shop that the offer is leaving."""
+    """Remove the headers and cookies from an offer's rule, as they were meant for the shop that it is leaving."""
     if rule := load_rules(connection, [offer_id]).get(offer_id):
         save_rules(connection, {offer_id: Rule(**rule.model_dump(exclude={"headers", "cookies"}, exclude_unset=True))})
 

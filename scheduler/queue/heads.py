@@ -76,6 +76,7 @@ _PAGES = (
 
 
 class Wanted(NamedTuple):
+    """Asks for up to `limit` due entries of one shop and lane, apart from the ids in `busy`."""
     shop: str
     lane: Lane
     most: int
@@ -83,6 +84,7 @@ class Wanted(NamedTuple):
 
 
 class Head(NamedTuple):
+    """The entries that are due, and when the next one after them will be."""
     due: Sequence[Row[*tuple[Any, ...]]]
     next_due_at: float
 

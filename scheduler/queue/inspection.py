@@ -1,4 +1,4 @@
-"""Looking into the queue: what is next, what is hot, what fails, and why an offer is where it is."""
+"""Queries for operators: the next checks, the most viewed offers, the failing ones, and each offer's queue status."""
 
 from collections.abc import Sequence
 
@@ -27,7 +27,7 @@ _LANE_REASONS = {
 
 
 class Standing(Frozen):
-    """Why an offer is where it is."""
+    """When an offer will be checked next, and why."""
 
     offer_id: int
     url: str
@@ -69,7 +69,7 @@ def next_in_queue(connection: Connection, store: PlanStore, limit: int, shop: st
 
 
 def hottest_offers(connection: Connection, store: PlanStore, limit: int) -> list[Standing]:
-    # Decay is left out of the first cut, since not every SQLite has exp().
+    # SQL preselects by undecayed views, since not every SQLite has exp().
     lately = offer_plans.c.viewed_at > clock.now() - priority.VIEW_MEMORY
     found = _listed(
         connection, store, select(offer_plans.c.offer_id).where(lately).order_by(offer_plans.c.views.desc()), 3 * limit

@@ -1,4 +1,4 @@
-"""The writes behind the leader's periodic jobs."""
+"""The queries of the leader's periodic jobs."""
 
 from collections.abc import Sequence
 
@@ -17,7 +17,8 @@ _SET_ASIDE = f"set aside: {MOST_LOST_LEASES} fetchers in a row fell silent while
 
 
 def count_lost(connection: Connection, bus: Bus, leases: Sequence[Lease]) -> None:
-    """Hold the loss of each lease against its page, and end the check of a page that keeps killing fetchers."""
+    """Count each expired lease against its page. A page that keeps killing fetchers is set aside, with a failed check.
+    """
     for lease in leases:
         is_price = lease.purpose is Purpose.PRICE
         table = offer_plans if is_price else crawl_tasks
@@ -33,7 +34,7 @@ def count_lost(connection: Connection, bus: Bus, leases: Sequence[Lease]) -> Non
 
 
 def keep_tracked_promise(connection: Connection, bus: Bus, longest_age: float, now: float) -> None:
-    """A tracked offer that the background budget has kept waiting for too long no longer needs the budget."""
+    """Move tracked offers that have waited too long in the background lane to the tracked lane, which has no budget."""
     overdue = update(offer_plans).where(
         offer_plans.c.lane == Lane.BACKGROUND.value,
         offer_plans.c.due_at <= now,

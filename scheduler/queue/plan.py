@@ -12,7 +12,7 @@ from pricewire.scheduler.queue import priority
 from pricewire.storage import freshness
 
 MOST_LOST_LEASES = 3
-"""A page whose fetchers fell silent this often in a row is set aside."""
+"""After this many leases in a row have expired on one page, it is set aside: no longer checked until a refresh."""
 _HEAD_START = 6 * HOUR
 _FIRST_RETRY_OF_FAILED = 10 * MINUTE
 _DAILY_CHECKS_OF_GONE = 3
@@ -28,28 +28,33 @@ class Lane(IntEnum):
     ASKED = 1
     """An event asked for it."""
     TRACKED = 2
-    """Promised: a first check, a pinned interval, the longest age, another try."""
+    """A check that must happen: a first one, a pinned interval, the daily check of a tracked offer, or a retry."""
     BACKGROUND = 3
-    """Worth it by demand, within the budget."""
+    """A recheck that demand makes worthwhile. These are limited by a budget."""
     CRAWL = 4
 
 
 @dataclass(frozen=True)
 class Policy:
+    """The settings that decide when offers are rechecked and retried."""
     shortest_interval: float
     longest_age: float
     retry_delay: float
     least_gain: float = priority.LOWEST_GAIN
 
     def retry_in(self, result: Result) -> float:
-        # The sequence number is jitter enough, and keeps this a pure function.
+        # The jitter comes from the sequence number, which keeps this function pure.
         backoff = self.retry_delay * 2.0**result.attempt * (0.75 + _scatter(result.sequence) / 2)
         return max(backoff, min(result.retry_after or 0, _LONGEST_RETRY_AFTER))
 
 
 @dataclass(slots=True)
 class OfferPlan:
-    """The fields are columns of `offers`, but for the last two."""
+    """An offer's demand, the outcome of its checks so far, and its next check. It is stored in `offer_plans`.
+
+    `seen_*` are from the last successful check. `changes` in `watched` seconds give its change rate. While a check is
+    requested, `asked_at` says since when, and `fresh_after` how recent a check must be to satisfy the request.
+    """
 
     id: int
     url: str
@@ -109,7 +114,7 @@ class OfferPlan:
         return not (recent or self.paused or self.set_aside)
 
     def ask(self, lane: Lane, fresh_after: float, now: float, trace: str | None) -> None:
-        """Have a check that starts at `fresh_after` or later. Asks that overlap become one."""
+        """Request a check that starts at `fresh_after` or later. A second request is merged with the first."""
         if not self.needs_check(fresh_after):
             return
         if self.fresh_after is None or self.lane is None:
@@ -140,7 +145,7 @@ class OfferPlan:
             self._forget_ask()
 
     def redate(self, now: float) -> None:
-        """After the clock was set back: what it dated in the future counts as having happened now."""
+        """After the clock was set back, replace the times that now lie in the future with the present."""
         for name in ("checked_at", "seen_at", "viewed_at", "asked_at"):
             if (getattr(self, name) or 0) > now:
                 setattr(self, name, now)
@@ -154,7 +159,7 @@ class OfferPlan:
             self._forget_ask()
             self.lane, self.due_at, self.attempt = None, None, 0
         elif self.attempt:
-            return  # the back-off holds, whoever asks
+            return  # a retry keeps its back-off, even if someone requests a check
         elif self.asked_at is not None:
             self.due_at = min(self.asked_at, now) - self._head_start(now)
         elif self.checked_at is None:
@@ -171,7 +176,8 @@ class OfferPlan:
         return result.fresh_after == self.fresh_after or result.started_at >= self.fresh_after
 
     def _head_start(self, now: float) -> float:
-        """Asks are served in order of arrival, but hot and stale offers count as having come earlier."""
+        """Seconds by which a requested check moves ahead in the queue. Offers that are popular and stale move furthest.
+        """
         if self.lane != Lane.ASKED:
             return 0.0
         # Even a price that rarely changes is in doubt after a day.
@@ -184,7 +190,8 @@ class OfferPlan:
             return Lane.TRACKED, self.pinned_interval
         worthwhile = priority.age_worth_a_fetch(self.demand(now), self.change_rate, policy.least_gain)
         interval = max(worthwhile, policy.shortest_interval)
-        # A little early, each by its own amount, so that an import does not come due in one minute every day.
+        # Each offer is due a little early, by its own amount, so that imported offers do not all come due at once every
+        # day.
         if self.is_tracked and (longest := policy.longest_age * (0.85 + _scatter(self.id) / 10)) < interval:
             return Lane.TRACKED, longest
         return Lane.BACKGROUND, interval

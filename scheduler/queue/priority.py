@@ -1,7 +1,7 @@
-"""What a fetch is worth: the views that it saves from an outdated price.
+"""What a fetch is worth, measured as the number of views that would otherwise see an outdated price.
 
 Fetching an offer with demand μ, change rate Δ and age τ gains (μ/Δ)·(1 − (1 + Δτ)·e^(−Δτ)) fresh views. A budget is
-spent best when every offer is fetched just as its gain reaches one common level, the least gain.
+spent best when every offer is fetched just as its gain reaches one common level, `least_gain`.
 """
 
 import math
@@ -28,7 +28,7 @@ def decayed(views: float, age: float) -> float:
 
 
 def demand(views: float, alerts: int, price: Decimal | None, threshold: Decimal | None) -> float:
-    """Expected views a second. One view is a glance, served by its own fetch: it promises no second."""
+    """Expected views a second. The first view does not count, since most offers are viewed only once."""
     rate = max(views - 1, 0.0) / VIEW_MEMORY
     if alerts:
         near = price is not None and threshold is not None and price <= threshold * _NEAR_THRESHOLD
@@ -69,7 +69,10 @@ def age_worth_a_fetch(demand: float, rate: float, least_gain: float) -> float:
 
 
 def recheck_load(interval: float, least_gain: float) -> float:
-    """An offer's fetch rate at a least gain of 1. Rates go with 1/√gain, so plans made at different gains add up."""
+    """An offer's rechecks a second, scaled to a `least_gain` of 1.
+
+    The rate is proportional to 1/√gain. Scaled like this, the rates of offers planned at different gains can be summed.
+    """
     return math.sqrt(least_gain) / interval
 
 

@@ -19,7 +19,9 @@ def clock_epochs(connection: Connection) -> tuple[int, int]:
 
 
 async def replan(database: Database, store: PlanStore, clock_epoch: int) -> None:
-    """Works through the offers a stretch at a time, so that other writes are not kept waiting."""
+    """Bring forward all work that was planned by the old clock. It writes in batches, so that other writes need not
+    wait.
+    """
     await database.write(_bring_pages_forward)
     last_id = await database.read(lambda connection: connection.scalar(select(func.max(offer_plans.c.offer_id))))
     for first_id in range(0, (last_id or 0) + 1, _IDS_AT_ONCE):

@@ -1,4 +1,4 @@
-"""Writing down what results mean for the queue: the next check, a retry, a move, or an offer that a crawl found."""
+"""Applying results to the queue: the next check, a retry, a move, or a new offer that a crawl found."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -90,10 +90,10 @@ class Settlement:
             if result.order:
                 plan.tracked |= result.order.track
                 plan.count_view(max(0.0, result.order.demand - plan.views_at(now)), now)
-            if plan.paused or plan.id in with_own_rule:  # a crawl reads by the shop's rule alone
+            if plan.paused or plan.id in with_own_rule:  # the crawl read the page without the offer's own rule
                 continue
             adopted.append(_as_price_result(plan, result.reading, result.sequence))
-            # Recorded now, or a tracked offer would be fetched again before its reading came round.
+            # Record it now, or a tracked offer would be fetched again before the staged result is handled.
             if result.sequence > plan.sequence:
                 plan.record(adopted[-1], self._store.policy(connection), now)
         self._store.save(connection, plans.values(), now)
@@ -106,7 +106,9 @@ def _save_cache_entries(connection: Connection, entries: dict[int, str]) -> None
 
 
 def _as_price_result(plan: OfferPlan, reading: Reading, sequence: int) -> Result:
-    """Ingest stores readings of offers only, so one that came another way goes round as a result of its own."""
+    """Wrap a reading from a crawl or a person's browser as an offer's result, which is the only kind that ingest
+    stores.
+    """
     return Result(
         token="",
         sequence=sequence,

@@ -37,6 +37,7 @@ UNSAVED = 0
 
 
 class PlanStore:
+    """Loads plans with their rows locked, and saves them with their next check worked out."""
     def __init__(self, settings: Settings, bus: Bus) -> None:
         self._settings = settings
         self._bus = bus
@@ -54,13 +55,14 @@ class PlanStore:
         return load_following_merges(connection, offer_ids, partial(_lock_plans, connection))
 
     def load_or_draft(self, connection: Connection, urls: Collection[str]) -> dict[str, OfferPlan]:
-        """Plans by canonical URL. That of an unknown one is `UNSAVED` until `save` makes its offer."""
+        """Plans by canonical URL. An unknown URL gets a new plan with the id `UNSAVED`, whose offer `save` will make.
+        """
         known = find_offers(connection, urls)
         plans = self.load(connection, set(known.values()))
         return {url: plans[known[url]] if url in known else OfferPlan(UNSAVED, url, shop_of(url)) for url in urls}
 
     def load_or_make(self, connection: Connection, urls: Collection[str], now: float) -> dict[str, OfferPlan]:
-        """As `load_or_draft`, for callers that need the ids."""
+        """Plans by canonical URL. The offers of unknown URLs are made at once, so that every plan has its id."""
         plans = self.load_or_draft(connection, urls)
         _insert(connection, [plan for plan in plans.values() if plan.id == UNSAVED], (), now)
         return plans

@@ -1,4 +1,4 @@
-"""Whether a shop's pace allows the checks that its tracked offers were promised."""
+"""Warnings for shops whose pace is too slow to check their tracked offers as often as was asked."""
 
 from collections.abc import Collection
 from typing import Any

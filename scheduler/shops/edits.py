@@ -24,7 +24,7 @@ from pricewire.storage.tables.scheduler import crawl_tasks, fetch_cache, offer_p
 
 
 class ShopEdit(Frozen):
-    """A field that is left out stays as it is; null goes back to the default."""
+    """A change to a shop's settings. A field that is left out stays as it is; null restores the default."""
 
     model_config = ConfigDict(extra="forbid")
 
@@ -85,7 +85,7 @@ def stored_edits(connection: Connection, names: Collection[str]) -> dict[str, Sh
 
 
 def all_edits(connection: Connection) -> dict[str, ShopEdit]:
-    """The same, for every shop that has any."""
+    """What operators have set, for every shop that has any setting."""
     given = (column.is_not(None) for column in shops.c["delay", "concurrency", "rule"])
     edited = select(shops).where(or_(shops.c.paused, shops.c.ignore_robots, *given))
     return {row.name: stored_edit(row) for row in connection.execute(edited)}
@@ -96,7 +96,7 @@ def stored_edit(row: Row[*tuple[Any, ...]]) -> ShopEdit:
 
 
 def list_shops(connection: Connection, settings: Settings, limit: int, name: str | None = None) -> list[ShopInfo]:
-    """Those with the longest queues first."""
+    """The shops, those with the longest queues first."""
     now = clock.now()
     lanes = [lane.value for lane in Lane]
     due = select(func.count()).where(
@@ -128,7 +128,7 @@ def _has_readable_offer(connection: Connection, shop: str) -> bool:
     readable = (
         select(offer_plans.c.offer_id).where(offer_plans.c.shop == shop, succeeded, ~offer_plans.c.paused).limit(1)
     )
-    # The queue's index mostly has one, which saves a scan of all offers.
+    # A readable offer is usually queued, and the queue's index finds it without a scan of all offers.
     queued = readable.where(offer_plans.c.lane.in_([lane.value for lane in Lane]), offer_plans.c.due_at.is_not(None))
     return any(connection.scalar(query) is not None for query in (queued, readable))
 

@@ -22,7 +22,7 @@ _LONGEST_PAUSE = 15 * MINUTE
 
 
 class PaceState(Frozen):
-    """What outlasts a restart, and what operators see."""
+    """The part of a shop's pace that is stored, for the next leader and for operators. Times are on the wall clock."""
 
     spacing: float = 0.0
     latency: float = 0.0
@@ -42,20 +42,21 @@ class PaceState(Frozen):
 
 @dataclass
 class Pace:
+    """The spacing and concurrency of requests to one shop, adapted to its latency and its errors."""
     delay: float
     concurrency: int
     crawl_delay: float = 0.0
     in_flight: int = 0
     last_start: float = -math.inf
     awaiting_send: bool = False
-    """A paced permit is out. Its request may be late, so the next one's time is not known yet."""
+    """True from the grant of a paced permit until its request is sent. The next request's time counts from that."""
     latency: float = 0.0
     error_delay: float = 0.0
     error_rate: float = 0.0
     held_until: float = 0.0
-    """By Retry-After."""
+    """No request is sent before this time, which the shop gave in Retry-After."""
     pause: float = 0.0
-    """Between probes, while the shop is down or blocks us."""
+    """Seconds between trial requests while the shop is down or blocks us; 0 otherwise."""
     failed_at: float = 0.0
     requests_per_check: float | None = None
     """A moving average; None until a check has succeeded."""
@@ -78,7 +79,7 @@ class Pace:
         return max(self.last_start + self.spacing, self.held_until) if self.room else math.inf
 
     def probe_at(self, *, for_a_person: bool) -> float:
-        """When a new fetch may begin, as far as an outage goes. A person who waits need not sit out a long pause."""
+        """When a shop that is down may be tried again. For a person who is waiting, that is sooner."""
         return self.failed_at + (min(self.pause, _FIRST_PAUSE) if for_a_person else self.pause)
 
     def permit(self, now: float) -> bool:
@@ -120,7 +121,7 @@ class Pace:
         return PaceState(**kept | {name: kept[name] + offset for name in _TIMES}, saved_at=clock.now())
 
     def resume(self, state: PaceState, now: float) -> None:
-        """Take over from another process, which may have sent a request a moment ago."""
+        """Load a stored state. Its process may have sent a request a moment ago, so the delay starts now."""
         offset = clock.offset()
         for name, value in state.as_of(now + offset).model_dump(exclude={"spacing", "saved_at"}).items():
             setattr(self, name, value - offset if name in _TIMES else value)
@@ -129,12 +130,14 @@ class Pace:
     def _back_off(self, result: Result, lent_at: float, now: float) -> None:
         longest = _LONGEST_THROTTLED_DELAY if result.failure is Failure.THROTTLED else _LONGEST_ERROR_DELAY
         self.error_delay = max(self.error_delay, min(2 * max(self.error_delay, self.delay), longest))
-        # A retry says nothing new of the shop, and a crawl meets broken and forbidden pages in droves.
+        # Retries do not count as further failures. A crawl's count less, since it meets many broken and forbidden
+        # pages.
         if result.attempt == 0:
             self._failures += _CRAWL_WEIGHT if result.purpose is Purpose.CRAWL else 1
         if len(self._failing_pages) < _OUTAGE_PAGES:
             self._failing_pages.add(result.url)
         if not self.pause and self._failures >= _OUTAGE_FAILURES and len(self._failing_pages) >= _OUTAGE_PAGES:
             self.pause, self.failed_at = _FIRST_PAUSE, now
-        elif self.pause and lent_at > self.failed_at:  # a probe, not a straggler from before the pause
+        # A trial request failed, and not one that was sent before the pause.
+        elif self.pause and lent_at > self.failed_at:
             self.pause, self.failed_at = min(2 * self.pause, _LONGEST_PAUSE), now

@@ -30,7 +30,8 @@ class RecipeInfo(RecipeSummary):
 
 
 class RecipeBook:
-    """The leading scheduler's. It is made anew whenever a scheduler takes the lead."""
+    """The leader's copy of the recipes table in memory. It adds recipes to leases, and stores those that results bring.
+    """
 
     def __init__(self, database: Database, bus: Bus) -> None:
         self._database = database
@@ -44,7 +45,7 @@ class RecipeBook:
             self._keep(row.shop, RecipeBrief(shape=row.shape, epoch=row.epoch, version=row.version, body=row.body))
 
     def brief(self, url: str, shop: str, rule: Rule | None) -> RecipeBrief | None:
-        """What a lease for this page should carry."""
+        """The recipe for this page's URL shape, if there is one."""
         return self._briefs[shop].get(shape_of(url, rule)) if shop in self._briefs else None
 
     def update(self, connection: Connection, results: Sequence[Result], now: float) -> None:

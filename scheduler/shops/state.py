@@ -24,7 +24,7 @@ _PATIENCE = 9
 
 
 class Turns:
-    """Strict priority, but that a lane passed over nine times goes next, so that none stops altogether."""
+    """Chooses the next lane. Lanes go by strict priority, except that one passed over nine times is served next."""
 
     def __init__(self) -> None:
         self._passed_over = [0] * len(Lane)
@@ -41,13 +41,13 @@ class Turns:
             if other > lane and not owed_another:
                 self._passed_over[other] += count
         self._passed_over[lane] = 0
-        if owed_another:  # never two courtesies in a row ahead of a hot offer
+        if owed_another:  # serve only one starved lane at a time, so that a requested check never waits for two
             self._passed_over = [min(passed, _PATIENCE - 1) for passed in self._passed_over]
 
 
 @dataclass
 class Check:
-    """A fetch for one caller, who takes its result."""
+    """A `CheckUrl` call that waits for a fetcher."""
 
     url: str
     rule: Rule | None
@@ -62,7 +62,7 @@ class Shop:
     edit: ShopEdit = NO_EDIT
     """What an operator has set."""
     unread_changes: int = 0
-    """Nothing is lent by settings that are known to be out of date."""
+    """Changes to its settings that have not been loaded yet. No lease is made while there are any."""
     robots: Robots | None = None
     robots_at: float = 0.0
     fetches_by_via: Counter[str] = field(default_factory=Counter)
@@ -73,7 +73,7 @@ class Shop:
     permit_waiters: deque[Callable[[], None]] = field(default_factory=deque)
     lent: int = 0
     busy_offers: set[int] = field(default_factory=set)
-    """Lent, or back and not yet written down."""
+    """The offers that are leased, or whose result is not yet stored."""
     busy_tasks: set[int] = field(default_factory=set)
     timer: asyncio.TimerHandle | None = None
 
@@ -94,7 +94,7 @@ class Shop:
         return self.robots if age(self.robots_at, now) < DAY else None
 
     def room(self, now: float) -> int:
-        """How many leases may be lent at one moment. One fetch finds out robots.txt for all."""
+        """How many more leases the shop may have now. Until its robots.txt is known, it has one at most."""
         if self.edit.paused or self.unread_changes or self.permit_waiters:
             return 0
         most = self.pace.concurrency if self.current_robots(now) is not None and not self.pace.pause else 1

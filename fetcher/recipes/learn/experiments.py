@@ -34,7 +34,7 @@ _NOT_COMPARED = {"evidence": None, "image": None, "detail": None}
 
 @dataclass(frozen=True)
 class Proof:
-    """Two loads have shown that these spans may vary, until `expires_at`."""
+    """The result of a successful experiment: these spans of the inputs may vary, until `expires_at`."""
 
     spans: list[Span]
     expires_at: float

@@ -16,7 +16,9 @@ from pricewire.storage.sql import AMONG, insert_missing, select_among, update_ro
 from pricewire.storage.tables.alerts import alerts, deliveries, notifications, targets_off
 
 CLAIM_SECONDS = 6.0
-"""A claim that is not renewed ends after this long, and so a killed process's deliveries go on."""
+"""A process claims a delivery before it sends it. If the claim is not renewed for this long, another process takes
+over.
+"""
 _RETRY_SECONDS = (1, 2, 4, 8, 15, 30, 60, 120, 300, 600, 1800, *[3600] * 24)
 """A day's retries. They are counted, not timed, so that neither downtime nor a clock set ahead uses them up."""
 _TRIES_IN_ORDER = 3
@@ -83,7 +85,7 @@ def next_try(failures: int, now: float, retry_after: float = 0) -> float | None:
 
 
 def claim_due(connection: Connection, now: float, most: int) -> tuple[list[Run], float | None]:
-    """Claim a run for each free target that has a delivery due, and say when to look again."""
+    """Claim a batch for each idle target that has a delivery due. Also returns when the next one is due."""
     take_turn(connection, Lock.ALERTS)
     free_targets = connection.scalars(_FREE_TARGETS, {"now": now, "most": most}).all()
     claimed = [_claim_run(connection, target_id, now) for target_id in free_targets]
@@ -92,7 +94,7 @@ def claim_due(connection: Connection, now: float, most: int) -> tuple[list[Run],
 
 
 def finish(connection: Connection, run: Run, outcomes: Sequence[Outcome], now: float) -> Run:
-    """Record the attempts at a run's first parcels, give up the others, and claim the target's next run."""
+    """Record the outcomes of a batch's first deliveries, release the rest, and claim the target's next batch."""
     take_turn(connection, Lock.ALERTS)
     ours = select_among(connection, _CLAIMED, [parcel.id for parcel in run])
     statuses = {row.id: row.status for row in ours if row.claim == run[0].claim}
@@ -132,7 +134,7 @@ def _after_attempt(parcel: Parcel, outcome: Outcome, status: str, now: float) ->
 def _tell_the_others(
     connection: Connection, parcel: Parcel, outcome: Outcome, due_at: float | None, now: float
 ) -> None:
-    """What a target's latest answer means for the deliveries that wait for it."""
+    """Apply a target's latest answer to its other waiting deliveries: end them, hurry them, or delay them."""
 
     def change(*where: ColumnElement[bool], **values: object) -> None:
         waiting = update(deliveries).where(deliveries.c.target_id == parcel.target_id, _WAITING, *where)
@@ -155,10 +157,11 @@ def _claim_run(connection: Connection, target_id: str, now: float) -> Run:
         waiting = update(deliveries).where(deliveries.c.target_id == target_id, _WAITING)
         connection.execute(waiting.values(status="cancelled", due_at=None))
         return []
-    # A busy target would otherwise wait for the disk after each message.
+    # Claim several at once, or a busy target would wait for a commit after each message.
     run = list(takewhile(lambda row: not row.attempts and row.due_at <= now, rows))
     if rows and not run and (due := connection.execute(_OLDEST_DUE, {"target": target_id, "now": now}).first()):
-        # One that is backing off gets a try first: order is kept, yet one that always fails blocks nothing.
+        # Try the oldest delivery once before each newer one. That keeps their order, and one that always fails blocks
+        # nothing.
         run = [rows[0] if (rows[0].tried_at or 0) < due.due_at else due]
     claim, names = new_id(), Parcel.__dataclass_fields__.keys() - {"claim"}
     update_rows(

@@ -1,4 +1,4 @@
-"""Sends what is due. Each target has a task of its own, so that a dead one delays no other."""
+"""Sends the deliveries that are due. Each target has a task of its own, so that a dead one delays no other."""
 
 import asyncio
 import time
@@ -87,7 +87,7 @@ class Dispatcher:
         self._wake.set()
 
     async def _send_run(self, session: aiohttp.ClientSession, run: Run) -> list[Outcome]:
-        """Until one fails, or it is time to see whether the others have been cancelled."""
+        """Send a batch in order. Stops at a failure, or after a short time, since the rest may have been cancelled."""
         outcomes, until = [], time.monotonic() + _SECONDS_PER_RUN
         for parcel in run:
             outcomes.append(outcome := await self._attempt(session, parcel))

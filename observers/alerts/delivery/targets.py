@@ -34,7 +34,7 @@ def target_id(owner: str, target: str) -> str:
 
 
 def redact_target(target: str) -> str:
-    """Enough to tell targets apart. A webhook's path is often its secret, and in an Apprise URL any part may be."""
+    """A target without its secrets, but enough to tell it from others. A webhook's path is often its secret."""
     mark = hashlib.sha256(target.encode()).hexdigest()[:4]
     return f"{URL(target).origin()}/…{mark}" if is_webhook(target) else f"{_scheme(target)}://…{mark}"
 

@@ -16,12 +16,13 @@ _TITLE_LENGTHS = (6, 3)
 
 
 class Wish(Frozen):
+    """What to type into a shop's search, and how to recognise a good result."""
     queries: tuple[str, ...]
     """Each is tried only if those before it found nothing."""
     words: str
-    """What a promising result says."""
+    """The words that a good result's title or URL should have."""
     least_share: float
-    """Of those words."""
+    """The share of those words that it must have."""
     most_results: int
 
 
@@ -46,7 +47,7 @@ def search_wish(query: str) -> Wish | None:
 
 
 def promising_links(wish: Wish, shop: str, search_url: str, findings: CrawlFindings) -> list[str]:
-    """The shop's own pages that say most of what is wished for; between equals, in the shop's order."""
+    """The result links that have most of the wanted words. Ties keep the shop's order."""
     needs, query = query_terms(wish.words), wish.queries[0]
     shares, priced = {}, []
     results = list(zip(findings.links, findings.anchors, strict=False))

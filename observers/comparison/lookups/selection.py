@@ -17,7 +17,7 @@ from pricewire.storage.tables.scheduler import IS_TRACKED, offer_plans
 Wishes = list[tuple[ShopSearch, Wish]]
 
 _CAUGHT_UP = 25
-# What someone has viewed or tracks, and no look-up has found: so look-ups cannot feed on each other.
+# Offers that someone has viewed or tracks, except those found by a look-up, so that look-ups cannot cause each other.
 _WANTED = (
     select(offers.c.id)
     .join(offer_plans, offer_plans.c.offer_id == offers.c.id)
@@ -47,12 +47,12 @@ def wishes_for_new(connection: Connection, offer_ids: Collection[int]) -> Wishes
 
 
 def wishes_to_catch_up(connection: Connection, searches: Sequence[ShopSearch]) -> Wishes:
-    """For shops that can be asked only from now on: the products that were viewed last."""
+    """Look-ups of the most recently viewed products, for shops whose search has just become usable."""
     return _wishes(connection, connection.scalars(_LAST_VIEWED).all(), searches)
 
 
 def _wishes(connection: Connection, offer_ids: Collection[int], searches: Sequence[ShopSearch]) -> Wishes:
-    """One wish for each product and each shop that is not yet known to sell it."""
+    """One look-up for each product and each shop that is not yet known to sell it."""
     wishes: Wishes = []
     covered: set[int] = set()
     for offer_id in offer_ids:

@@ -42,7 +42,9 @@ _ORDER = CrawlOrder(crawl_id=NO_CRAWL, wants=Wants(anchors=True, content_only=Tr
 
 
 class Lookups:
-    """Routes may call its methods in any process. `run` belongs with the observers."""
+    """Requests shops' search pages, and makes offers of good results. Any process may call it; the observers call
+    `run`.
+    """
 
     def __init__(self, settings: Settings, database: Database, bus: Bus) -> None:
         self._budget = settings.lookups_per_day

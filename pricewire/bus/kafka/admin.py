@@ -21,7 +21,7 @@ _LARGEST_MESSAGE = 32 * 2**20
 
 
 class Admin:
-    """Topics are named without their prefix here."""
+    """Makes topics, and reads and sets consumer groups' offsets. Callers name topics without their prefix."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
@@ -29,7 +29,7 @@ class Admin:
         self._client = KafkaClient(settings, KafkaAdminClient, close=lambda admin: admin.close())
 
     async def make_topics(self) -> None:
-        """Those that exist stay as their operator set them up."""
+        """Make the topics that are missing. Existing ones keep their operator's settings."""
         await self._client.call(self._make_topics)
 
     async def place_group(self, group: str, topic: str, at: float) -> None:
@@ -48,7 +48,7 @@ class Admin:
         return await self._client.call(look)
 
     async def delete_group(self, group: str) -> bool:
-        """Says whether it is gone. One that still has members stays."""
+        """Delete a consumer group. Returns false if it still has members."""
         outcomes = await self._client.call(lambda admin: admin.delete_groups([group]))
         return outcomes[group] in ("OK", "GroupIdNotFoundError")
 
@@ -57,7 +57,7 @@ class Admin:
         return {group: {part: at.offset for part, at in committed.get(group, {}).items()} for group in groups}
 
     async def count_after(self, positions: Mapping[str, Offsets], topics: Mapping[str, str]) -> dict[str, int]:
-        """How many messages each group has before it, given each one's positions and topic."""
+        """How many messages each group has yet to read, given its offsets and its topic."""
 
         def count(admin: Any) -> dict[str, int]:
             partitions = self._partitions(admin, *set(topics.values()))
@@ -88,7 +88,7 @@ class Admin:
                 "retention.ms": str(round(self._settings.log_retention_days * DAY * 1000)),
                 "max.message.bytes": str(_LARGEST_MESSAGE),
                 "min.insync.replicas": "2" if replicas >= 3 else "1",
-                # By a sender's wrong clock, brokers would refuse a message, or drop it early.
+                # With the sender's own timestamps, a wrong clock would make brokers refuse a message or drop it early.
                 "message.timestamp.type": "LogAppendTime",
             },
         }

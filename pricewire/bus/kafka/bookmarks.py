@@ -1,7 +1,7 @@
-"""Where a consumer goes on when Kafka no longer has its place.
+"""Resuming a consumer whose offset Kafka has lost.
 
 Brokers forget a group's offsets once it has had no member for `offsets.retention.minutes`, and drop old messages
-whether they were read or not. So each partition's last handled message is noted in the database too.
+whether they were read or not. So each partition's last handled message is saved in the database too, as a bookmark.
 """
 
 from collections.abc import Collection, Mapping

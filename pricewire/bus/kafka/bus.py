@@ -74,7 +74,7 @@ class KafkaBus(Bus):
 
     async def lags(self) -> list[ConsumerLag]:
         groups = (await self._database.read(store.load_groups)).values()
-        # Looked at in the reverse of a message's travel, so that one on its way is never missed.
+        # Count in the reverse order of a message's path, so that one that moves on meanwhile is not missed.
         positions = await self._admin.positions([group.group_id for group in groups])
         unsent = await self._database.read(store.count_outbox)
         unread = await self._admin.count_after(positions, {group.group_id: group.topic for group in groups})
@@ -84,7 +84,7 @@ class KafkaBus(Bus):
         ]
 
     async def rewind(self, consumer: str, to: float) -> None:
-        # Kafka moves no group that has members, so the members move to a new one.
+        # Kafka cannot change the offsets of a group that has members, so the members switch to a new group.
         old = await self._group_of(consumer)
         new = old._replace(group_id=f"{self._group_id(consumer)}.{secrets.token_hex(3)}")
         await self._admin.place_group(new.group_id, new.topic, max(to, await self._beginning(new.topic)))

@@ -35,8 +35,11 @@ _SAVE_BOOKMARKS_EVERY = 5.0
 
 
 class Member:
-    """Partitions change hands only during a poll, and a poll begins only when all before it has been handled and
-    its commit is on the way. So no offset is committed early, and an orderly rebalance repeats nothing."""
+    """Polls one topic as a member of a consumer group.
+
+    Partitions are reassigned only during a poll, and a poll starts only after the previous batch has been handled and
+    its commit sent. So no offset is committed early, and an orderly rebalance repeats nothing.
+    """
 
     def __init__(self, settings: Settings, database: Database, group: Group, installation: Installation) -> None:
         self._database = database
@@ -104,7 +107,7 @@ class Member:
         resume_forgotten(consumer, self._group.consumer, partitions, bookmarks)
 
     def _next_batch(self, consumer: Any) -> list[bytes]:
-        """Gives nothing when the bookmarks are to be saved, or partitions need a place."""
+        """The next messages. Returns none if the bookmarks are due to be saved, or some partitions have no offset."""
         moved, self._polled = True, {}
         while True:
             if moved or self._commit.failed():

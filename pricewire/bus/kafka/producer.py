@@ -29,7 +29,7 @@ class Record(NamedTuple):
 
 
 class _ByKey(DefaultPartitioner):  # type: ignore[misc]
-    """The usual choice, without sorting the partitions anew for every record."""
+    """Kafka's default choice of partition, but without sorting the partitions again for every record."""
 
     def partition(self, topic: str, _key: bytes, key: bytes, _value: bytes, _body: bytes, cluster: Any) -> int:
         return int(murmur2(key) & 0x7FFFFFFF) % len(cluster.partitions_for_topic(topic))
@@ -54,7 +54,8 @@ class Producer:
             batch_size=_BATCH_BYTES,
             # Every send ends with a flush, so lingering costs no time, and keeps its records in one request.
             linger_ms=1000,
-            # We give up long before, on all at once. If single batches expired, later ones could overtake them.
+            # We time out whole sends much sooner. If the library expired single batches, later ones could overtake
+            # them.
             delivery_timeout_ms=600_000,
         )
 
@@ -141,7 +142,7 @@ class Producer:
 
 
 def _abandon(producer: Any) -> None:
-    """Close without sending what is left: that is sent again, in order, by whoever still wants it sent."""
+    """Close a producer without flushing it. The callers send their unconfirmed records again, in order."""
     try:
         producer.close(timeout=0)
     except KafkaTimeoutError:

@@ -15,7 +15,7 @@ from pricewire.storage.sql import insert_rows
 from pricewire.storage.tables.bus import dead_letters
 
 _BATCH = 2000
-# For what another process committed just before it died.
+# Finds the messages that another process committed just before it died.
 _LOOK_ANYWAY_EVERY = 2.0
 _TAKE = f"""
     DELETE FROM outbox WHERE id = ANY(ARRAY(SELECT id FROM outbox ORDER BY id LIMIT {_BATCH}))
@@ -29,7 +29,8 @@ _SESSION = {
 
 
 class Relay:
-    """Every process has one. They take turns, so that no message overtakes an earlier one with its key."""
+    """Moves messages from the outbox table to Kafka. A lock lets one process relay at a time, which keeps their order.
+    """
 
     def __init__(self, database: Database, producer: Producer) -> None:
         self._database = database

@@ -1,4 +1,4 @@
-"""What the Kafka bus keeps in the database: who we are, our consumers' groups, and the outbox."""
+"""What the Kafka bus keeps in the database: the installation's name, its consumer groups, and the outbox."""
 
 import base64
 import secrets
@@ -103,4 +103,4 @@ def _key(topic: str, body: bytes) -> str:
     try:
         return str(TOPICS[topic].decode(body).key)
     except ValueError:
-        return ""  # its consumers will set it aside
+        return ""  # its consumers will make a dead letter of it

@@ -8,7 +8,7 @@ from pricewire.core.share_text import shared_url
 
 Currency = Annotated[str, AfterValidator(currency_code)]
 CanonicalUrl = Annotated[str, AfterValidator(shared_url)]
-"""Any spelling or share text on the way in, the canonical one from then on."""
+"""Accepts any spelling of a URL, or share text that contains one, and holds the canonical URL."""
 
 
 def new_id() -> str:
@@ -20,12 +20,12 @@ class Frozen(BaseModel):
 
 
 class Message(Frozen):
-    """What crosses the bus. Fields may be added within a version, so consumers ignore those they do not know."""
+    """A message on the bus. Fields may be added within a version, so consumers ignore those they do not know."""
 
     id: str = Field(default_factory=new_id)
     version: Literal[1] = 1
     trace: str | None = None
-    """Follows a view through the logs to its alert."""
+    """An id that is logged at every step from a view to the alert that it causes."""
 
     @property
     def key(self) -> str:

@@ -1,4 +1,4 @@
-"""What other services ask of the scheduler. Obeying one twice does no harm."""
+"""Commands from the other services to the scheduler. Handling one twice does no harm."""
 
 from typing import Annotated, Literal
 
@@ -10,7 +10,7 @@ from pricewire.core.reading import Amount
 
 
 class Watch(Message):
-    """How many alerts stand on an offer now, and the price at which the first would fire."""
+    """Tells the scheduler how many alerts an offer has, and the highest price at which one would fire."""
 
     type: Literal["watch"] = "watch"
     offer_id: int
@@ -19,7 +19,7 @@ class Watch(Message):
 
 
 class Recheck(Message):
-    """Have a check that starts after `fresh_after`."""
+    """Asks for a check of an offer that starts after `fresh_after`."""
 
     type: Literal["recheck"] = "recheck"
     offer_id: int
@@ -29,7 +29,7 @@ class Recheck(Message):
 
 
 class Discover(Message):
-    """Know these canonical URLs as offers, and check those that have never been."""
+    """Makes offers of these canonical URLs, and checks those that have never been checked."""
 
     type: Literal["discover"] = "discover"
     urls: tuple[str, ...]
@@ -37,7 +37,7 @@ class Discover(Message):
 
 
 class Promote(Message):
-    """Give offers, by canonical URL, at least this much demand, in views."""
+    """Raises each offer's demand, counted in views, to at least the given amount. The keys are canonical URLs."""
 
     type: Literal["promote"] = "promote"
     demand: dict[str, float]

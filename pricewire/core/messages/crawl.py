@@ -1,15 +1,18 @@
-"""What a crawl asks of a fetch, and what the fetch finds for it."""
+"""The crawler's instructions for fetching a page, and what the fetcher reports back."""
 
 from enum import StrEnum
 
 from pricewire.core.messages.base import Frozen
 
 NO_CRAWL = 0
-"""The `crawl_id` of a single page that another service wants: redirects are followed, and links come with anchors."""
+"""The `crawl_id` for a page that belongs to no crawl, such as a shop's search results.
+
+Its redirects are followed, and its links are reported with their anchor texts.
+"""
 
 
 class Wants(Frozen):
-    """How an order differs from the usual."""
+    """Options for fetching one page of a crawl."""
 
     sitemap: bool = False
     """The URL is expected to be a sitemap, and anything else there is of no interest."""
@@ -21,13 +24,14 @@ class Wants(Frozen):
     """Leave out the links of the site's header, footer and menus."""
     render: bool | None = None
     """Always or never use the browser; by default it is used where it makes a difference."""
-    # Word lists, an entry to a line: they travel with every page, and one string is the cheapest to carry.
+    # Word lists, one entry to a line. They are sent with every page, and one string is cheaper than a list.
     block_words: str = ""
     flag_words: str = ""
     keywords: str = ""
 
 
 class CrawlOrder(Frozen):
+    """The crawl that a page is fetched for, and how to treat the page."""
     crawl_id: int
     track: bool = False
     """Track the offer, if the page turns out to be a product's."""
@@ -44,12 +48,13 @@ class Outcome(StrEnum):
     SITEMAP = "sitemap"
     REDIRECT = "redirect"
     BLOCKED = "blocked"
-    """By the crawl's word list."""
+    """The page has a word from the crawl's block list."""
     DISALLOWED = "disallowed"
     FAILED = "failed"
 
 
 class CrawlFindings(Frozen):
+    """What a fetcher found on a crawled page, apart from its price."""
     outcome: Outcome = Outcome.PAGE
     http_status: int | None = None
     links: tuple[str, ...] = ()

@@ -8,7 +8,7 @@ from pricewire.core.messages.base import Message
 
 
 class SetAside(Message):
-    """A consumer could not handle a message, and went on without it."""
+    """A message that a consumer could not handle, and skipped."""
 
     type: Literal["dead_letter"] = "dead_letter"
     consumer: str

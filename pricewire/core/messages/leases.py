@@ -1,4 +1,4 @@
-"""A lease is a fetch lent to one fetcher; a result is what it brings back."""
+"""A lease gives one fetcher the job of fetching one URL. A result is the fetcher's answer."""
 
 from enum import StrEnum
 from typing import Any
@@ -10,11 +10,12 @@ from pricewire.core.reading import Amount, Availability, Reading
 from pricewire.core.rules import Rule
 
 RETRIES = 3
-# A shop that asks for a longer wait than this has failed the check, although we will try again.
+# If a shop asks for a longer wait than this, the check is reported as failed although it will be retried.
 _LONGEST_QUIET_WAIT = 5.0
 
 
 class Purpose(StrEnum):
+    """Why a lease was made: to store an offer's price, to crawl a page, or to answer one caller."""
     PRICE = "price"
     CRAWL = "crawl"
     CHECK = "check"
@@ -22,33 +23,34 @@ class Purpose(StrEnum):
 
 
 class Failure(StrEnum):
-    """A fault that may pass, so the fetch is retried."""
+    """Why a fetch failed, for failures that are temporary and are therefore retried."""
 
     UNREACHABLE = "unreachable"
     TIMEOUT = "timeout"
     THROTTLED = "throttled"
     SERVER = "server"
     BROWSER = "browser"
-    """Our fault rather than the shop's."""
+    """Our browser crashed or hung. The shop is not to blame."""
 
 
 class Robots(Frozen):
     text: str = ""
-    """The part of robots.txt that speaks to us; empty allows everything."""
+    """The rules of robots.txt that apply to our user agent. Empty allows everything."""
     crawl_delay: float | None = None
     sitemaps: tuple[str, ...] = ()
 
 
 class Permit(Frozen):
-    """Leave to send one request to a shop."""
+    """Permission to send one request to a shop."""
 
     robots: Robots | None
-    """None while unknown: spend the permit on robots.txt, and report it."""
+    """None if the shop's robots.txt is not known yet. The fetcher must then use this permit to fetch and report it."""
     paced: bool
-    """The shop's next permit waits for word that this request has been sent."""
+    """If true, the shop's next permit is held back until the fetcher reports that this request was sent."""
 
 
 class LastReading(Frozen):
+    """The offer's last successful reading, which the fetcher compares a new one with."""
     price: Amount | None = None
     currency: str | None = None
     availability: Availability | None = None
@@ -69,7 +71,9 @@ class _Fetch(Frozen):
     attempt: int = 0
     """How many tries of this check have failed before."""
     fresh_after: float | None = None
-    """The offer's open request for a check when this was lent. The result answers it, whatever the clocks say."""
+    """The `fresh_after` of the request for a check that this lease serves. Its result satisfies that request, even if
+    the clock has been set meanwhile.
+    """
     cache_entry: str | None = None
     """What fetchers remember of this offer, such as its program. The scheduler stores it without parsing it.
 
@@ -78,8 +82,9 @@ class _Fetch(Frozen):
 
 
 class Lease(_Fetch):
+    """A fetcher's job: one URL, with all that is needed to fetch and read it."""
     lent_at: float
-    """By the scheduler's clock. Add the time waited since, and it is the fetch's start."""
+    """By the scheduler's clock. A fetcher dates its fetch by adding the time that has passed since it got the lease."""
     permit: Permit
     """For the first request."""
     trace: str | None = None
@@ -112,6 +117,7 @@ class Lease(_Fetch):
 
 
 class Result(Message, _Fetch):
+    """A fetcher's answer to a lease."""
     reading: Reading
     """Its `checked_at` is always set."""
     failure: Failure | None = None
@@ -125,7 +131,7 @@ class Result(Message, _Fetch):
     recipe_update: RecipeUpdate | None = None
     explanation: dict[str, Any] | None = None
     set_aside: bool = False
-    """Made by the scheduler, for a page whose fetchers keep falling silent."""
+    """True for a result that the scheduler made up, after several fetchers in a row died or hung on this page."""
     search_template: str | None = None
     """The shop's search URL, with `{query}` in it, if the page declared one."""
     order: CrawlOrder | None = None
@@ -141,7 +147,7 @@ class Result(Message, _Fetch):
 
     @property
     def ends_check(self) -> bool:
-        """A stumble that a quick retry may mend is not yet a failed check."""
+        """False for a temporary failure that will be retried soon, which is not yet stored as a failed check."""
         return not self.will_retry or (self.retry_after or 0) > _LONGEST_QUIET_WAIT
 
     @property

@@ -1,4 +1,4 @@
-"""What the scheduler and ingest tell the other owners, beside prices."""
+"""Notices: changes other than prices, which the scheduler and ingest announce to the other services."""
 
 from typing import Annotated, Literal
 
@@ -55,7 +55,7 @@ class CurrencyStated(Message):
 
 
 class PointStruck(Message):
-    """A person says that the offer never had this price."""
+    """A person has struck a point from an offer's history: the offer never had this price."""
 
     type: Literal["point.struck"] = "point.struck"
     offer_id: int

@@ -1,6 +1,7 @@
-"""What a lease says of how its shop can be read, and what its result has learned.
+"""Recipes as they travel between the scheduler and the fetchers.
 
-Recipes are kept per shop and shape. Their `body` is the fetchers' own: the scheduler only stores it and hands it on.
+A recipe is what fetchers have learned about the pages of one URL shape at one shop. The scheduler stores its `body` and
+sends it with leases, but never parses it.
 """
 
 import hashlib
@@ -34,9 +35,11 @@ class RecipeSummary(Frozen):
 
 
 class RecipeBrief(Frozen):
+    """One version of a recipe, with its body serialized."""
     shape: str
     epoch: int = 0
-    """Grows when a recipe is refuted or forgotten. It outranks any version of an earlier epoch."""
+    """Grows when a recipe is found to be wrong or is deleted. Any version of a later epoch replaces an earlier epoch's.
+    """
     version: int = 0
     body: str | None = None
 

@@ -1,4 +1,4 @@
-"""The dashboard's routes, a module per page. They call the owners of the data, as the API's routes do."""
+"""The dashboard's routes, a module per page. Like the API's, they call the service that owns the data."""
 
 from pricewire.dashboard.pages import (
     alerts,

@@ -1,4 +1,4 @@
-"""How the system is doing, with the operator's most used verbs."""
+"""The operations page: how the system is doing, with an operator's commonest actions."""
 
 from typing import Annotated, Any, Literal
 
@@ -112,6 +112,6 @@ def _read(connection: Connection, node: Node) -> dict[str, Any]:
 
 
 def _rungs(connection: Connection, shop: ShopInfo) -> list[str]:
-    """How its pages are read: as its recipes say, and without any, as most have been."""
+    """The tiers by which a shop's pages are read: those of its recipes, or without any, the commonest so far."""
     learned = sorted({recipe.rung.value for recipe in list_recipes(connection, shop.name, _LONG_LIST)})
     return learned or sorted(shop.fetches_by_via, key=shop.fetches_by_via.__getitem__)[-1:]

@@ -21,7 +21,7 @@ _NO_PART = QUALIFIED | {Feature.UNEXPLAINED_WORDS, Feature.EXACT_SHARE, Feature.
 
 
 def unexplained_words(near: Neighbours, table: FeatureTable) -> Iterator[Finding]:
-    """Of two amounts, the one that needs explaining is seldom simply the price."""
+    """Marks the amount that has unknown words beside it while its neighbour has none: it is seldom simply the price."""
     for shown, others in near.of.items():
         rivals = [other for other in others if _NO_RIVAL.isdisjoint(table[other])]
         if rivals and _EXPLAINED.isdisjoint(table[shown]) and all(Feature.STRUCK not in table[o] for o in others):

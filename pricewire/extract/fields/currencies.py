@@ -98,7 +98,7 @@ def _assumed(page: Page, sign: str) -> str | None:
     countries = [*_countries_by_address(document), *_countries_by_language(document)]
     if local := _first_local(countries, sign) or _first_local(_countries_by_words(page), sign):
         return local
-    # "$24.990" is some peso.
+    # In "$24.990" the point groups thousands, so it is a peso and not a US dollar.
     if sign in _WITHOUT_DEFAULT or (sign == "$" and _DOLLARS_GROUPED_BY_POINTS.search(page.text)):
         return None
     return SHARED_SIGNS[sign][0]

@@ -27,7 +27,9 @@ def identity(analysis: Analysis, offers: list[Offer]) -> dict[str, Any]:
     """What the product is. `offers` are those that the price belongs to."""
     layout, products, selection = analysis.layout, analysis.catalogue.own, analysis.selection
     if selection.by is ChosenBy.NOTHING and selection.cheapest:
-        offers = []  # The cheapest variant lends its price, and the offer stays the whole product.
+        # With no variant chosen, the price is the cheapest variant's, but the name and identifiers stay the whole
+        # product's.
+        offers = []
 
     def declared(field: str) -> str | None:
         # Variants that share a price differ in their identifiers, so theirs count only where they agree.

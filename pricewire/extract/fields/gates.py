@@ -79,7 +79,7 @@ def _is_products_name(line: str, document: Document) -> bool:
 
 
 def _speaks_for_page(layout: Layout, run: int) -> bool:
-    """Menus do not, nor does a dialog over a page that scripts may yet fill with a product."""
+    """Whether a text describes the whole page. A menu does not, nor a dialog over a page that scripts may yet fill."""
     document, box = layout.page.document, layout.page.box(run)
     context = layout.context(box)
     if "hidden" in context or ("chrome" in context and box.tag != "h1"):
@@ -92,7 +92,7 @@ def _may_yet_render(document: Document) -> bool:
 
 
 def gate_by_form(layout: Layout) -> Gate | None:
-    """The gate that a page is by its build, in whatever language."""
+    """The kind of gate that a page's form and links show it to be, in whatever language."""
     page, document = layout.page, layout.page.document
     if len(page.text) > _SHORT:
         return None

@@ -64,7 +64,9 @@ class Box:
         self.tag = tag = node.tag or ""
         self.depth: int = parent.depth + 1 if parent else 0
         self.block: tuple[str, int] = parent.block if parent and tag in INLINE else (tag, node.mem_id)
-        """The tag and id of the nearest element that starts a line. A box here would be a cycle, and free late."""
+        """The tag and id of the nearest element that starts a line. Holding that element itself would make a reference
+        cycle.
+        """
         self.link: str | None = node.attrs.get("href") if tag == "a" else parent.link if parent else None
         self.extent: range | None = None
         self.context: Marks | None = None
@@ -139,7 +141,7 @@ def _one_name_marks(name: str) -> Marks:
     if ":" in name:
         return NO_MARKS  # A utility class for some state or screen, as in "disabled:opacity-50".
     marks = vocabulary("names").every_kind(" ".join(_WORD.findall(name)).lower())
-    # What has an upsell or a sidebar is not one.
+    # A class such as "has-sidebar" does not make its element a sidebar.
     return marks - {"related", "aside", "prose"} if name.startswith(("has-", "with-", "no-")) else marks
 
 

@@ -44,7 +44,9 @@ class Layout:
         return box is not self.title_box and run != self.title_runs[-1] and "hidden" in box.marks
 
     def context(self, box: Box) -> Marks:
-        """The marks of an element and its ancestors, short of those that hold the title too and so tell nothing."""
+        """The marks of an element and of its ancestors. Ancestors that also hold the title are left out, as they say
+        nothing.
+        """
         chain = []
         outer: Box | None = box
         while outer and outer.context is None and outer.depth > 1 and outer not in self._spine:

@@ -122,7 +122,8 @@ def _listed(reading: Reading, selection: Selection, form: Form) -> tuple[Variant
         return ()
     named = [offer for offer in distinct if offer in selection.pool] if selection.by is ChosenBy.URL else []
     document = form.layout.page.document
-    # A made-up URL shows the same page, so only data that the page's price bears out can answer for it.
+    # A URL that we made up shows the same page, so the variant's price comes from data. That must match the page's
+    # price.
     is_borne_out = reading.price is None or any(offer.amount == reading.price for offer in distinct)
     urls = [offer.url and document.absolute(offer.url) for offer in distinct]
     has_urls = len(set(filter(None, urls))) == len(urls)

@@ -1,4 +1,4 @@
-"""The API's routes, a module per subject. They check the caller, and call the owner of the data."""
+"""The API's routes, a module per subject. Each checks the caller's key, and calls the service that owns the data."""
 
 from pricewire.server.routes import (
     alerts,

@@ -16,11 +16,11 @@ alerts = Table(
     Column("owner", Text, nullable=False),
     Column("name", Text),
     Column("created_at", Time, nullable=False),
-    # What it is on. A product's id can change, so a product is named by one of its offers.
+    # What it covers. A product's id can change, so a product is identified by one of its offers.
     Column("scope", Text, nullable=False),
     Column("offer_id", BigInteger, index=True),
     Column("group_name", Text),
-    # When and how it tells
+    # When it fires, and where its messages go
     Column("condition", Json, nullable=False),
     Column("cooldown", Double, nullable=False),
     Column("digest", Boolean, nullable=False),
@@ -28,7 +28,7 @@ alerts = Table(
     Column("notify", Json, nullable=False),
     Column("secret", Text, nullable=False),
     Column("unsubscribe_token", Text, nullable=False, unique=True),
-    # How far it has got
+    # Its progress. `surveyed_to` is the last offer covered so far, while a tag's or shop's offers are being added.
     Column("fired_at", Time),
     Column("digest_at", Time),
     Column("surveyed_to", BigInteger),
@@ -108,7 +108,7 @@ targets_off = Table(
     Column("at", Time, nullable=False),
 )
 
-# Price events in one order with no holes, which Kafka's partitions do not give.
+# The live feed: price events in one order, numbered without gaps. Kafka's partitions have no such order.
 feed = Table(
     "feed",
     metadata,

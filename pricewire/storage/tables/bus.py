@@ -4,7 +4,7 @@ from sqlalchemy import BigInteger, Column, Index, Integer, LargeBinary, Table, T
 
 from pricewire.storage.tables.base import Id, Time, metadata
 
-# The embedded log. It is its own outbox, since it lives in the database whose changes it tells of.
+# The embedded log. It needs no outbox, because messages are written in the same transaction as their changes.
 log = Table(
     "log",
     metadata,
@@ -23,7 +23,7 @@ log_positions = Table(
     Column("position", BigInteger, nullable=False),
 )
 
-# Committed, and not yet in Kafka.
+# Messages that are committed, and not yet in Kafka.
 outbox = Table(
     "outbox",
     metadata,

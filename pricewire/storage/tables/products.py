@@ -69,7 +69,7 @@ shop_searches = Table(
     Column("template_source", Text),
 )
 
-# The pages asked for in the last day. One without a wish is read for the shop's template.
+# The search pages requested lately. `wish` is the `LookupQuery`; a row without one is a page read for its search URL.
 lookups = Table(
     "lookups",
     metadata,

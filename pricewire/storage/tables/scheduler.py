@@ -108,7 +108,7 @@ health_probe = Table(
     Column("filler", LargeBinary, nullable=False),
 )
 
-# One row: who leads, and what the next leader takes over.
+# One row: the current leader, and the state that its successor takes over.
 leadership = Table(
     "leadership",
     metadata,
