@@ -25,9 +25,9 @@ from pricewire.core import clock
 from pricewire.core.messages.prices import FIRST_SEEN, PriceEvent
 from pricewire.core.settings import load_settings
 from pricewire.observers.comparison.candidates import find_candidates, keys_of
-from pricewire.observers.comparison.descriptions import Described
+from pricewire.observers.comparison.descriptions import OfferDescription
 from pricewire.observers.comparison.search import index_titles, search_urls
-from pricewire.observers.comparison.service import Comparison
+from pricewire.observers.comparison.service import ComparisonObserver
 from pricewire.observers.matching import Listing
 from pricewire.storage.database import Database
 from pricewire.storage.engines import database_url, migrate
@@ -40,7 +40,7 @@ BRANDS, NOUNS = WORDS[:5000], WORDS[5000:]
 VARIANTS = ["", "", "black", "white", "red", "500 ml", "128GB", "2 pack"]
 
 
-def invented(number: int) -> Described:
+def invented(number: int) -> OfferDescription:
     rng = Random(number)
 
     def zipf(words: Sequence[str]) -> str:
@@ -51,13 +51,13 @@ def invented(number: int) -> Described:
     digits = f"952{number:09}"
     check = -sum(int(digit) * (3 if place % 2 else 1) for place, digit in enumerate(digits)) % 10
     listing = Listing(title=" ".join(title.split()), brand=brand, gtin=None if number % 3 else f"{digits}{check}")
-    return Described(f"shop-{number % SHOPS}.test", listing)
+    return OfferDescription(f"shop-{number % SHOPS}.test", listing)
 
 
-def listed_elsewhere(number: int) -> Described:
+def listed_elsewhere(number: int) -> OfferDescription:
     original = invented(number).listing
     brand, first, *rest = (original.title or "").split()
-    return Described("elsewhere.test", Listing(title=" ".join([first, brand, "genuine", *rest]), brand=brand))
+    return OfferDescription("elsewhere.test", Listing(title=" ".join([first, brand, "genuine", *rest]), brand=brand))
 
 
 def keyed(numbers: Sequence[int]) -> tuple[list[tuple[object, ...]], bytes]:
@@ -71,7 +71,7 @@ def keyed(numbers: Sequence[int]) -> tuple[list[tuple[object, ...]], bytes]:
     return rows, entries.tobytes()
 
 
-def row_of(offer_id: int, offer: Described) -> tuple[object, ...]:
+def row_of(offer_id: int, offer: OfferDescription) -> tuple[object, ...]:
     return offer_id, offer.shop, offer.listing.title, offer.listing.brand, offer.listing.gtin
 
 
@@ -114,7 +114,9 @@ def time_reads(connection: Connection, originals: list[int]) -> tuple[list[float
     return finding, searching, found / len(originals)
 
 
-async def observe(comparison: Comparison, database: Database, first_id: int, new: list[Described]) -> float:
+async def observe(
+    comparison: ComparisonObserver, database: Database, first_id: int, new: list[OfferDescription]
+) -> float:
     """Milliseconds of processor time that the observer spends on each new offer."""
     await database.write(add_offers, [row_of(offer_id, offer) for offer_id, offer in enumerate(new, first_id)])
     unused = {"sequence": 1, "url": "", "shop": "", "price": None, "currency": None, "availability": None}
@@ -134,12 +136,12 @@ async def measure(size: int, probes: int, card: Scorecard) -> float:
         database = Database(url)
         try:
             await database.write(fill, size)
-            comparison = Comparison(settings, database, await EmbeddedBus.open(database, clock.DAY))
+            comparison = ComparisonObserver(settings, database, await EmbeddedBus.open(database, clock.DAY))
             originals = Random(1).sample(range(1, size + 1), probes)
             await database.read(time_reads, originals[:1])  # loads the model
             finding, searching, recall = await database.read(time_reads, originals)
             matching = await observe(comparison, database, size + 1, [*map(listed_elsewhere, originals)])
-            alike = [Described("one.test", Listing(title=f"Product {number}")) for number in range(probes)]
+            alike = [OfferDescription("one.test", Listing(title=f"Product {number}")) for number in range(probes)]
             passing = await observe(comparison, database, size + probes + 1, alike)
         finally:
             await database.close()

@@ -24,11 +24,11 @@ from pricewire.bus import Bus
 from pricewire.bus.topics import PRICE_EVENTS, RESULTS
 from pricewire.core import clock
 from pricewire.core.messages.base import new_id
-from pricewire.core.messages.leases import Purpose, Result
+from pricewire.core.messages.leases import LeasePurpose, Result
 from pricewire.core.messages.prices import PriceEvent
 from pricewire.core.reading import Reading
 from pricewire.core.settings import Settings
-from pricewire.ingest.service import Ingest
+from pricewire.ingest.service import IngestService
 from pricewire.runtime.logs import configure_logs
 from pricewire.runtime.tasks import running
 from pricewire.server.backends import open_backends
@@ -73,7 +73,9 @@ def result_for(offer_id: int, turn: int) -> Result:
         via="http",
     )
     fetch = {"token": f"1800000000.{new_id()}", "sequence": 2**61 + turn, "trace": new_id(), "latency": 0.12}
-    return Result(**fetch, purpose=Purpose.PRICE, url=url, shop=url.split("/")[2], offer_id=offer_id, reading=reading)
+    return Result(
+        **fetch, purpose=LeasePurpose.PRICE, url=url, shop=url.split("/")[2], offer_id=offer_id, reading=reading
+    )
 
 
 async def prepare(settings: Settings, count: int, turns: int) -> None:
@@ -97,7 +99,7 @@ async def measure(settings: Settings, count: int, turns: int) -> Figures:
     total, stored, done = count * turns, 0, asyncio.Event()
     starts: list[tuple[float, dict[str, float]]] = []
     async with open_backends(settings) as (database, bus), running(bus.run()):
-        ingest, servers = Ingest(settings, database, bus), {"ingest": psutil.Process()} | back_ends(settings)
+        ingest, servers = IngestService(settings, database, bus), {"ingest": psutil.Process()} | back_ends(settings)
 
         async def store(results: list[Result]) -> None:
             nonlocal stored

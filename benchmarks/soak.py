@@ -21,7 +21,7 @@ from benchmarks.harness.processes import process_tree
 from pricewire.demo.shops import Shop, open_shops
 
 _PRODUCTS_PER_SHOP = 200
-_MOST_GROWTH = 1.1
+_MAX_GROWTH = 1.1
 
 
 def open_files(pid: int) -> int:
@@ -101,7 +101,7 @@ def main() -> None:
         third = len(samples) // 3
         middle, last = statistics.median(samples[third:-third]), statistics.median(samples[-third:])
         card.note(f"{name}, second third", middle, unit)
-        card.at_most(f"{name}, last third", last, middle * _MOST_GROWTH, unit)
+        card.at_most(f"{name}, last third", last, middle * _MAX_GROWTH, unit)
     card.print()
 
 

@@ -4,7 +4,7 @@ from pricewire.crawler.edgelist import read_edge_list
 from pricewire.crawler.exports import crawl_table, rank_pages
 from pricewire.crawler.graph import load_graph
 from pricewire.crawler.lifecycle import pause_crawl, remove_crawl, resume_crawl, start_crawl, stop_crawl
-from pricewire.crawler.plan import Plan
+from pricewire.crawler.plan import CrawlPlan
 from pricewire.crawler.reports import (
     CrawledPage,
     CrawlReport,
@@ -19,11 +19,11 @@ from pricewire.crawler.reports import (
 from pricewire.crawler.service import Crawler
 
 __all__ = [
+    "CrawlPlan",
     "CrawlReport",
     "CrawledPage",
     "Crawler",
     "PageChange",
-    "Plan",
     "Selection",
     "crawl_table",
     "describe_crawl",

@@ -23,14 +23,14 @@ _NUMBER = re.compile(r"\d+")
 _NUMBERED_NAME = re.compile(r"[a-z]{0,12}[-_]?0(?:\.\w+)?")
 
 
-class Focus(Protocol):
+class LinkScorer(Protocol):
     def relevance(self, page: CrawlFindings) -> float:
         """How relevant a fetched page is to the crawl's goal, from 0 to 1."""
 
     def score(self, url: str, anchor: str, parent: float, *, priced: bool, leads_on: bool) -> float: ...
 
 
-class ProductFocus:
+class ProductScorer:
     def relevance(self, page: CrawlFindings) -> float:
         return 1.0 if page.product else min(0.8, 0.2 * len(page.priced))
 
@@ -46,7 +46,7 @@ class ProductFocus:
         return min(1.0, score)
 
 
-class KeywordFocus:
+class KeywordScorer:
     def __init__(self, keywords: tuple[str, ...]) -> None:
         self._words = WordList(keywords)
         self._enough = min(3, len(keywords))

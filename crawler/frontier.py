@@ -12,10 +12,10 @@ from pricewire.bus import Bus
 from pricewire.bus.topics import COMMANDS
 from pricewire.core.clock import MINUTE
 from pricewire.core.messages.commands import DropPages, FetchPages, PageOrder
-from pricewire.core.messages.crawl import CrawlOrder, Wants
+from pricewire.core.messages.crawl import CrawlOptions, CrawlOrder
 from pricewire.core.urls import shop_of
 from pricewire.crawler.state import Crawl
-from pricewire.storage.sql import AMONG, chunks, insert_rows, upsert_rows
+from pricewire.storage.sql import IN_LIST, chunks, insert_rows, upsert_rows
 from pricewire.storage.tables.crawler import crawl_pages as pages
 from pricewire.storage.tables.crawler import crawl_queues as queues
 
@@ -23,21 +23,21 @@ WINDOW = 256
 # A page that the scheduler has cannot be overtaken by a better link, so a focused crawl uses a small window.
 FOCUSED_WINDOW = 8
 _REVISITS = -2.0
-_REMINDER_AFTER = 10 * MINUTE
+_RESEND_AFTER = 10 * MINUTE
 _COMMAND_BYTES = 500_000
-_USUAL_WANTS = Wants()
+_USUAL_WANTS = CrawlOptions()
 
 Page = Row[*tuple[Any, ...]]
 
 
-class Stage(IntEnum):
-    RESTING = 0
+class PageStage(IntEnum):
+    IDLE = 0
     QUEUED = 1
     LENT = 2
 
 
 @dataclass(slots=True)
-class Entry:
+class FrontierEntry:
     """A URL on its way into the frontier."""
 
     url: str
@@ -53,8 +53,8 @@ class Entry:
 
 
 _OF_CRAWL = pages.c.crawl_id == bindparam("crawl")
-_QUEUED = _OF_CRAWL & (pages.c.stage == Stage.QUEUED.value) & (pages.c.shop == bindparam("queue"))
-_LENT = _OF_CRAWL & (pages.c.stage == Stage.LENT.value)
+_QUEUED = _OF_CRAWL & (pages.c.stage == PageStage.QUEUED.value) & (pages.c.shop == bindparam("queue"))
+_LENT = _OF_CRAWL & (pages.c.stage == PageStage.LENT.value)
 _HEAD = select(
     select(func.min(pages.c.priority)).where(_QUEUED).correlate(None).scalar_subquery().label("next_priority"),
     func.count().label("lent"),
@@ -69,10 +69,10 @@ _NEXT = (
     .order_by(pages.c.priority, pages.c.id)
     .limit(bindparam("most"))
 )
-_LEND = update(pages).where(pages.c.id.in_(AMONG)).values(stage=Stage.LENT.value, lent_at=bindparam("now"))
+_LEND = update(pages).where(pages.c.id.in_(IN_LIST)).values(stage=PageStage.LENT.value, lent_at=bindparam("now"))
 
 
-def enqueue(connection: Connection, crawl: Crawl, entries: Collection[Entry]) -> set[str]:
+def enqueue(connection: Connection, crawl: Crawl, entries: Collection[FrontierEntry]) -> set[str]:
     """Add URLs that the crawl does not have, and return their shops."""
     rows = [
         {
@@ -85,7 +85,7 @@ def enqueue(connection: Connection, crawl: Crawl, entries: Collection[Entry]) ->
             "drift": entry.drift,
             "score": entry.score,
             "shape": entry.shape,
-            "stage": Stage.QUEUED.value,
+            "stage": PageStage.QUEUED.value,
             "priority": entry.priority,
         }
         for entry in entries
@@ -128,16 +128,16 @@ def lend(connection: Connection, bus: Bus, crawl: Crawl, now: float) -> int:
     return held + len(lent)
 
 
-def remind(connection: Connection, bus: Bus, crawl: Crawl, now: float) -> None:
+def resend_overdue(connection: Connection, bus: Bus, crawl: Crawl, now: float) -> None:
     """Send long-overdue pages to the scheduler again, in case their command or their result became a dead letter."""
-    overdue = _ORDERED.where(_LENT, pages.c.lent_at < now - _REMINDER_AFTER)
+    overdue = _ORDERED.where(_LENT, pages.c.lent_at < now - _RESEND_AFTER)
     _send(connection, bus, crawl, connection.execute(overdue, {"crawl": crawl.id}).all(), now)
 
 
-def take_back(connection: Connection, bus: Bus, crawl: Crawl) -> None:
+def requeue_lent(connection: Connection, bus: Bus, crawl: Crawl) -> None:
     """Queue the lent pages again. The results of those that are being fetched still count."""
     shops = connection.scalars(select(queues.c.shop).where(queues.c.crawl_id == crawl.id, queues.c.lent > 0)).all()
-    connection.execute(update(pages).where(_LENT).values(stage=Stage.QUEUED.value), {"crawl": crawl.id})
+    connection.execute(update(pages).where(_LENT).values(stage=PageStage.QUEUED.value), {"crawl": crawl.id})
     refresh_queues(connection, crawl, shops)
     bus.stage(connection, COMMANDS, [DropPages(crawl_id=crawl.id)])
 
@@ -145,7 +145,7 @@ def take_back(connection: Connection, bus: Bus, crawl: Crawl) -> None:
 def queue_revisits(connection: Connection, crawl: Crawl, now: float) -> bool:
     """Queue the pages that are due, highest rank first, and say whether there were any."""
     due = update(pages).where(pages.c.crawl_id == crawl.id, pages.c.due_at <= now)
-    queued = due.values(stage=Stage.QUEUED.value, due_at=None, priority=_REVISITS - func.coalesce(pages.c.rank, 0))
+    queued = due.values(stage=PageStage.QUEUED.value, due_at=None, priority=_REVISITS - func.coalesce(pages.c.rank, 0))
     shops = connection.scalars(queued.returning(pages.c.shop)).all()
     crawl.counts["queued"] += len(shops)
     refresh_queues(connection, crawl, set(shops))
@@ -164,7 +164,7 @@ def _send(connection: Connection, bus: Bus, crawl: Crawl, lent: Sequence[Page], 
     wants = crawl.rules.wants
     order_bytes = 3 * len(wants.block_words + wants.flag_words + wants.keywords) + max(len(page.url) for page in lent)
     for part in chunks(lent, max(1, _COMMAND_BYTES // (order_bytes + 300))):
-        connection.execute(_LEND, {"among": [page.id for page in part], "now": now})
+        connection.execute(_LEND, {"in_list": [page.id for page in part], "now": now})
         orders = tuple(PageOrder(url=page.url, order=_order(crawl, page)) for page in part)
         bus.stage(connection, COMMANDS, [FetchPages(pages=orders)])
 
@@ -172,7 +172,7 @@ def _send(connection: Connection, bus: Bus, crawl: Crawl, lent: Sequence[Page], 
 def _order(crawl: Crawl, page: Page) -> CrawlOrder:
     plan, wants = crawl.plan, crawl.rules.wants
     if page.is_sitemap:
-        wants = Wants(sitemap=True)
+        wants = CrawlOptions(sitemap=True)
     elif page.depth == 0 and plan.sitemaps and not plan.listing:
         # A seed that is an inner page, with a depth limit, asks for that page's neighbourhood. Sitemaps would add the
         # whole shop.

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Connection, select
 
-from pricewire.core.messages.crawl import Outcome
+from pricewire.core.messages.crawl import PageOutcome
 from pricewire.storage.tables.crawler import crawl_links
 from pricewire.storage.tables.crawler import crawl_pages as pages
 
@@ -28,7 +28,7 @@ def pack_links(urls: Iterable[str]) -> bytes:
 
 
 @dataclass
-class Graph:
+class LinkGraph:
     """Links are between positions in `urls`, and may repeat."""
 
     urls: list[str]
@@ -41,13 +41,13 @@ class Graph:
             yield divmod(int(link), 2**32)
 
 
-def load_graph(connection: Connection, crawl_id: int) -> Graph:
-    found = (pages.c.crawl_id == crawl_id) & pages.c.outcome.in_([Outcome.PAGE.value, Outcome.REDIRECT.value])
+def load_graph(connection: Connection, crawl_id: int) -> LinkGraph:
+    found = (pages.c.crawl_id == crawl_id) & pages.c.outcome.in_([PageOutcome.PAGE.value, PageOutcome.REDIRECT.value])
     query = select(pages.c.id, pages.c.url, pages.c.outcome, pages.c.same_as).where(found).order_by(pages.c.url)
     answered: dict[str, int] = {}
     leads_to: dict[str, str] = {}
     for page_id, url, outcome, same_as in connection.execute(query):
-        if outcome == Outcome.PAGE:
+        if outcome == PageOutcome.PAGE:
             answered[url] = page_id
         if same_as:
             leads_to[url] = same_as
@@ -56,7 +56,7 @@ def load_graph(connection: Connection, crawl_id: int) -> Graph:
     positions = {url: position for position, url in enumerate(urls)}
     positions |= {url: positions[page] for url, page in merged.items() if page in positions}
     source_of = {page_id: positions[url] for url, page_id in answered.items() if url in positions}
-    return Graph(urls, [answered[url] for url in urls], *_load_links(connection, crawl_id, positions, source_of))
+    return LinkGraph(urls, [answered[url] for url in urls], *_load_links(connection, crawl_id, positions, source_of))
 
 
 def _last_page(url: str, leads_to: dict[str, str], answered: dict[str, int]) -> str | None:

@@ -7,8 +7,8 @@ from pricewire.bus.topics import Signal
 from pricewire.core.errors import BadInput
 from pricewire.core.messages.base import new_id
 from pricewire.crawler import frontier
-from pricewire.crawler.plan import Mode, Plan
-from pricewire.crawler.state import Crawl, State
+from pricewire.crawler.plan import CrawlMode, CrawlPlan
+from pricewire.crawler.state import Crawl, CrawlState
 from pricewire.storage.tables.crawler import (
     crawl_changes,
     crawl_links,
@@ -22,22 +22,22 @@ CRAWL_CHANGED: Signal[int] = Signal("crawl-changed")
 """A crawl has started, or wants its ranks."""
 _EARLIER_MILLISECONDS = "earlier_ms"
 """The count of running time that was spent before the time limit last started anew."""
-UNFINISHED = (State.RUNNING.value, State.PAUSED.value, State.RANKING.value)
+UNFINISHED = (CrawlState.RUNNING.value, CrawlState.PAUSED.value, CrawlState.RANKING.value)
 
 
-def start_crawl(connection: Connection, bus: Bus, plan: Plan, now: float) -> int:
+def start_crawl(connection: Connection, bus: Bus, plan: CrawlPlan, now: float) -> int:
     """Start a crawl and return its id. An unfinished crawl with the very same plan is taken up instead."""
     stored_plan = plan.model_dump_json(exclude_defaults=True)
     earlier = connection.scalar(select(crawls.c.id).where(crawls.c.state.in_(UNFINISHED), crawls.c.plan == stored_plan))
     if earlier is not None:
         resume_crawl(connection, bus, earlier, now)
         return int(earlier)
-    row = {"token": new_id(), "plan": stored_plan, "state": State.RUNNING.value, "counts": {}, "rounds": 0}
+    row = {"token": new_id(), "plan": stored_plan, "state": CrawlState.RUNNING.value, "counts": {}, "rounds": 0}
     times = {"seconds": 0, "created_at": now, "started_at": now, "updated_at": now}
     created = insert(crawls).values(**row, **times, rank_wanted=False, graph_changed=False).returning(crawls.c.id)
     crawl = Crawl.lock(connection, connection.execute(created).scalar_one(), now)
     priority = -1 if crawl.rules.focus else 0
-    seeds = [frontier.Entry(url, 0, priority) for url in dict.fromkeys(plan.seeds)]
+    seeds = [frontier.FrontierEntry(url, 0, priority) for url in dict.fromkeys(plan.seeds)]
     frontier.refresh_queues(connection, crawl, frontier.enqueue(connection, crawl, seeds))
     advance(connection, bus, crawl, now)
     bus.signal_on_commit(connection, CRAWL_CHANGED, crawl.id)
@@ -47,9 +47,9 @@ def start_crawl(connection: Connection, bus: Bus, plan: Plan, now: float) -> int
 def pause_crawl(connection: Connection, bus: Bus, crawl_id: int, now: float) -> None:
     crawl = Crawl.lock(connection, crawl_id, now)
     _require_unfinished(crawl)
-    if crawl.state == State.RUNNING:
-        frontier.take_back(connection, bus, crawl)
-        crawl.state = State.PAUSED.value
+    if crawl.state == CrawlState.RUNNING:
+        frontier.requeue_lent(connection, bus, crawl)
+        crawl.state = CrawlState.PAUSED.value
         crawl.save(connection)
 
 
@@ -57,12 +57,12 @@ def resume_crawl(connection: Connection, bus: Bus, crawl_id: int, now: float) ->
     """Go on with a crawl. One that ended at its time limit gets as much time again."""
     crawl = Crawl.lock(connection, crawl_id, now)
     if crawl.ended_by == "max_seconds":
-        crawl.state, crawl.ended_by, crawl.rank_wanted = State.PAUSED.value, None, False
+        crawl.state, crawl.ended_by, crawl.rank_wanted = CrawlState.PAUSED.value, None, False
         crawl.counts[_EARLIER_MILLISECONDS] = round(crawl.seconds * 1000)
     _require_unfinished(crawl)
     crawl.started_at = now
-    if crawl.state == State.PAUSED:
-        crawl.state = State.RUNNING.value
+    if crawl.state == CrawlState.PAUSED:
+        crawl.state = CrawlState.RUNNING.value
     advance(connection, bus, crawl, now)
     bus.signal_on_commit(connection, CRAWL_CHANGED, crawl.id)
 
@@ -70,15 +70,15 @@ def resume_crawl(connection: Connection, bus: Bus, crawl_id: int, now: float) ->
 def stop_crawl(connection: Connection, bus: Bus, crawl_id: int, now: float) -> None:
     """End a crawl for good. What it has found is kept, and ranked."""
     crawl = Crawl.lock(connection, crawl_id, now)
-    if crawl.state in (State.RUNNING, State.PAUSED):
+    if crawl.state in (CrawlState.RUNNING, CrawlState.PAUSED):
         _end(connection, bus, crawl, "stop")
-        crawl.state = State.STOPPED.value
+        crawl.state = CrawlState.STOPPED.value
         crawl.save(connection)
 
 
 def remove_crawl(connection: Connection, bus: Bus, crawl_id: int, now: float) -> None:
     """Forget a crawl, with its pages and links. The offers that it found stay."""
-    frontier.take_back(connection, bus, Crawl.lock(connection, crawl_id, now))
+    frontier.requeue_lent(connection, bus, Crawl.lock(connection, crawl_id, now))
     its_pages = select(crawl_pages.c.id).where(crawl_pages.c.crawl_id == crawl_id)
     connection.execute(delete(crawl_links).where(crawl_links.c.page_id.in_(its_pages)))
     for table in (crawl_pages, crawl_queues, crawl_tallies, crawl_changes):
@@ -90,21 +90,21 @@ def remove_crawl(connection: Connection, bus: Bus, crawl_id: int, now: float) ->
 def tick(connection: Connection, bus: Bus, crawl_id: int, now: float) -> None:
     """Apply the time limit, queue revisits, and send overdue pages again."""
     crawl = Crawl.lock(connection, crawl_id, now)
-    frontier.remind(connection, bus, crawl, now)
+    frontier.resend_overdue(connection, bus, crawl, now)
     advance(connection, bus, crawl, now)
 
 
 def advance(connection: Connection, bus: Bus, crawl: Crawl, now: float) -> None:
     """Lend what may be lent, end the crawl or its round if nothing is left, and save it."""
     plan = crawl.plan
-    if crawl.state != State.RUNNING:
+    if crawl.state != CrawlState.RUNNING:
         pass
     elif (
         plan.max_seconds is not None and crawl.seconds - crawl.counts[_EARLIER_MILLISECONDS] / 1000 >= plan.max_seconds
     ):
         _end(connection, bus, crawl, "max_seconds")
     elif not frontier.lend(connection, bus, crawl, now):
-        if plan.mode == Mode.INCREMENTAL:
+        if plan.mode == CrawlMode.INCREMENTAL:
             _next_round(connection, bus, crawl, now)
         else:
             _end(connection, bus, crawl, "max_pages" if crawl.counts["queued"] else None)
@@ -122,8 +122,8 @@ def _next_round(connection: Connection, bus: Bus, crawl: Crawl, now: float) -> N
 
 
 def _end(connection: Connection, bus: Bus, crawl: Crawl, cause: str | None) -> None:
-    frontier.take_back(connection, bus, crawl)
-    crawl.state, crawl.ended_by = State.RANKING.value, cause
+    frontier.requeue_lent(connection, bus, crawl)
+    crawl.state, crawl.ended_by = CrawlState.RANKING.value, cause
     _want_ranks(connection, bus, crawl)
 
 

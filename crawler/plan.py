@@ -6,14 +6,14 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, ConfigDict, Field, StringConstraints, model_validator
 
 from pricewire.core.clock import DAY, HOUR
-from pricewire.core.messages.base import CanonicalUrl, Frozen
+from pricewire.core.messages.base import CanonicalUrl, FrozenModel
 from pricewire.core.urls import shop_name
 
 # The lists travel with every page that is lent.
-MOST_WORD_CHARACTERS = 100_000
+MAX_WORD_CHARACTERS = 100_000
 
 
-class Mode(StrEnum):
+class CrawlMode(StrEnum):
     BATCH = "batch"
     INCREMENTAL = "incremental"
     FOCUSED = "focused"
@@ -27,11 +27,11 @@ Host = Annotated[str, AfterValidator(_host)]
 Phrase = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=500, pattern=r"^[^\n\x00]*$")]
 
 
-class Plan(Frozen):
+class CrawlPlan(FrozenModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     seeds: tuple[CanonicalUrl, ...] = Field(min_length=1, max_length=100_000)
-    mode: Mode = Mode.BATCH
+    mode: CrawlMode = CrawlMode.BATCH
 
     max_pages: int | None = Field(None, ge=1, lt=2**62, description="Redirects, sitemaps and revisits do not count.")
     max_depth: int | None = Field(None, ge=0, lt=2**31, description="Most links between a seed and a page.")
@@ -59,10 +59,10 @@ class Plan(Frozen):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if self.keywords and self.mode != Mode.FOCUSED:
+        if self.keywords and self.mode != CrawlMode.FOCUSED:
             raise ValueError("keywords are for a focused crawl")
-        if sum(len(word) + 1 for word in (*self.keywords, *self.block_words, *self.flag_words)) > MOST_WORD_CHARACTERS:
-            raise ValueError(f"the word lists are longer than {MOST_WORD_CHARACTERS:,} characters in all")
+        if sum(len(word) + 1 for word in (*self.keywords, *self.block_words, *self.flag_words)) > MAX_WORD_CHARACTERS:
+            raise ValueError(f"the word lists are longer than {MAX_WORD_CHARACTERS:,} characters in all")
         return self
 
     @property

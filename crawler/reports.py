@@ -7,11 +7,11 @@ from sqlalchemy import Connection, Row, select
 
 from pricewire.core.clock import to_datetime
 from pricewire.core.errors import NotFound
-from pricewire.core.messages.base import Frozen
-from pricewire.core.messages.crawl import Outcome
-from pricewire.crawler.plan import Mode
-from pricewire.crawler.revisits import Change
-from pricewire.crawler.state import COUNTED, State, rules_of
+from pricewire.core.messages.base import FrozenModel
+from pricewire.core.messages.crawl import PageOutcome
+from pricewire.crawler.plan import CrawlMode
+from pricewire.crawler.revisits import ChangeKind
+from pricewire.crawler.state import COUNTED, CrawlState, compiled_plan
 from pricewire.storage.tables.crawler import crawl_changes, crawls
 from pricewire.storage.tables.crawler import crawl_pages as pages
 
@@ -25,10 +25,10 @@ _SELECTIONS = {
 }
 
 
-class CrawlReport(Frozen):
+class CrawlReport(FrozenModel):
     id: int
-    state: State
-    mode: Mode
+    state: CrawlState
+    mode: CrawlMode
     seeds: tuple[str, ...] = Field(description="The first ten.")
     max_pages: int | None
     ended_by: Literal["max_pages", "max_seconds", "stop"] | None
@@ -47,11 +47,11 @@ class CrawlReport(Frozen):
     resumable: bool = Field(description="It is paused, or has ended at its time limit.")
 
 
-class CrawledPage(Frozen):
+class CrawledPage(FrozenModel):
     id: int
     url: str
     depth: int
-    outcome: Outcome | None = Field(description="Null until it has been fetched.")
+    outcome: PageOutcome | None = Field(description="Null until it has been fetched.")
     http_status: int | None
     title: str | None
     product: bool
@@ -62,10 +62,10 @@ class CrawledPage(Frozen):
     fetched_at: AwareDatetime | None
 
 
-class PageChange(Frozen):
+class PageChange(FrozenModel):
     id: int
     at: AwareDatetime
-    change: Change
+    change: ChangeKind
     url: str
 
 
@@ -107,14 +107,14 @@ def list_changes(connection: Connection, crawl_id: int, after: int = 0, limit: i
 
 
 def _failure(connection: Connection, row: Row[*tuple[Any, ...]]) -> str | None:
-    if row.state != State.DONE or row.counts.get(Outcome.PAGE) or row.counts.get(Outcome.BLOCKED):
+    if row.state != CrawlState.DONE or row.counts.get(PageOutcome.PAGE) or row.counts.get(PageOutcome.BLOCKED):
         return None
     first = select(pages.c.detail).where(pages.c.crawl_id == row.id, _SELECTIONS["failed"]).order_by(pages.c.id)
     return connection.scalar(first.limit(1)) or "no address gave a web page"
 
 
 def _report(connection: Connection, row: Row[*tuple[Any, ...]]) -> CrawlReport:
-    plan = rules_of(row.plan).plan
+    plan = compiled_plan(row.plan).plan
     same_names = ("queued", "failed", "disallowed", "products", "blocked", "flagged", "trapped")
     return CrawlReport(
         id=row.id,
@@ -126,9 +126,9 @@ def _report(connection: Connection, row: Row[*tuple[Any, ...]]) -> CrawlReport:
         created_at=to_datetime(row.created_at),
         seconds=round(row.seconds, 3),
         fetched=sum(row.counts.get(outcome, 0) for outcome in COUNTED),
-        pages=row.counts.get(Outcome.PAGE, 0),
+        pages=row.counts.get(PageOutcome.PAGE, 0),
         failure=_failure(connection, row),
-        resumable=row.state == State.PAUSED or row.ended_by == "max_seconds",
+        resumable=row.state == CrawlState.PAUSED or row.ended_by == "max_seconds",
         **{name: row.counts.get(name, 0) for name in same_names},
     )
 

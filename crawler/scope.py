@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from urllib.parse import unquote
 
 from pricewire.core.urls import shop_of
-from pricewire.crawler.plan import Plan
+from pricewire.crawler.plan import CrawlPlan
 
 
-class Scope:
-    def __init__(self, plan: Plan) -> None:
+class CrawlScope:
+    def __init__(self, plan: CrawlPlan) -> None:
         hosts = [*plan.hosts, *map(shop_of, plan.seeds + plan.prefixes)]
         self._hosts = {host.removeprefix("*.").removeprefix("www.") for host in hosts}
         self._domains = tuple(host[1:] for host in hosts if host.startswith("*."))

@@ -14,17 +14,17 @@ from sqlalchemy import Connection, bindparam, select
 from pricewire.core.errors import NotFound
 from pricewire.core.textfile import BadFile
 from pricewire.crawler.bloom import BloomFilter
-from pricewire.crawler.state import rules_of
-from pricewire.storage.sql import AMONG, chunks
+from pricewire.crawler.state import compiled_plan
+from pricewire.storage.sql import IN_LIST, chunks
 from pricewire.storage.tables.crawler import crawl_pages as pages
 from pricewire.storage.tables.crawler import crawls
 from pricewire.storage.tables.offers import offers
 from pricewire.storage.tables.scheduler import offer_plans
 
-_STORED = select(pages.c.url).where(pages.c.crawl_id == bindparam("crawl"), pages.c.url.in_(AMONG))
+_STORED = select(pages.c.url).where(pages.c.crawl_id == bindparam("crawl"), pages.c.url.in_(IN_LIST))
 
 
-class Seen:
+class SeenUrls:
     def __init__(self, crawl_id: int, bloom: BloomFilter, path: Path, allowed: set[str], *, exact: bool) -> None:
         self._crawl_id = crawl_id
         self._bloom = bloom
@@ -38,7 +38,7 @@ class Seen:
         if crawl is None:
             raise NotFound(f"there is no crawl {crawl_id}")
         # Named by a random token, since a new database would use the same crawl ids again.
-        rules, path = rules_of(crawl.plan), folder / f"{crawl.token}.bloom"
+        rules, path = compiled_plan(crawl.plan), folder / f"{crawl.token}.bloom"
         try:
             bloom = BloomFilter.load(path)
         except BadFile:
@@ -48,7 +48,7 @@ class Seen:
         )
         return cls(crawl_id, bloom, path, {url for url in tracked if url in rules.scope}, exact=rules.plan.exact)
 
-    def unsure(self, urls: list[str]) -> set[str]:
+    def possibly_new(self, urls: list[str]) -> set[str]:
         """The URLs that may be new. Those of tracked offers are always among them, so that no false hit skips one."""
         if self._exact:
             return set(urls)
@@ -56,7 +56,7 @@ class Seen:
         return {url for url, hit in zip(urls, hits, strict=True) if not hit or url in self._allowed}
 
     def stored(self, connection: Connection, urls: Collection[str]) -> set[str]:
-        found = (connection.scalars(_STORED, {"crawl": self._crawl_id, "among": part}).all() for part in chunks(urls))
+        found = (connection.scalars(_STORED, {"crawl": self._crawl_id, "in_list": part}).all() for part in chunks(urls))
         return set().union(*found)
 
     def remember(self, urls: Collection[str]) -> None:

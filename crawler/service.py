@@ -11,7 +11,7 @@ import structlog
 from sqlalchemy import Connection, Row, select
 
 from pricewire.bus import Bus
-from pricewire.bus.processing import persist
+from pricewire.bus.processing import retry_until_available
 from pricewire.bus.topics import RESULTS
 from pricewire.core import clock
 from pricewire.core.errors import NotFound, Unavailable
@@ -20,8 +20,8 @@ from pricewire.core.settings import Settings
 from pricewire.crawler import lifecycle
 from pricewire.crawler.ranking import store_ranks
 from pricewire.crawler.recording import record
-from pricewire.crawler.seen import Seen
-from pricewire.crawler.state import State
+from pricewire.crawler.seen import SeenUrls
+from pricewire.crawler.state import CrawlState
 from pricewire.runtime.tasks import run_together
 from pricewire.storage.database import Database
 from pricewire.storage.tables.crawler import crawls
@@ -39,12 +39,12 @@ class Crawler:
         self._database = database
         self._bus = bus
         self._folder = settings.home / "crawls"
-        self._seen: dict[int, Seen] = {}
+        self._seen: dict[int, SeenUrls] = {}
         self._saved_at = time.monotonic()
 
     async def run(self) -> None:
         try:
-            await run_together(self._bus.consume(RESULTS, "crawler", self._take_results), self._tend())
+            await run_together(self._bus.consume(RESULTS, "crawler", self._take_results), self._maintain())
         finally:
             for seen in self._seen.values():
                 seen.save()
@@ -65,27 +65,27 @@ class Crawler:
     async def _record(self, crawl_id: int, results: list[Result]) -> None:
 
         if (seen := self._seen.get(crawl_id)) is None:
-            seen = self._seen[crawl_id] = await self._database.read(Seen.open, crawl_id, self._folder)
+            seen = self._seen[crawl_id] = await self._database.read(SeenUrls.open, crawl_id, self._folder)
         seen.remember(await self._database.write(record, self._bus, crawl_id, results, seen, clock.now()))
 
-    async def _tend(self) -> None:
+    async def _maintain(self) -> None:
         changed = asyncio.Event()
         with self._bus.listening(lifecycle.CRAWL_CHANGED, lambda _: changed.set()):
             while True:
                 changed.clear()
-                busy = await persist(self._tend_once)
+                busy = await retry_until_available(self._maintain_once)
                 with suppress(TimeoutError):
                     async with asyncio.timeout(_TICK if busy else _IDLE_TICK):
                         await changed.wait()
 
-    async def _tend_once(self) -> bool:
+    async def _maintain_once(self) -> bool:
         # List the files first, so that the filter of a crawl that starts meanwhile is not deleted as a leftover.
         files = list(self._folder.glob("*.bloom"))
         active = await self._database.read(_active_crawls)
         self._forget_all_but(active, files)
         for crawl in active:
             try:
-                await self._look_after(crawl)
+                await self._maintain_crawl(crawl)
             except NotFound:
                 continue
             except Unavailable:
@@ -93,16 +93,16 @@ class Crawler:
             except Exception:
                 # One crawl's trouble must not stop the others, or the process that also serves prices.
                 log.exception("a crawl could not be tended", crawl=crawl.id)
-        return any(crawl.state != State.PAUSED for crawl in active)
+        return any(crawl.state != CrawlState.PAUSED for crawl in active)
 
-    async def _look_after(self, crawl: AnyRow) -> None:
+    async def _maintain_crawl(self, crawl: AnyRow) -> None:
         if crawl.rank_wanted:
             await store_ranks(self._database, self._bus, crawl.id)
-        elif crawl.state == State.RUNNING:
+        elif crawl.state == CrawlState.RUNNING:
             await self._database.write(lifecycle.tick, self._bus, crawl.id, clock.now())
 
     def _forget_all_but(self, active: list[AnyRow], files: list[Path]) -> None:
-        continuing = [crawl for crawl in active if crawl.state in (State.RUNNING, State.PAUSED)]
+        continuing = [crawl for crawl in active if crawl.state in (CrawlState.RUNNING, CrawlState.PAUSED)]
         self._seen = {crawl.id: self._seen[crawl.id] for crawl in continuing if crawl.id in self._seen}
         with suppress(OSError):
             tokens = {crawl.token for crawl in continuing}

@@ -9,21 +9,21 @@ from typing import Self
 from sqlalchemy import Connection, bindparam, select, update
 
 from pricewire.core.errors import NotFound
-from pricewire.core.messages.crawl import Outcome, Wants
-from pricewire.crawler.focus import Focus, KeywordFocus, ProductFocus
-from pricewire.crawler.plan import Mode, Plan
-from pricewire.crawler.scope import Scope
+from pricewire.core.messages.crawl import CrawlOptions, PageOutcome
+from pricewire.crawler.focus import KeywordScorer, LinkScorer, ProductScorer
+from pricewire.crawler.plan import CrawlMode, CrawlPlan
+from pricewire.crawler.scope import CrawlScope
 from pricewire.storage.sql import update_rows
 from pricewire.storage.tables.crawler import crawl_pages, crawls
 
-COUNTED = (Outcome.PAGE, Outcome.FILE, Outcome.BLOCKED, Outcome.FAILED)
+COUNTED = (PageOutcome.PAGE, PageOutcome.FILE, PageOutcome.BLOCKED, PageOutcome.FAILED)
 """The outcomes that count towards `max_pages`."""
 # A running crawl is saved every second. A longer gap means that no crawler ran, and does not count as running time.
-_LONGEST_TICK = 3.0
+_MAX_TICK_SECONDS = 3.0
 _LOCKED = select(crawls).where(crawls.c.id == bindparam("id")).with_for_update()
 
 
-class State(StrEnum):
+class CrawlState(StrEnum):
     RUNNING = "running"
     PAUSED = "paused"
     RANKING = "ranking"
@@ -34,15 +34,15 @@ class State(StrEnum):
 class CompiledPlan:
     """A plan, and what is worked out from it once."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: CrawlPlan) -> None:
         self.plan = plan
-        self.scope = Scope(plan)
-        self.focus: Focus | None = None
-        if plan.mode == Mode.FOCUSED:
-            self.focus = KeywordFocus(plan.keywords) if plan.keywords else ProductFocus()
-        self.wants = Wants(
+        self.scope = CrawlScope(plan)
+        self.focus: LinkScorer | None = None
+        if plan.mode == CrawlMode.FOCUSED:
+            self.focus = KeywordScorer(plan.keywords) if plan.keywords else ProductScorer()
+        self.wants = CrawlOptions(
             anchors=plan.listing or self.focus is not None,
-            digest=plan.mode == Mode.INCREMENTAL,
+            digest=plan.mode == CrawlMode.INCREMENTAL,
             content_only=plan.listing,
             render=plan.render,
             block_words="\n".join(plan.block_words),
@@ -52,8 +52,8 @@ class CompiledPlan:
 
 
 @lru_cache(maxsize=32)
-def rules_of(stored_plan: str) -> CompiledPlan:
-    return CompiledPlan(Plan.model_validate_json(stored_plan))
+def compiled_plan(stored_plan: str) -> CompiledPlan:
+    return CompiledPlan(CrawlPlan.model_validate_json(stored_plan))
 
 
 @dataclass
@@ -80,10 +80,10 @@ class Crawl:
             raise NotFound(f"there is no crawl {crawl_id}")
         stored = {name: getattr(row, name) for name in _COLUMNS}
         stored["counts"] = Counter(row.counts)
-        crawl = cls(rules=rules_of(row.plan), **stored)
-        if crawl.state == State.RUNNING:
-            crawl.seconds += min(_LONGEST_TICK, max(0.0, now - crawl.updated_at))
-        if crawl.updated_at - now > _LONGEST_TICK:
+        crawl = cls(rules=compiled_plan(row.plan), **stored)
+        if crawl.state == CrawlState.RUNNING:
+            crawl.seconds += min(_MAX_TICK_SECONDS, max(0.0, now - crawl.updated_at))
+        if crawl.updated_at - now > _MAX_TICK_SECONDS:
             crawl._move_times_back(connection, crawl.updated_at - now)
         crawl.updated_at = max(now, crawl.updated_at)
         return crawl
@@ -100,7 +100,7 @@ class Crawl:
         self.save(connection)
 
     @property
-    def plan(self) -> Plan:
+    def plan(self) -> CrawlPlan:
         return self.rules.plan
 
     @property

@@ -8,13 +8,13 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-MOST_DRIFT = 250
+MAX_DRIFT = 250
 """The longest chain of look-alike pages that yield nothing else. Each link counts 1, or 10 if only its query differs.
 """
 
 _QUERY_STEP = 10
-_MOST_SEGMENTS = 40
-_MOST_REPEATS = 4
+_MAX_SEGMENTS = 40
+_MAX_REPEATS = 4
 _DEEP = 9
 _COPIES = 2
 
@@ -39,7 +39,7 @@ _FILTERING = re.compile(r"f\d*|.*(?:filter|facet|sort|order|colou?r|size|price|b
 
 
 @dataclass(frozen=True, slots=True)
-class Suspicion:
+class SuspectedTrap:
     """A link that may lead into a trap. Only a limited number of pages of its family of URLs are fetched."""
 
     family: str
@@ -47,7 +47,7 @@ class Suspicion:
     """The family's budget, if it is less than the crawl's limit for traps."""
 
 
-def suspect(page: str, link: str) -> Suspicion | None:
+def suspect(page: str, link: str) -> SuspectedTrap | None:
     shop, path, query = _parts(link)
     page_shop, page_path, page_query = _parts(page)
     if shop != page_shop:
@@ -55,13 +55,13 @@ def suspect(page: str, link: str) -> Suspicion | None:
     segments = path.strip("/").split("/")
     section = f"{shop}/{_NUMBER.sub('0', segments[0])}"
     if _DATED.search(f"{path}?{query}") and _DATED.search(f"{page_path}?{page_query}"):
-        return Suspicion(f"dates {section}")
-    if len(segments) > _MOST_REPEATS and (len(segments) > _MOST_SEGMENTS or _repeats(segments) > _MOST_REPEATS):
-        return Suspicion(f"loop {shop}", most=0)
+        return SuspectedTrap(f"dates {section}")
+    if len(segments) > _MAX_REPEATS and (len(segments) > _MAX_SEGMENTS or _repeats(segments) > _MAX_REPEATS):
+        return SuspectedTrap(f"loop {shop}", most=0)
     if growth := _suspect_growth(section, segments, page_path.strip("/").split("/")):
         return growth
     if len(path) > 16 and (bare := _TOKEN_FOLDER.sub("/*", path)) != path and _TOKEN_FOLDER.search(page_path):
-        return Suspicion(f"session {shop}{bare}")
+        return SuspectedTrap(f"session {shop}{bare}")
     return _suspect_query(shop + path, query, page_query) if query and page_query else None
 
 
@@ -73,19 +73,19 @@ def drift_step(page: str, link: str) -> int:
     return _QUERY_STEP if any(_PAGING.fullmatch(name) or not _NAMING.fullmatch(name) for name, _ in changed) else 1
 
 
-def _suspect_growth(section: str, segments: list[str], page_segments: list[str]) -> Suspicion | None:
+def _suspect_growth(section: str, segments: list[str], page_segments: list[str]) -> SuspectedTrap | None:
     folders = page_segments[:-1]
     if len(segments) <= len(page_segments) or segments[: len(folders)] != folders:
         return None
     names = [segment for segment in segments[len(page_segments) :] if not segment.isdigit()]
     # A broken relative link, on a server that answers any path, repeats the same folder names ever deeper.
     if len(segments) > _DEEP or not set(names).isdisjoint(page_segments):
-        return Suspicion(f"growth {section}")
+        return SuspectedTrap(f"growth {section}")
     # A filter in the path adds one name to many pages, where a real tree has new names to add.
-    return Suspicion(f"growth {section} {names[-1]}") if names and len(folders) > 1 else None
+    return SuspectedTrap(f"growth {section} {names[-1]}") if names and len(folders) > 1 else None
 
 
-def _suspect_query(place: str, query: str, page_query: str) -> Suspicion | None:
+def _suspect_query(place: str, query: str, page_query: str) -> SuspectedTrap | None:
     names, choices = _naming_and_choices(query)
     _, page_choices = _naming_and_choices(page_query)
     if not choices or not page_choices or choices == page_choices:
@@ -93,11 +93,11 @@ def _suspect_query(place: str, query: str, page_query: str) -> Suspicion | None:
     family = f"{place}?{'&'.join(names)}"
     shared = {name for name, _ in page_choices}
     if any(name in shared and _TOKEN_VALUE.fullmatch(value) for name, value in choices):
-        return Suspicion(f"session {family}", most=_COPIES)
+        return SuspectedTrap(f"session {family}", most=_COPIES)
     # One number under a name that we do not know is most likely an id.
     if len(choices) == 1 and _SHORT_NUMBER.fullmatch(choices[0][1]) and not _FILTERING.fullmatch(choices[0][0]):
         return None
-    return Suspicion(f"filters {family}")
+    return SuspectedTrap(f"filters {family}")
 
 
 def _naming_and_choices(query: str) -> tuple[list[str], list[tuple[str, str]]]:

@@ -7,29 +7,29 @@ from sqlalchemy import Connection, bindparam, select
 from pricewire.storage.sql import upsert_rows
 from pricewire.storage.tables.crawler import crawl_tallies as tallies
 
-_LONGEST_NAME = 1000
+_MAX_NAME_LENGTH = 1000
 _ONE = select(tallies.c.pages, tallies.c.reward).where(
     tallies.c.crawl_id == bindparam("crawl"), tallies.c.family == bindparam("name")
 )
 
 
 @dataclass
-class Tally:
+class FamilyCount:
     pages: int = 0
     reward: float = 0.0
 
 
-class Tallies:
+class UrlFamilyCounts:
     def __init__(self, connection: Connection, crawl_id: int) -> None:
         self._connection = connection
         self._crawl_id = crawl_id
-        self._loaded: dict[str, Tally] = {}
+        self._loaded: dict[str, FamilyCount] = {}
 
-    def __getitem__(self, family: str) -> Tally:
-        family = family[:_LONGEST_NAME]
+    def __getitem__(self, family: str) -> FamilyCount:
+        family = family[:_MAX_NAME_LENGTH]
         if family not in self._loaded:
             row = self._connection.execute(_ONE, {"crawl": self._crawl_id, "name": family}).one_or_none()
-            self._loaded[family] = Tally(*row or ())
+            self._loaded[family] = FamilyCount(*row or ())
         return self._loaded[family]
 
     def save(self) -> None:

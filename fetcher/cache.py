@@ -7,11 +7,11 @@ from functools import lru_cache
 
 from pydantic import ValidationError
 
-from pricewire.core.messages.base import Frozen
+from pricewire.core.messages.base import FrozenModel
 from pricewire.core.messages.leases import Lease
-from pricewire.core.messages.recipes import RecipeBrief, RecipeUpdate, shape_of
+from pricewire.core.messages.recipes import RecipeUpdate, StoredRecipe, shape_of
 from pricewire.fetcher.recipes.lifecycle import Recipe
-from pricewire.fetcher.recipes.program import Program
+from pricewire.fetcher.recipes.program import ReplayProgram
 
 _MAX_SHAPES = 5000
 _MAX_PAGES = 50_000
@@ -20,10 +20,10 @@ PAGE_LIFE = 60
 """The most seconds for which a busy shop's page is taken to be unchanged."""
 
 
-class FetchCacheEntry(Frozen):
+class FetchCacheEntry(FrozenModel):
     """What fetchers remember of one offer between its checks."""
 
-    program: Program | None = None
+    program: ReplayProgram | None = None
     failures: int = 0
     """How many renders in a row gave no program, or showed that the program missed for no reason."""
     retry_at: float = 0
@@ -48,11 +48,13 @@ def _parse_entry(text: str) -> FetchCacheEntry:
 
 
 class RecipeState:
-    """This fetcher's copy of the recipe for one URL shape. An update applies here at once, before the scheduler has it.
+    """This fetcher's copy of the recipe for one URL shape.
+
+    An update applies here at once, before the scheduler has it.
     """
 
     def __init__(self, shape: str) -> None:
-        self.brief = RecipeBrief(shape=shape)
+        self.stored = StoredRecipe(shape=shape)
         self.recipe = Recipe()
         self.learning = asyncio.Lock()
         self.unaudited = 0
@@ -62,20 +64,22 @@ class RecipeState:
         self._pages_seen: dict[str, float] = {}
         self._page_changed_at = -float(PAGE_LIFE)
 
-    def adopt(self, brief: RecipeBrief) -> None:
+    def adopt(self, stored: StoredRecipe) -> None:
         """Take the scheduler's recipe, unless ours is newer. Of two with one version, the scheduler's has won."""
-        if (brief.epoch, brief.version) >= (self.brief.epoch, self.brief.version) and brief != self.brief:
-            self.brief = brief
+        if (stored.epoch, stored.version) >= (self.stored.epoch, self.stored.version) and stored != self.stored:
+            self.stored = stored
             try:
-                self.recipe = Recipe.model_validate_json(brief.body or "{}")
+                self.recipe = Recipe.model_validate_json(stored.body or "{}")
             except ValidationError:
                 self.recipe = Recipe()  # Another release wrote it.
 
     def replace(self, recipe: Recipe, *, voids_programs: bool = False) -> RecipeUpdate:
-        old, body = self.brief, recipe.model_dump_json(exclude_defaults=True)
+        old, body = self.stored, recipe.model_dump_json(exclude_defaults=True)
         self.recipe = recipe
-        self.brief = RecipeBrief(shape=old.shape, epoch=old.epoch + voids_programs, version=old.version + 1, body=body)
-        return RecipeUpdate(**dict(self.brief), summary=recipe.summary, audited_at=recipe.audited_at or None)
+        self.stored = StoredRecipe(
+            shape=old.shape, epoch=old.epoch + voids_programs, version=old.version + 1, body=body
+        )
+        return RecipeUpdate(**dict(self.stored), summary=recipe.summary, audited_at=recipe.audited_at or None)
 
     def may_skip_page(self, url: str) -> bool:
         """Counts a check. True if the shape is busy, this page was fetched just now, and no page has changed lately."""

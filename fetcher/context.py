@@ -16,20 +16,20 @@ from pricewire.core.reading import Reading, Via
 from pricewire.core.rules import Rule
 from pricewire.core.settings import Settings
 from pricewire.fetcher.browser.assets import Asset, AssetCache, is_asset
-from pricewire.fetcher.browser.network import Answer, Exchange, Load
+from pricewire.fetcher.browser.network import Exchange, LocalAnswer, PageLoad
 from pricewire.fetcher.browser.pool import BrowserPool
 from pricewire.fetcher.browser.tab import Tab
 from pricewire.fetcher.cache import FetchCacheEntry
 from pricewire.fetcher.failures import FetchFailed
 from pricewire.fetcher.http.client import HttpClient, Request, Response
 from pricewire.fetcher.http.downloader import Downloader
-from pricewire.fetcher.workers import ExtractionPool, Job
+from pricewire.fetcher.workers import ExtractionJob, ExtractionPool
 
 _NO_RULE = Rule()
 
 
 @dataclass(frozen=True)
-class Equipment:
+class FetcherResources:
     """What all of a fetcher's fetches share."""
 
     settings: Settings
@@ -40,21 +40,21 @@ class Equipment:
     assets: AssetCache
 
 
-class Visit:
+class FetchContext:
     """Gives one lease its downloader, browser and extraction, and collects what its result will report."""
 
-    def __init__(self, lease: Lease, equipment: Equipment, received: float) -> None:
+    def __init__(self, lease: Lease, resources: FetcherResources, received: float) -> None:
         self.lease = lease
         self.rule = lease.rule or _NO_RULE
-        self.settings = equipment.settings
-        self.browser = equipment.browser
-        self._workers = equipment.workers
-        self._assets = equipment.assets
+        self.settings = resources.settings
+        self.browser = resources.browser
+        self._workers = resources.workers
+        self._assets = resources.assets
         self._received = received
         self.started_at = self.now()
         self.via = Via.HTTP
         """The tier that was tried last."""
-        self.downloader = Downloader(lease, equipment.control, equipment.http, self.settings.page_size_limit)
+        self.downloader = Downloader(lease, resources.control, resources.http, self.settings.page_size_limit)
         self.rendered: tuple[str, str] | None = None
         """The HTML and URL of a render that was learned from."""
         # Found on the way, for the fields of `Result` that have these names
@@ -65,7 +65,7 @@ class Visit:
         self.explanation: dict[str, Any] | None = None
         self.search_template: str | None = None
 
-    async def extract(self, job: Job) -> Reading:
+    async def extract(self, job: ExtractionJob) -> Reading:
         return await self._workers.extract(job, urgent=self.lease.urgent)
 
     @asynccontextmanager
@@ -82,15 +82,17 @@ class Visit:
 
         self.via = Via.BROWSER
         async with self.browser.tab(self.lease.url, self.rule, urgent=self.lease.urgent) as tab:
-            await tab.open(Load(self.lease.url, document, from_cache, self.downloader.admit_navigation), layout=layout)
+            await tab.open(
+                PageLoad(self.lease.url, document, from_cache, self.downloader.admit_navigation), layout=layout
+            )
             yield tab
 
     @asynccontextmanager
-    async def render_offline(self, document: Response, answer: Answer, ahead: int) -> AsyncIterator[Tab]:
+    async def render_offline(self, document: Response, answer: LocalAnswer, ahead: int) -> AsyncIterator[Tab]:
         """As `render`, but `answer` stands in for the network, and the page's clock is `ahead` by so many seconds."""
         # Urgent, so that a fetch that has been rendered finishes its experiments before other fetches start.
         async with self.browser.tab(self.lease.url, self.rule, urgent=True, offline=True) as tab:
-            await tab.open(Load(self.lease.url, document, answer, None), layout=False, ahead=ahead)
+            await tab.open(PageLoad(self.lease.url, document, answer, None), layout=False, ahead=ahead)
             yield tab
 
     def cached_asset(self, url: str) -> Asset | None:
@@ -116,13 +118,13 @@ class Visit:
         return repr((self.lease.shop, epoch, rule.locale, rule.headers, rule.cookies, rule.proxy))
 
     @asynccontextmanager
-    async def in_line_for_browser(self) -> AsyncIterator[None]:
+    async def queued_for_browser(self) -> AsyncIterator[None]:
         """Wait until a browser page is about to be free, so that the document fetched for it is not old by then."""
         # While a paced permit is unused, the shop's other requests are held up. So such a lease must not wait here.
         if (permit := self.downloader.unused_permit) is None or permit.paced:
             yield
             return
-        async with self.browser.next_in_line(urgent=self.lease.urgent):
+        async with self.browser.queued(urgent=self.lease.urgent):
             self.started_at = self.now()
             yield
 

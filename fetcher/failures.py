@@ -6,7 +6,7 @@ from datetime import UTC
 from email.utils import parsedate_to_datetime
 
 from pricewire.core.clock import DAY, now
-from pricewire.core.messages.leases import Failure
+from pricewire.core.messages.leases import FailureKind
 from pricewire.core.reading import Status
 
 _TRUST_IT = "add it to a copy of the system's CA bundle, and name that file in SSL_CERT_FILE"
@@ -26,7 +26,7 @@ class FetchFailed(Exception):
     """Ends a fetch with this status. If it has a `failure`, it is temporary, and the scheduler retries."""
 
     def __init__(
-        self, status: Status, detail: str, failure: Failure | None = None, retry_after: float | None = None
+        self, status: Status, detail: str, failure: FailureKind | None = None, retry_after: float | None = None
     ) -> None:
         super().__init__(detail)
         self.status = status
@@ -48,13 +48,13 @@ def failure_of(status: int, headers: Mapping[str, str]) -> FetchFailed | None:
     if status in (404, 410):
         return FetchFailed(Status.GONE, answered)
     if status == 429:
-        return FetchFailed(Status.BLOCKED, f"{answered}: too many requests", Failure.THROTTLED, wait)
+        return FetchFailed(Status.BLOCKED, f"{answered}: too many requests", FailureKind.THROTTLED, wait)
     if status in (401, 403, 451, 999) or headers.get("cf-mitigated") == "challenge":
         return FetchFailed(Status.BLOCKED, answered)
     if status == 408:
-        return FetchFailed(Status.ERROR, answered, Failure.TIMEOUT)
+        return FetchFailed(Status.ERROR, answered, FailureKind.TIMEOUT)
     if status >= 500:
-        return FetchFailed(Status.ERROR, answered, Failure.SERVER, wait)
+        return FetchFailed(Status.ERROR, answered, FailureKind.SERVER, wait)
     return FetchFailed(Status.ERROR, answered)
 
 

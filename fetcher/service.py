@@ -12,12 +12,12 @@ import structlog
 
 from pricewire.core.control import Control, Directive, Heartbeat, LeaseLost, ReleaseLeases, TakeLeases
 from pricewire.core.errors import Unavailable
-from pricewire.core.messages.leases import Lease, Purpose, Result
+from pricewire.core.messages.leases import Lease, LeasePurpose, Result
 from pricewire.core.reading import Status
 from pricewire.core.settings import Settings
 from pricewire.fetcher.browser.assets import AssetCache
 from pricewire.fetcher.browser.pool import BrowserPool
-from pricewire.fetcher.context import Equipment, Visit
+from pricewire.fetcher.context import FetchContext, FetcherResources
 from pricewire.fetcher.crawling import crawl_page, search_template
 from pricewire.fetcher.failures import FetchFailed
 from pricewire.fetcher.http.client import HttpClient
@@ -31,7 +31,7 @@ log = structlog.get_logger()
 
 _LONG_POLL = 20.0
 _RETRY_DELAY = 1.0
-_FAREWELL_TIMEOUT = 3.0
+_RELEASE_TIMEOUT = 3.0
 
 
 class Fetcher:
@@ -64,21 +64,21 @@ class Fetcher:
         http, workers = HttpClient(self._settings, self._guard), ExtractionPool()
         assets = AssetCache(self._settings.audit_interval)
         try:
-            async with running(self._beat()):
-                await self._pull(Equipment(self._settings, self._control, http, self._browser, workers, assets))
+            async with running(self._send_heartbeats()):
+                await self._pull(FetcherResources(self._settings, self._control, http, self._browser, workers, assets))
         finally:
             self._closed = True
-            await self._give_back()
+            await self._release_unfinished()
             await http.close()
             await workers.close()
             await self._browser.close()
 
-    async def _pull(self, equipment: Equipment) -> None:
+    async def _pull(self, resources: FetcherResources) -> None:
         while True:
             await self._until(lambda: self._directive in (Directive.RUN, Directive.STOP))
             if self._directive is Directive.STOP:
                 return await self._until(lambda: not self._working)
-            async with running(self._take_leases(equipment)):
+            async with running(self._take_leases(resources)):
                 await self._until(lambda: self._directive is not Directive.RUN)
 
     async def _until(self, condition: Callable[[], bool]) -> None:
@@ -86,7 +86,7 @@ class Fetcher:
             self._changed.clear()
             await self._changed.wait()
 
-    async def _take_leases(self, equipment: Equipment) -> None:
+    async def _take_leases(self, resources: FetcherResources) -> None:
         while True:
             await self._until(lambda: len(self._working) < self._settings.fetcher_capacity)
             room = self._settings.fetcher_capacity - len(self._working)
@@ -97,9 +97,9 @@ class Fetcher:
                 continue
             received = time.monotonic()
             for lease in leases:
-                self._working[lease.token] = asyncio.create_task(self._work(lease, equipment, received))
+                self._working[lease.token] = asyncio.create_task(self._work(lease, resources, received))
 
-    async def _beat(self) -> None:
+    async def _send_heartbeats(self) -> None:
         reachable = True
         while True:
             beat = Heartbeat(
@@ -122,9 +122,9 @@ class Fetcher:
                 self._changed.set()
             await asyncio.sleep(pause)
 
-    async def _work(self, lease: Lease, equipment: Equipment, received: float) -> None:
+    async def _work(self, lease: Lease, resources: FetcherResources, received: float) -> None:
         try:
-            result = await self._visit(Visit(lease, equipment, received))
+            result = await self._fetch(FetchContext(lease, resources, received))
             reading = result.reading
             metrics.FETCHES.labels(reading.status, reading.via).inc()
             metrics.FETCH_SECONDS.labels(reading.via).observe(time.monotonic() - received)
@@ -142,23 +142,23 @@ class Fetcher:
                 self._changed.set()
             del self._working[lease.token]
 
-    async def _visit(self, visit: Visit) -> Result:
+    async def _fetch(self, context: FetchContext) -> Result:
         try:
-            if visit.lease.purpose is Purpose.CRAWL:
-                result = await crawl_page(visit, self._strategy)
+            if context.lease.purpose is LeasePurpose.CRAWL:
+                result = await crawl_page(context, self._strategy)
             else:
-                reading = await self._strategy.read(visit)
-                if visit.rendered:
-                    visit.search_template = await asyncio.to_thread(search_template, *visit.rendered)
-                result = visit.answer(reading)
+                reading = await self._strategy.read(context)
+                if context.rendered:
+                    context.search_template = await asyncio.to_thread(search_template, *context.rendered)
+                result = context.answer(reading)
         except FetchFailed as failed:
-            result = visit.fail(failed)
+            result = context.fail(failed)
         except (LeaseLost, Unavailable):
             raise
         except Exception as error:
-            log.exception("fetch failed unexpectedly", url=visit.lease.url, trace=visit.lease.trace)
-            result = visit.fail(FetchFailed(Status.ERROR, f"the fetch failed unexpectedly: {type(error).__name__}"))
-        await visit.downloader.reported()
+            log.exception("fetch failed unexpectedly", url=context.lease.url, trace=context.lease.trace)
+            result = context.fail(FetchFailed(Status.ERROR, f"the fetch failed unexpectedly: {type(error).__name__}"))
+        await context.downloader.reported()
         return result
 
     async def _publish_all(self, results: list[Result]) -> list[None]:
@@ -171,7 +171,7 @@ class Fetcher:
                 await asyncio.sleep(_RETRY_DELAY)
         return [None] * len(results)
 
-    async def _give_back(self) -> None:
+    async def _release_unfinished(self) -> None:
         unfinished = dict(self._working)
         for work in unfinished.values():
             work.cancel()
@@ -181,4 +181,4 @@ class Fetcher:
 
     async def _release(self, tokens: list[str]) -> None:
         with suppress(Unavailable, TimeoutError):  # They will expire instead.
-            await asyncio.wait_for(self._control.call(ReleaseLeases(tokens=tuple(tokens))), _FAREWELL_TIMEOUT)
+            await asyncio.wait_for(self._control.call(ReleaseLeases(tokens=tuple(tokens))), _RELEASE_TIMEOUT)

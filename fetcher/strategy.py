@@ -5,22 +5,22 @@ from contextlib import nullcontext, suppress
 import structlog
 
 from pricewire.core.clock import DAY, age
-from pricewire.core.messages.leases import LastReading, Purpose
+from pricewire.core.messages.leases import LastReading, LeasePurpose
 from pricewire.core.reading import Reading, Status, Via
 from pricewire.fetcher.addresses.canonical import claimed_address
 from pricewire.fetcher.addresses.redirects import moved_to
 from pricewire.fetcher.browser.completeness import require_complete
 from pricewire.fetcher.cache import FetchCacheEntry, RecipeCache, RecipeState
-from pricewire.fetcher.context import Visit
+from pricewire.fetcher.context import FetchContext
 from pricewire.fetcher.failures import FetchFailed
 from pricewire.fetcher.http.client import Response
 from pricewire.fetcher.pages import StaticPage, render_page
-from pricewire.fetcher.recipes.inputs import Recording, content_of
+from pricewire.fetcher.recipes.inputs import RenderRecording, content_of
 from pricewire.fetcher.recipes.learn.spans import template_of
 from pricewire.fetcher.recipes.learn.steps import honest_etag
 from pricewire.fetcher.recipes.learning import learn, note_render
-from pricewire.fetcher.recipes.lifecycle import Event, Stage, advance
-from pricewire.fetcher.recipes.program import Program, Step
+from pricewire.fetcher.recipes.lifecycle import RecipeEvent, RecipeStage, advance
+from pricewire.fetcher.recipes.program import ProgramStep, ReplayProgram
 from pricewire.fetcher.recipes.replay import replay
 from pricewire.fetcher.recipes.run import InputChanged, RecipeMiss
 
@@ -33,154 +33,158 @@ _AUDIT = "an audit"
 
 class FetchStrategy:
     """Chooses how each lease is read: by replaying its program, from its plain HTML, or in the browser."""
+
     def __init__(self) -> None:
         self._recipes = RecipeCache()
 
-    async def read(self, visit: Visit, response: Response | None = None) -> Reading:
+    async def read(self, context: FetchContext, response: Response | None = None) -> Reading:
         """The lease's reading. `response` is its page, if that has been fetched already."""
-        return await _Check(visit, self._recipes.state(visit.lease), response).read()
+        return await _Check(context, self._recipes.state(context.lease), response).read()
 
 
 class _Check:
     """The reading of one lease."""
-    def __init__(self, visit: Visit, state: RecipeState, response: Response | None) -> None:
-        self._visit = visit
+
+    def __init__(self, context: FetchContext, state: RecipeState, response: Response | None) -> None:
+        self._context = context
         self._state = state
-        self._page = StaticPage(visit, response)
-        self._entry = FetchCacheEntry.of(visit.lease)
-        self._is_pinned = visit.rule.browser or bool(visit.rule.steps)
+        self._page = StaticPage(context, response)
+        self._entry = FetchCacheEntry.of(context.lease)
+        self._is_pinned = context.rule.browser or bool(context.rule.steps)
         self._replayed: Reading | None = None
         self._miss: RecipeMiss | None = None
 
     async def read(self) -> Reading:
-        visit, program = self._visit, self._program
+        context, program = self._context, self._program
         if program and (reading := await self._by_program(program)):
-            return self._arrived(reading, self._page.response)
-        if not visit.browser.available:
-            return self._arrived(await self._without_browser(), self._page.response)
-        stage = self._state.recipe.stage_at(visit.started_at, visit.settings.audit_interval)
-        will_render = self._is_pinned or stage is not Stage.UNPROVED
-        async with visit.in_line_for_browser() if will_render and not self._page.response else nullcontext():
-            document = None if stage is Stage.BROWSER_ONLY else await self._document()
-            is_forced = self._is_pinned or visit.lease.render
+            return self._note_address(reading, self._page.response)
+        if not context.browser.available:
+            return self._note_address(await self._without_browser(), self._page.response)
+        stage = self._state.recipe.stage_at(context.started_at, context.settings.audit_interval)
+        will_render = self._is_pinned or stage is not RecipeStage.UNPROVED
+        async with context.queued_for_browser() if will_render and not self._page.response else nullcontext():
+            document = None if stage is RecipeStage.BROWSER_ONLY else await self._document()
+            is_forced = self._is_pinned or context.lease.render
             if document and (document.is_json or (not is_forced and await self._page.is_plain())):
-                return self._arrived(await self._read_as_sent(), document)
-            recording = await render_page(visit, document)
+                return self._note_address(await self._read_as_sent(), document)
+            recording = await render_page(context, document)
         require_complete(recording, self._state.recipe.findings.price_endpoints)
-        reading = self._arrived(recording.reading.model_copy(update={"via": Via.BROWSER}), recording.document)
+        reading = self._note_address(recording.reading.model_copy(update={"via": Via.BROWSER}), recording.document)
         if document is None:
             self._note_browser_only(stage)
-        elif not (self._is_pinned or visit.lease.explain):
-            visit.rendered = (recording.snapshot.html, recording.document.url)
+        elif not (self._is_pinned or context.lease.explain):
+            context.rendered = (recording.snapshot.html, recording.document.url)
             await self._learn_from(recording, document)
         return reading
 
     @property
-    def _program(self) -> Program | None:
-        program, lease, brief = self._entry.program, self._visit.lease, self._state.brief
+    def _program(self) -> ReplayProgram | None:
+        program, lease, stored = self._entry.program, self._context.lease, self._state.stored
         if program is None or self._is_pinned or lease.explain:
             return None
         return (
             program
-            if (program.steps[0].url, program.shape, program.epoch) == (lease.url, brief.shape, brief.epoch)
+            if (program.steps[0].url, program.shape, program.epoch) == (lease.url, stored.shape, stored.epoch)
             else None
         )
 
-    async def _by_program(self, program: Program) -> Reading | None:
+    async def _by_program(self, program: ReplayProgram) -> Reading | None:
         """The program's reading, unless the page has to be rendered."""
-        visit = self._visit
+        context = self._context
         try:
-            self._replayed = await replay(visit, self._page, program, self._state)
-            if visit.browser.available:
+            self._replayed = await replay(context, self._page, program, self._state)
+            if context.browser.available:
                 self._require_no_render(program, self._replayed)
         except RecipeMiss as miss:
-            log.debug("rendering", url=visit.lease.url, cause=str(miss), trace=visit.lease.trace)
+            log.debug("rendering", url=context.lease.url, cause=str(miss), trace=context.lease.trace)
             self._miss = miss
             return None
         self._state.unaudited += 1
         if self._entry.failures:
-            visit.cache_entry = self._entry.model_copy(update={"failures": 0, "retry_at": 0})
+            context.cache_entry = self._entry.model_copy(update={"failures": 0, "retry_at": 0})
         return self._replayed
 
-    def _require_no_render(self, program: Program, reading: Reading) -> None:
-        visit, state, interval = self._visit, self._state, self._visit.settings.audit_interval
-        if visit.lease.render:
+    def _require_no_render(self, program: ReplayProgram, reading: Reading) -> None:
+        context, state, interval = self._context, self._state, self._context.settings.audit_interval
+        if context.lease.render:
             raise RecipeMiss("a render was asked for")
-        is_old = age(program.rendered_at, visit.started_at) > interval
-        if is_old and _differ(reading, program.reading) and _differ(reading, visit.lease.last):
+        is_old = age(program.rendered_at, context.started_at) > interval
+        if is_old and _differ(reading, program.reading) and _differ(reading, context.lease.last):
             raise RecipeMiss("a new price or stock had to be confirmed")
-        is_due = state.unaudited >= CHECKS_PER_AUDIT and age(state.recipe.audited_at, visit.started_at) > interval
-        if is_old and is_due and not visit.lease.urgent:
+        is_due = state.unaudited >= CHECKS_PER_AUDIT and age(state.recipe.audited_at, context.started_at) > interval
+        if is_old and is_due and not context.lease.urgent:
             state.unaudited = 0
             raise RecipeMiss(_AUDIT)
 
     async def _document(self) -> Response | None:
         """The page. None if the shop refuses it but may answer a browser; one that sets a challenge is left alone."""
-        visit, state = self._visit, self._state
+        context, state = self._context, self._state
         response = await self._page.fetch()
         if response.status == 403 and "cf-mitigated" not in response.headers:
             refused_at = state.browser_refused_at
-            if refused_at is None or age(refused_at, visit.started_at) > visit.settings.audit_interval:
-                state.browser_refused_at = visit.started_at
+            if refused_at is None or age(refused_at, context.started_at) > context.settings.audit_interval:
+                state.browser_refused_at = context.started_at
                 return None
         return await self._page.document()
 
-    def _note_browser_only(self, stage: Stage) -> None:
+    def _note_browser_only(self, stage: RecipeStage) -> None:
         state = self._state
         state.browser_refused_at = None
-        if stage is not Stage.BROWSER_ONLY:
-            self._advance(Event.REFUSED, "the shop answers only a browser")
+        if stage is not RecipeStage.BROWSER_ONLY:
+            self._advance(RecipeEvent.REFUSED, "the shop answers only a browser")
 
-    async def _learn_from(self, recording: Recording, document: Response) -> None:
-        visit, state, entry, reading = self._visit, self._state, self._entry, recording.reading
-        if visit.lease.purpose is not Purpose.PRICE or not reading.status.succeeded:
+    async def _learn_from(self, recording: RenderRecording, document: Response) -> None:
+        context, state, entry, reading = self._context, self._state, self._entry, recording.reading
+        if context.lease.purpose is not LeasePurpose.PRICE or not reading.status.succeeded:
             return
         program = self._program
-        note_render(visit, state, str(self._miss or ("no program was proved" if entry.failures else "a first visit")))
+        note_render(context, state, str(self._miss or ("no program was proved" if entry.failures else "a first visit")))
         if program and self._replayed and await self._is_refuted(program, self._replayed, reading):
-            self._advance(Event.REFUTED, "a render disagreed with a replay")
-            visit.cache_entry = FetchCacheEntry()
+            self._advance(RecipeEvent.REFUTED, "a render disagreed with a replay")
+            context.cache_entry = FetchCacheEntry()
             return
         if recording.document is not document:
-            self._advance(Event.FAILED, "a script sends the visitor on to another page")
+            self._advance(RecipeEvent.FAILED, "a script sends the visitor on to another page")
             return
         if self._replayed:
-            state.replace(state.recipe.model_copy(update={"audited_at": visit.started_at}))
+            state.replace(state.recipe.model_copy(update={"audited_at": context.started_at}))
         if program and isinstance(self._miss, InputChanged) and not _differ(reading, program.reading):
             entry = entry.model_copy(update={"failures": entry.failures + 1})
-        await learn(visit, state, entry, recording, audit=str(self._miss) == _AUDIT)
+        await learn(context, state, entry, recording, audit=str(self._miss) == _AUDIT)
 
-    async def _is_refuted(self, program: Program, replayed: Reading, rendered: Reading) -> bool:
+    async def _is_refuted(self, program: ReplayProgram, replayed: Reading, rendered: Reading) -> bool:
         """The price may have changed between the replay and the render, so a disagreement is checked once more."""
         if _differ(replayed, rendered):
-            self._visit.downloader.cookies.clear()
+            self._context.downloader.cookies.clear()
             with suppress(RecipeMiss, FetchFailed):
-                return _differ(await replay(self._visit, StaticPage(self._visit, None), program, self._state), rendered)
+                return _differ(
+                    await replay(self._context, StaticPage(self._context, None), program, self._state), rendered
+                )
         return False
 
-    def _advance(self, event: Event, reason: str) -> None:
-        recipe = advance(self._state.recipe, event, self._visit.started_at)
+    def _advance(self, event: RecipeEvent, reason: str) -> None:
+        recipe = advance(self._state.recipe, event, self._context.started_at)
         summary = recipe.summary.model_copy(update={"rung": Via.BROWSER, "proven": False, "reason": reason})
         recipe = recipe.model_copy(update={"summary": summary})
-        self._visit.recipe_update = self._state.replace(recipe, voids_programs=event is Event.REFUTED)
+        self._context.recipe_update = self._state.replace(recipe, voids_programs=event is RecipeEvent.REFUTED)
 
     async def _read_as_sent(self) -> Reading:
         """The reading of the page as it is. It gets a program only if that lets it be asked for conditionally."""
-        visit, brief = self._visit, self._state.brief
+        context, stored = self._context, self._state.stored
         document, reading = await self._page.document(), await self._page.reading()
         etag = None if document.redirects else honest_etag(document)
         if etag and reading.status.succeeded and await self._page.is_plain():
-            step = Step(url=visit.lease.url, template=template_of(content_of(document, ()), []), etag=etag)
+            step = ProgramStep(url=context.lease.url, template=template_of(content_of(document, ()), []), etag=etag)
             # The extractor compares the dates in a page's markup with today's.
-            times = {"rendered_at": visit.started_at, "expires_at": (visit.started_at // DAY + 1) * DAY}
-            program = Program(shape=brief.shape, epoch=brief.epoch, steps=(step,), reading=reading, **times)
-            visit.cache_entry = FetchCacheEntry(program=program)
-        elif visit.lease.cache_entry:
-            visit.cache_entry = FetchCacheEntry()
+            times = {"rendered_at": context.started_at, "expires_at": (context.started_at // DAY + 1) * DAY}
+            program = ReplayProgram(shape=stored.shape, epoch=stored.epoch, steps=(step,), reading=reading, **times)
+            context.cache_entry = FetchCacheEntry(program=program)
+        elif context.lease.cache_entry:
+            context.cache_entry = FetchCacheEntry()
         return reading
 
     async def _without_browser(self) -> Reading:
-        remedy = f"there is no browser; {self._visit.browser.remedy}"
+        remedy = f"there is no browser; {self._context.browser.remedy}"
         is_json = (await self._page.document()).is_json
         if not is_json and (self._is_pinned or self._state.recipe.findings.needs_scripts):
             raise FetchFailed(Status.ERROR, f"this page must be rendered, and {remedy}")
@@ -189,14 +193,14 @@ class _Check:
             return reading.model_copy(update={"detail": f"{reading.detail}; it may need its scripts, but {remedy}"})
         return reading
 
-    def _arrived(self, reading: Reading, document: Response | None) -> Reading:
+    def _note_address(self, reading: Reading, document: Response | None) -> Reading:
         """Record a move or a canonical link in the context, and return the reading."""
-        visit = self._visit
+        context = self._context
         if document:
-            visit.moved_to = moved_to(visit.lease, document, reading)
+            context.moved_to = moved_to(context.lease, document, reading)
         # A replayed page is the same as at its render, which has reported its canonical link already.
         if document and reading is not self._replayed:
-            visit.canonical = claimed_address(visit.lease.url, document, reading)
+            context.canonical = claimed_address(context.lease.url, document, reading)
         return reading
 
 

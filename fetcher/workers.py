@@ -21,14 +21,14 @@ IDLE_SECONDS = 60.0
 """After this long without a page, a process ends."""
 
 
-class Job(NamedTuple):
+class ExtractionJob(NamedTuple):
     page: bytes | str
     url: str
     rule: Rule | None
     content_type: str | None = None
 
 
-_WARM_UP = Job("<h1>A kettle</h1><p>$9.99</p>", "https://shop.example/", None)
+_WARM_UP = ExtractionJob("<h1>A kettle</h1><p>$9.99</p>", "https://shop.example/", None)
 """A process's first page is slow, because it loads the word tables."""
 
 
@@ -42,7 +42,7 @@ class ExtractionPool:
         self._thread = asyncio.Semaphore(2)
         self._backlog = 0
 
-    async def extract(self, job: Job, *, urgent: bool = False) -> Reading:
+    async def extract(self, job: ExtractionJob, *, urgent: bool = False) -> Reading:
         if reading := await self._in_process(job, urgent):
             return reading
         self._backlog += 1
@@ -61,7 +61,7 @@ class ExtractionPool:
             task.cancel()
         await asyncio.gather(*self._worker_tasks, return_exceptions=True)
 
-    async def _in_process(self, job: Job, urgent: bool) -> Reading | None:
+    async def _in_process(self, job: ExtractionJob, urgent: bool) -> Reading | None:
         """The reading from a worker process. None if there is no process, or it died."""
         if not self._ready:
             return None

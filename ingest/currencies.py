@@ -17,13 +17,13 @@ from pricewire.core.reading import CurrencySource, Reading
 from pricewire.core.urls import shop_of
 from pricewire.ingest import store
 from pricewire.storage.database import Database
-from pricewire.storage.sql import AMONG, chunks, insert_missing, select_among
+from pricewire.storage.sql import IN_LIST, chunks, insert_missing, select_in
 from pricewire.storage.tables.ingest import history, readings, shop_currencies
 from pricewire.storage.tables.offers import offers
 
 _MARKET_IN_PATH = re.compile(r"(?:/(?!dp/|ip/|gp/|pd/)[a-z]{2}(?:[-_][a-z]{2,4})?(?=/)){0,2}")
 _MARKET_PARAMETER = re.compile(r"currenc|^curr?$|country|market|region|locale|store")
-_STATED = select(shop_currencies).where(shop_currencies.c.shop.in_(AMONG))
+_STATED = select(shop_currencies).where(shop_currencies.c.shop.in_(IN_LIST))
 _GUESSED = (CurrencySource.ASSUMED, CurrencySource.SHOP)
 _IS_GUESSED = readings.c.currency_source.in_([source.value for source in _GUESSED]) | (
     readings.c.currency.is_(None) & readings.c.price.is_not(None)
@@ -51,7 +51,7 @@ class ShopCurrencies:
     def __init__(self, connection: Connection, shops: Collection[str]) -> None:
         self._connection = connection
         self._stated: defaultdict[Market, set[str]] = defaultdict(set)
-        for row in select_among(connection, _STATED, shops):
+        for row in select_in(connection, _STATED, shops):
             self._stated[Market(row.shop, row.market)].add(row.currency)
 
     def add(self, market: Market, currency: str) -> bool:

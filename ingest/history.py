@@ -6,11 +6,11 @@ from typing import Any
 from sqlalchemy import Connection, func, select, update
 
 from pricewire.core.clock import DAY
-from pricewire.storage.sql import AMONG, insert_rows, select_among
+from pricewire.storage.sql import IN_LIST, insert_rows, select_in
 from pricewire.storage.tables.ingest import history
 
-_LONGEST_REDATED = DAY
-_LAST_TIMES = select(history.c.offer_id, func.max(history.c.at)).where(history.c.offer_id.in_(AMONG))
+_MAX_REDATED_SECONDS = DAY
+_LAST_TIMES = select(history.c.offer_id, func.max(history.c.at)).where(history.c.offer_id.in_(IN_LIST))
 
 
 def add_points(connection: Connection, points: Sequence[dict[str, Any]]) -> None:
@@ -18,7 +18,7 @@ def add_points(connection: Connection, points: Sequence[dict[str, Any]]) -> None
     if not points:
         return
     since = _LAST_TIMES.where(history.c.at > min(point["at"] for point in points)).group_by(history.c.offer_id)
-    last_at = {row[0]: row[1] for row in select_among(connection, since, {point["offer_id"] for point in points})}
+    last_at = {row[0]: row[1] for row in select_in(connection, since, {point["offer_id"] for point in points})}
     waiting: list[dict[str, Any]] = []
     for point in points:
         offer_id, at = point["offer_id"], point["at"]
@@ -39,7 +39,7 @@ def _make_room(connection: Connection, offer_id: int, at: float) -> float:
     """
     later = (history.c.offer_id == offer_id) & (history.c.at > at)
     first, last = connection.execute(select(func.min(history.c.at), func.max(history.c.at)).where(later)).one()
-    if last - first > _LONGEST_REDATED:
+    if last - first > _MAX_REDATED_SECONDS:
         return float(last)
     connection.execute(update(history).where(later).values(at=at))
     return at

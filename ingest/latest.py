@@ -5,28 +5,28 @@ from decimal import Decimal
 from enum import Enum, auto
 from typing import Any
 
-from pricewire.core.currencies import in_currency, is_open, may_mean
+from pricewire.core.currencies import in_currency, lacks_stated_currency, may_mean
 from pricewire.core.messages.leases import Result
 from pricewire.core.messages.notices import CurrencySettled
 from pricewire.core.messages.prices import AVAILABILITY_CHANGED, FIRST_SEEN, PRICE_CHANGED
 from pricewire.core.reading import CurrencySource, Reading, Status, Via
 
-_JUMP = 3
-_MOST_HOLDS = 3
+_JUMP_FACTOR = 3
+_MAX_HOLDS = 3
 _HIGHEST_PRICE = Decimal("1e15")
-_LONGEST_TEXT = 2000
+_MAX_TEXT_LENGTH = 2000
 # A replay may report little but the price. Where it omits one of these fields, the stored value is kept.
 _DESCRIPTION = ("title", "gtin", "sku", "brand", "mpn", "image", "seller")
 
 
-class Verdict(Enum):
+class ReadingVerdict(Enum):
     STORED = auto()
     HELD = auto()
     """An implausible jump, which needs a second reading."""
 
 
 @dataclass(slots=True)
-class Latest:
+class StoredReading:
     """An offer's row in `readings`: its last check, and what its last successful check found."""
 
     offer_id: int
@@ -60,7 +60,7 @@ class Latest:
     pending: dict[str, Any] | None = None
 
     @property
-    def offering(self) -> tuple[Decimal | None, str | None, str | None]:
+    def price_and_stock(self) -> tuple[Decimal | None, str | None, str | None]:
         """The price, currency and availability. A change of any of them adds a point to the history."""
         return self.price, self.currency, self.availability
 
@@ -73,7 +73,7 @@ class Latest:
         was_stated = self.currency_source == CurrencySource.PAGE or (
             self.currency_source is None and reading.currency_source is CurrencySource.ASSUMED
         )
-        is_unchanged = was_stated and is_open(reading) and self._is_shown_alike(reading)
+        is_unchanged = was_stated and lacks_stated_currency(reading) and self._is_shown_alike(reading)
         if self.currency and is_unchanged and may_mean(reading.currency_sign, self.currency):
             return in_currency(reading, self.currency, CurrencySource.PAGE)
         return reading
@@ -102,15 +102,15 @@ class Latest:
         self.currency = currency
         return notice
 
-    def take(self, result: Result, reading: Reading) -> Verdict:
+    def apply(self, result: Result, reading: Reading) -> ReadingVerdict:
         """Update the row from a result. `reading` is the result's reading, with the best-known currency."""
         self.sequence = result.sequence
         reading = _validated(reading)
         if self._is_jump(reading) and not self._confirms(reading):
             holds = (self.pending or {}).get("holds", 0) + 1
-            if holds <= _MOST_HOLDS:
+            if holds <= _MAX_HOLDS:
                 self.pending = {"price": str(reading.price), "via": reading.via, "holds": holds}
-                return Verdict.HELD
+                return ReadingVerdict.HELD
             self.pending = None
             doubt = f"the price leapt to {reading.price}, and further readings did not bear that out"
             reading = Reading(status=Status.ERROR, detail=doubt, via=reading.via)
@@ -119,10 +119,10 @@ class Latest:
         self.gate = reading.gate.value if reading.gate else None
         self.via = reading.via.value if reading.via else None
         if reading.status.succeeded:
-            self._take_success(reading)
+            self._apply_success(reading)
         else:
             self.failing_since = min(self.failing_since or self.checked_at, self.checked_at)
-        return Verdict.STORED
+        return ReadingVerdict.STORED
 
     def _is_jump(self, reading: Reading) -> bool:
         if reading.price is None or reading.price == self.price:
@@ -141,7 +141,7 @@ class Latest:
         both_replayed = self.pending["via"] == Via.REPLAY == reading.via
         return _is_near(reading.price, Decimal(self.pending["price"])) and not both_replayed
 
-    def _take_success(self, reading: Reading) -> None:
+    def _apply_success(self, reading: Reading) -> None:
         if reading.price != self.price:
             self.previous_price = self.previous_price if self.price is None else self.price
             self.changed_at = None if self.priced_at is None else self.checked_at
@@ -149,7 +149,7 @@ class Latest:
             self.previous_price = None
         self.priced_at, self.failing_since, self.pending = self.checked_at, None, None
         self.price, self.evidence = reading.price, _storable(reading.evidence)
-        self._take_currency(reading)
+        self._apply_currency(reading)
         self.availability = reading.availability.value if reading.availability else None
         self.list_price = reading.list_price
         partial = reading.via is Via.REPLAY or reading.title is None
@@ -160,7 +160,7 @@ class Latest:
             self.delivery_cost, self.delivery_currency = reading.delivery_cost, _storable(reading.delivery_currency)
             self.variants = [variant.model_dump(mode="json") for variant in reading.variants] or None
 
-    def _take_currency(self, reading: Reading) -> None:
+    def _apply_currency(self, reading: Reading) -> None:
         if reading.price is None:
             self.currency = self.currency or _storable(reading.currency)
         elif reading.currency is None:
@@ -172,7 +172,7 @@ class Latest:
 
 
 def event_type(before: tuple[object, ...] | None, after: tuple[object, ...]) -> str | None:
-    """The type of the event for a change from one `offering` to another. None if nothing changed."""
+    """The type of the event for a change from one `price_and_stock` to another. None if nothing changed."""
     if before is None:
         return FIRST_SEEN
     if before[:2] != after[:2]:
@@ -181,7 +181,7 @@ def event_type(before: tuple[object, ...] | None, after: tuple[object, ...]) -> 
 
 
 def _is_near(price: Decimal, other: Decimal) -> bool:
-    return other <= price * _JUMP and price <= other * _JUMP
+    return other <= price * _JUMP_FACTOR and price <= other * _JUMP_FACTOR
 
 
 def _validated(reading: Reading) -> Reading:
@@ -196,4 +196,4 @@ def _validated(reading: Reading) -> Reading:
 
 def _storable(text: str | None) -> str | None:
     # PostgreSQL stores no NUL.
-    return text and text[:_LONGEST_TEXT].replace("\0", "")
+    return text and text[:_MAX_TEXT_LENGTH].replace("\0", "")

@@ -11,7 +11,7 @@ from pricewire.bus import Bus
 from pricewire.bus.topics import CHECKED, COMMANDS, NOTICES, PRICE_EVENTS, RESULTS
 from pricewire.core import clock
 from pricewire.core.messages.commands import Command, Recheck
-from pricewire.core.messages.leases import Purpose, Result
+from pricewire.core.messages.leases import LeasePurpose, Result
 from pricewire.core.messages.notices import CurrencySettled, CurrencyStated, Notice, OfferDescribed, OffersMerged
 from pricewire.core.messages.prices import PriceEvent
 from pricewire.core.reading import CurrencySource, Reading, Via
@@ -21,7 +21,7 @@ from pricewire.ingest import store
 from pricewire.ingest.corrections import merge_offers, prune_history
 from pricewire.ingest.currencies import ShopCurrencies, is_guessed, market_of, relabel_history, settle_shop
 from pricewire.ingest.history import add_points
-from pricewire.ingest.latest import Latest, Verdict, event_type
+from pricewire.ingest.latest import ReadingVerdict, StoredReading, event_type
 from pricewire.runtime import metrics
 from pricewire.runtime.tasks import run_periodically, run_together
 from pricewire.storage.database import Database
@@ -30,10 +30,10 @@ log = structlog.get_logger()
 
 
 @dataclass
-class _Outcome:
+class _BatchEffects:
     """The history points, messages and counts that a batch of results produces."""
 
-    changed: dict[int, Latest] = field(default_factory=dict)
+    changed: dict[int, StoredReading] = field(default_factory=dict)
     checked: set[int] = field(default_factory=set)
     statuses: Counter[str] = field(default_factory=Counter)
     failed: list[Result] = field(default_factory=list)
@@ -44,7 +44,7 @@ class _Outcome:
     notices: list[Notice] = field(default_factory=list)
 
 
-class Ingest:
+class IngestService:
     def __init__(self, settings: Settings, database: Database, bus: Bus) -> None:
         self._retention_days = settings.history_retention_days
         self._database = database
@@ -58,30 +58,30 @@ class Ingest:
         )
 
     async def store(self, results: list[Result]) -> None:
-        if checks := [result for result in results if result.purpose is Purpose.PRICE and result.ends_check]:
+        if checks := [result for result in results if result.purpose is LeasePurpose.PRICE and result.ends_check]:
             _report(await self._database.write_brief(self._write, checks))
 
-    def _write(self, connection: Connection, results: list[Result]) -> _Outcome:
+    def _write(self, connection: Connection, results: list[Result]) -> _BatchEffects:
         known = store.lock_latest(connection, {result.offer_id or 0 for result in results})
-        outcome = _Outcome()
+        effects = _BatchEffects()
         stated = ShopCurrencies(connection, {market_of(r).shop for r in results if _concerns_shop_currency(r, known)})
         for result in results:
             if (latest := known.get(result.offer_id or 0)) is None:
                 raise ValueError(f"the result is for offer {result.offer_id}, which does not exist")
             # Sequence numbers make this idempotent: a repeat, like a late answer, is not newer.
             if result.sequence > latest.sequence:
-                _take(latest, result, _settle_currency(latest, result, stated, outcome), outcome)
-        store.save_latest(connection, outcome.changed.values())
-        add_points(connection, outcome.points)
-        for notice in outcome.notices:
+                _apply_result(latest, result, _settle_currency(latest, result, stated, effects), effects)
+        store.save_latest(connection, effects.changed.values())
+        add_points(connection, effects.points)
+        for notice in effects.notices:
             if isinstance(notice, CurrencySettled):
                 relabel_history(connection, notice)
-        self._bus.stage(connection, PRICE_EVENTS, outcome.events)
-        self._bus.stage(connection, COMMANDS, outcome.commands)
-        self._bus.stage(connection, NOTICES, outcome.notices)
-        store.add_to_totals(connection, fetches=outcome.statuses.total(), priced=outcome.newly_priced)
-        self._bus.signal_on_commit(connection, CHECKED, list(outcome.checked))
-        return outcome
+        self._bus.stage(connection, PRICE_EVENTS, effects.events)
+        self._bus.stage(connection, COMMANDS, effects.commands)
+        self._bus.stage(connection, NOTICES, effects.notices)
+        store.add_to_totals(connection, fetches=effects.statuses.total(), priced=effects.newly_priced)
+        self._bus.signal_on_commit(connection, CHECKED, list(effects.checked))
+        return effects
 
     async def _prune(self) -> None:
         if self._retention_days:
@@ -95,53 +95,53 @@ class Ingest:
                 await settle_shop(self._database, self._bus, notice.shop)
 
 
-def _concerns_shop_currency(result: Result, known: dict[int, Latest]) -> bool:
+def _concerns_shop_currency(result: Result, known: dict[int, StoredReading]) -> bool:
     """Whether the result needs, or adds to, what is known of its shop's currency. Most do not, which saves a query."""
     return is_guessed(result.reading) or _states_currency_anew(result.reading, known.get(result.offer_id or 0))
 
 
-def _states_currency_anew(reading: Reading, latest: Latest | None) -> bool:
+def _states_currency_anew(reading: Reading, latest: StoredReading | None) -> bool:
     was = latest and (latest.currency, latest.currency_source)
     # A page that writes "CA$" says nothing of what a bare "$" means at its shop.
     is_telling = reading.currency_source is CurrencySource.PAGE and reading.currency_sign is not None
     return is_telling and was != (reading.currency, CurrencySource.PAGE)
 
 
-def _settle_currency(latest: Latest, result: Result, stated: ShopCurrencies, outcome: _Outcome) -> Reading:
+def _settle_currency(latest: StoredReading, result: Result, stated: ShopCurrencies, effects: _BatchEffects) -> Reading:
     """The result's reading in the best-known currency. The stored reading is relabelled to match, without a price
     event.
     """
     currency = result.reading.currency
     if currency and _states_currency_anew(result.reading, latest) and stated.add(market_of(result), currency):
-        outcome.notices.append(CurrencyStated(shop=market_of(result).shop))
+        effects.notices.append(CurrencyStated(shop=market_of(result).shop))
     reading = latest.with_known_currency(stated.settle(result))
     if reading.currency and latest.is_settled_by(reading):
-        outcome.notices.append(latest.relabel(reading.currency))
+        effects.notices.append(latest.relabel(reading.currency))
     return reading
 
 
-def _take(latest: Latest, result: Result, reading: Reading, outcome: _Outcome) -> None:
-    before = latest.offering if latest.priced_at is not None else None
+def _apply_result(latest: StoredReading, result: Result, reading: Reading, effects: _BatchEffects) -> None:
+    before = latest.price_and_stock if latest.priced_at is not None else None
     identity, had_price = latest.identity, latest.price is not None
-    outcome.changed[latest.offer_id] = latest
-    if latest.take(result, reading) is Verdict.HELD:
-        outcome.statuses["held"] += 1
-        outcome.commands.append(_second_reading(latest, result))
+    effects.changed[latest.offer_id] = latest
+    if latest.apply(result, reading) is ReadingVerdict.HELD:
+        effects.statuses["held"] += 1
+        effects.commands.append(_second_reading(latest, result))
         return
-    outcome.statuses[latest.status] += 1
-    outcome.checked |= {latest.offer_id, result.offer_id or 0}
+    effects.statuses[latest.status] += 1
+    effects.checked |= {latest.offer_id, result.offer_id or 0}
     if latest.failing_since is not None:
-        outcome.failed.append(result)
+        effects.failed.append(result)
         return
-    outcome.newly_priced += (latest.price is not None) - had_price
+    effects.newly_priced += (latest.price is not None) - had_price
     if before is not None and latest.identity != identity:
-        outcome.notices.append(OfferDescribed(offer_id=latest.offer_id))
-    if kind := event_type(before, latest.offering):
-        outcome.points.append(store.history_point(latest))
-        outcome.events.append(_price_event(kind, before or (None, None, None), latest, result))
+        effects.notices.append(OfferDescribed(offer_id=latest.offer_id))
+    if kind := event_type(before, latest.price_and_stock):
+        effects.points.append(store.history_point(latest))
+        effects.events.append(_price_event(kind, before or (None, None, None), latest, result))
 
 
-def _second_reading(latest: Latest, result: Result) -> Recheck:
+def _second_reading(latest: StoredReading, result: Result) -> Recheck:
     return Recheck(
         trace=result.trace,
         offer_id=latest.offer_id,
@@ -151,7 +151,7 @@ def _second_reading(latest: Latest, result: Result) -> Recheck:
     )
 
 
-def _price_event(kind: str, before: tuple[Any, ...], latest: Latest, result: Result) -> PriceEvent:
+def _price_event(kind: str, before: tuple[Any, ...], latest: StoredReading, result: Result) -> PriceEvent:
     return PriceEvent(
         id=f"{latest.offer_id}-{result.sequence}",
         trace=result.trace,
@@ -172,14 +172,14 @@ def _price_event(kind: str, before: tuple[Any, ...], latest: Latest, result: Res
     )
 
 
-def _report(outcome: _Outcome) -> None:
-    for status, count in outcome.statuses.items():
+def _report(effects: _BatchEffects) -> None:
+    for status, count in effects.statuses.items():
         metrics.CHECKS.labels(status).inc(count)
-    for kind, count in Counter(event.type for event in outcome.events).items():
+    for kind, count in Counter(event.type for event in effects.events).items():
         metrics.PRICE_EVENTS.labels(kind).inc(count)
-    for event in outcome.events:
+    for event in effects.events:
         log.info(event.type, trace=event.trace, url=event.url, price=event.price, previous_price=event.previous_price)
-    for result in outcome.failed:
+    for result in effects.failed:
         reading = result.reading
         log.warning(
             "check failed", trace=result.trace, url=result.url, status=reading.status.value, cause=reading.detail

@@ -8,41 +8,41 @@ from typing import Any
 
 from sqlalchemy import Connection, Insert, select
 
-from pricewire.ingest.latest import Latest
-from pricewire.storage.bulk import Change, write_columns
+from pricewire.ingest.latest import StoredReading
+from pricewire.storage.bulk import WriteMode, write_columns
 from pricewire.storage.offers import load_following_merges
-from pricewire.storage.sql import AMONG, dialect_insert, select_among
+from pricewire.storage.sql import IN_LIST, dialect_insert, select_in
 from pricewire.storage.tables.ingest import readings, totals
 from pricewire.storage.tables.offers import offers
 
-_COLUMNS = tuple(field.name for field in dataclasses.fields(Latest))
+_COLUMNS = tuple(field.name for field in dataclasses.fields(StoredReading))
 # The offer's row is locked, since its reading's may not exist yet: in a rebalance two processes may hold one result.
-_OFFERS = select(offers.c.id).where(offers.c.id.in_(AMONG)).order_by(offers.c.id).with_for_update()
-_READINGS = select(*readings.c[_COLUMNS]).where(readings.c.offer_id.in_(AMONG))
+_OFFERS = select(offers.c.id).where(offers.c.id.in_(IN_LIST)).order_by(offers.c.id).with_for_update()
+_READINGS = select(*readings.c[_COLUMNS]).where(readings.c.offer_id.in_(IN_LIST))
 
 
-def lock_latest(connection: Connection, offer_ids: Collection[int]) -> dict[int, Latest]:
+def lock_latest(connection: Connection, offer_ids: Collection[int]) -> dict[int, StoredReading]:
     """The latest readings by the ids asked for, which may be those of merged offers. Unknown ids are left out."""
 
-    def lock(ids: Collection[int]) -> dict[int, Latest]:
-        existing = {row.id for row in select_among(connection, _OFFERS, sorted(ids))}
+    def lock(ids: Collection[int]) -> dict[int, StoredReading]:
+        existing = {row.id for row in select_in(connection, _OFFERS, sorted(ids))}
         stored = load_latest(connection, existing)
-        return {offer_id: stored.get(offer_id) or Latest(offer_id) for offer_id in existing}
+        return {offer_id: stored.get(offer_id) or StoredReading(offer_id) for offer_id in existing}
 
     return load_following_merges(connection, offer_ids, lock)
 
 
-def load_latest(connection: Connection, offer_ids: Collection[int]) -> dict[int, Latest]:
-    return {row[0]: Latest(*row) for row in select_among(connection, _READINGS, offer_ids)}
+def load_latest(connection: Connection, offer_ids: Collection[int]) -> dict[int, StoredReading]:
+    return {row[0]: StoredReading(*row) for row in select_in(connection, _READINGS, offer_ids)}
 
 
-def save_latest(connection: Connection, changed: Collection[Latest]) -> None:
+def save_latest(connection: Connection, changed: Collection[StoredReading]) -> None:
     write_columns(
-        connection, Change.UPSERT, readings, {name: list(map(attrgetter(name), changed)) for name in _COLUMNS}
+        connection, WriteMode.UPSERT, readings, {name: list(map(attrgetter(name), changed)) for name in _COLUMNS}
     )
 
 
-def history_point(latest: Latest) -> dict[str, Any]:
+def history_point(latest: StoredReading) -> dict[str, Any]:
     return {
         "offer_id": latest.offer_id,
         "at": latest.checked_at,

@@ -20,13 +20,19 @@ from pricewire.observers.alerts.subscriptions import (
     send_test_message,
     set_default_targets,
 )
-from pricewire.observers.comparison.decisions import Suggestion, join_offers, keep_apart, list_suggestions, split_offer
-from pricewire.observers.comparison.lookups.service import Lookups
+from pricewire.observers.comparison.decisions import (
+    MatchSuggestion,
+    join_offers,
+    keep_apart,
+    list_suggestions,
+    split_offer,
+)
+from pricewire.observers.comparison.lookups.service import ShopLookups
 from pricewire.observers.comparison.lookups.shop_searches import ShopSearch, load_searches
 from pricewire.observers.comparison.matrix import price_matrix
-from pricewire.observers.comparison.price_stats import Point, load_points
+from pricewire.observers.comparison.price_stats import PricePoint, load_points
 from pricewire.observers.comparison.rate_files import read_rates
-from pricewire.observers.comparison.rates import Rates, load_rates, store_rates
+from pricewire.observers.comparison.rates import ExchangeRates, load_rates, store_rates
 from pricewire.observers.comparison.report import ComparedOffer, ProductComparison, compare_offers
 from pricewire.observers.comparison.search import REFRESHED_MATCHES, matching_ids, search_offers, search_urls
 from pricewire.observers.feed import follow_feed, last_feed_position
@@ -40,15 +46,15 @@ __all__ = [
     "REFRESHED_MATCHES",
     "BadPair",
     "ComparedOffer",
+    "ExchangeRates",
     "Listing",
-    "Lookups",
     "Match",
+    "MatchSuggestion",
     "ObserverRunner",
-    "Point",
+    "PricePoint",
     "ProductComparison",
-    "Rates",
+    "ShopLookups",
     "ShopSearch",
-    "Suggestion",
     "change_alert",
     "check_targets",
     "compare_offers",

@@ -14,14 +14,14 @@ from pricewire.core.settings import Settings
 from pricewire.runtime.tasks import run_periodically, run_together
 from pricewire.runtime.waiting import wait_until
 from pricewire.storage.database import Database
-from pricewire.storage.engines import Lock, take_turn
-from pricewire.storage.sql import AMONG, insert_rows, select_among
+from pricewire.storage.engines import AdvisoryLock, take_lock
+from pricewire.storage.sql import IN_LIST, insert_rows, select_in
 from pricewire.storage.tables.alerts import feed
 
 FEED_GREW: Signal[None] = Signal("feed-grew")
 _AT_ONCE = 1000
 _LAST = select(func.max(feed.c.position))
-_KNOWN = select(feed.c.event_id).where(feed.c.event_id.in_(AMONG))
+_KNOWN = select(feed.c.event_id).where(feed.c.event_id.in_(IN_LIST))
 
 
 class FeedEntry(NamedTuple):
@@ -31,7 +31,7 @@ class FeedEntry(NamedTuple):
     body: str
 
 
-class Feed:
+class FeedObserver:
     """The observer that writes the feed."""
 
     def __init__(self, settings: Settings, database: Database, bus: Bus) -> None:
@@ -55,8 +55,8 @@ class Feed:
             await self._database.write_brief(self._append, recent)
 
     def _append(self, connection: Connection, events: dict[str, PriceEvent]) -> None:
-        take_turn(connection, Lock.FEED)
-        known = {row.event_id for row in select_among(connection, _KNOWN, events)}
+        take_lock(connection, AdvisoryLock.FEED)
+        known = {row.event_id for row in select_in(connection, _KNOWN, events)}
         news = (event for event in events.values() if event.id not in known)
         rows = [
             {

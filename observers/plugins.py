@@ -39,7 +39,7 @@ def load_observers(taken: Collection[str]) -> dict[str, Observer]:
     return found
 
 
-class OneByOne:
+class PluginHandler:
     """A bus handler that gives an observer the events of each batch singly."""
 
     def __init__(self, observer: Observer) -> None:

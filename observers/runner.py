@@ -5,10 +5,10 @@ import structlog
 from pricewire.bus import Bus
 from pricewire.bus.topics import PRICE_EVENTS
 from pricewire.core.settings import Settings
-from pricewire.observers.alerts.service import Alerts
-from pricewire.observers.comparison.service import Comparison
-from pricewire.observers.feed import Feed
-from pricewire.observers.plugins import OneByOne, load_observers
+from pricewire.observers.alerts.service import AlertObserver
+from pricewire.observers.comparison.service import ComparisonObserver
+from pricewire.observers.feed import FeedObserver
+from pricewire.observers.plugins import PluginHandler, load_observers
 from pricewire.runtime.tasks import run_together
 from pricewire.storage.database import Database
 
@@ -26,8 +26,11 @@ class ObserverRunner:
         installed = load_observers(taken=_BUILT_IN)
         log.debug("observers starting", names=[*_BUILT_IN, *installed])
         await run_together(
-            Alerts(self._settings, self._database, self._bus).run(),
-            Comparison(self._settings, self._database, self._bus).run(),
-            Feed(self._settings, self._database, self._bus).run(),
-            *(self._bus.consume(PRICE_EVENTS, f"observer.{name}", OneByOne(own)) for name, own in installed.items()),
+            AlertObserver(self._settings, self._database, self._bus).run(),
+            ComparisonObserver(self._settings, self._database, self._bus).run(),
+            FeedObserver(self._settings, self._database, self._bus).run(),
+            *(
+                self._bus.consume(PRICE_EVENTS, f"observer.{name}", PluginHandler(own))
+                for name, own in installed.items()
+            ),
         )

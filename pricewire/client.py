@@ -14,12 +14,12 @@ from pydantic import ConfigDict
 
 from pricewire.core.alerts import Alert, CreatedAlert, Deliveries, Delivery, Notification, Notifications
 from pricewire.core.errors import Overloaded, PricewireError, Unavailable
-from pricewire.core.messages.base import Frozen
+from pricewire.core.messages.base import FrozenModel
 from pricewire.core.messages.prices import PriceEvent
 from pricewire.core.offers import HistoryPoint, OfferReading
 from pricewire.core.reading import Amount
 from pricewire.core.settings import load_settings
-from pricewire.net.api_client import Api
+from pricewire.net.api_client import ApiClient
 from pricewire.runtime.home import server_address, stored_key
 
 __all__ = ["Client", "Comparison", "FeedGap", "ShopOffer", "Status"]
@@ -44,7 +44,7 @@ class ShopOffer(OfferReading):
     comparable_price: Amount | None = None
 
 
-class Comparison(Frozen):
+class Comparison(FrozenModel):
     currency: str | None
     cheapest: ShopOffer | None
     spread: Amount | None
@@ -52,7 +52,7 @@ class Comparison(Frozen):
     offers: list[ShopOffer]
 
 
-class Status(Frozen):
+class Status(FrozenModel):
     offers: int
     priced: int
     queued: int
@@ -84,7 +84,7 @@ class Client:
             # The data folder's admin key goes to no server that the settings do not name.
             own_key = stored_key(settings) if server is None or settings.api_key else None
             server, key = server or server_address(settings), key or own_key or ""
-        self._api = Api(server.rstrip("/"), key)
+        self._api = ApiClient(server.rstrip("/"), key)
 
     def browse(self, *urls: str, max_age: float | None = None) -> None:
         """Say that these pages are being looked at, so that their prices are refreshed."""

@@ -1,17 +1,17 @@
 """All that the server, the dashboard and the command line may use of the scheduler."""
 
-from pricewire.scheduler.leadership.clock_monitor import ClockWatch
+from pricewire.scheduler.leadership.clock_monitor import ClockMonitor
 from pricewire.scheduler.leases.fetchers import FetcherInfo, direct_fetcher, list_fetchers
 from pricewire.scheduler.offers.edits import OfferEdit, edit_offers, refresh_offers
 from pricewire.scheduler.offers.rules import StoredRule, list_rules, offer_rule
 from pricewire.scheduler.queue.inspection import (
-    Standing,
+    QueueStatus,
     count_due,
     failing_offer_ids,
     failing_offers,
     hottest_offers,
     next_in_queue,
-    standings,
+    queue_statuses,
 )
 from pricewire.scheduler.queue.store import PlanStore
 from pricewire.scheduler.service import Scheduler
@@ -20,15 +20,15 @@ from pricewire.scheduler.shops.edits import ShopEdit, ShopInfo, edit_shop, forge
 from pricewire.scheduler.shops.recipes import RecipeInfo, forget_recipes, list_recipes
 
 __all__ = [
-    "ClockWatch",
+    "ClockMonitor",
     "FetcherInfo",
     "OfferEdit",
     "PlanStore",
+    "QueueStatus",
     "RecipeInfo",
     "Scheduler",
     "ShopEdit",
     "ShopInfo",
-    "Standing",
     "StoredRule",
     "count_due",
     "direct_fetcher",
@@ -46,7 +46,7 @@ __all__ = [
     "next_in_queue",
     "offer_rule",
     "pace_warnings",
+    "queue_statuses",
     "refresh_offers",
-    "standings",
     "stored_edits",
 ]

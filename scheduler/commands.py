@@ -9,7 +9,15 @@ from sqlalchemy import Connection, delete
 from pricewire.bus import Bus
 from pricewire.bus.topics import QUEUED
 from pricewire.core import clock
-from pricewire.core.messages.commands import Command, Discover, DropPages, FetchPages, Promote, Recheck, Watch
+from pricewire.core.messages.commands import (
+    Command,
+    DiscoverOffers,
+    DropPages,
+    FetchPages,
+    RaiseDemand,
+    Recheck,
+    SetAlertDemand,
+)
 from pricewire.core.urls import canonical_url, shop_of
 from pricewire.scheduler.queue.plan import Lane
 from pricewire.scheduler.queue.store import PlanStore, add_shops
@@ -17,18 +25,18 @@ from pricewire.storage.sql import insert_missing
 from pricewire.storage.tables.scheduler import crawl_tasks
 
 
-def obey(connection: Connection, bus: Bus, store: PlanStore, commands: Sequence[Command]) -> None:
+def handle_commands(connection: Connection, bus: Bus, store: PlanStore, commands: Sequence[Command]) -> None:
     now = clock.now()
     # Commands about single offers come in long runs, which are worth handling together.
-    for about_offers, run in itertools.groupby(commands, lambda command: isinstance(command, Watch | Recheck)):
+    for about_offers, run in itertools.groupby(commands, lambda command: isinstance(command, SetAlertDemand | Recheck)):
         if about_offers:
-            _replan(connection, store, cast("list[Watch | Recheck]", list(run)), now)
+            _replan(connection, store, cast("list[SetAlertDemand | Recheck]", list(run)), now)
             continue
         for command in run:
             match command:
-                case Discover():
+                case DiscoverOffers():
                     _discover(connection, store, command, now)
-                case Promote():
+                case RaiseDemand():
                     _promote(connection, store, command, now)
                 case FetchPages():
                     _queue_pages(connection, bus, command, now)
@@ -36,28 +44,28 @@ def obey(connection: Connection, bus: Bus, store: PlanStore, commands: Sequence[
                     connection.execute(delete(crawl_tasks).where(crawl_tasks.c.crawl_id == command.crawl_id))
 
 
-def _replan(connection: Connection, store: PlanStore, commands: Sequence[Watch | Recheck], now: float) -> None:
+def _replan(connection: Connection, store: PlanStore, commands: Sequence[SetAlertDemand | Recheck], now: float) -> None:
     plans = store.load(connection, {command.offer_id for command in commands})
     for command in commands:
         if (plan := plans.get(command.offer_id)) is None:
             continue
-        if isinstance(command, Watch):
+        if isinstance(command, SetAlertDemand):
             plan.alerts, plan.alert_threshold = command.alerts, command.threshold
         elif plan.needs_check(command.fresh_after):
-            plan.ask(Lane.WAITING if command.urgent else Lane.ASKED, command.fresh_after, now, command.trace)
+            plan.request_check(Lane.WAITING if command.urgent else Lane.ASKED, command.fresh_after, now, command.trace)
             plan.render |= command.render
     store.save(connection, plans.values(), now)
 
 
-def _discover(connection: Connection, store: PlanStore, command: Discover, now: float) -> None:
+def _discover(connection: Connection, store: PlanStore, command: DiscoverOffers, now: float) -> None:
     plans = store.load_or_draft(connection, dict.fromkeys(map(canonical_url, command.urls)))
     for plan in plans.values():
         plan.tracked |= command.track
-        plan.ask(Lane.TRACKED, 0.0, now, command.trace)
+        plan.request_check(Lane.TRACKED, 0.0, now, command.trace)
     store.save(connection, plans.values(), now)
 
 
-def _promote(connection: Connection, store: PlanStore, command: Promote, now: float) -> None:
+def _promote(connection: Connection, store: PlanStore, command: RaiseDemand, now: float) -> None:
     # The command may arrive before the result that would make its offer.
     plans = store.load_or_make(connection, command.demand, now)
     for url, plan in plans.items():

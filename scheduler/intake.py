@@ -28,8 +28,8 @@ from pricewire.storage.tables.scheduler import offer_plans
 
 log = structlog.get_logger()
 # The share of a view that goes to the same product at other shops, and to a search's first result.
-_BESIDE = 0.5
-_MOST_SIBLINGS = 50
+_INDIRECT_VIEW = 0.5
+_MAX_SIBLINGS = 50
 _RETRY_AFTER = 5.0
 
 _BACKLOG = select(func.count()).where(offer_plans.c.lane <= Lane.ASKED.value, offer_plans.c.due_at.is_not(None))
@@ -52,6 +52,7 @@ class _View(NamedTuple):
 
 class Intake:
     """Turns events into queued checks. Events that arrive together are written in one transaction."""
+
     def __init__(self, settings: Settings, database: Database, bus: Bus, store: PlanStore) -> None:
         self._settings = settings
         self._bus = bus
@@ -87,7 +88,7 @@ class Intake:
                 self._backlog += queued
                 for plan, weight, lane, fresh_after in views:
                     plan.count_view(weight, now)
-                    plan.ask(lane, fresh_after, now, submission.trace)
+                    plan.request_check(lane, fresh_after, now, submission.trace)
                     touched.append(plan)
         self._store.save(connection, touched, now, VIEW_COLUMNS)
         stored = [submission for submission, fits in zip(batch, accepted, strict=True) if fits]
@@ -100,12 +101,14 @@ class Intake:
         fresh_after = submission.at - (self._settings.max_age if event.max_age is None else event.max_age)
         if not isinstance(event, BrowseEvent):
             ranked = enumerate(dict.fromkeys(event.urls), start=1)
-            return [_View(plans[url], _BESIDE / rank, Lane.ASKED, fresh_after) for rank, url in ranked]
+            return [_View(plans[url], _INDIRECT_VIEW / rank, Lane.ASKED, fresh_after) for rank, url in ranked]
         plan = plans[event.url]
         views = [_View(plan, 1.0, submission.lane, fresh_after)]
         if event.also or plan.id in siblings:
             beside = {other.url: other for other in (*(plans[url] for url in event.also), *siblings.get(plan.id, ()))}
-            views += [_View(other, _BESIDE, Lane.ASKED, fresh_after) for other in beside.values() if other is not plan]
+            views += [
+                _View(other, _INDIRECT_VIEW, Lane.ASKED, fresh_after) for other in beside.values() if other is not plan
+            ]
         return views
 
     def _siblings(self, connection: Connection, plans: Collection[OfferPlan]) -> dict[int, list[OfferPlan]]:
@@ -116,7 +119,7 @@ class Intake:
         siblings = {}
         for offer_id, members in products.items():
             others = (everyone[one] for one in sorted(members) if one in everyone)
-            siblings[offer_id] = [other for other in others if other.shop != known[offer_id].shop][:_MOST_SIBLINGS]
+            siblings[offer_id] = [other for other in others if other.shop != known[offer_id].shop][:_MAX_SIBLINGS]
         return siblings
 
     def _recount_if_needed(self, connection: Connection, arriving: int) -> None:

@@ -22,10 +22,10 @@ from sklearn.linear_model import LogisticRegression
 from pricewire.observers.matching import Listing
 from pricewire.observers.matching.decide import match_by_rule, match_by_score
 from pricewire.observers.matching.features import features_of
-from pricewire.observers.matching.lexicon import Lexicon
-from pricewire.observers.matching.model import WEIGHTS, Forest, Model
+from pricewire.observers.matching.lexicon import WordStatistics
+from pricewire.observers.matching.model import WEIGHTS, BoostedTrees, MatchModel
 from pricewire.observers.matching.pairfile import parse_pair
-from pricewire.observers.matching.profile import Profile, profile_of
+from pricewire.observers.matching.profile import ListingProfile, profile_of
 
 FOLDS = 4
 TREES = 250
@@ -38,8 +38,8 @@ CERTAIN_PRECISION = 0.99  # The promise is 0.97; the rest is room for goods unli
 @dataclass(frozen=True)
 class Example:
     source: str
-    left: Profile
-    right: Profile
+    left: ListingProfile
+    right: ListingProfile
     same: bool
 
 
@@ -68,7 +68,7 @@ def read_examples(folder: Path, split: str) -> list[Example]:
     ]
 
 
-def learn_lexicon(examples: Sequence[Example]) -> Lexicon:
+def learn_lexicon(examples: Sequence[Example]) -> WordStatistics:
     titles = {side.terms for example in examples for side in (example.left, example.right)}
     counts = Counter(term for terms in titles for term in terms)
     rarity = {
@@ -86,7 +86,7 @@ def learn_lexicon(examples: Sequence[Example]) -> Lexicon:
     )
     fitted = LogisticRegression(C=0.5, max_iter=200, tol=1e-3 / 4).fit(rows, [e.same for e in examples])
     weights = dict(zip(vectorizer.feature_names_, fitted.coef_[0].tolist(), strict=True))
-    return Lexicon(rarity, *({name[1:]: w for name, w in weights.items() if name[0] == mark} for mark in "=!"))
+    return WordStatistics(rarity, *({name[1:]: w for name, w in weights.items() if name[0] == mark} for mark in "=!"))
 
 
 def held_out_features(examples: Sequence[Example], groups: NDArray[Any]) -> NDArray[np.float32]:
@@ -98,7 +98,7 @@ def held_out_features(examples: Sequence[Example], groups: NDArray[Any]) -> NDAr
     return np.array([rows[i] for i in range(len(examples))], dtype=np.float32)
 
 
-def grow_forest(views: Sequence[NDArray[np.float32]], labels: NDArray[np.bool_]) -> Forest:
+def grow_forest(views: Sequence[NDArray[np.float32]], labels: NDArray[np.bool_]) -> BoostedTrees:
     booster = HistGradientBoostingClassifier(
         max_iter=TREES,
         max_depth=DEPTH,
@@ -118,7 +118,7 @@ def grow_forest(views: Sequence[NDArray[np.float32]], labels: NDArray[np.bool_])
     return forest
 
 
-def _flatten(booster: HistGradientBoostingClassifier) -> Forest:
+def _flatten(booster: HistGradientBoostingClassifier) -> BoostedTrees:
     forks = 2**DEPTH - 1
     feature, threshold = np.zeros((TREES, forks), np.uint8), np.zeros((TREES, forks), np.float32)
     leaf = np.zeros((TREES, forks + 1), np.float32)
@@ -133,7 +133,7 @@ def _flatten(booster: HistGradientBoostingClassifier) -> Forest:
                 placed += [predictor.nodes[node["left"]], predictor.nodes[node["right"]]]
         leaf[tree] = [node["value"] for node in placed[forks:]]
     leaf[0] += booster._baseline_prediction.item()
-    return Forest(feature, threshold, leaf)
+    return BoostedTrees(feature, threshold, leaf)
 
 
 def f1(said: NDArray[np.bool_], labels: NDArray[np.bool_]) -> float:
@@ -150,11 +150,11 @@ def _views(examples: Sequence[Example]) -> list[NDArray[np.float32]]:
     return [held_out_features(examples, _folds(len(examples))), held_out_features(examples, sources)]
 
 
-def fit(examples: Sequence[Example]) -> tuple[Lexicon, Forest]:
+def fit(examples: Sequence[Example]) -> tuple[WordStatistics, BoostedTrees]:
     return learn_lexicon(examples), grow_forest(_views(examples), np.array([e.same for e in examples]))
 
 
-def train(examples: Sequence[Example]) -> Model:
+def train(examples: Sequence[Example]) -> MatchModel:
     """Fit the model, and choose its two cut-offs by cross-validation."""
     labels, sources = np.array([e.same for e in examples]), np.array([e.source for e in examples])
     folds, (familiar, foreign) = _folds(len(examples)), _views(examples)
@@ -165,7 +165,7 @@ def train(examples: Sequence[Example]) -> Model:
         scores[~rest] = forest.probabilities(familiar[~rest])
     lexicon, forest = learn_lexicon(examples), grow_forest([familiar, foreign], labels)
 
-    lenient = Model(lexicon, forest, same_from=0, certain_from=0)
+    lenient = MatchModel(lexicon, forest, same_from=0, certain_from=0)
     matches = [
         match_by_rule(e.left, e.right) or match_by_score(e.left, e.right, score, lenient)
         for e, score in zip(examples, scores.tolist(), strict=True)
@@ -186,7 +186,7 @@ def train(examples: Sequence[Example]) -> Model:
     print(f"same from {same_from}, certain from {certain_from}; cross-validated F1:")
     for source, figure in f1_by_set(same_from).items():
         print(f"  {source:16} {figure:.3f}")
-    return Model(lexicon, forest, same_from, certain_from)
+    return MatchModel(lexicon, forest, same_from, certain_from)
 
 
 def main() -> None:

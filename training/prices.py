@@ -117,12 +117,12 @@ def choices(sample: Sample) -> dict[str, list[Choice]]:
         found["page"].append(Choice([(True, signals)], {True} if sample.is_product else set()))
     if sample.is_product and "price" in sample.truth:
         everything: list[tuple[object, Signals]] = [
-            (other.amount, by_name(other.features)) for other in analysis.contenders
+            (other.amount, by_name(other.features)) for other in analysis.ranked_amounts
         ]
         text: list[tuple[object, Signals]] = [(a.shown.amount, by_name(a.features)) for a in analysis.amounts.values()]
         found["price"].append(Choice(everything, sample.prices))
         # Each page also stands for one without structured data, and for one whose price has not loaded.
-        if any(other.source != Source.TEXT for other in analysis.contenders) and sample.shop:
+        if any(other.source != Source.TEXT for other in analysis.ranked_amounts) and sample.shop:
             found["price"].append(Choice(text, sample.prices, 0.5))
         others = [option for option in text if option[0] not in sample.prices | analysis.visible.plain]
         found["price"].append(Choice(others, set(), 0.3))

@@ -19,7 +19,7 @@ from pricewire.bus import log_store
 from pricewire.bus.kafka.producer import Record
 from pricewire.bus.topics import PRICE_EVENTS, RESULTS, TOPICS
 from pricewire.core import clock
-from pricewire.core.messages.leases import Purpose, Result
+from pricewire.core.messages.leases import LeasePurpose, Result
 from pricewire.core.reading import Reading
 from pricewire.storage.tables.alerts import feed
 from pricewire.storage.tables.ingest import readings
@@ -150,7 +150,7 @@ class Faults:
             Result(
                 token="injected",
                 sequence=row.sequence - behind,
-                purpose=Purpose.PRICE,
+                purpose=LeasePurpose.PRICE,
                 url=row.url,
                 shop=row.shop,
                 offer_id=row.offer_id,

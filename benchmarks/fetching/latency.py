@@ -25,7 +25,7 @@ from benchmarks.harness import BenchmarkError, free_port, progress
 VIEWS_A_SECOND = 50
 LOAD_INTERVAL = 0.02
 LEAD_IN = 1.0
-LONGEST_WAIT = 20
+MAX_WAIT = 20
 FIRST_QUEUED_PRODUCT = 5_000_000
 BACKLOG_DELAY = 1.0
 
@@ -83,7 +83,7 @@ class _Trial:
         try:
             async with aiohttp.ClientSession(server.url, headers=server.headers, connector=unlimited) as self._session:
                 await self._send_all(urls, began)
-            deadline = time.time() + LONGEST_WAIT
+            deadline = time.time() + MAX_WAIT
             while self._fetched_at.keys() - self._webhooks.keys() and time.time() < deadline:
                 await asyncio.sleep(0.1)
         except* (aiohttp.ClientError, BenchmarkError) as errors:
@@ -130,7 +130,7 @@ class _Trial:
         self._latencies.queued = min(before["queued"], after["queued"])
 
     async def _view(self, url: str, moment: float) -> None:
-        answer = await self._call("GET", "/v1/price", params={"url": url, "max_age": 0, "wait": LONGEST_WAIT})
+        answer = await self._call("GET", "/v1/price", params={"url": url, "max_age": 0, "wait": MAX_WAIT})
         answered = time.time()
         if answer.get("stale", True) or answer["status"] != "ok":
             self._latencies.views.append(math.inf)

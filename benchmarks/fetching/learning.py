@@ -10,8 +10,8 @@ from tests.fetcher.recipes.generated.changes import reprice
 from tests.fetcher.recipes.generated.checking import Listeners, pricewire_api
 from tests.support.server import Client
 
-MOST_PRODUCTS = 3
-MOST_VISITS_TO_A_PRODUCT = 3
+MAX_PRODUCTS = 3
+MAX_VISITS_TO_A_PRODUCT = 3
 
 
 class Learned(NamedTuple):
@@ -30,8 +30,8 @@ async def measure_learning(plan: Plan) -> list[Learned | None]:
 
 async def _learn(api: Client, opened: OpenShop) -> Learned | None:
     shop, visits = opened.shop, 0
-    for products, product in enumerate(shop.products[:MOST_PRODUCTS], 1):
-        for _ in range(MOST_VISITS_TO_A_PRODUCT):
+    for products, product in enumerate(shop.products[:MAX_PRODUCTS], 1):
+        for _ in range(MAX_VISITS_TO_A_PRODUCT):
             requests = shop.requests.total()
             if await opened.check(api, product) != "browser":
                 # A price in a script may be cached, as its headers allow.

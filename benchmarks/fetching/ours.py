@@ -20,9 +20,9 @@ from benchmarks.fetching.shop.catalog import CHANGE_INTERVAL, FIRST_PRODUCT, num
 from benchmarks.harness import BenchmarkError, Meter, Server, profiling, progress, serving
 
 EVENTS_PER_REQUEST = 1000
-LONGEST_FETCH = 60
-LONGEST_STALL = 90
-SMALLEST_ROUND = 8
+MAX_FETCH_SECONDS = 60
+MAX_STALL_SECONDS = 90
+MIN_ROUND = 8
 # The shop's prices age at least this much between two visits, so that one revisit in ten finds a new price.
 REVISIT_GAP = CHANGE_INTERVAL / 10
 
@@ -72,13 +72,13 @@ class Visitor:
 
     def warm_up(self) -> Result:
         """Start the browser and let the shop be learned."""
-        return self.visit("cold start", self.new_urls(SMALLEST_ROUND))
+        return self.visit("cold start", self.new_urls(MIN_ROUND))
 
     def first_visits(self, at_least: int = 0) -> Result:
         """For the planned time, and then until `at_least` products are known."""
         with self._measuring("first visits") as result:
             while (left := self._plan.seconds - result.seconds) > self._plan.seconds / 4:
-                self._round(self.new_urls(max(SMALLEST_ROUND, int(self._last_rate * left))), result)
+                self._round(self.new_urls(max(MIN_ROUND, int(self._last_rate * left))), result)
             if len(self.known) < at_least:
                 self._round(self.new_urls(at_least - len(self.known)), result)
         return result
@@ -113,7 +113,7 @@ class Visitor:
             return False
         if reading.currency not in ("USD", None):
             raise BenchmarkError(f"Pricewire read {reading.currency} at {reading.url}, where prices are in USD")
-        until = min(until, reading.checked_at + LONGEST_FETCH)
+        until = min(until, reading.checked_at + MAX_FETCH_SECONDS)
         contestant = f"Pricewire ({reading.via})"
         self.shop.check(contestant, number_in(reading.url), Decimal(reading.price), reading.checked_at, until)
         return True
@@ -157,7 +157,7 @@ class Visitor:
         while (fetches := int(self.server.status()["fetches"])) < goal:
             if fetches > seen:
                 seen, seen_at = fetches, time.monotonic()
-            elif time.monotonic() - seen_at > LONGEST_STALL:
+            elif time.monotonic() - seen_at > MAX_STALL_SECONDS:
                 raise self.server.child.failure(f"stalled with {goal - fetches} checks to go")
             # Asking costs the server time, so ask often only near the end.
             time.sleep(min(max((goal - fetches) / self._last_rate / 4, 0.02), 0.2))

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from benchmarks.freshness.world import STEP, Floats, Indices, World
 from pricewire.core import clock
-from pricewire.core.messages.leases import Purpose, Result
+from pricewire.core.messages.leases import LeasePurpose, Result
 from pricewire.core.reading import Reading, Status
 from pricewire.core.settings.scheduling import SchedulingSettings
 from pricewire.scheduler.queue import priority
-from pricewire.scheduler.queue.plan import OfferPlan, Policy
+from pricewire.scheduler.queue.plan import OfferPlan, RecheckPolicy
 
 _OFFERS_PER_SHOP = 100
 
@@ -74,7 +74,7 @@ class Pricewire(Contestant):
         super().__init__(checked_at)
         shipped = SchedulingSettings()
         self._budget = budget
-        self._policy = Policy(shipped.recheck_min_interval, shipped.tracked_max_age, shipped.retry_delay)
+        self._policy = RecheckPolicy(shipped.recheck_min_interval, shipped.tracked_max_age, shipped.retry_delay)
         self._plans = [
             OfferPlan(offer, "", "", checked_at=at, seen_at=at, seen_price=Decimal(1))
             for offer, at in enumerate(checked_at.tolist())
@@ -115,4 +115,4 @@ class Pricewire(Contestant):
 
 def _result(price: Decimal, now: float) -> Result:
     reading = Reading(status=Status.OK, price=price, checked_at=clock.to_datetime(now))
-    return Result(token="", sequence=0, purpose=Purpose.PRICE, url="", shop="", reading=reading)
+    return Result(token="", sequence=0, purpose=LeasePurpose.PRICE, url="", shop="", reading=reading)

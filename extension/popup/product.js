@@ -46,9 +46,9 @@ export async function showProduct(tabId, url, heading, signal) {
     if (!product) return;
     const { points } = await call("GET", "/v1/history", { query: { url } });
     // Drawing the same again would take the focus, or what is being typed.
-    const gist = JSON.stringify(product.offers.map((offer) => [offer.url, offer.status, offer.priced_at]));
-    if (signal.aborted || turn !== latest || gist === drawn) return;
-    drawn = gist;
+    const fingerprint = JSON.stringify(product.offers.map((offer) => [offer.url, offer.status, offer.priced_at]));
+    if (signal.aborted || turn !== latest || fingerprint === drawn) return;
+    drawn = fingerprint;
     showOffers(product);
     showSaving(tabId, product);
     await Promise.all([showPrice(product, points, view), showAlerts(product), showSameProduct(product, view)]);

@@ -12,9 +12,9 @@ from pricewire.core.urls import canonical_url
 from pricewire.fetcher.http.client import Response
 
 _HEAD_BYTES = 500_000
-_LARGEST_FORWARDING_PAGE = 200_000
-_LONGEST_FORWARDING_TEXT = 1000
-_LONGEST_DELAY = 30
+_MAX_FORWARDING_PAGE_BYTES = 200_000
+_MAX_FORWARDING_TEXT_LENGTH = 1000
+_MAX_DELAY = 30
 _MAY_REFRESH = re.compile(rb"""=\s*["']?refresh""", re.IGNORECASE)
 _REFRESH = re.compile(r"""\s*(\d{0,9})[\d.]*\s*[;,\s]\s*(?:url\s*=\s*)?(?:"([^"]+)|'([^']+)|(.+))""", re.IGNORECASE)
 _AMOUNT = re.compile(r"[$€£¥₹]\s?\d|\d\s?[$€£円元]|\d[.,]\d\d\b")
@@ -36,7 +36,7 @@ def refresh_of(response: Response) -> Refresh | None:
     A refresh after a delay, on a page that has something to show, is a reload or the end of a session. It is ignored.
     """
     in_header = response.headers.get("Refresh")
-    if response.status != 200 or len(response.body) > _LARGEST_FORWARDING_PAGE:
+    if response.status != 200 or len(response.body) > _MAX_FORWARDING_PAGE_BYTES:
         return None
     if not in_header and not ("html" in response.content_type.lower() and _MAY_REFRESH.search(response.body)):
         return None
@@ -51,9 +51,9 @@ def refresh_of(response: Response) -> Refresh | None:
     # In `noscript`, a refresh mostly leads to "please turn on JavaScript". A forwarding page names its target twice.
     if not declared and (text or response.text.replace("\\/", "/").count(location) < 2):
         return None
-    shows_something = len(text) > _LONGEST_FORWARDING_TEXT or _AMOUNT.search(text)
+    shows_something = len(text) > _MAX_FORWARDING_TEXT_LENGTH or _AMOUNT.search(text)
     target = _resolve(response.url, location)
-    if target in (None, canonical_url(response.url)) or delay > _LONGEST_DELAY or (delay and shows_something):
+    if target in (None, canonical_url(response.url)) or delay > _MAX_DELAY or (delay and shows_something):
         return None
     is_permanent = not delay and urlsplit(target or "").path != urlsplit(response.url).path
     return Refresh(location, 301 if is_permanent else 302)

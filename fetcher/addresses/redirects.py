@@ -27,7 +27,7 @@ _GATE = re.compile(
     re.IGNORECASE,
 )
 _NOT_FOUND = re.compile(r"404|not[-_]?found|error|search|unavailable|discontinued", re.IGNORECASE)
-_LEAST_LIKENESS = 85
+_MIN_LIKENESS = 85
 
 
 def require_not_home(asked: str, reached: str) -> None:
@@ -128,7 +128,7 @@ def _same_product(last: LastReading, now: Reading) -> bool:
     if not (before and after):
         return True
     # A successor's name often differs by a number alone.
-    return _numbers(before) == _numbers(after) and fuzz.token_set_ratio(before, after) >= _LEAST_LIKENESS
+    return _numbers(before) == _numbers(after) and fuzz.token_set_ratio(before, after) >= _MIN_LIKENESS
 
 
 def _is_translation(asked: str, target: str, document: Response, last: LastReading, now: Reading) -> bool:

@@ -16,7 +16,7 @@ from pricewire.fetcher.recipes.notation import spellings
 from pricewire.fetcher.recipes.template import digest_of
 
 MAX_BYTES = 48 * 2**20
-_LONGEST_LIFE = 7 * DAY
+_MAX_LIFE_SECONDS = 7 * DAY
 _VERSION_QUERY = re.compile(r"(?:(?:v|ver|version|rev|hash|build|m)=)?[\w.-]*\d[\w.-]*")
 _VERSION_IN_PATH = re.compile(r"[./_@-](?:(?=[a-z]*\d)[0-9a-z]{8,}|(?:version)?\d{10}|\d+\.\d+\.\d+)[./]", re.I)
 _MAX_AGE = re.compile(r"\bmax-age=\"?(\d{1,10})")
@@ -69,7 +69,7 @@ class AssetCache:
         if response.status != 200 or is_personal or "no-store" in control or "no-cache" in control:
             return 0
         is_versioned = bool(address.query or _VERSION_IN_PATH.search(address.path))
-        longest = _LONGEST_LIFE if is_versioned else self._audit_interval
+        longest = _MAX_LIFE_SECONDS if is_versioned else self._audit_interval
         with suppress(ValueError):
             if max_age := _MAX_AGE.search(control):
                 return min(int(max_age[1]) - int(headers.get("Age", 0)), longest)

@@ -4,11 +4,11 @@ import re
 from collections.abc import Collection
 from urllib.parse import parse_qsl, urlsplit
 
-from pricewire.core.messages.leases import Failure
+from pricewire.core.messages.leases import FailureKind
 from pricewire.core.money import AMOUNT, parse_amount, plain_digits
 from pricewire.core.reading import Reading, Status
 from pricewire.fetcher.failures import FetchFailed, failure_of
-from pricewire.fetcher.recipes.inputs import Recording
+from pricewire.fetcher.recipes.inputs import RenderRecording
 from pricewire.fetcher.recipes.program import endpoint_of, product_name
 from pricewire.fetcher.recipes.safety import words
 
@@ -21,7 +21,7 @@ _ABOUT_PRODUCTS = re.compile(r"\b(products?|items?|graphql|gql|pdp|skus?|variant
 _STREAM = re.compile(r"\b((long)?poll(ing)?|stream|updates|live|watch|wait|events|subscribe)\b")
 
 
-def require_complete(recording: Recording, price_endpoints: Collection[str]) -> None:
+def require_complete(recording: RenderRecording, price_endpoints: Collection[str]) -> None:
     """Raise `FetchFailed` if a request that may hold the price failed or timed out.
 
     `price_endpoints` are those that were proved to hold the price on this shop's other pages.
@@ -31,7 +31,7 @@ def require_complete(recording: Recording, price_endpoints: Collection[str]) -> 
         return
     if snapshot.broken_script:
         detail = f"the shop failed to send the page's script {urlsplit(snapshot.broken_script).path[:200]}"
-        raise FetchFailed(Status.ERROR, detail, Failure.SERVER)
+        raise FetchFailed(Status.ERROR, detail, FailureKind.SERVER)
     for url, status in snapshot.failed.items():
         known = endpoint_of(url, page) in price_endpoints
         # A product that does not exist is often told by its API's 404.
@@ -46,7 +46,7 @@ def require_complete(recording: Recording, price_endpoints: Collection[str]) -> 
         path = _endpoint_words(url, page)
         if endpoint_of(url, page) in price_endpoints or (_ABOUT_PRICES.search(path) and not _STREAM.search(path)):
             detail = f"the page's request for its price, {urlsplit(url).path[:200]}, timed out"
-            raise FetchFailed(Status.ERROR, detail, Failure.TIMEOUT)
+            raise FetchFailed(Status.ERROR, detail, FailureKind.TIMEOUT)
 
 
 def _was_written(reading: Reading, written: list[str]) -> bool:

@@ -17,12 +17,12 @@ from urllib.parse import urlsplit
 from multidict import CIMultiDict, CIMultiDictProxy
 from w3lib.encoding import html_body_declared_encoding
 
-from pricewire.core.messages.leases import Failure
+from pricewire.core.messages.leases import FailureKind
 from pricewire.core.reading import Status
 from pricewire.core.rules import Rule
 from pricewire.core.urls import shop_of
 from pricewire.fetcher.failures import FetchFailed, too_large
-from pricewire.fetcher.http.client import MOST_REDIRECTS, Request, Response
+from pricewire.fetcher.http.client import MAX_REDIRECTS, Request, Response
 from pricewire.fetcher.http.cookies import may_send_secrets
 from pricewire.net.proxy import CAUSE_HEADER
 
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 Admit = Callable[[str], Awaitable[Callable[[], None] | None]]
 """Waits for permission to request a URL, and returns what to call once the request is answered."""
-Answer = Callable[[Request], Response | None]
+LocalAnswer = Callable[[Request], Response | None]
 _Command = tuple[str, dict[str, Any]]
 
 _TRACKERS = tuple(files(__package__).joinpath("trackers.txt").read_text("utf-8").split())
@@ -60,12 +60,12 @@ class Exchange:
 
 
 @dataclass
-class Load:
+class PageLoad:
     """One page's loading, from its first request until the tab moves on."""
 
     offer_url: str
     prefetched: Response | None
-    answer: Answer
+    answer: LocalAnswer
     """Gives the answers that need no request."""
     admit: Admit | None
     """None if the page is offline."""
@@ -78,9 +78,9 @@ class Load:
     under_way: bool = False
 
 
-class Network:
+class RequestInterceptor:
     def __init__(self, session: "CDPSession", rule: Rule, size_limit: int) -> None:
-        self.load: Load | None = None
+        self.load: PageLoad | None = None
         self._session = session
         self._rule = rule
         self._size_limit = size_limit
@@ -120,7 +120,7 @@ class Network:
                 command, options = await self._record(load, event) if is_answer else self._route(load, event)
             await self._session.send(f"Fetch.{command}", {"requestId": event["requestId"], **options})
 
-    async def _navigate(self, load: Load, event: dict[str, Any]) -> _Command:
+    async def _navigate(self, load: PageLoad, event: dict[str, Any]) -> _Command:
         url = _url_of(event)
         load.exchanges.clear()
         if document := load.prefetched:
@@ -132,22 +132,22 @@ class Network:
         if load.document:
             # A script's redirect counts as a temporary one.
             load.redirects.append(load.document.status if load.under_way else 302)
-        if len(load.redirects) > MOST_REDIRECTS:
-            raise FetchFailed(Status.ERROR, f"too many redirects: more than {MOST_REDIRECTS}")
+        if len(load.redirects) > MAX_REDIRECTS:
+            raise FetchFailed(Status.ERROR, f"too many redirects: more than {MAX_REDIRECTS}")
         load.under_way = True
         load.on_answer = await load.admit(url)
         for name in self._rule.cookies if self._would_leak_cookies(load, url) else ():
             await self._session.send("Network.deleteCookies", {"name": name, "url": load.offer_url})
         return self._send(load, event)
 
-    def _arrive(self, load: Load, event: dict[str, Any]) -> _Command:
+    def _arrive(self, load: PageLoad, event: dict[str, Any]) -> _Command:
         url, headers = _url_of(event), _headers_of(event)
         if load.on_answer:
             load.on_answer()
         if headers.get(CAUSE_HEADER) == "refused":
             raise FetchFailed(Status.REFUSED, f"the address of {shop_of(url)} is not public")
         if "responseErrorReason" in event or CAUSE_HEADER in headers:
-            raise FetchFailed(Status.ERROR, f"{shop_of(url)} is unreachable from the browser", Failure.UNREACHABLE)
+            raise FetchFailed(Status.ERROR, f"{shop_of(url)} is unreachable from the browser", FailureKind.UNREACHABLE)
         if self._is_too_large(headers):
             raise too_large(self._size_limit)
         load.document = Response(url, event["responseStatusCode"], headers, b"")
@@ -156,7 +156,7 @@ class Network:
             load.document.require_page()
         return _CONTINUE
 
-    def _route(self, load: Load, event: dict[str, Any]) -> _Command:
+    def _route(self, load: PageLoad, event: dict[str, Any]) -> _Command:
         request, kind = _request_of(event), event["resourceType"]
         if kind == "Media" or _is_tracker(request.url) or self._would_leak_cookies(load, request.url):
             return _ABORT
@@ -173,7 +173,7 @@ class Network:
             return _fulfil(exchange.response)
         return self._send(load, event) if load.admit else _ABORT
 
-    async def _record(self, load: Load, event: dict[str, Any]) -> _Command:
+    async def _record(self, load: PageLoad, event: dict[str, Any]) -> _Command:
         from playwright.async_api import Error
 
         exchange, headers = load.exchanges.get(event["requestId"]), _headers_of(event)
@@ -190,7 +190,7 @@ class Network:
             exchange.response = response if len(response.body) <= self._size_limit else None
         return _CONTINUE
 
-    def _send(self, load: Load, event: dict[str, Any], *, record: bool = True) -> _Command:
+    def _send(self, load: PageLoad, event: dict[str, Any], *, record: bool = True) -> _Command:
         options: dict[str, Any] = {"interceptResponse": record}
         if self._rule.headers and may_send_secrets(load.offer_url, event["request"]["url"]):
             headers = CIMultiDict(event["request"]["headers"])
@@ -198,7 +198,7 @@ class Network:
             options["headers"] = [{"name": name, "value": value} for name, value in headers.items()]
         return "continueRequest", options
 
-    def _would_leak_cookies(self, load: Load, url: str) -> bool:
+    def _would_leak_cookies(self, load: PageLoad, url: str) -> bool:
         """A browser sends a host's cookies to all of its ports, and a rule's are for one origin."""
         is_same_host = bool(self._rule.cookies) and urlsplit(url).hostname == urlsplit(load.offer_url).hostname
         return is_same_host and not may_send_secrets(load.offer_url, url)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import structlog
 
 from pricewire.core.errors import SettingsError
-from pricewire.core.messages.leases import Failure
+from pricewire.core.messages.leases import FailureKind
 from pricewire.core.reading import Status
 from pricewire.core.rules import Rule
 from pricewire.core.settings import Settings
@@ -31,7 +31,7 @@ log = structlog.get_logger()
 
 RENDERS_PER_PAGE = 25
 RENDERS_PER_BROWSER = 1000
-_NEXT_IN_LINE = 2
+_PREFETCH_AHEAD = 2
 _PARK_AFTER = 0.25
 _CLOSE_TIMEOUT = 5.0
 _OPEN_TIMEOUT = 60.0
@@ -42,7 +42,7 @@ _OFFLINE = ""
 
 
 @dataclass(eq=False)
-class _Slot:
+class _PooledPage:
     tab: Tab
     browser: "Browser"
     owner: tuple[str, Rule]
@@ -50,7 +50,7 @@ class _Slot:
     leaving: bool = False
 
 
-class _Turns:
+class _PrioritySemaphore:
     """A semaphore at which the urgent go first."""
 
     def __init__(self, count: int) -> None:
@@ -89,18 +89,18 @@ class BrowserPool:
             raise SettingsError(str(error)) from None
         self._settings = settings
         self._guard = guard
-        self._turns = _Turns(settings.browser_pages)
-        self._line = _Turns(settings.browser_pages + _NEXT_IN_LINE)
-        self._idle: list[_Slot] = []
+        self._page_slots = _PrioritySemaphore(settings.browser_pages)
+        self._prefetch_slots = _PrioritySemaphore(settings.browser_pages + _PREFETCH_AHEAD)
+        self._idle: list[_PooledPage] = []
         self._lent = 0
-        self._chores: set[asyncio.Task[None]] = set()
+        self._cleanups: set[asyncio.Task[None]] = set()
         self._starting = asyncio.Lock()
         self._resources = AsyncExitStack()
         self._proxy: str | None = None
         self._playwright: Playwright | None = None
         self._browser: Browser | None = None
         self._renders = 0
-        self._dead_end: str | None = None
+        self._blackhole_proxy: str | None = None
         self._idle_timer: asyncio.TimerHandle | None = None
 
     @property
@@ -115,13 +115,13 @@ class BrowserPool:
         return f"install a Chromium with: {install_hint()}"
 
     @asynccontextmanager
-    async def next_in_line(self, *, urgent: bool) -> AsyncIterator[None]:
+    async def queued(self, *, urgent: bool) -> AsyncIterator[None]:
         """Wait until a page is about to be free, so that a document fetched for it does not grow old."""
-        await self._line.take(urgent)
+        await self._prefetch_slots.take(urgent)
         try:
             yield
         finally:
-            self._line.give()
+            self._prefetch_slots.give()
 
     @asynccontextmanager
     async def tab(self, url: str, rule: Rule, *, urgent: bool = False, offline: bool = False) -> AsyncIterator[Tab]:
@@ -131,31 +131,31 @@ class BrowserPool:
         from playwright.async_api import Error
         from playwright.async_api import TimeoutError as PageTimeout
 
-        await self._turns.take(urgent)
+        await self._page_slots.take(urgent)
         self._lent += 1
-        slot, sound, shop = None, False, _OFFLINE if offline else shop_of(url)
+        slot, reusable, shop = None, False, _OFFLINE if offline else shop_of(url)
         try:
             slot = await self._reuse((shop, rule)) or await self._open(shop, rule)
             self._renders += 1
             yield slot.tab
-            sound = True
+            reusable = True
         except PageTimeout:
-            raise FetchFailed(Status.ERROR, "the page timed out in the browser", Failure.TIMEOUT) from None
+            raise FetchFailed(Status.ERROR, "the page timed out in the browser", FailureKind.TIMEOUT) from None
         except Error as error:
             cause = error.message.partition("\n")[0]
-            raise FetchFailed(Status.ERROR, f"the browser failed: {cause}", Failure.BROWSER) from None
+            raise FetchFailed(Status.ERROR, f"the browser failed: {cause}", FailureKind.BROWSER) from None
         finally:
             if slot:
-                self._take_back(slot, sound)
+                self._take_back(slot, reusable)
             self._lent -= 1
-            self._turns.give()
+            self._page_slots.give()
             self._restart_idle_timer()
 
     def _restart_idle_timer(self) -> None:
         if self._idle_timer:
             self._idle_timer.cancel()
         loop = asyncio.get_running_loop()
-        self._idle_timer = loop.call_later(IDLE_SECONDS, lambda: self._start_chore(self._close_if_idle()))
+        self._idle_timer = loop.call_later(IDLE_SECONDS, lambda: self._start_cleanup(self._close_if_idle()))
 
     async def _close_if_idle(self) -> None:
         async with self._starting:
@@ -166,36 +166,36 @@ class BrowserPool:
     async def close(self) -> None:
         if self._idle_timer:
             self._idle_timer.cancel()
-        for chore in self._chores:
-            chore.cancel()
-        await asyncio.gather(*self._chores, return_exceptions=True)
+        for cleanup in self._cleanups:
+            cleanup.cancel()
+        await asyncio.gather(*self._cleanups, return_exceptions=True)
         async with self._starting:
             await self._stop_playwright()
         await self._resources.aclose()
 
-    async def _reuse(self, owner: tuple[str, Rule]) -> _Slot | None:
+    async def _reuse(self, owner: tuple[str, Rule]) -> _PooledPage | None:
         while slot := next((slot for slot in reversed(self._idle) if slot.owner == owner), None):
             self._idle.remove(slot)
             if slot.parking and not slot.leaving:
                 slot.parking.cancel()
             elif slot.parking:
                 await asyncio.wait([slot.parking])
-            if self._is_fit(slot):
+            if self._is_reusable(slot):
                 return slot
-            self._start_chore(self._discard(slot))
+            self._start_cleanup(self._discard(slot))
         # A render is followed by its experiments, so each turn may have a live page and an offline one.
         while self._idle and len(self._idle) + self._lent > 2 * self._settings.browser_pages:
-            self._start_chore(self._discard(self._idle.pop(0)))
+            self._start_cleanup(self._discard(self._idle.pop(0)))
         return None
 
-    def _is_fit(self, slot: _Slot) -> bool:
-        worn = slot.tab.renders >= RENDERS_PER_PAGE or self._renders >= RENDERS_PER_BROWSER
-        return not worn and slot.browser is self._browser and not slot.tab.page.is_closed()
+    def _is_reusable(self, slot: _PooledPage) -> bool:
+        is_old = slot.tab.renders >= RENDERS_PER_PAGE or self._renders >= RENDERS_PER_BROWSER
+        return not is_old and slot.browser is self._browser and not slot.tab.page.is_closed()
 
-    async def _open(self, shop: str, rule: Rule) -> _Slot:
+    async def _open(self, shop: str, rule: Rule) -> _PooledPage:
         # A start that is cut short would leave a process which nothing knows of.
         browser = await asyncio.shield(self._running_browser())
-        proxy = self._dead_end if shop == _OFFLINE else rule.proxy
+        proxy = self._blackhole_proxy if shop == _OFFLINE else rule.proxy
         try:
             async with asyncio.timeout(_OPEN_TIMEOUT):
                 context = await launch.new_context(browser, user_agent(self._settings), rule, proxy)
@@ -204,10 +204,10 @@ class BrowserPool:
                 await tab.network.start()
         except Exception as error:
             self._retire(browser)
-            raise FetchFailed(Status.ERROR, "the browser did not open a page", Failure.BROWSER) from error
-        context.on("page", lambda popup: self._start_chore(popup.close()))
-        page.on("crash", lambda _: self._start_chore(context.close()))
-        return _Slot(tab, browser, (shop, rule))
+            raise FetchFailed(Status.ERROR, "the browser did not open a page", FailureKind.BROWSER) from error
+        context.on("page", lambda popup: self._start_cleanup(popup.close()))
+        page.on("crash", lambda _: self._start_cleanup(context.close()))
+        return _PooledPage(tab, browser, (shop, rule))
 
     async def _running_browser(self) -> "Browser":
         from playwright.async_api import async_playwright
@@ -221,14 +221,14 @@ class BrowserPool:
                     self._proxy = await self._resources.enter_async_context(guard_proxy(self._guard))
                     server = await asyncio.start_server(lambda _, writer: writer.close(), "127.0.0.1", 0)
                     self._resources.callback(server.close)
-                    self._dead_end = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"
+                    self._blackhole_proxy = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"
                 try:
                     self._playwright = self._playwright or await async_playwright().start()
                     self._browser = await launch.launch(self._playwright, self._program, self._proxy)
                 except Exception as error:
                     await self._stop_playwright()
                     detail = f"the browser {self._program} did not start: {str(error).partition(chr(10))[0]}"
-                    raise FetchFailed(Status.ERROR, detail, Failure.BROWSER) from None
+                    raise FetchFailed(Status.ERROR, detail, FailureKind.BROWSER) from None
                 self._renders = 0
             return self._browser
 
@@ -238,20 +238,20 @@ class BrowserPool:
             self._browser = None
         for slot in [slot for slot in self._idle if slot.browser is browser]:
             self._idle.remove(slot)
-            self._start_chore(self._discard(slot))
+            self._start_cleanup(self._discard(slot))
         if not browser.contexts:
-            self._start_chore(browser.close())
+            self._start_cleanup(browser.close())
 
-    def _take_back(self, slot: _Slot, sound: bool) -> None:
+    def _take_back(self, slot: _PooledPage, reusable: bool) -> None:
         slot.tab.finish()
-        if sound and self._is_fit(slot):
+        if reusable and self._is_reusable(slot):
             slot.leaving = slot.tab.restless
-            slot.parking = self._start_chore(self._park(slot))
+            slot.parking = self._start_cleanup(self._park(slot))
             self._idle.append(slot)
         else:
-            self._start_chore(self._discard(slot))
+            self._start_cleanup(self._discard(slot))
 
-    async def _park(self, slot: _Slot) -> None:
+    async def _park(self, slot: _PooledPage) -> None:
         # Under load the next render comes at once, and replaces the page anyway.
         if not slot.leaving:
             await asyncio.sleep(_PARK_AFTER)
@@ -262,7 +262,7 @@ class BrowserPool:
             slot.tab.renders = RENDERS_PER_PAGE
             await self._discard(slot)
 
-    async def _discard(self, slot: _Slot) -> None:
+    async def _discard(self, slot: _PooledPage) -> None:
         try:
             await asyncio.wait_for(slot.tab.page.context.close(), _CLOSE_TIMEOUT)
         except TimeoutError:
@@ -271,16 +271,16 @@ class BrowserPool:
         if slot.browser is not self._browser and not slot.browser.contexts:
             await slot.browser.close()
 
-    def _start_chore(self, work: Coroutine[Any, Any, object]) -> asyncio.Task[None]:
-        def done(chore: asyncio.Task[Any]) -> None:
-            self._chores.discard(chore)
-            if not chore.cancelled() and (error := chore.exception()):
+    def _start_cleanup(self, work: Coroutine[Any, Any, object]) -> asyncio.Task[None]:
+        def done(cleanup: asyncio.Task[Any]) -> None:
+            self._cleanups.discard(cleanup)
+            if not cleanup.cancelled() and (error := cleanup.exception()):
                 log.debug("a page or browser was gone before it was closed", cause=str(error))
 
-        chore: asyncio.Task[Any] = asyncio.create_task(work)
-        self._chores.add(chore)
-        chore.add_done_callback(done)
-        return chore
+        cleanup: asyncio.Task[Any] = asyncio.create_task(work)
+        self._cleanups.add(cleanup)
+        cleanup.add_done_callback(done)
+        return cleanup
 
     async def _stop_playwright(self) -> None:
         """Stop Playwright's driver, which closes every browser."""

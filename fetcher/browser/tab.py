@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import orjson
 
-from pricewire.core.messages.leases import Failure
+from pricewire.core.messages.leases import FailureKind
 from pricewire.core.reading import Status
 from pricewire.core.rules import Rule, Step
 from pricewire.core.settings import Settings
-from pricewire.fetcher.browser.network import Exchange, Load, Network
+from pricewire.fetcher.browser.network import Exchange, PageLoad, RequestInterceptor
 from pricewire.fetcher.failures import FetchFailed, too_large
 from pricewire.fetcher.http.client import Response
 from pricewire.fetcher.http.cookies import may_send_secrets
@@ -27,7 +27,7 @@ _STORAGE = "indexeddb,cache_storage,file_systems"
 
 
 @dataclass(frozen=True)
-class Snapshot:
+class PageSnapshot:
     html: str
     """With open shadow trees in place, and marks on what is hidden, struck out or written by a script."""
     written: list[str]
@@ -59,7 +59,7 @@ class Snapshot:
 class Tab:
     def __init__(self, page: "Page", session: "CDPSession", rule: Rule, settings: Settings) -> None:
         self.page = page
-        self.network = Network(session, rule, settings.page_size_limit)
+        self.network = RequestInterceptor(session, rule, settings.page_size_limit)
         self.renders = 0
         self.restless = False
         self._session = session
@@ -70,7 +70,7 @@ class Tab:
         self._origin: str | None = None
         """The origin of the last page, whose storage has to be cleared."""
         self._clock_script: str | None = None
-        self._snapshot: Snapshot | None = None
+        self._snapshot: PageSnapshot | None = None
 
     @property
     def document(self) -> Response:
@@ -85,7 +85,7 @@ class Tab:
         """The page's requests so far, in the order in which it made them."""
         return [replace(exchange) for exchange in self.network.load.exchanges.values()] if self.network.load else []
 
-    async def open(self, load: Load, *, layout: bool, ahead: int = 0) -> None:
+    async def open(self, load: PageLoad, *, layout: bool, ahead: int = 0) -> None:
         """Load a page and take the rule's steps. `ahead` sets the page's clock forward, in seconds."""
         from playwright.async_api import Error
 
@@ -126,16 +126,16 @@ class Tab:
             if answer is not None and not (load and load.under_way):
                 break
             if not left:
-                raise FetchFailed(Status.ERROR, "the page timed out: it never finished loading", Failure.TIMEOUT)
+                raise FetchFailed(Status.ERROR, "the page timed out: it never finished loading", FailureKind.TIMEOUT)
             await asyncio.sleep(0.05)  # The page is on its way to another.
         if not answer:
             raise too_large(limit)
         notes, _, html = answer.partition("\n")
-        self._snapshot = Snapshot(html, **orjson.loads(notes))
+        self._snapshot = PageSnapshot(html, **orjson.loads(notes))
         self.restless = self._snapshot.restless
 
     @property
-    def snapshot(self) -> Snapshot:
+    def snapshot(self) -> PageSnapshot:
         """The page as it was when it last settled."""
         assert self._snapshot
         return self._snapshot
@@ -150,8 +150,7 @@ class Tab:
         await self.page.goto("about:blank", wait_until="commit", timeout=_GRACE * 1000)
 
     async def _forget_visitor(self) -> None:
-        """Clear cookies and storage, so that a currency or variant chosen on one offer's page does not affect the next.
-        """
+        """Clear cookies and storage, so that a currency or variant chosen on one page does not affect the next."""
         if origin := self._origin:
             await asyncio.gather(
                 self._evaluate("localStorage.clear(); sessionStorage.clear(); window.name = ''", _GRACE),
@@ -179,7 +178,7 @@ class Tab:
         try:
             answer: dict[str, Any] = await asyncio.wait_for(self._session.send("Runtime.evaluate", call), timeout)
         except TimeoutError:
-            raise FetchFailed(Status.ERROR, "the page timed out: its scripts hang", Failure.BROWSER) from None
+            raise FetchFailed(Status.ERROR, "the page timed out: its scripts hang", FailureKind.BROWSER) from None
         except Error as error:
             if self.page.is_closed() or not any(word in error.message for word in ("context", "navigated")):
                 raise

@@ -1,4 +1,6 @@
-"""The fetcher's part of a crawl: links, sitemaps, word lists and rendering. HTML is too large to send to the crawler.
+"""The fetcher's part of a crawl: links, sitemaps, word lists and rendering.
+
+HTML is too large to send to the crawler.
 """
 
 from pricewire.fetcher.crawling.page import crawl_page

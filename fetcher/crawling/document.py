@@ -11,10 +11,10 @@ from pricewire.core.urls import shop_of
 from pricewire.extract import decode_page
 from pricewire.extract.parse.markup import parse_html
 from pricewire.fetcher.crawling.labels import NEXT_LABEL
-from pricewire.fetcher.crawling.links import Resolver, page_url
+from pricewire.fetcher.crawling.links import LinkResolver, page_url
 
-MOST_LINKS = 5000
-_LONGEST_ANCHOR = 200
+MAX_LINKS = 5000
+_MAX_ANCHOR_LENGTH = 200
 _RUNNABLE = re.compile(r"|module|(?:text|application)/(?:x-)?(?:java|ecma)script.*", re.IGNORECASE)
 _CHARSET = re.compile(r"""charset\s*=\s*["']?([\w:.-]+)""", re.IGNORECASE)
 _REFRESH = re.compile(r"""\s*[\d.]+\s*[;,]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.IGNORECASE)
@@ -27,11 +27,11 @@ _PRICE = re.compile(r"[$€£¥₹₩₽₺]\s?\d|\d\s?(?:[$€£₽₺元円원
 _PRICE_SIGNS = (*"$€£¥₹₩₽₺元円원", "ł", "č", "&euro;", "&pound;", "&yen;", "&#", " kr", "USD", "EUR", "GBP", "CHF")
 _PRODUCT_MARKUP = re.compile(r"""Product(?:Group)?["'\s>]|Offer["']|og:type["']?\s+content=["']?product""")
 _PRICE_ELEMENTS = "[class*=price i], [id*=price i], [itemprop=price], [data-price], meta[property*=price]"
-_FURNITURE = ":is(body > header, body > footer, aside, [role=banner], [role=contentinfo], nav) :is(a, area)"
+_BOILERPLATE_LINKS = ":is(body > header, body > footer, aside, [role=banner], [role=contentinfo], nav) :is(a, area)"
 
 
 @dataclass(slots=True)
-class Link:
+class LinkInfo:
     anchor: str = ""
     priced: bool = False
     leads_on: bool = False
@@ -39,7 +39,7 @@ class Link:
 
 
 @dataclass
-class Document:
+class CrawledDocument:
     url: str
     html: str
     encoding: str | None = None
@@ -54,10 +54,12 @@ class Document:
         for node in self.tree.css("base, meta, link, title, script, frame, iframe"):
             self._elements.setdefault(node.tag, []).append(node)
         base = next((node.attributes["href"] for node in self.elements("base") if "href" in node.attributes), None)
-        self.resolve = Resolver(self.url, base, self.encoding)
+        self.resolve = LinkResolver(self.url, base, self.encoding)
 
     @classmethod
-    def decode(cls, url: str, body: bytes, content_type: str, robots_headers: list[str], link: str) -> "Document":
+    def decode(
+        cls, url: str, body: bytes, content_type: str, robots_headers: list[str], link: str
+    ) -> "CrawledDocument":
         html = decode_page(body, content_type)
         declared = None if html.isascii() and "&" not in html else _CHARSET.search(f"{content_type} {html[:1024]}")
         encoding = webencodings.lookup(declared[1]) if declared else None
@@ -65,7 +67,7 @@ class Document:
             return cls(url, html, None, robots_headers, link)
         return cls(url, html, encoding.codec_info.name, robots_headers, link)
 
-    def in_state(self, url: str, html: str) -> "Document":
+    def in_state(self, url: str, html: str) -> "CrawledDocument":
         """The same page after scripts have changed it, and perhaps its address."""
         return replace(self, url=page_url(self.url, url) or self.url, html=html)
 
@@ -124,14 +126,14 @@ class Document:
         signs = (sign[0] in html and sign in html for sign in _PRICE_SIGNS)
         return any(signs) and _PRICE.search(self.text) is not None
 
-    def links(self, *, described: bool = False, content_only: bool = False) -> dict[str, Link]:
+    def links(self, *, described: bool = False, content_only: bool = False) -> dict[str, LinkInfo]:
         """The URLs that may be followed, in the page's order. Describing them takes several times as long."""
         if self.nofollow:
             return {}
-        furniture = {node.mem_id for node in self.tree.css(_FURNITURE)} if content_only else ()
-        found: dict[str, Link] = {}
-        undescribed = Link()
-        for node in self.tree.css("a[href], area[href]")[: 4 * MOST_LINKS]:
+        boilerplate = {node.mem_id for node in self.tree.css(_BOILERPLATE_LINKS)} if content_only else ()
+        found: dict[str, LinkInfo] = {}
+        undescribed = LinkInfo()
+        for node in self.tree.css("a[href], area[href]")[: 4 * MAX_LINKS]:
             attributes = node.attributes
             if "rel" in attributes and "nofollow" in _relations(node):
                 continue
@@ -141,12 +143,12 @@ class Document:
                 continue
             if not described:
                 found[url] = undescribed
-            elif (link := _describe(node, found.get(url))).leads_on or node.mem_id not in furniture:
+            elif (link := _describe(node, found.get(url))).leads_on or node.mem_id not in boilerplate:
                 found[url] = link
         for href, leads_on in self._other_references():
             if url := self.resolve(href):
                 known = found.get(url, undescribed)
-                found[url] = Link(known.anchor, known.priced, known.leads_on or leads_on)
+                found[url] = LinkInfo(known.anchor, known.priced, known.leads_on or leads_on)
         return found
 
     def _other_references(self) -> list[tuple[str, bool]]:
@@ -167,12 +169,12 @@ def _relations(node: LexborNode) -> list[str]:
 
 
 def _tidy(text: str) -> str:
-    return " ".join(text.replace("\0", "").split())[:_LONGEST_ANCHOR]
+    return " ".join(text.replace("\0", "").split())[:_MAX_ANCHOR_LENGTH]
 
 
-def _describe(node: LexborNode, earlier: Link | None) -> Link:
+def _describe(node: LexborNode, earlier: LinkInfo | None) -> LinkInfo:
     """A card often links to its product twice, by picture and by name: keep the best of both."""
-    earlier = earlier or Link()
+    earlier = earlier or LinkInfo()
     anchor = _tidy(node.text(separator=" "))
     if not anchor:
         attributes, image = node.attributes, node.css_first("img[alt]")
@@ -180,7 +182,7 @@ def _describe(node: LexborNode, earlier: Link | None) -> Link:
         anchor = _tidy(label or (image and image.attributes["alt"]) or "")
     numbered = anchor.isdigit() and _PAGE_NUMBER.search(node.attributes.get("href") or "")
     leads_on = "next" in _relations(node) or bool(numbered or _LEADS_ON.fullmatch(anchor.lower()))
-    return Link(
+    return LinkInfo(
         max(earlier.anchor, anchor, key=len), earlier.priced or _beside_price(node), earlier.leads_on or leads_on
     )
 

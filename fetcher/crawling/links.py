@@ -30,7 +30,7 @@ _SESSION = re.compile(
 _AROUND_URL = "".join(map(chr, range(0x21)))
 
 
-class Resolver:
+class LinkResolver:
     """Resolves the links of one document as a browser would."""
 
     def __init__(self, url: str, base_href: str | None = None, encoding: str | None = None) -> None:

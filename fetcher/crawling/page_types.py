@@ -10,7 +10,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from pricewire.fetcher.crawling.document import Document, Link
+from pricewire.fetcher.crawling.document import CrawledDocument, LinkInfo
 from pricewire.fetcher.crawling.labels import BUTTONS, MORE_LABEL, NEXT_LABEL
 
 _PRESSABLE = re.compile(rf"\W*(?:{MORE_LABEL}|{NEXT_LABEL})[\W\d]*")
@@ -22,12 +22,14 @@ _NUMBER = re.compile(r"\d+")
 _SAMPLES_WITH_BUTTONS = 3  # the first lists that are met may have nothing more to show
 _AGREEING_SAMPLES = 3
 _FIRST_AUDIT = 50
-_MOST_IDLE_SAMPLES = 10
+_MAX_IDLE_SAMPLES = 10
 
 
 @dataclass
-class Section:
-    """The pages of one folder of a shop. Its counts stop the sampling where every page has slightly different scripts.
+class SiteSection:
+    """The pages of one folder of a shop.
+
+    Its counts stop the sampling where every page has slightly different scripts.
     """
 
     idle_samples: int = 0
@@ -35,12 +37,12 @@ class Section:
 
 
 @dataclass
-class Kind:
+class PageType:
     """What the samples of one kind of page have shown."""
 
-    section: Section
+    section: SiteSection
     samples_wanted: int
-    common_links: dict[str, Link] = field(default_factory=dict)
+    common_links: dict[str, LinkInfo] = field(default_factory=dict)
     """What scripts add to every such page, as a consent banner does."""
     needs_browser: bool = False
     hides_product: bool = False
@@ -52,11 +54,11 @@ class Kind:
 
     def wants_sample(self) -> bool:
         section = self.section
-        presumed_plain = section.idle_samples >= _MOST_IDLE_SAMPLES and not section.needs_browser
+        presumed_plain = section.idle_samples >= _MAX_IDLE_SAMPLES and not section.needs_browser
         unknown = self._samples < self.samples_wanted and (self.samples_wanted > 1 or not presumed_plain)
         return not self.needs_browser and (unknown or self.pages >= self.next_audit)
 
-    def learn(self, added_links: dict[str, Link], *, mostly_scripted: bool) -> None:
+    def learn(self, added_links: dict[str, LinkInfo], *, mostly_scripted: bool) -> None:
         if mostly_scripted or (self._samples and added_links.keys() != self.common_links.keys()):
             self.needs_browser = True
         elif added_links:
@@ -68,7 +70,7 @@ class Kind:
             self.next_audit = 4 * self.pages
 
 
-def kind_of(document: Document, crawl_id: int) -> Kind | None:
+def page_type_of(document: CrawledDocument, crawl_id: int) -> PageType | None:
     """None if the page has no script that could change it."""
     scripts = _scripts(document)
     if not scripts and "onclick" not in document.html and "onload" not in document.html:
@@ -84,20 +86,20 @@ def kind_of(document: Document, crawl_id: int) -> Kind | None:
     _, _, shop, rest = document.url.split("/", 3)
     *folders, name = rest.partition("?")[0].rstrip("/").split("/")
     place = (crawl_id, shop, _NUMBER.sub("", folders[0]) if folders else bool(name), len(folders))
-    return _kind(place, hash((scripts, names)), has_buttons)
+    return _page_type(place, hash((scripts, names)), has_buttons)
 
 
 @lru_cache(maxsize=10_000)
-def _kind(place: Hashable, _template: int, has_buttons: bool) -> Kind:
-    return Kind(_section(place), _SAMPLES_WITH_BUTTONS if has_buttons else 1)
+def _page_type(place: Hashable, _template: int, has_buttons: bool) -> PageType:
+    return PageType(_section(place), _SAMPLES_WITH_BUTTONS if has_buttons else 1)
 
 
 @lru_cache(maxsize=10_000)
-def _section(_place: Hashable) -> Section:
-    return Section()
+def _section(_place: Hashable) -> SiteSection:
+    return SiteSection()
 
 
-def _scripts(document: Document) -> frozenset[str]:
+def _scripts(document: CrawledDocument) -> frozenset[str]:
     """The page's scripts, less what differs from page to page within one template."""
     found = set()
     for node in document.scripts:

@@ -5,10 +5,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from xml.parsers import expat
 
-from pricewire.fetcher.crawling.links import Resolver
+from pricewire.fetcher.crawling.links import LinkResolver
 
-MOST_BYTES = 50 * 2**20
-MOST_URLS = 50_000
+MAX_BYTES = 50 * 2**20
+MAX_URLS = 50_000
 # Where each format has its URLs. Images and videos have a `loc` too, one level further in.
 _PLACES = {
     "urlset": ["urlset", "url", "loc"],
@@ -33,17 +33,17 @@ def read_sitemap(body: bytes, url: str, *, expected: bool) -> Sitemap | None:
     """None if it is no sitemap. Plain text counts as one only where one is expected. A broken one gives its start."""
     if body.startswith(b"\x1f\x8b"):
         try:
-            body = zlib.decompressobj(wbits=31).decompress(body, MOST_BYTES)
+            body = zlib.decompressobj(wbits=31).decompress(body, MAX_BYTES)
         except zlib.error:
             return None
     body = body.removeprefix(b"\xef\xbb\xbf").lstrip()
     if expected and body.startswith((b"http://", b"https://")):
-        written: Sitemap | None = Sitemap(body.decode(errors="replace").split(None, MOST_URLS)[:MOST_URLS])
+        written: Sitemap | None = Sitemap(body.decode(errors="replace").split(None, MAX_URLS)[:MAX_URLS])
     else:
         written = _read_xml(body)
     if written is None:
         return None
-    resolve = Resolver(url)
+    resolve = LinkResolver(url)
     pages, sitemaps = (dict.fromkeys(filter(None, map(resolve, urls))) for urls in (written.pages, written.sitemaps))
     return Sitemap(list(pages), list(sitemaps))
 
@@ -68,7 +68,7 @@ def _read_xml(body: bytes) -> Sitemap | None:
         if found and path == _PLACES[path[0]] and (url := "".join(text).strip()):
             urls = found.sitemaps if path[1] == "sitemap" else found.pages
             urls.append(url)
-            if len(urls) == MOST_URLS:
+            if len(urls) == MAX_URLS:
                 raise _Enough
         path.pop()
 

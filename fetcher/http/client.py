@@ -14,7 +14,7 @@ import aiohttp
 from multidict import CIMultiDictProxy
 from yarl import URL
 
-from pricewire.core.messages.leases import Failure
+from pricewire.core.messages.leases import FailureKind
 from pricewire.core.reading import Status
 from pricewire.core.settings import Settings
 from pricewire.core.urls import shop_of
@@ -22,12 +22,12 @@ from pricewire.extract import decode_page
 from pricewire.fetcher.failures import FetchFailed, certificate_fault, failure_of, require_html, too_large
 from pricewire.fetcher.http.compression import DamagedBody, decompress
 from pricewire.fetcher.http.robots import PRODUCT_TOKEN
-from pricewire.net.guard import AddressGuard, Refused
+from pricewire.net.guard import AddressGuard, AddressRefused
 
-MOST_REDIRECTS = 10
+MAX_REDIRECTS = 10
 _REDIRECTS = frozenset((301, 302, 303, 307, 308))
 _ACCEPT = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
-_LONGEST_HEADER = 2**16
+_MAX_HEADER_LENGTH = 2**16
 _INLINE_DECOMPRESSION = 2**17
 """A compressed body with more bytes than this is unpacked in a thread, so that it does not hold up the event loop."""
 _PROXY_LOGIN = "the proxy wants a valid user and password in its URL (HTTP 407)"
@@ -109,8 +109,8 @@ class HttpClient:
                 headers={"User-Agent": user_agent(settings), "Accept": _ACCEPT},
                 timeout=aiohttp.ClientTimeout(total=settings.fetch_timeout),
                 auto_decompress=False,
-                max_field_size=_LONGEST_HEADER,
-                max_line_size=_LONGEST_HEADER,
+                max_field_size=_MAX_HEADER_LENGTH,
+                max_line_size=_MAX_HEADER_LENGTH,
                 trace_configs=traces,
             )
             for traces in ([], [tracing])
@@ -146,19 +146,19 @@ class HttpClient:
             ) as reply:
                 latency = time.monotonic() - began
                 if reply.status == 407:
-                    raise FetchFailed(Status.ERROR, f"{shop} is unreachable: {_PROXY_LOGIN}", Failure.UNREACHABLE)
+                    raise FetchFailed(Status.ERROR, f"{shop} is unreachable: {_PROXY_LOGIN}", FailureKind.UNREACHABLE)
                 body = await _read(reply, limit, truncate or reply.status >= 300)
                 return Response(request.url, reply.status, reply.headers, body, latency)
-        except Refused as refusal:
+        except AddressRefused as refusal:
             raise FetchFailed(Status.REFUSED, str(refusal)) from None
         except TimeoutError:
             detail = f"{shop} timed out: no whole answer within {self._timeout:g} seconds"
-            raise FetchFailed(Status.ERROR, detail, Failure.TIMEOUT) from None
+            raise FetchFailed(Status.ERROR, detail, FailureKind.TIMEOUT) from None
         except DamagedBody as fault:
-            raise FetchFailed(Status.ERROR, f"the reply from {shop} is {fault}", Failure.UNREACHABLE) from None
+            raise FetchFailed(Status.ERROR, f"the reply from {shop} is {fault}", FailureKind.UNREACHABLE) from None
         except (aiohttp.ClientError, OSError) as error:
             cause = _cause(error, url, "the rule's proxy" if proxy else f"the proxy in {url.scheme.upper()}_PROXY")
-            raise FetchFailed(Status.ERROR, f"{shop} is unreachable: {cause}", Failure.UNREACHABLE) from None
+            raise FetchFailed(Status.ERROR, f"{shop} is unreachable: {cause}", FailureKind.UNREACHABLE) from None
         except ValueError as error:
             raise FetchFailed(Status.ERROR, f"the request to {shop} cannot be sent: {error}") from None
 

@@ -13,7 +13,7 @@ from pricewire.core.urls import shop_of
 from pricewire.fetcher.http.client import Response
 
 
-class Cookies:
+class CookieJar:
     def __init__(self) -> None:
         self._received: list[Response] = []
 

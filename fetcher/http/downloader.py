@@ -10,7 +10,7 @@ from multidict import CIMultiDict
 
 from pricewire.core.control import Control, LeaseLost, ReportRobots, ReportSent, ShopOnHold, TakePermit
 from pricewire.core.errors import BadInput, Unavailable
-from pricewire.core.messages.leases import Failure, Lease, Permit, Robots
+from pricewire.core.messages.leases import FailureKind, Lease, Permit, Robots
 from pricewire.core.reading import Status
 from pricewire.core.rules import Rule
 from pricewire.core.urls import canonical_url, shop_of
@@ -18,8 +18,8 @@ from pricewire.fetcher.addresses.page_links import refresh_of
 from pricewire.fetcher.addresses.redirects import require_no_waiting_room
 from pricewire.fetcher.failures import FetchFailed, failure_of
 from pricewire.fetcher.http import robots
-from pricewire.fetcher.http.client import MOST_REDIRECTS, HttpClient, Request, Response
-from pricewire.fetcher.http.cookies import Cookies, cookie_header, may_send_secrets, with_cookies_of
+from pricewire.fetcher.http.client import MAX_REDIRECTS, HttpClient, Request, Response
+from pricewire.fetcher.http.cookies import CookieJar, cookie_header, may_send_secrets, with_cookies_of
 
 _NO_RULE = Rule()
 
@@ -29,7 +29,7 @@ class Downloader:
 
     def __init__(self, lease: Lease, control: Control, http: HttpClient, size_limit: int) -> None:
         self.lease = lease
-        self.cookies = Cookies()
+        self.cookies = CookieJar()
         self.robots: Robots | None = lease.permit.robots
         """Of the lease's shop; known after the first request."""
         self.latency: float | None = None
@@ -59,7 +59,7 @@ class Downloader:
     async def _follow(self, request: Request, limit: int, *, for_robots: Permit | None = None) -> Response:
         hops: list[Response] = []
         statuses: list[int] = []
-        while len(hops) <= MOST_REDIRECTS:
+        while len(hops) <= MAX_REDIRECTS:
             if for_robots:
                 permit = await self._permit(request.url) if hops else for_robots
             else:
@@ -80,7 +80,7 @@ class Downloader:
             hops.append(response)
             statuses.append(status)
             request = Request(_redirect_target(request.url, location))
-        raise FetchFailed(Status.ERROR, f"too many redirects: more than {MOST_REDIRECTS}")
+        raise FetchFailed(Status.ERROR, f"too many redirects: more than {MAX_REDIRECTS}")
 
     def _require_allowed(self, url: str, rules: Robots | None) -> None:
         if rules and not robots.allows(rules, url):
@@ -118,7 +118,7 @@ class Downloader:
         try:
             return await self._control.call(TakePermit(token=self.lease.token, url=canonical_url(url)))
         except ShopOnHold as hold:
-            raise FetchFailed(Status.ERROR, str(hold), Failure.THROTTLED) from None
+            raise FetchFailed(Status.ERROR, str(hold), FailureKind.THROTTLED) from None
         except BadInput as error:
             raise FetchFailed(Status.ERROR, str(error)) from None
 
@@ -136,7 +136,7 @@ class Downloader:
                 raise refusal
             if refusal and 500 <= response.status < 600:
                 detail = f"robots.txt cannot be read (HTTP {response.status}), which disallows everything for now"
-                raise FetchFailed(Status.DISALLOWED, detail, Failure.SERVER, refusal.retry_after)
+                raise FetchFailed(Status.DISALLOWED, detail, FailureKind.SERVER, refusal.retry_after)
             rules = Robots() if refusal else await asyncio.to_thread(robots.parse_robots, response.body)
         await self._control.call(ReportRobots(token=self.lease.token, shop=shop_of(canonical_url(url)), robots=rules))
         return rules

@@ -7,7 +7,7 @@ from multidict import CIMultiDict, CIMultiDictProxy
 
 from pricewire.core.reading import Reading
 from pricewire.fetcher.browser.network import Exchange
-from pricewire.fetcher.browser.tab import Snapshot
+from pricewire.fetcher.browser.tab import PageSnapshot
 from pricewire.fetcher.http.client import Response
 
 ALL_HEADERS = "*"
@@ -16,7 +16,7 @@ _END_OF_HEAD = b"\n\n"
 
 
 @dataclass(frozen=True)
-class Recording:
+class RenderRecording:
     """What a render was given, and what it showed."""
 
     url: str
@@ -24,7 +24,7 @@ class Recording:
     ended_at: float
     reading: Reading
     document: Response
-    snapshot: Snapshot
+    snapshot: PageSnapshot
     exchanges: list[Exchange]
 
 

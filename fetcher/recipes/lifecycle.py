@@ -2,7 +2,7 @@
 
 from enum import Enum, StrEnum, auto
 
-from pricewire.core.messages.base import Frozen
+from pricewire.core.messages.base import FrozenModel
 from pricewire.core.messages.recipes import RecipeSummary
 from pricewire.core.reading import Via
 from pricewire.fetcher.recipes.template import Slot
@@ -10,7 +10,7 @@ from pricewire.fetcher.recipes.template import Slot
 MAX_FAILURES = 3
 
 
-class Stage(StrEnum):
+class RecipeStage(StrEnum):
     UNPROVED = "unproved"
     """The next render is followed by a second fetch, to find the noise and to try the replay."""
     PROVED = "proved"
@@ -20,7 +20,7 @@ class Stage(StrEnum):
     """The shop refuses plain requests, so none is sent for a while."""
 
 
-class Event(Enum):
+class RecipeEvent(Enum):
     PROVED = auto()
     FAILED = auto()
     REFUTED = auto()
@@ -29,7 +29,7 @@ class Event(Enum):
     """The shop refused a plain request, and answered the browser."""
 
 
-class Hint(Frozen):
+class NoiseHint(FrozenModel):
     """Where noise was seen on one page, and so may be on the others. Each offer's experiments must still prove it."""
 
     before: str
@@ -37,10 +37,10 @@ class Hint(Frozen):
     slot: Slot
 
 
-class Findings(Frozen):
+class ShapeFindings(FrozenModel):
     """What the experiments on one offer found, which other offers of its shape can start from."""
 
-    noise: tuple[Hint, ...] = ()
+    noise: tuple[NoiseHint, ...] = ()
     stock_key: str | None = None
     disproved: frozenset[str] = frozenset()
     """The names of the hypotheses that failed."""
@@ -50,30 +50,30 @@ class Findings(Frozen):
     price_endpoints: tuple[str, ...] = ()
 
 
-class Recipe(Frozen):
-    stage: Stage = Stage.UNPROVED
+class Recipe(FrozenModel):
+    stage: RecipeStage = RecipeStage.UNPROVED
     since: float = 0
     failures: int = 0
     audited_at: float = 0
     """When a program was first proved, or last compared with a render."""
-    findings: Findings = Findings()
+    findings: ShapeFindings = ShapeFindings()
     summary: RecipeSummary = RecipeSummary(rung=Via.BROWSER)
 
-    def stage_at(self, now: float, pause: float) -> Stage:
-        is_over = self.stage in (Stage.SUSPENDED, Stage.BROWSER_ONLY) and not 0 <= now - self.since < pause
-        return Stage.UNPROVED if is_over else self.stage
+    def stage_at(self, now: float, pause: float) -> RecipeStage:
+        is_over = self.stage in (RecipeStage.SUSPENDED, RecipeStage.BROWSER_ONLY) and not 0 <= now - self.since < pause
+        return RecipeStage.UNPROVED if is_over else self.stage
 
 
-def advance(recipe: Recipe, event: Event, now: float) -> Recipe:
+def advance(recipe: Recipe, event: RecipeEvent, now: float) -> Recipe:
     """The recipe after an event. Nothing else changes its stage."""
-    failures = 0 if event is Event.PROVED else recipe.failures + 1
-    if event is Event.PROVED:
-        stage = Stage.PROVED
-    elif event is Event.REFUSED:
-        stage = Stage.BROWSER_ONLY
-    elif failures >= MAX_FAILURES or event is Event.REFUTED:
-        stage = Stage.SUSPENDED
+    failures = 0 if event is RecipeEvent.PROVED else recipe.failures + 1
+    if event is RecipeEvent.PROVED:
+        stage = RecipeStage.PROVED
+    elif event is RecipeEvent.REFUSED:
+        stage = RecipeStage.BROWSER_ONLY
+    elif failures >= MAX_FAILURES or event is RecipeEvent.REFUTED:
+        stage = RecipeStage.SUSPENDED
     else:
-        stage = Stage.PROVED if recipe.stage is Stage.PROVED else Stage.UNPROVED
-    audited_at = now if event is Event.REFUTED or not recipe.audited_at else recipe.audited_at
+        stage = RecipeStage.PROVED if recipe.stage is RecipeStage.PROVED else RecipeStage.UNPROVED
+    audited_at = now if event is RecipeEvent.REFUTED or not recipe.audited_at else recipe.audited_at
     return recipe.model_copy(update={"stage": stage, "since": now, "failures": failures, "audited_at": audited_at})

@@ -15,7 +15,7 @@ _HEADINGS = frozenset((b"h2", b"h3", b"h4", b"h5"))
 _JSON_PART = re.compile(rb'"(?:[^"\\]|\\.)*+"|[][]')
 _NAMING_KEY = re.compile(r"name|title", re.I)
 _LINKING_KEY = re.compile(r"url|href|link|slug|handle|sku|id$", re.I)
-_MOST_LEVELS = 8
+_MAX_LEVELS = 8
 
 
 def end_of_list(content: bytes, start: int, tag: str) -> int | None:
@@ -50,7 +50,7 @@ def enclosing_lists(content: bytes, start: int, position: int) -> list[tuple[int
         elif tag[1] and any(name == other for _, other in opened[-50:]):
             while opened.pop()[1] != name:
                 pass
-    return list(islice(reversed(opened), _MOST_LEVELS))
+    return list(islice(reversed(opened), _MAX_LEVELS))
 
 
 def links_in(entries: bytes) -> list[bytes]:

@@ -9,7 +9,7 @@ _GROUPS = {".": ("", ",", " ", "\xa0", "\u202f", "'"), ",": ("", ".", " ", "\xa0
 _SCALES = (100, 1000, 10_000, 100_000, 1_000_000)
 
 
-class Notation(NamedTuple):
+class PriceNotation(NamedTuple):
     scale: int = 1
     """What the amount is multiplied by: 100 for cents."""
     decimals: int = 0
@@ -33,21 +33,21 @@ class Notation(NamedTuple):
 
 
 @lru_cache(maxsize=256)
-def _pattern(notation: Notation) -> re.Pattern[bytes]:
+def _pattern(notation: PriceNotation) -> re.Pattern[bytes]:
     whole = rf"\d{{1,3}}(?:{re.escape(notation.group)}\d{{3}})*" if notation.group else r"\d{1,18}"
     mark = re.escape(notation.mark)
     fraction = rf"{mark}\d{{{notation.decimals}}}" if notation.decimals > 2 else rf"(?:{mark}\d\d?)?"
     return re.compile((whole + (fraction if notation.scale == 1 else "")).encode())
 
 
-def spellings(amount: Decimal) -> dict[bytes, Notation]:
+def spellings(amount: Decimal) -> dict[bytes, PriceNotation]:
     """The ways to write an amount, each with the plainest notation that gives it."""
     notations = [
-        Notation(1, decimals, mark, group)
+        PriceNotation(1, decimals, mark, group)
         for mark, groups in _GROUPS.items()
         for group in groups
         for decimals in range(5)
         if amount == round(amount, decimals)
     ]
-    notations += [Notation(scale) for scale in _SCALES if amount * scale % 1 == 0]
+    notations += [PriceNotation(scale) for scale in _SCALES if amount * scale % 1 == 0]
     return {notation.write(amount): notation for notation in reversed(notations)}

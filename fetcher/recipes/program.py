@@ -9,10 +9,10 @@ from urllib.parse import quote, unquote, urlsplit
 
 from pydantic import Field
 
-from pricewire.core.messages.base import Frozen
+from pricewire.core.messages.base import FrozenModel
 from pricewire.core.reading import Amount, Availability, Reading, Via
 from pricewire.fetcher.http.client import Request
-from pricewire.fetcher.recipes.template import Kind, Template
+from pricewire.fetcher.recipes.template import InputTemplate, SlotKind
 
 Values = Sequence[Sequence[bytes] | None]
 """For each step, what its slots hold. None for a step that is known to be as it was rendered."""
@@ -27,12 +27,12 @@ ENCODINGS: dict[str, Callable[[str], str]] = {
 _ALPHABETS = (string.digits, "abcdef", string.ascii_lowercase, "ABCDEF", string.ascii_uppercase)
 
 
-class Step(Frozen):
+class ProgramStep(FrozenModel):
     url: str
     method: str = "GET"
     headers: dict[str, str] = Field(default_factory=dict)
     body: str | None = None
-    template: Template
+    template: InputTemplate
     is_asset: bool = False
     """A script or a style sheet, as opposed to the page or its data."""
     fresh_until: float = 0
@@ -56,15 +56,15 @@ class Step(Frozen):
         body = None if self.body is None else PLACEHOLDER.sub(value_of, self.body).encode()
         return Request(PLACEHOLDER.sub(value_of, self.url), self.method, headers, body)
 
-    def has(self, kind: Kind) -> bool:
+    def has(self, kind: SlotKind) -> bool:
         return any(slot.kind is kind for slot in self.template.slots)
 
 
-class Program(Frozen):
+class ReplayProgram(FrozenModel):
     shape: str
     epoch: int
     """The recipe's, when this was proved. It is void in any other."""
-    steps: tuple[Step, ...]
+    steps: tuple[ProgramStep, ...]
     """The page comes first."""
     headers_read: tuple[str, ...] = ()
     reading: Reading

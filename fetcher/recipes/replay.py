@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from pricewire.core.reading import Reading, Status
 from pricewire.fetcher.cache import RecipeState
-from pricewire.fetcher.context import Visit
+from pricewire.fetcher.context import FetchContext
 from pricewire.fetcher.failures import FetchFailed
 from pricewire.fetcher.http.client import Request, Response
 from pricewire.fetcher.pages import StaticPage
 from pricewire.fetcher.recipes.inputs import content_of
-from pricewire.fetcher.recipes.program import Program, Step, Values
+from pricewire.fetcher.recipes.program import ProgramStep, ReplayProgram, Values
 from pricewire.fetcher.recipes.run import InputChanged, RecipeMiss, require_current, run
 
 _MAX_PACED_REQUESTS = 8
@@ -18,12 +18,12 @@ render.
 """
 
 
-async def replay(visit: Visit, page: StaticPage, program: Program, state: RecipeState) -> Reading:
+async def replay(context: FetchContext, page: StaticPage, program: ReplayProgram, state: RecipeState) -> Reading:
     """Raises `RecipeMiss` as soon as an input differs in more than its slots."""
-    require_current(program, visit.now())
-    lease = visit.lease
-    if lease.urgent and lease.permit.paced and visit.browser.available:
-        requests = sum(not (step.is_asset and _is_known(visit, program, step)) for step in program.steps)
+    require_current(program, context.now())
+    lease = context.lease
+    if lease.urgent and lease.permit.paced and context.browser.available:
+        requests = sum(not (step.is_asset and _is_known(context, program, step)) for step in program.steps)
         if requests > _MAX_PACED_REQUESTS:
             raise RecipeMiss(f"a person was waiting, and a replay takes {requests} requests")
     if state.may_skip_page(lease.url) and not (program.needs_page or page.response):
@@ -31,12 +31,12 @@ async def replay(visit: Visit, page: StaticPage, program: Program, state: Recipe
     else:
         values = [await _page_values(page, program, state)]
     for step in program.steps[1:]:
-        is_known = step.is_asset and _is_known(visit, program, step)
-        values.append(None if is_known else await _step_values(visit, program, step, values))
-    return run(program, values, visit.now()).model_copy(update={"via": program.via})
+        is_known = step.is_asset and _is_known(context, program, step)
+        values.append(None if is_known else await _step_values(context, program, step, values))
+    return run(program, values, context.now()).model_copy(update={"via": program.via})
 
 
-async def _page_values(page: StaticPage, program: Program, state: RecipeState) -> list[bytes] | None:
+async def _page_values(page: StaticPage, program: ReplayProgram, state: RecipeState) -> list[bytes] | None:
     step = program.steps[0]
     if step.etag and await page.has_etag(step.etag):
         return None
@@ -47,34 +47,36 @@ async def _page_values(page: StaticPage, program: Program, state: RecipeState) -
     return values
 
 
-def _is_known(visit: Visit, program: Program, step: Step) -> bool:
+def _is_known(context: FetchContext, program: ReplayProgram, step: ProgramStep) -> bool:
     """Whether an asset is known to be as it was. A newer copy that another page has brought outranks its lifetime."""
-    if asset := visit.cached_asset(step.url):
+    if asset := context.cached_asset(step.url):
         if asset.digest == step.template.digest:
             return True
         if not (step.template.slots or program.headers_read):
             raise InputChanged(program, step)
-    return asset is None and visit.started_at < step.fresh_until
+    return asset is None and context.started_at < step.fresh_until
 
 
-async def _step_values(visit: Visit, program: Program, step: Step, values: Values) -> list[bytes] | None:
-    request = step.request(values, visit.now())
+async def _step_values(
+    context: FetchContext, program: ReplayProgram, step: ProgramStep, values: Values
+) -> list[bytes] | None:
+    request = step.request(values, context.now())
     if step.etag:
         request.headers = {**request.headers, "If-None-Match": step.etag}
-    response = await send(visit, request)
+    response = await send(context, request)
     if response.status == 304 and step.etag:
         return None
     if step.is_asset:
-        visit.keep_asset(response)
+        context.keep_asset(response)
     if (held := step.template.match(content_of(response, program.headers_read))) is None:
         raise InputChanged(program, step)
     return held
 
 
-async def send(visit: Visit, request: Request) -> Response:
+async def send(context: FetchContext, request: Request) -> Response:
     """Send one of a page's own requests. A 429 fails the check, since a render would only add to the load."""
     try:
-        response = await visit.downloader.send(request)
+        response = await context.downloader.send(request)
     except FetchFailed as failed:
         if failed.failure is None or failed.status is Status.DISALLOWED:
             raise RecipeMiss(failed.detail) from None

@@ -3,23 +3,28 @@
 from collections import Counter
 
 from pricewire.core.messages.recipes import RecipeSummary
-from pricewire.fetcher.recipes.program import Program, Step, endpoint_of
-from pricewire.fetcher.recipes.template import Kind
+from pricewire.fetcher.recipes.program import ProgramStep, ReplayProgram, endpoint_of
+from pricewire.fetcher.recipes.template import SlotKind
 
-_NOISE = {Kind.TOKEN: "token", Kind.NUMBER: "number", Kind.TIME: "time", Kind.LIST: "list of other products"}
+_NOISE = {
+    SlotKind.TOKEN: "token",
+    SlotKind.NUMBER: "number",
+    SlotKind.TIME: "time",
+    SlotKind.LIST: "list of other products",
+}
 
 
-def described(summary: RecipeSummary, program: Program) -> RecipeSummary:
+def described(summary: RecipeSummary, program: ReplayProgram) -> RecipeSummary:
     page = program.steps[0]
 
-    def name(step: Step) -> str:
+    def name(step: ProgramStep) -> str:
         return "the page" if step is page else f"{step.method} {endpoint_of(step.url, page.url)}"
 
-    def places(kind: Kind) -> tuple[str, ...]:
+    def places(kind: SlotKind) -> tuple[str, ...]:
         return tuple(dict.fromkeys(name(step) for step in program.steps if step.has(kind)))
 
     proved = ["the same inputs give the same reading"]
-    for kind in (Kind.PRICE, Kind.STOCK):
+    for kind in (SlotKind.PRICE, SlotKind.STOCK):
         found = places(kind)
         proved.append(f"the {kind} follows {' and '.join(found)}" if found else f"a change of {kind} needs a render")
     noise = Counter(_NOISE[slot.kind] for step in program.steps for slot in step.template.slots if slot.kind in _NOISE)
@@ -28,5 +33,11 @@ def described(summary: RecipeSummary, program: Program) -> RecipeSummary:
     if not program.needs_page:
         proved.append("the replies decide everything")
     requests = tuple(dict.fromkeys(name(step) for step in program.steps[1:] if not step.is_asset))
-    changes = {"rung": program.via, "proven": True, "requests": requests, "price": places(Kind.PRICE), "reason": None}
+    changes = {
+        "rung": program.via,
+        "proven": True,
+        "requests": requests,
+        "price": places(SlotKind.PRICE),
+        "reason": None,
+    }
     return summary.model_copy(update=changes | {"proved": tuple(proved)})

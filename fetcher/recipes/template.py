@@ -6,9 +6,9 @@ from enum import StrEnum
 
 import mmh3
 
-from pricewire.core.messages.base import Frozen
+from pricewire.core.messages.base import FrozenModel
 from pricewire.fetcher.recipes.lists import JSON_LIST, are_cards, end_of_list, product_keys
-from pricewire.fetcher.recipes.notation import Notation
+from pricewire.fetcher.recipes.notation import PriceNotation
 from pricewire.fetcher.recipes.times import MOMENT, moments_of
 
 WORD = re.compile(rb"(?:[A-Za-z0-9_+/=%.:~-]|\\/)+")
@@ -18,7 +18,7 @@ _NAME = re.compile(rb"\w+")
 _DIGIT = re.compile(rb"\d")
 
 
-class Kind(StrEnum):
+class SlotKind(StrEnum):
     NUMBER = "number"
     TOKEN = "token"
     TIME = "time"
@@ -27,8 +27,8 @@ class Kind(StrEnum):
     STOCK = "stock"
 
 
-class Slot(Frozen):
-    kind: Kind
+class Slot(FrozenModel):
+    kind: SlotKind
     gap: int = 0
     """The count of constant bytes since the slot before."""
     low: float = 0
@@ -42,13 +42,13 @@ class Slot(Frozen):
     """Those that the entries of a JSON list may have."""
     names: tuple[str, ...] = ()
     """The offer's own names. A JSON list that comes to have one is no longer about other products alone."""
-    notation: Notation | None = None
+    notation: PriceNotation | None = None
     states: tuple[str, str] | None = None
     """How the stock is written as it was rendered, and how when it is the opposite."""
 
     def end(self, content: bytes, start: int) -> int | None:
         """Where this slot's value ends. None if no value that it allows begins at `start`."""
-        if self.kind is Kind.LIST:
+        if self.kind is SlotKind.LIST:
             end = end_of_list(content, start, self.tag)
         else:
             match = (self.notation.pattern if self.notation else _PATTERNS[self.kind]).match(content, start)
@@ -57,26 +57,26 @@ class Slot(Frozen):
 
     def _allows(self, value: bytes) -> bool:
         match self.kind:
-            case Kind.NUMBER:
+            case SlotKind.NUMBER:
                 return self.low <= float(value) <= self.high
-            case Kind.TOKEN:
+            case SlotKind.TOKEN:
                 return is_token(value)
-            case Kind.TIME:
+            case SlotKind.TIME:
                 return any(self.low <= moment <= self.high for moment in moments_of(value))
-            case Kind.STOCK:
+            case SlotKind.STOCK:
                 return value.decode() in (self.states or ()) or (value.isdigit() and 0 < int(value[:19]) <= self.high)
-            case Kind.LIST if self.tag == JSON_LIST:
+            case SlotKind.LIST if self.tag == JSON_LIST:
                 keys = product_keys(value)
                 return keys is not None and keys <= set(self.keys) and not names_any(value, self.names)
-            case Kind.LIST:
+            case SlotKind.LIST:
                 return are_cards(value)
         return True
 
 
-_PATTERNS = {Kind.NUMBER: NUMBER, Kind.TOKEN: WORD, Kind.TIME: MOMENT, Kind.STOCK: _NAME}
+_PATTERNS = {SlotKind.NUMBER: NUMBER, SlotKind.TOKEN: WORD, SlotKind.TIME: MOMENT, SlotKind.STOCK: _NAME}
 
 
-class Template(Frozen):
+class InputTemplate(FrozenModel):
     slots: tuple[Slot, ...] = ()
     digest: str
 

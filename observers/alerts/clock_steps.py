@@ -8,9 +8,9 @@ from sqlalchemy import Connection, func, select, update
 from pricewire.bus import Bus
 from pricewire.core import clock
 from pricewire.observers.alerts.delivery.queue import CLAIM_SECONDS, renew_all_claims
-from pricewire.observers.alerts.evaluator import CHORE_PLANNED
+from pricewire.observers.alerts.evaluator import ALERT_WORK_SCHEDULED
 from pricewire.observers.alerts.notifications import NOTIFIED
-from pricewire.storage.engines import Lock, take_turn
+from pricewire.storage.engines import AdvisoryLock, take_lock
 from pricewire.storage.sql import update_rows
 from pricewire.storage.tables.alerts import alerts, deliveries, notifications, watches
 
@@ -20,7 +20,7 @@ def reschedule(connection: Connection, bus: Bus, step: float) -> None:
 
     At a start the step is unknown, and given as 0. Then what was planned at a time still to come is due at once.
     """
-    take_turn(connection, Lock.ALERTS)
+    take_lock(connection, AdvisoryLock.ALERTS)
     now = clock.now()
     if step:
         _shift(connection, step)
@@ -33,7 +33,7 @@ def reschedule(connection: Connection, bus: Bus, step: float) -> None:
     claimed_ahead = deliveries.c.claimed_until > now + CLAIM_SECONDS + clock.SKEW
     if connection.scalar(select(deliveries.c.id).where(claimed_ahead).limit(1)):
         renew_all_claims(connection, now)
-    bus.signal_on_commit(connection, CHORE_PLANNED, None)
+    bus.signal_on_commit(connection, ALERT_WORK_SCHEDULED, None)
     bus.signal_on_commit(connection, NOTIFIED, "")
 
 

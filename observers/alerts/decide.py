@@ -5,14 +5,14 @@ from decimal import Decimal
 
 from pricewire.core import clock
 from pricewire.core.alerts import Condition
-from pricewire.core.messages.base import Frozen
+from pricewire.core.messages.base import FrozenModel
 from pricewire.core.reading import Amount, Availability
 
-_LONGEST_WAIT_FOR_A_CHECK = 15 * clock.MINUTE
+_MAX_WAIT_FOR_A_CHECK = 15 * clock.MINUTE
 
 
 @dataclass(frozen=True)
-class Sight:
+class PriceState:
     """The price and stock of an offer, or of a product's cheapest offer, at one successful check."""
 
     price: Decimal | None
@@ -30,14 +30,14 @@ class Sight:
         return None if sold_out else self.price
 
 
-class ShopPrice(Frozen):
+class ShopPrice(FrozenModel):
     """A price as its shop gave it."""
 
     price: Amount
     currency: str | None
 
 
-class Memory(Frozen):
+class AlertState(FrozenModel):
     """What an alert remembers of one offer or product between events. All its prices are in `currency`."""
 
     currency: str | None = None
@@ -62,45 +62,47 @@ class Memory(Frozen):
     def reference(self) -> Decimal | None:
         return self.start if self.told is None else self.told
 
-    def but(self, **changes: object) -> "Memory":
+    def with_changes(self, **changes: object) -> "AlertState":
         return self.model_copy(update=changes)
 
-    def without(self, struck: Decimal) -> "Memory":
+    def without(self, struck: Decimal) -> "AlertState":
         """The state with a price that was struck from history replaced by the last true one."""
         true = self.previous_price if self.price == struck else self.price
         return self.replacing(struck, true)
 
-    def replacing(self, old: Decimal, new: Decimal | None) -> "Memory":
+    def replacing(self, old: Decimal, new: Decimal | None) -> "AlertState":
         """As if the price `old` had been `new` all along."""
         replaced = {name: new for name in ("price", "start", "told") if getattr(self, name) == old}
-        return self.but(**replaced, previous_price=None) if replaced else self
+        return self.with_changes(**replaced, previous_price=None) if replaced else self
 
 
 @dataclass(frozen=True)
-class Decision:
-    memory: Memory
+class AlertDecision:
+    memory: AlertState
     fires: bool = False
     review_at: float | None = None
     """Set if a firing is held back, by the cooldown or by a doubtful check: when to evaluate the alert again."""
 
 
-def decide(condition: Condition, memory: Memory, sight: Sight, now: float, cooldown: float) -> Decision:
-    doubted_since, memory = memory.doubted_since, memory.but(doubted_since=None)
-    memory, has_news = (_see_stock if condition.back_in_stock else _see_price)(condition, memory, sight)
+def decide(
+    condition: Condition, memory: AlertState, price_state: PriceState, now: float, cooldown: float
+) -> AlertDecision:
+    doubted_since, memory = memory.doubted_since, memory.with_changes(doubted_since=None)
+    memory, has_news = (_apply_stock if condition.back_in_stock else _apply_price)(condition, memory, price_state)
     if not has_news:
-        return Decision(memory)
+        return AlertDecision(memory)
     if memory.fired_at is not None and clock.age(memory.fired_at, now) < cooldown:
-        return Decision(memory, review_at=memory.fired_at + cooldown)
-    if sight.doubtful:
+        return AlertDecision(memory, review_at=memory.fired_at + cooldown)
+    if price_state.doubtful:
         # A check that finds no change makes no event, so poll for its outcome, with back-off.
         since = now if doubted_since is None else doubted_since
-        wait = min(max(now - since, 1), _LONGEST_WAIT_FOR_A_CHECK)
-        return Decision(memory.but(doubted_since=since), review_at=now + wait)
-    told = {"told_in_stock": True} if condition.back_in_stock else {"told": sight.price}
-    return Decision(memory.but(fired_at=now, **told), fires=True)
+        wait = min(max(now - since, 1), _MAX_WAIT_FOR_A_CHECK)
+        return AlertDecision(memory.with_changes(doubted_since=since), review_at=now + wait)
+    told = {"told_in_stock": True} if condition.back_in_stock else {"told": price_state.price}
+    return AlertDecision(memory.with_changes(fired_at=now, **told), fires=True)
 
 
-def threshold(condition: Condition, memory: Memory) -> Decimal | None:
+def threshold(condition: Condition, memory: AlertState) -> Decimal | None:
     """The price at which a fall would next fire the alert, where there is one."""
     if condition.below:
         return condition.below if memory.told is None else memory.told
@@ -111,57 +113,63 @@ def threshold(condition: Condition, memory: Memory) -> Decimal | None:
     return memory.reference * (100 - condition.drop_percent) / 100 if condition.drop_percent else None
 
 
-def carried_over(memory: Memory, old: Condition, new: Condition) -> Memory | None:
+def carried_over(memory: AlertState, old: Condition, new: Condition) -> AlertState | None:
     """What an alert still remembers after its condition has changed; None if it starts afresh."""
     if old.back_in_stock and new.back_in_stock:
         return memory
     # A rise moves `start`. Under the other conditions it is the price when subscribing, which a drop counts from.
     if not (new.drop_by or new.drop_percent) or old.rise or new.currency not in (None, memory.currency):
         return None
-    armed = memory.but(told=None, fired_at=None)
+    armed = memory.with_changes(told=None, fired_at=None)
     limit = threshold(new, armed)
     already_told = memory.told is not None and limit is not None and memory.told <= limit
     return memory if already_told else armed
 
 
-def _see_stock(_condition: Condition, memory: Memory, sight: Sight) -> tuple[Memory, bool]:
-    if sight.availability is Availability.IN_STOCK:
+def _apply_stock(_condition: Condition, memory: AlertState, price_state: PriceState) -> tuple[AlertState, bool]:
+    if price_state.availability is Availability.IN_STOCK:
         return memory, not memory.told_in_stock
-    return memory if sight.availability is None else memory.but(told_in_stock=False), False
+    return memory if price_state.availability is None else memory.with_changes(told_in_stock=False), False
 
 
-def _see_price(condition: Condition, memory: Memory, sight: Sight) -> tuple[Memory, bool]:
-    if sight.price is None or condition.currency not in (None, sight.currency):
+def _apply_price(condition: Condition, memory: AlertState, price_state: PriceState) -> tuple[AlertState, bool]:
+    if price_state.price is None or condition.currency not in (None, price_state.currency):
         return memory, False
-    if memory.currency is None and memory.price in (None, sight.price):
-        memory = memory.but(currency=sight.currency)
-    if (price := sight.asking_price) is None:
+    if memory.currency is None and memory.price in (None, price_state.price):
+        memory = memory.with_changes(currency=price_state.currency)
+    if (price := price_state.asking_price) is None:
         return memory, False
-    if sight.currency != memory.currency:
+    if price_state.currency != memory.currency:
         # `below` and `drop_by` are amounts in the old currency, so they ignore the new one. Other conditions start
         # afresh.
         if (condition.below or condition.drop_by) and memory.currency is not None:
             return memory, False
-        return memory.but(currency=sight.currency, price=price, previous_price=None, start=price, told=None), False
+        return memory.with_changes(
+            currency=price_state.currency, price=price, previous_price=None, start=price, told=None
+        ), False
     if price != memory.price:
         start = price if memory.start is None else memory.start
-        memory = memory.but(price=price, previous_price=memory.price, start=start)
-    return _judge(condition, memory, price, sight.earlier_low)
+        memory = memory.with_changes(price=price, previous_price=memory.price, start=start)
+    return _test_condition(condition, memory, price, price_state.earlier_low)
 
 
-def _judge(condition: Condition, memory: Memory, price: Decimal, earlier_low: Decimal | None) -> tuple[Memory, bool]:
+def _test_condition(
+    condition: Condition, memory: AlertState, price: Decimal, earlier_low: Decimal | None
+) -> tuple[AlertState, bool]:
     assert memory.start is not None
     assert memory.reference is not None
     if condition.any_change:
         return memory, price != memory.reference
     if condition.rise:
-        return memory.but(start=price, told=None) if price < memory.reference else memory, price > memory.reference
+        return memory.with_changes(
+            start=price, told=None
+        ) if price < memory.reference else memory, price > memory.reference
     if condition.drop_by or condition.drop_percent:
         if price >= memory.start:
-            return memory.but(told=None), False
+            return memory.with_changes(told=None), False
         limit = threshold(condition, memory)
         return memory, limit is not None and price <= limit and price < memory.reference
     bar = condition.below or earlier_low
     if bar is not None and price < bar:
         return memory, memory.told is None or price < memory.told
-    return memory.but(told=None), False
+    return memory.with_changes(told=None), False

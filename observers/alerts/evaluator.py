@@ -15,14 +15,14 @@ from pricewire.core.messages.commands import Recheck
 from pricewire.observers.alerts import any_shop, observations, store
 from pricewire.observers.alerts.decide import decide, threshold
 from pricewire.observers.alerts.notifications import notify
-from pricewire.observers.alerts.observations import Seen
-from pricewire.observers.alerts.store import StoredAlert, Watch
-from pricewire.observers.comparison.rates import Rates, load_rates
-from pricewire.storage.engines import Lock, take_turn
+from pricewire.observers.alerts.observations import Observation
+from pricewire.observers.alerts.store import AlertWatch, StoredAlert
+from pricewire.observers.comparison.rates import ExchangeRates, load_rates
+from pricewire.storage.engines import AdvisoryLock, take_lock
 from pricewire.storage.products import products_of
 from pricewire.storage.tables.alerts import alerts
 
-CHORE_PLANNED: Signal[None] = Signal("alert-chore-planned")
+ALERT_WORK_SCHEDULED: Signal[None] = Signal("alert-work-scheduled")
 """Timed work on some alert may be due sooner than before."""
 _HISTORY_DAYS = 90
 # A stored price that is older is checked again before anyone is told. Tracked offers are checked at least daily.
@@ -31,54 +31,54 @@ _TRUSTED_AGE_IN_A_GROUP = 2 * clock.DAY
 
 
 @contextmanager
-def alert_round(connection: Connection, bus: Bus, now: float) -> Iterator["Round"]:
+def evaluating_alerts(connection: Connection, bus: Bus, now: float) -> Iterator["AlertEvaluator"]:
     """An evaluator that is saved at the end of the block.
 
     It holds a lock, so an alert that is made while a price changes sees either the new reading or its event.
     """
-    take_turn(connection, Lock.ALERTS)
-    opened = Round(connection, bus, now)
+    take_lock(connection, AdvisoryLock.ALERTS)
+    opened = AlertEvaluator(connection, bus, now)
     yield opened
     opened.save()
 
 
-class Round:
+class AlertEvaluator:
     def __init__(self, connection: Connection, bus: Bus, now: float) -> None:
         self.connection = connection
         self.bus = bus
         self.now = now
-        self._changed: dict[tuple[int, int], Watch] = {}
+        self._changed: dict[tuple[int, int], AlertWatch] = {}
         self._demand_changed: set[int] = set()
         self._digests: dict[int, float] = {}
 
     @cached_property
-    def rates(self) -> Rates:
+    def rates(self) -> ExchangeRates:
         return load_rates(self.connection)
 
-    def rates_for(self, alert: StoredAlert) -> Rates:
+    def rates_for(self, alert: StoredAlert) -> ExchangeRates:
         """The exchange rates for an alert. Only one on a product compares prices across currencies."""
         return self.rates if alert.scope is Scope.PRODUCT else observations.NO_RATES
 
-    def look(self, watch: Watch, seen: Seen, trace: str | None = None) -> None:
+    def evaluate_event(self, watch: AlertWatch, observed: Observation, trace: str | None = None) -> None:
         """Evaluate a watch against the price in an event."""
-        watch.sequence = seen.sequence
-        self._judge(watch, seen, [watch.offer_id], trace=trace)
+        watch.sequence = observed.sequence
+        self._evaluate(watch, observed, [watch.offer_id], trace=trace)
 
-    def review(self, watches: Sequence[Watch], *, together: bool = False) -> None:
+    def evaluate_stored(self, watches: Sequence[AlertWatch], *, together: bool = False) -> None:
         """Evaluate watches against the stored readings. With `together`, a tag's or shop's firings make one message."""
-        latest = observations.seen_lately(self.connection, {watch.offer_id for watch in watches})
+        latest = observations.latest_observations(self.connection, {watch.offer_id for watch in watches})
         for watch in watches:
             if watch.alert.scope is Scope.PRODUCT:
-                self.review_product(watch.alert)
+                self.evaluate_product(watch.alert)
                 continue
             watch.review_at = None
-            self.keep(watch)
-            if seen := latest.get(watch.offer_id):
-                watch.sequence = max(watch.sequence, seen.sequence)
+            self.mark_changed(watch)
+            if observed := latest.get(watch.offer_id):
+                watch.sequence = max(watch.sequence, observed.sequence)
                 gather = together and watch.alert.scope.is_group
-                self._judge(watch, seen, [watch.offer_id], stored=True, gather=gather)
+                self._evaluate(watch, observed, [watch.offer_id], stored=True, gather=gather)
 
-    def review_product(self, alert: StoredAlert, trace: str | None = None, *, relabelled: bool = False) -> None:
+    def evaluate_product(self, alert: StoredAlert, trace: str | None = None, *, relabelled: bool = False) -> None:
         """Update an any-shop alert's watches to its product's offers, and evaluate it against the best of them.
 
         `relabelled` says that the currency of one of the offers has just become known.
@@ -94,25 +94,28 @@ class Round:
         }
         own = watches[alert.offer_id]
         own.review_at = None
-        latest = observations.seen_lately(self.connection, members)
+        latest = observations.latest_observations(self.connection, members)
         earlier = {offer_id: watch.memory.shop_price for offer_id, watch in watches.items()}
         currency = alert.condition.currency or own.memory.currency or any_shop.shown_currency(own.offer_id, latest)
-        comparable = [seen.in_currency(currency, self.rates) for seen in latest.values()]
+        comparable = [observed.in_currency(currency, self.rates) for observed in latest.values()]
         own.memory, best = any_shop.choose(alert.condition, own.memory, comparable, currency, self.now)
         if best:
             relabelled = relabelled or any_shop.any_relabelled(earlier, comparable)
             own.memory = any_shop.without_false_move(own.memory, best, earlier[best.news.offer_id], relabelled)
-            self._judge(own, best, members, stored=True, trace=trace)
+            self._evaluate(own, best, members, stored=True, trace=trace)
         for offer_id, watch in watches.items():
-            seen = latest.get(offer_id)
-            if seen:
-                watch.sequence, watch.memory = seen.sequence, watch.memory.but(shop_price=seen.shop_price)
+            observed = latest.get(offer_id)
+            if observed:
+                watch.sequence, watch.memory = (
+                    observed.sequence,
+                    watch.memory.with_changes(shop_price=observed.shop_price),
+                )
             if watch is not own:
-                limit, target = own.threshold, seen.news.currency if seen else currency
+                limit, target = own.threshold, observed.news.currency if observed else currency
                 watch.threshold = None if limit is None else self.rates.convert(limit, currency, target)
-            self.keep(watch)
+            self.mark_changed(watch)
 
-    def keep(self, watch: Watch) -> None:
+    def mark_changed(self, watch: AlertWatch) -> None:
         self._changed[watch.alert.id, watch.offer_id] = watch
 
     def demand_changed(self, alert: StoredAlert, offer_ids: Collection[int]) -> None:
@@ -122,17 +125,17 @@ class Round:
     def save(self) -> None:
         store.save_watches(self.connection, self._changed.values())
         if self._demand_changed:
-            store.tell_scheduler(self.connection, self.bus, self._demand_changed)
+            store.publish_alert_demand(self.connection, self.bus, self._demand_changed)
         for alert_id, at in self._digests.items():
             later = alerts.c.digest_at.is_(None) | (alerts.c.digest_at > at)
             self.connection.execute(update(alerts).where(alerts.c.id == alert_id, later).values(digest_at=at))
         if self._digests or any(watch.review_at for watch in self._changed.values()):
-            self.bus.signal_on_commit(self.connection, CHORE_PLANNED, None)
+            self.bus.signal_on_commit(self.connection, ALERT_WORK_SCHEDULED, None)
 
-    def _judge(
+    def _evaluate(
         self,
-        watch: Watch,
-        seen: Seen,
+        watch: AlertWatch,
+        observed: Observation,
         offer_ids: Collection[int],
         *,
         stored: bool = False,
@@ -141,33 +144,34 @@ class Round:
     ) -> None:
         alert, before = watch.alert, watch.memory
         days, rates = alert.condition.lowest_in_days, self.rates_for(alert)
-        history = observations.standing(self.connection, seen, offer_ids, days, rates) if days else None
+        history = observations.earlier_price_range(self.connection, observed, offer_ids, days, rates) if days else None
         trusted_age = _TRUSTED_AGE_IN_A_GROUP if alert.scope.is_group else _TRUSTED_AGE
-        doubtful = stored and seen.is_doubtful(self.now, trusted_age)
-        sight = replace(seen.sight, earlier_low=history.lowest if history else None, doubtful=doubtful)
-        decision = decide(alert.condition, before, sight, self.now, 0 if alert.digest else alert.cooldown)
+        doubtful = stored and observed.is_doubtful(self.now, trusted_age)
+        price_state = replace(observed.price_state, earlier_low=history.lowest if history else None, doubtful=doubtful)
+        decision = decide(alert.condition, before, price_state, self.now, 0 if alert.digest else alert.cooldown)
 
         watch.memory, watch.review_at = decision.memory, decision.review_at
-        self.keep(watch)
+        self.mark_changed(watch)
         if (limit := threshold(alert.condition, watch.memory)) != watch.threshold:
             watch.threshold = limit
             self.demand_changed(alert, offer_ids)
         if watch.memory.doubted_since is not None and before.doubted_since is None:
-            self.bus.stage(self.connection, COMMANDS, [Recheck(offer_id=seen.news.offer_id, fresh_after=self.now)])
+            self.bus.stage(self.connection, COMMANDS, [Recheck(offer_id=observed.news.offer_id, fresh_after=self.now)])
         if decision.fires:
             counted_from = None if days or (alert.condition.below and before.told is None) else before.reference
             previous = watch.memory.previous_price
             facts = {
-                "previous_price": seen.news.previous_price if previous is None else previous,
+                "previous_price": observed.news.previous_price if previous is None else previous,
                 "reference_price": counted_from,
-                "history": history or observations.standing(self.connection, seen, offer_ids, _HISTORY_DAYS, rates),
+                "history": history
+                or observations.earlier_price_range(self.connection, observed, offer_ids, _HISTORY_DAYS, rates),
             }
-            self._fire(watch, seen, seen.news.model_copy(update=facts), gather, trace)
+            self._fire(watch, observed, observed.news.model_copy(update=facts), gather, trace)
 
-    def _fire(self, watch: Watch, seen: Seen, news: OfferNews, gather: bool, trace: str | None) -> None:
+    def _fire(self, watch: AlertWatch, observed: Observation, news: OfferNews, gather: bool, trace: str | None) -> None:
         alert = watch.alert
         if not (alert.digest or gather):
-            data = seen.published(news).model_dump(mode="json")
+            data = observed.published(news).model_dump(mode="json")
             notify(self.connection, self.bus, alert, "alert.fired", data, self.now, trace)
             return
         # A digest reports the change over the whole day, so it keeps the earlier prices of the day's first firing.

@@ -11,29 +11,29 @@ from pricewire.core.alerts import Scope
 from pricewire.core.messages.notices import CurrencySettled, PointStruck
 from pricewire.core.messages.prices import CHEAPEST_CHANGED, READING_EVENTS, PriceEvent
 from pricewire.observers.alerts import observations, store
-from pricewire.observers.alerts.evaluator import Round, alert_round
-from pricewire.observers.alerts.store import StoredAlert, Watch
+from pricewire.observers.alerts.evaluator import AlertEvaluator, evaluating_alerts
+from pricewire.observers.alerts.store import AlertWatch, StoredAlert
 from pricewire.storage.offers import surviving_ids
 from pricewire.storage.products import products_of
-from pricewire.storage.sql import AMONG, select_among
+from pricewire.storage.sql import IN_LIST, select_in
 from pricewire.storage.tables.alerts import alerts, watches
 from pricewire.storage.tables.offers import offer_tags
 
 _SECONDS_FOR_INGEST = 5
-_GROUP_ALERTS = select(alerts).where(alerts.c.group_name.in_(AMONG), store.ACTIVE)
+_GROUP_ALERTS = select(alerts).where(alerts.c.group_name.in_(IN_LIST), store.ACTIVE)
 _SHOP_ALERTS = _GROUP_ALERTS.where(alerts.c.scope == Scope.SHOP.value, alerts.c.surveyed_to.is_(None))
 _TAG_ALERTS = _GROUP_ALERTS.where(alerts.c.scope == Scope.TAG.value)
-_TAGS = select(offer_tags).where(offer_tags.c.offer_id.in_(AMONG))
+_TAGS = select(offer_tags).where(offer_tags.c.offer_id.in_(IN_LIST))
 
 
 def apply_events(connection: Connection, bus: Bus, events: Sequence[PriceEvent], now: float) -> None:
-    with alert_round(connection, bus, now) as current:
+    with evaluating_alerts(connection, bus, now) as evaluator:
         readings = [event for event in events if event.type in READING_EVENTS]
         # An offer that has just joined a product has no watch yet, so its alerts are found through the product's other
         # offers.
         joined = {event.offer_id: event.trace for event in events if event.type == CHEAPEST_CHANGED}
         members = products_of(connection, joined)
-        on_offer: defaultdict[int, list[Watch]] = defaultdict(list)
+        on_offer: defaultdict[int, list[AlertWatch]] = defaultdict(list)
         for watch in store.watches_on(connection, {event.offer_id for event in readings}.union(*members.values())):
             on_offer[watch.offer_id].append(watch)
         _watch_newcomers(connection, readings, on_offer, now)
@@ -46,14 +46,14 @@ def apply_events(connection: Connection, bus: Bus, events: Sequence[PriceEvent],
                         products[watch.alert.id] = (watch.alert, event.trace)
                     elif event.type in READING_EVENTS and event.sequence > watch.sequence:
                         _settle_early(watch, event)
-                        current.look(watch, observations.seen_in_event(event), event.trace)
+                        evaluator.evaluate_event(watch, observations.observation_from_event(event), event.trace)
         for alert, trace in products.values():
-            current.review_product(alert, trace)
+            evaluator.evaluate_product(alert, trace)
 
 
 def apply_merge(connection: Connection, bus: Bus, merged_id: int, now: float) -> None:
     """Move the alerts of an offer that turned out to be another."""
-    with alert_round(connection, bus, now) as current:
+    with evaluating_alerts(connection, bus, now) as evaluator:
         offer_id = surviving_ids(connection, [merged_id])[merged_id]
         if offer_id == merged_id:
             return
@@ -64,8 +64,8 @@ def apply_merge(connection: Connection, bus: Bus, merged_id: int, now: float) ->
         connection.execute(delete(watches).where(watches.c.offer_id == merged_id))
         connection.execute(update(alerts).where(alerts.c.offer_id == merged_id).values(offer_id=offer_id))
         for watch in store.watches_on(connection, [offer_id]):
-            current.demand_changed(watch.alert, [offer_id])
-            current.review([watch])
+            evaluator.demand_changed(watch.alert, [offer_id])
+            evaluator.evaluate_stored([watch])
             # Ingest may still give the survivor the merged offer's reading, which makes no event. So evaluate again
             # soon.
             watch.review_at = watch.review_at or now + _SECONDS_FOR_INGEST
@@ -73,20 +73,20 @@ def apply_merge(connection: Connection, bus: Bus, merged_id: int, now: float) ->
 
 
 def apply_strike(connection: Connection, bus: Bus, notice: PointStruck, now: float) -> None:
-    with alert_round(connection, bus, now) as current:
+    with evaluating_alerts(connection, bus, now) as evaluator:
         members = products_of(connection, [notice.offer_id])[notice.offer_id]
         for watch in store.watches_on(connection, members):
             concerned = watch.offer_id == notice.offer_id or watch.alert.scope is Scope.PRODUCT
             if concerned and (memory := watch.memory.without(notice.price)) != watch.memory:
                 watch.memory = memory
-                current.keep(watch)
-                current.review([watch])
+                evaluator.mark_changed(watch)
+                evaluator.evaluate_stored([watch])
 
 
 def apply_settled_currency(connection: Connection, bus: Bus, notice: CurrencySettled, now: float) -> None:
     """Relabel what alerts remember of an offer whose currency was unknown or assumed. Paused alerts follow too."""
     old, new = notice.previous_currency, notice.currency
-    with alert_round(connection, bus, now) as current:
+    with evaluating_alerts(connection, bus, now) as evaluator:
         # The extension names the currency that the offer showed, which was the assumed one.
         for alert in store.load_alerts(connection, alerts.c.offer_id == notice.offer_id):
             if old is not None and alert.condition.currency == old:
@@ -95,34 +95,34 @@ def apply_settled_currency(connection: Connection, bus: Bus, notice: CurrencySet
         for watch in store.watches_on(connection, [notice.offer_id], paused_too=True):
             remembers_old = watch.memory.currency == old and watch.memory.price is not None
             if remembers_old:
-                watch.memory = watch.memory.but(currency=new)
+                watch.memory = watch.memory.with_changes(currency=new)
                 watch.for_digest = watch.for_digest and watch.for_digest | {"currency": new}
-                current.keep(watch)
+                evaluator.mark_changed(watch)
             if watch.alert.paused:
                 continue
             if watch.alert.scope is Scope.PRODUCT:
-                current.review_product(watch.alert, relabelled=True)
+                evaluator.evaluate_product(watch.alert, relabelled=True)
             elif remembers_old:  # a price event that came ahead of this notice was ignored for its currency
-                current.review([watch])
+                evaluator.evaluate_stored([watch])
 
 
 def apply_tags(connection: Connection, bus: Bus, offer_ids: Collection[int], now: float) -> None:
     """Have the alerts of tags cover those of these offers that carry them now, and no others."""
-    with alert_round(connection, bus, now) as current:
+    with evaluating_alerts(connection, bus, now) as evaluator:
         tagged: defaultdict[str | None, set[int]] = defaultdict(set)
-        for row in select_among(connection, _TAGS, offer_ids):
+        for row in select_in(connection, _TAGS, offer_ids):
             tagged[row.tag].add(row.offer_id)
-        concerned = {row.id: store.stored_alert(row) for row in select_among(connection, _TAG_ALERTS, list(tagged))}
+        concerned = {row.id: store.stored_alert(row) for row in select_in(connection, _TAG_ALERTS, list(tagged))}
         watched: defaultdict[int, set[int]] = defaultdict(set)
         for watch in store.watches_on(connection, offer_ids):
             if watch.alert.scope is Scope.TAG:
                 concerned[watch.alert.id] = watch.alert
                 watched[watch.alert.id].add(watch.offer_id)
         for alert in concerned.values():
-            _cover(current, alert, watched[alert.id], tagged[alert.group_name])
+            _cover(evaluator, alert, watched[alert.id], tagged[alert.group_name])
 
 
-def _settle_early(watch: Watch, event: PriceEvent) -> None:
+def _settle_early(watch: AlertWatch, event: PriceEvent) -> None:
     """Relabel the remembered prices if the event shows that a `CurrencySettled` notice is still on its way.
 
     Without this, the alert would take the settled currency for a new one, start afresh in it, and miss this event.
@@ -130,20 +130,22 @@ def _settle_early(watch: Watch, event: PriceEvent) -> None:
     memory, condition = watch.memory, watch.alert.condition
     starts_afresh = memory.currency is None or not (condition.below or condition.drop_by)
     if starts_afresh and event.previous_currency and memory.price is not None and memory.price == event.previous_price:
-        watch.memory = memory.but(currency=event.previous_currency)
+        watch.memory = memory.with_changes(currency=event.previous_currency)
 
 
-def _cover(current: Round, alert: StoredAlert, watched: set[int], wanted: set[int]) -> None:
-    store.drop_watches(current.connection, alert.id, watched - wanted)
-    current.review([store.new_watch(alert, offer_id) for offer_id in sorted(wanted - watched)], together=True)
-    current.demand_changed(alert, watched ^ wanted)
+def _cover(evaluator: AlertEvaluator, alert: StoredAlert, watched: set[int], wanted: set[int]) -> None:
+    store.drop_watches(evaluator.connection, alert.id, watched - wanted)
+    evaluator.evaluate_stored(
+        [store.new_watch(alert, offer_id) for offer_id in sorted(wanted - watched)], together=True
+    )
+    evaluator.demand_changed(alert, watched ^ wanted)
 
 
 def _watch_newcomers(
-    connection: Connection, events: list[PriceEvent], on_offer: dict[int, list[Watch]], now: float
+    connection: Connection, events: list[PriceEvent], on_offer: dict[int, list[AlertWatch]], now: float
 ) -> None:
     """A shop's alert also covers the offers that became known after it was made."""
-    for row in select_among(connection, _SHOP_ALERTS, {event.shop for event in events}):
+    for row in select_in(connection, _SHOP_ALERTS, {event.shop for event in events}):
         alert = store.stored_alert(row)
         made_at = alert.created_at if alert.created_at <= now + clock.SKEW else 0  # else the clock was set back since
         newcomers = {

@@ -9,7 +9,7 @@ from pricewire.core.alerts import Condition, OfferNews, UnreadableOffer
 from pricewire.core.money import format_money
 
 _LISTED = 20
-_LONGEST_TITLE = 120
+_MAX_TITLE_LENGTH = 120
 _UNPRINTABLE = re.compile(r"[\s\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]+")
 # Chat services make mentions and links of these, whatever format they are told that a text has.
 _LOOK_ALIKES = str.maketrans("<>@[]`", "‹›＠()'")
@@ -20,7 +20,7 @@ def compose(kind: str, data: Mapping[str, Any]) -> tuple[str, str]:
     """The title and the text."""
     about = data["name"] or data["tag"] or data["watched_shop"]
     reason = Condition.model_validate(data["condition"]).describe()
-    footer = f"Your alert: {_inert(about)}, {reason}" if about else f"Your alert: {reason}"
+    footer = f"Your alert: {_as_plain_text(about)}, {reason}" if about else f"Your alert: {reason}"
     if kind == "alert.test":
         return "Pricewire test", f"This is a test. Your alert can reach you here.\n{footer}"
     if kind == "alert.fired":
@@ -74,9 +74,9 @@ def _describe_failure(news: UnreadableOffer) -> str:
 
 
 def _name(news: OfferNews) -> str:
-    return _inert(news.title or "") or f"An offer at {news.shop}"
+    return _as_plain_text(news.title or "") or f"An offer at {news.shop}"
 
 
-def _inert(text: str) -> str:
+def _as_plain_text(text: str) -> str:
     text = _UNPRINTABLE.sub(" ", text).strip().translate(_LOOK_ALIKES)
-    return text if len(text) <= _LONGEST_TITLE else f"{text[: _LONGEST_TITLE - 1]}…"
+    return text if len(text) <= _MAX_TITLE_LENGTH else f"{text[: _MAX_TITLE_LENGTH - 1]}…"

@@ -16,7 +16,7 @@ from pricewire.observers.alerts.delivery.targets import redact_target, target_id
 from pricewire.observers.alerts.message_text import compose
 from pricewire.observers.alerts.store import StoredAlert
 from pricewire.storage.database import after_commit
-from pricewire.storage.sql import AMONG, insert_rows, select_among, update_rows
+from pricewire.storage.sql import IN_LIST, insert_rows, select_in, update_rows
 from pricewire.storage.tables.alerts import alerts, deliveries, notifications, subscribers, targets_off
 
 log = structlog.get_logger()
@@ -26,7 +26,7 @@ ATTEMPTED: Signal[int] = Signal("delivery-attempted")
 """The alert whose test message has been tried."""
 _PRUNED_AT_ONCE = 1000
 _INSERT = insert(notifications).returning(notifications.c.id)
-_OFF = select(targets_off.c.target_id).where(targets_off.c.target_id.in_(AMONG))
+_OFF = select(targets_off.c.target_id).where(targets_off.c.target_id.in_(IN_LIST))
 
 
 def notify(
@@ -98,7 +98,7 @@ def default_targets(connection: Connection, owner: str) -> list[str]:
 
 def switched_off(connection: Connection, owner: str, targets: Collection[str]) -> set[str]:
     by_id = {target_id(owner, target): target for target in targets}
-    return {by_id[row.target_id] for row in select_among(connection, _OFF, by_id)}
+    return {by_id[row.target_id] for row in select_in(connection, _OFF, by_id)}
 
 
 def list_notifications(connection: Connection, owner: str, after: int | None, limit: int) -> list[Notification]:

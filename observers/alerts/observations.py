@@ -12,16 +12,16 @@ from pricewire.core import clock
 from pricewire.core.alerts import OfferNews, PriceNews, PriceRange
 from pricewire.core.messages.prices import PriceEvent
 from pricewire.core.reading import Availability, Status
-from pricewire.observers.alerts.decide import ShopPrice, Sight
+from pricewire.observers.alerts.decide import PriceState, ShopPrice
 from pricewire.observers.comparison.eligibility import exclusion
-from pricewire.observers.comparison.rates import Rates
+from pricewire.observers.comparison.rates import ExchangeRates
 from pricewire.storage.offers import OFFER_READINGS
-from pricewire.storage.sql import AMONG, select_among
+from pricewire.storage.sql import IN_LIST, select_in
 from pricewire.storage.tables.ingest import history
 from pricewire.storage.tables.offers import offers
 
-NO_RATES = Rates(rates={})
-_READINGS = OFFER_READINGS.where(offers.c.id.in_(AMONG))
+NO_RATES = ExchangeRates(rates={})
+_READINGS = OFFER_READINGS.where(offers.c.id.in_(IN_LIST))
 _SINCE: Any = bindparam("since", type_=history.c.at.type)
 _COUNTED = (history.c.offer_id == bindparam("offer")) & ~history.c.struck
 _IN_FORCE = select(func.max(history.c.at)).where(_COUNTED, history.c.at <= _SINCE).correlate(None).scalar_subquery()
@@ -40,7 +40,7 @@ class _Latest(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Seen:
+class Observation:
     """What one successful check found for an offer, and how its checks have gone since."""
 
     news: OfferNews
@@ -59,8 +59,8 @@ class Seen:
         return self.news.at.timestamp()
 
     @property
-    def sight(self) -> Sight:
-        return Sight(self.news.price, self.news.currency, self.news.availability)
+    def price_state(self) -> PriceState:
+        return PriceState(self.news.price, self.news.currency, self.news.availability)
 
     @property
     def shop_price(self) -> ShopPrice | None:
@@ -75,7 +75,7 @@ class Seen:
     def is_doubtful(self, now: float, trusted_age: float) -> bool:
         return self.failing_since is not None or self.unconfirmed or clock.age(self.at, now) > trusted_age
 
-    def in_currency(self, currency: str | None, rates: Rates) -> "Seen":
+    def in_currency(self, currency: str | None, rates: ExchangeRates) -> "Observation":
         """With its price converted. Unchanged if there is no rate for that."""
         if self.news.price is None or self.news.currency == currency:
             return self
@@ -93,18 +93,20 @@ class Seen:
         return news.model_copy(update=changes)
 
 
-def seen_in_event(event: PriceEvent) -> Seen:
+def observation_from_event(event: PriceEvent) -> Observation:
     fields = {name: getattr(event, name) for name in OfferNews.model_fields.keys() & PriceEvent.model_fields.keys()}
     if event.previous_currency not in (None, event.currency):
         fields["previous_price"] = None
-    return Seen(OfferNews(**fields), event.sequence)
+    return Observation(OfferNews(**fields), event.sequence)
 
 
-def seen_lately(connection: Connection, offer_ids: Collection[int]) -> dict[int, Seen]:
+def latest_observations(connection: Connection, offer_ids: Collection[int]) -> dict[int, Observation]:
     """The last successful check of those offers that have had one."""
-    rows = select_among(connection, _READINGS, offer_ids)
+    rows = select_in(connection, _READINGS, offer_ids)
     return {
-        row.id: Seen(offer_news(row), row.sequence, _failing_since(row), row.pending is not None, Status(row.status))
+        row.id: Observation(
+            offer_news(row), row.sequence, _failing_since(row), row.pending is not None, Status(row.status)
+        )
         for row in rows
         if row.priced_at is not None
     }
@@ -117,22 +119,21 @@ def offer_news(row: Row[*tuple[Any, ...]]) -> OfferNews:
     return OfferNews(offer_id=row.id, title=row.name or row.title, availability=row.availability, at=at, **fields)
 
 
-def standing(
-    connection: Connection, seen: Seen, offer_ids: Collection[int], days: int, rates: Rates
+def earlier_price_range(
+    connection: Connection, observed: Observation, offer_ids: Collection[int], days: int, rates: ExchangeRates
 ) -> PriceRange | None:
-    """The lowest and highest price at which these offers could be bought, in the days before the observed price began.
-    """
-    since, price = seen.at - days * clock.DAY, seen.news.price
-    shop_price = seen.original.price if seen.original else price
-    points = _points(connection, seen.news.offer_id, since, seen.at)
+    """The range of prices at which these offers could be bought, in the days before the observed price began."""
+    since, price = observed.at - days * clock.DAY, observed.news.price
+    shop_price = observed.original.price if observed.original else price
+    points = _points(connection, observed.news.offer_id, since, observed.at)
     while points and points[-1][1].asking_price in (None, shop_price):
         at, point = points.pop()
         if price is not None and point.asking_price is not None and at <= since:  # it came before these days
             return PriceRange(days=days, lowest=price, highest=price)
-    for offer_id in set(offer_ids) - {seen.news.offer_id}:
+    for offer_id in set(offer_ids) - {observed.news.offer_id}:
         points += _points(connection, offer_id, since, math.inf)
     converted = (
-        rates.convert(point.asking_price, point.currency, seen.news.currency)
+        rates.convert(point.asking_price, point.currency, observed.news.currency)
         for _, point in points
         if point.asking_price is not None
     )
@@ -140,11 +141,12 @@ def standing(
     return PriceRange(days=days, lowest=min(prices), highest=max(prices)) if prices else None
 
 
-def _points(connection: Connection, offer_id: int, since: float, until: float) -> list[tuple[float, Sight]]:
+def _points(connection: Connection, offer_id: int, since: float, until: float) -> list[tuple[float, PriceState]]:
     """Oldest first, beginning with the point that was in force at `since`."""
     rows = connection.execute(_POINTS, {"offer": offer_id, "since": since, "until": until})
     return [
-        (row.at, Sight(row.price, row.currency, row.availability and Availability(row.availability))) for row in rows
+        (row.at, PriceState(row.price, row.currency, row.availability and Availability(row.availability)))
+        for row in rows
     ]
 
 

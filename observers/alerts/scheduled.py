@@ -10,11 +10,11 @@ from pricewire.core import clock
 from pricewire.core.alerts import OfferNews, Scope, UnreadableOffer
 from pricewire.core.reading import Status
 from pricewire.observers.alerts import observations, store
-from pricewire.observers.alerts.decide import Memory, threshold
-from pricewire.observers.alerts.evaluator import CHORE_PLANNED, Round, alert_round
+from pricewire.observers.alerts.decide import AlertState, threshold
+from pricewire.observers.alerts.evaluator import ALERT_WORK_SCHEDULED, AlertEvaluator, evaluating_alerts
 from pricewire.observers.alerts.notifications import notify
 from pricewire.observers.alerts.store import ACTIVE, StoredAlert
-from pricewire.storage.engines import Lock, take_turn
+from pricewire.storage.engines import AdvisoryLock, take_lock
 from pricewire.storage.offers import OFFER_READINGS
 from pricewire.storage.products import products_of
 from pricewire.storage.tables.alerts import alerts, watches
@@ -24,44 +24,44 @@ from pricewire.storage.tables.offers import offer_tags, offers
 _AT_ONCE = 500
 _LISTED_OFFERS = 100
 _ACTIVE_WATCHES = watches.join(alerts, (alerts.c.id == watches.c.alert_id) & ACTIVE)
-_SURVEYED = alerts.c.surveyed_to.is_(None)
+_SCANNED = alerts.c.surveyed_to.is_(None)
 # As a subquery, or SQLite would rather scan all alerts in the order of their ids.
-_UNSURVEYED = alerts.c.id.in_(select(alerts.c.id).where(~_SURVEYED).correlate(None))
+_BEING_SCANNED = alerts.c.id.in_(select(alerts.c.id).where(~_SCANNED).correlate(None))
 
 
-def do_due_chores(connection: Connection, bus: Bus, now: float) -> float | None:
+def run_due_work(connection: Connection, bus: Bus, now: float) -> float | None:
     """Do one batch of the work that is due. Returns when more is due, or None if nothing is planned."""
-    with alert_round(connection, bus, now) as current:
+    with evaluating_alerts(connection, bus, now) as evaluator:
         due = select(watches).select_from(_ACTIVE_WATCHES).where(watches.c.review_at <= now).limit(_AT_ONCE)
-        current.review(store.with_alerts(connection, connection.execute(due).all()))
-    with alert_round(connection, bus, now) as current:
-        unsurveyed = store.load_alerts(connection, ACTIVE, _UNSURVEYED, limit=1)
-        for alert in unsurveyed:
-            survey(current, alert)
-    with alert_round(connection, bus, now) as current:
-        for alert in store.load_alerts(connection, ACTIVE, _SURVEYED, alerts.c.digest_at <= now, limit=20):
-            _send_digest(current, alert)
+        evaluator.evaluate_stored(store.with_alerts(connection, connection.execute(due).all()))
+    with evaluating_alerts(connection, bus, now) as evaluator:
+        being_scanned = store.load_alerts(connection, ACTIVE, _BEING_SCANNED, limit=1)
+        for alert in being_scanned:
+            scan_group(evaluator, alert)
+    with evaluating_alerts(connection, bus, now) as evaluator:
+        for alert in store.load_alerts(connection, ACTIVE, _SCANNED, alerts.c.digest_at <= now, limit=20):
+            _send_digest(evaluator, alert)
     next_review = select(watches.c.review_at).select_from(_ACTIVE_WATCHES).where(watches.c.review_at.is_not(None))
     times = [
-        now if unsurveyed else None,
+        now if being_scanned else None,
         connection.scalar(next_review.order_by(watches.c.review_at).limit(1)),
         connection.scalar(select(func.min(alerts.c.digest_at)).where(ACTIVE, alerts.c.digest_at.is_not(None))),
     ]
     return min(filter(None, times), default=None)
 
 
-def survey(current: Round, alert: StoredAlert) -> None:
+def scan_group(evaluator: AlertEvaluator, alert: StoredAlert) -> None:
     """Add the next batch of a tag's or shop's offers to its alert, and evaluate them."""
     offer_id, group = (
         (offer_tags.c.offer_id, offer_tags.c.tag) if alert.scope is Scope.TAG else (offers.c.id, offers.c.shop)
     )
     query = select(offer_id).where(group == alert.group_name, offer_id > alert.surveyed_to).order_by(offer_id)
-    offer_ids = current.connection.scalars(query.limit(_AT_ONCE)).all()
-    current.review(store.watches_of(current.connection, alert, offer_ids), together=True)
-    current.demand_changed(alert, offer_ids)
+    offer_ids = evaluator.connection.scalars(query.limit(_AT_ONCE)).all()
+    evaluator.evaluate_stored(store.watches_of(evaluator.connection, alert, offer_ids), together=True)
+    evaluator.demand_changed(alert, offer_ids)
     surveyed_to = offer_ids[-1] if len(offer_ids) == _AT_ONCE else None
-    current.connection.execute(update(alerts).where(alerts.c.id == alert.id).values(surveyed_to=surveyed_to))
-    current.bus.signal_on_commit(current.connection, CHORE_PLANNED, None)
+    evaluator.connection.execute(update(alerts).where(alerts.c.id == alert.id).values(surveyed_to=surveyed_to))
+    evaluator.bus.signal_on_commit(evaluator.connection, ALERT_WORK_SCHEDULED, None)
 
 
 def outdated_products(connection: Connection) -> list[int]:
@@ -87,17 +87,17 @@ def outdated_products(connection: Connection) -> list[int]:
     return sorted(outdated)
 
 
-def review_products(connection: Connection, bus: Bus, alert_ids: list[int], now: float) -> None:
-    with alert_round(connection, bus, now) as current:
+def evaluate_products(connection: Connection, bus: Bus, alert_ids: list[int], now: float) -> None:
+    with evaluating_alerts(connection, bus, now) as evaluator:
         for alert in store.active_alerts(connection, alert_ids).values():
-            current.review_product(alert)
+            evaluator.evaluate_product(alert)
 
 
-def tell_of_unreadable(connection: Connection, bus: Bus, now: float, after: float) -> None:
+def notify_unreadable(connection: Connection, bus: Bus, now: float, after: float) -> None:
     """Notify each alert's owner of the offers that have been failing for `after` seconds, once for each run of
     failures.
     """
-    take_turn(connection, Lock.ALERTS)
+    take_lock(connection, AdvisoryLock.ALERTS)
     query = (
         OFFER_READINGS.add_columns(watches.c.alert_id)
         .join(_ACTIVE_WATCHES, watches.c.offer_id == offers.c.id)
@@ -124,33 +124,37 @@ def tell_of_unreadable(connection: Connection, bus: Bus, now: float, after: floa
         connection.execute(update(watches).where(its), told)
 
 
-def _send_digest(current: Round, alert: StoredAlert) -> None:
-    connection = current.connection
+def _send_digest(evaluator: AlertEvaluator, alert: StoredAlert) -> None:
+    connection = evaluator.connection
     gathered = (watches.c.alert_id == alert.id) & watches.c.for_digest.is_not(None)
     rows = connection.execute(select(watches.c.for_digest, watches.c.memory).where(gathered)).all()
-    entries = [(OfferNews.model_validate(row.for_digest), Memory.model_validate(row.memory)) for row in rows]
-    latest = observations.seen_lately(connection, [news.offer_id for news, _ in entries])
+    entries = [(OfferNews.model_validate(row.for_digest), AlertState.model_validate(row.memory)) for row in rows]
+    latest = observations.latest_observations(connection, [news.offer_id for news, _ in entries])
     standing = []
     for news, memory in entries:
-        if (seen := latest.get(news.offer_id)) and seen.status is not Status.GONE:
-            seen = seen.in_currency(news.currency, current.rates_for(alert))
-            if _is_still_news(alert, news, memory, seen):
-                standing.append(seen.published(news.model_copy(update={"price": seen.news.price, "at": seen.news.at})))
+        if (observed := latest.get(news.offer_id)) and observed.status is not Status.GONE:
+            observed = observed.in_currency(news.currency, evaluator.rates_for(alert))
+            if _is_still_news(alert, news, memory, observed):
+                standing.append(
+                    observed.published(news.model_copy(update={"price": observed.news.price, "at": observed.news.at}))
+                )
     if standing:
         listed = [news.model_dump(mode="json") for news in sorted(standing, key=_deepest_first)[:_LISTED_OFFERS]]
-        notify(connection, current.bus, alert, "alert.digest", {"count": len(standing), "offers": listed}, current.now)
+        notify(
+            connection, evaluator.bus, alert, "alert.digest", {"count": len(standing), "offers": listed}, evaluator.now
+        )
     connection.execute(update(watches).where(gathered).values(for_digest=None))
     connection.execute(update(alerts).where(alerts.c.id == alert.id).values(digest_at=None))
 
 
-def _is_still_news(alert: StoredAlert, news: OfferNews, memory: Memory, seen: observations.Seen) -> bool:
+def _is_still_news(alert: StoredAlert, news: OfferNews, memory: AlertState, observed: observations.Observation) -> bool:
     """Whether a firing still holds when its digest is sent. A bargain that is over by then is left out."""
     if alert.condition.back_in_stock:
         return memory.told_in_stock
-    price = seen.sight.asking_price
-    if memory.told is None or seen.news.currency != news.currency or price is None or price == news.reference_price:
+    price = observed.price_state.asking_price
+    if memory.told is None or observed.news.currency != news.currency or price is None or price == news.reference_price:
         return False
-    least_drop = threshold(alert.condition, Memory(start=news.reference_price))
+    least_drop = threshold(alert.condition, AlertState(start=news.reference_price))
     return least_drop is None or price <= least_drop
 
 

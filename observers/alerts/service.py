@@ -6,15 +6,15 @@ from functools import partial
 import structlog
 
 from pricewire.bus import Bus
-from pricewire.bus.processing import persist
+from pricewire.bus.processing import retry_until_available
 from pricewire.bus.topics import NOTICES, PRICE_EVENTS
 from pricewire.core import clock
 from pricewire.core.messages.notices import CurrencySettled, Notice, OffersMerged, OffersTagged, PointStruck
 from pricewire.core.messages.prices import PriceEvent
 from pricewire.core.settings import Settings
 from pricewire.observers.alerts import clock_steps, handlers, notifications, scheduled, subscriptions
-from pricewire.observers.alerts.delivery.sender import Dispatcher
-from pricewire.observers.alerts.evaluator import CHORE_PLANNED
+from pricewire.observers.alerts.delivery.sender import DeliverySender
+from pricewire.observers.alerts.evaluator import ALERT_WORK_SCHEDULED
 from pricewire.runtime.tasks import Job, run_periodically, run_together
 from pricewire.runtime.waiting import wait_until
 from pricewire.storage.database import Database
@@ -24,7 +24,7 @@ log = structlog.get_logger()
 _CLOCK_CHECK_SECONDS = 1.0
 
 
-class Alerts:
+class AlertObserver:
     def __init__(self, settings: Settings, database: Database, bus: Bus) -> None:
         self._settings = settings
         self._database = database
@@ -33,27 +33,25 @@ class Alerts:
     async def run(self) -> None:
         periodic: dict[Job, float] = {
             self.follow_products: clock.MINUTE,
-            self.tell_of_unreadable: min(self._settings.unreadable_after / 4, 10 * clock.MINUTE),
+            self.notify_unreadable: min(self._settings.unreadable_after / 4, 10 * clock.MINUTE),
             self.pause_revoked: clock.MINUTE,
             self.prune: clock.HOUR,
         }
         await run_together(
             self._bus.consume(PRICE_EVENTS, "observer.alerts", self._handle_events),
             self._bus.consume(NOTICES, "observer.alerts.notices", self._handle_notices),
-            Dispatcher(self._settings, self._database, self._bus).run(),
-            self._do_chores(),
+            DeliverySender(self._settings, self._database, self._bus).run(),
+            self._run_timed_work(),
             self._follow_clock(),
             run_periodically(periodic),
         )
 
     async def follow_products(self) -> None:
         for alert_ids in chunks(await self._database.read(scheduled.outdated_products), 100):
-            await self._database.write(scheduled.review_products, self._bus, alert_ids, clock.now())
+            await self._database.write(scheduled.evaluate_products, self._bus, alert_ids, clock.now())
 
-    async def tell_of_unreadable(self) -> None:
-        await self._database.write(
-            scheduled.tell_of_unreadable, self._bus, clock.now(), self._settings.unreadable_after
-        )
+    async def notify_unreadable(self) -> None:
+        await self._database.write(scheduled.notify_unreadable, self._bus, clock.now(), self._settings.unreadable_after)
 
     async def pause_revoked(self) -> None:
         await self._database.write(subscriptions.pause_revoked, self._bus)
@@ -79,21 +77,21 @@ class Alerts:
                 await self._database.write(handlers.apply_settled_currency, self._bus, notice, clock.now())
 
     async def _follow_clock(self) -> None:
-        detector = clock.StepDetector()
-        await persist(partial(self._database.write, clock_steps.reschedule, self._bus, 0))
+        detector = clock.ClockStepDetector()
+        await retry_until_available(partial(self._database.write, clock_steps.reschedule, self._bus, 0))
         while True:
             await asyncio.sleep(_CLOCK_CHECK_SECONDS)
             if (step := detector.step()) < 0:
-                await persist(partial(self._database.write, clock_steps.reschedule, self._bus, step))
+                await retry_until_available(partial(self._database.write, clock_steps.reschedule, self._bus, step))
 
-    async def _do_chores(self) -> None:
+    async def _run_timed_work(self) -> None:
         planned = asyncio.Event()
-        with self._bus.listening(CHORE_PLANNED, lambda _: planned.set()):
+        with self._bus.listening(ALERT_WORK_SCHEDULED, lambda _: planned.set()):
             while True:
                 planned.clear()
                 try:
-                    next_at = await persist(
-                        lambda: self._database.write(scheduled.do_due_chores, self._bus, clock.now())
+                    next_at = await retry_until_available(
+                        lambda: self._database.write(scheduled.run_due_work, self._bus, clock.now())
                     )
                 except Exception:  # events and deliveries must go on
                     log.exception("held alerts and digests could not be looked at")

@@ -23,11 +23,11 @@ from pricewire.core.errors import BadInput, NotFound, PricewireError
 from pricewire.observers.alerts import store
 from pricewire.observers.alerts.decide import carried_over, threshold
 from pricewire.observers.alerts.delivery.targets import redact_target, target_id
-from pricewire.observers.alerts.evaluator import Round, alert_round
+from pricewire.observers.alerts.evaluator import AlertEvaluator, evaluating_alerts
 from pricewire.observers.alerts.notifications import default_targets, notify, redirect_waiting, switched_off
-from pricewire.observers.alerts.scheduled import survey
+from pricewire.observers.alerts.scheduled import scan_group
 from pricewire.observers.alerts.store import StoredAlert
-from pricewire.storage.engines import Lock, take_turn
+from pricewire.storage.engines import AdvisoryLock, take_lock
 from pricewire.storage.offers import load_readings, require_offer, surviving_ids
 from pricewire.storage.sql import insert_missing
 from pricewire.storage.tables.alerts import alerts, deliveries, notifications, subscribers, targets_off, watches
@@ -44,7 +44,7 @@ def create_alert(connection: Connection, bus: Bus, owner: str, new: NewAlert) ->
 
 def ensure_alert(connection: Connection, bus: Bus, owner: str, new: NewAlert) -> bool:
     """Make an alert unless the key has one on the same thing with the same condition. Says whether it did."""
-    take_turn(connection, Lock.ALERTS)
+    take_lock(connection, AdvisoryLock.ALERTS)
     on = alerts.c.group_name == (new.tag or new.shop)
     if new.url:
         on = alerts.c.offer_id == require_offer(connection, new.url)
@@ -55,9 +55,9 @@ def ensure_alert(connection: Connection, bus: Bus, owner: str, new: NewAlert) ->
     return True
 
 
-def require_alert_quota(connection: Connection, owner: str, most: int) -> None:
-    if connection.execute(select(func.count()).where(alerts.c.owner == owner)).scalar_one() >= most:
-        raise PricewireError(f"this key has {most} alerts, which is the most that it may; delete some first")
+def require_alert_quota(connection: Connection, owner: str, limit: int) -> None:
+    if connection.execute(select(func.count()).where(alerts.c.owner == owner)).scalar_one() >= limit:
+        raise PricewireError(f"this key has {limit} alerts, which is the most that it may; delete some first")
 
 
 def get_alert(connection: Connection, owner: str, alert_id: int) -> Alert:
@@ -76,7 +76,7 @@ def list_alerts(
 
 
 def change_alert(connection: Connection, bus: Bus, owner: str, alert_id: int, change: AlertChange) -> Alert:
-    with alert_round(connection, bus, clock.now()) as current:
+    with evaluating_alerts(connection, bus, clock.now()) as evaluator:
         old = _require(connection, owner, alert_id)
         if not change.paused:
             _refuse_if_revoked(connection, alert_id)
@@ -89,14 +89,14 @@ def change_alert(connection: Connection, bus: Bus, owner: str, alert_id: int, ch
         alert = store.stored_alert(connection.execute(changing.returning(alerts)).one())
 
         targets = [] if alert.paused else alert.notify or default_targets(connection, owner)
-        redirect_waiting(connection, bus, alert, targets, current.now)
+        redirect_waiting(connection, bus, alert, targets, evaluator.now)
         if (alert.condition, alert.paused, alert.cooldown) != (old.condition, old.paused, old.cooldown):
-            current.demand_changed(alert, store.watched_offers(connection, alert_id))
+            evaluator.demand_changed(alert, store.watched_offers(connection, alert_id))
             if alert.condition != old.condition:
                 _restart_watches(connection, alert, old.condition)
             _drop_untagged(connection, alert)
             if not alert.paused:
-                _start(current, alert)
+                _start(evaluator, alert)
     return get_alert(connection, owner, alert_id)
 
 
@@ -107,8 +107,8 @@ def pause_revoked(connection: Connection, bus: Bus) -> None:
 
 
 def delete_alert(connection: Connection, bus: Bus, owner: str, alert_id: int) -> None:
-    with alert_round(connection, bus, clock.now()) as current:
-        current.demand_changed(_require(connection, owner, alert_id), store.watched_offers(connection, alert_id))
+    with evaluating_alerts(connection, bus, clock.now()) as evaluator:
+        evaluator.demand_changed(_require(connection, owner, alert_id), store.watched_offers(connection, alert_id))
         for table in (watches, deliveries, notifications):
             connection.execute(delete(table).where(table.c.alert_id == alert_id))
         connection.execute(delete(alerts).where(alerts.c.id == alert_id))
@@ -116,7 +116,7 @@ def delete_alert(connection: Connection, bus: Bus, owner: str, alert_id: int) ->
 
 def send_test_message(connection: Connection, bus: Bus, owner: str, alert_id: int) -> int:
     """Queue a test message for an alert's targets, and give its notification's id."""
-    take_turn(connection, Lock.ALERTS)
+    take_lock(connection, AdvisoryLock.ALERTS)
     alert = _require(connection, owner, alert_id)
     _refuse_if_revoked(connection, alert_id)
     return notify(connection, bus, alert, "alert.test", {}, clock.now())
@@ -130,7 +130,7 @@ def find_alert_by_token(connection: Connection, token: str) -> tuple[str, Alert]
 
 
 def set_default_targets(connection: Connection, bus: Bus, owner: str, targets: Sequence[str]) -> SavedDefaultTargets:
-    take_turn(connection, Lock.ALERTS)
+    take_lock(connection, AdvisoryLock.ALERTS)
     secret, kept = _key_secret(connection, owner), _switch_on(connection, owner, targets)
     connection.execute(update(subscribers).where(subscribers.c.owner == owner).values(notify=kept))
     waiting = select(deliveries.c.alert_id).where(deliveries.c.due_at.is_not(None))
@@ -141,10 +141,10 @@ def set_default_targets(connection: Connection, bus: Bus, owner: str, targets: S
 
 
 def _add(connection: Connection, bus: Bus, owner: str, new: NewAlert) -> StoredAlert:
-    with alert_round(connection, bus, clock.now()) as current:
+    with evaluating_alerts(connection, bus, clock.now()) as evaluator:
         row = new.model_dump(include={"name", "cooldown", "digest"}) | {
             "owner": owner,
-            "created_at": current.now,
+            "created_at": evaluator.now,
             "scope": new.scope.value,
             "offer_id": require_offer(connection, new.url) if new.url else None,
             "group_name": new.tag or new.shop,
@@ -155,18 +155,18 @@ def _add(connection: Connection, bus: Bus, owner: str, new: NewAlert) -> StoredA
             "unsubscribe_token": secrets.token_hex(16),
         }
         alert = store.stored_alert(connection.execute(_INSERT, row).one())
-        _start(current, alert)
+        _start(evaluator, alert)
     return alert
 
 
-def _start(current: Round, alert: StoredAlert) -> None:
+def _start(evaluator: AlertEvaluator, alert: StoredAlert) -> None:
     if alert.offer_id is None:
-        survey(current, replace(alert, surveyed_to=0))
+        scan_group(evaluator, replace(alert, surveyed_to=0))
         return
-    (offer_id,) = surviving_ids(current.connection, [alert.offer_id]).values()
+    (offer_id,) = surviving_ids(evaluator.connection, [alert.offer_id]).values()
     if offer_id == alert.offer_id:  # else the notice of the merge is on its way
-        current.review(store.watches_of(current.connection, alert, [offer_id]))
-        current.demand_changed(alert, [offer_id])
+        evaluator.evaluate_stored(store.watches_of(evaluator.connection, alert, [offer_id]))
+        evaluator.demand_changed(alert, [offer_id])
 
 
 def _restart_watches(connection: Connection, alert: StoredAlert, old: Condition) -> None:

@@ -10,19 +10,19 @@ import mmh3
 import orjson
 from sqlalchemy import Connection, bindparam, delete, select, text
 
-from pricewire.observers.comparison.descriptions import Described
+from pricewire.observers.comparison.descriptions import OfferDescription
 from pricewire.observers.matching import Listing, blocking_keys
-from pricewire.storage.sql import AMONG, insert_missing, select_among, upsert_rows
+from pricewire.storage.sql import IN_LIST, insert_missing, select_in, upsert_rows
 from pricewire.storage.tables.products import keyed_offers, offer_keys
 
-MOST_CANDIDATES = 8
+MAX_CANDIDATES = 8
 _PER_RANGE = 12
 # A single shared key that many offers have is too little evidence to be worth a comparison.
-_LEAST_EVIDENCE = 0.2
+_MIN_EVIDENCE = 0.2
 
-_STORED = select(keyed_offers).where(keyed_offers.c.offer_id.in_(AMONG))
+_STORED = select(keyed_offers).where(keyed_offers.c.offer_id.in_(IN_LIST))
 _FORGET_KEY = delete(offer_keys).where(*(column == bindparam(column.name) for column in offer_keys.c))
-_FORGET_OFFERS = delete(keyed_offers).where(keyed_offers.c.offer_id.in_(AMONG))
+_FORGET_OFFERS = delete(keyed_offers).where(keyed_offers.c.offer_id.in_(IN_LIST))
 
 
 def _first_of_range(gather: str, comparison: str) -> str:
@@ -53,30 +53,30 @@ _ELSEWHERE = {name: text(_holders_query(*parts, "<", ">")) for name, parts in _D
 _IN_SHOP = {name: text(_holders_query(*parts, "=")) for name, parts in _DIALECTS.items()}
 
 
-class Keys(NamedTuple):
+class BlockingKeys(NamedTuple):
     shop: int
     all: list[int]
     identifying: list[int]
     """Those that come from a GTIN or part number."""
 
 
-def keys_of(offer: Described) -> Keys:
+def keys_of(offer: OfferDescription) -> BlockingKeys:
     listing = offer.listing
     identifiers = Listing(gtin=listing.gtin, mpn=listing.mpn, shop=listing.shop)
     identifying = blocking_keys(identifiers) if listing.gtin or listing.mpn else []
-    return Keys(mmh3.hash(offer.shop), _hashed(blocking_keys(listing)), _hashed(identifying))
+    return BlockingKeys(mmh3.hash(offer.shop), _hashed(blocking_keys(listing)), _hashed(identifying))
 
 
-def store_keys(connection: Connection, keys: Mapping[int, Keys | None]) -> None:
+def store_keys(connection: Connection, keys: Mapping[int, BlockingKeys | None]) -> None:
     """Replace these offers' keys. None takes an offer out of the index."""
-    stored = select_among(connection, _STORED, keys)
+    stored = select_in(connection, _STORED, keys)
     old = {(key, row.shop, row.offer_id) for row in stored for (key,) in struct.iter_unpack("<q", row.packed_keys)}
     kept = {offer_id: own for offer_id, own in keys.items() if own}
     new = {(key, own.shop, offer_id) for offer_id, own in kept.items() for key in own.all}
     if outdated := _rows(old - new):
         connection.execute(_FORGET_KEY, outdated)
     if gone := [offer_id for offer_id in keys if offer_id not in kept]:
-        connection.execute(_FORGET_OFFERS, {"among": gone})
+        connection.execute(_FORGET_OFFERS, {"in_list": gone})
     insert_missing(connection, offer_keys, _rows(new - old))
     packed = [
         {"offer_id": offer_id, "shop": own.shop, "packed_keys": struct.pack(f"<{len(own.all)}q", *own.all)}
@@ -85,7 +85,7 @@ def store_keys(connection: Connection, keys: Mapping[int, Keys | None]) -> None:
     upsert_rows(connection, keyed_offers, packed)
 
 
-def find_candidates(connection: Connection, keys: Mapping[int, Keys]) -> dict[int, list[int]]:
+def find_candidates(connection: Connection, keys: Mapping[int, BlockingKeys]) -> dict[int, list[int]]:
     """For each offer, the few that share most with it: by any key at other shops, by identifiers at its own."""
     elsewhere = _holders(connection, {(key, own.shop) for own in keys.values() for key in own.all}, in_shop=False)
     asked = {(key, own.shop) for own in keys.values() for key in own.identifying}
@@ -100,8 +100,8 @@ def find_candidates(connection: Connection, keys: Mapping[int, Keys]) -> dict[in
                 # The fewer offers have a key, the more it counts.
                 shared[holder] += len(own.all) if key in own.identifying else 1 / len(holders)
         shared.pop(offer_id, None)
-        likeliest = heapq.nlargest(MOST_CANDIDATES, shared, key=shared.__getitem__)
-        candidates[offer_id] = [holder for holder in likeliest if shared[holder] >= _LEAST_EVIDENCE]
+        likeliest = heapq.nlargest(MAX_CANDIDATES, shared, key=shared.__getitem__)
+        candidates[offer_id] = [holder for holder in likeliest if shared[holder] >= _MIN_EVIDENCE]
     return candidates
 
 

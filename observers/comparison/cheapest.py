@@ -14,10 +14,10 @@ from pricewire.bus.topics import PRICE_EVENTS
 from pricewire.core import clock
 from pricewire.core.messages.prices import CHEAPEST_CHANGED, PriceEvent
 from pricewire.observers.comparison.eligibility import exclusion
-from pricewire.observers.comparison.rates import Rates, load_rates
+from pricewire.observers.comparison.rates import ExchangeRates, load_rates
 from pricewire.runtime import metrics
 from pricewire.storage.database import after_commit
-from pricewire.storage.sql import AMONG, chunks, select_among, update_rows
+from pricewire.storage.sql import IN_LIST, chunks, select_in, update_rows
 from pricewire.storage.tables.ingest import readings
 from pricewire.storage.tables.offers import offers
 from pricewire.storage.tables.products import product_offers
@@ -29,7 +29,7 @@ _MEMBERS = (
     select(product_offers, *offers.c["url", "shop"], *_READ)
     .join(offers, offers.c.id == product_offers.c.offer_id)
     .join(readings, readings.c.offer_id == product_offers.c.offer_id)
-    .where(product_offers.c.product_id.in_(AMONG))
+    .where(product_offers.c.product_id.in_(IN_LIST))
     .order_by(product_offers.c.product_id, product_offers.c.offer_id)
 )
 
@@ -55,7 +55,7 @@ def _mark_cheapest(
         return []
     rates, now, events = load_rates(connection), clock.now(), []
     marks: dict[int, tuple[Decimal | None, str | None]] = {}
-    for product_id, rows in groupby(select_among(connection, _MEMBERS, product_ids), attrgetter("product_id")):
+    for product_id, rows in groupby(select_in(connection, _MEMBERS, product_ids), attrgetter("product_id")):
         members = list(rows)
         for rivals, leaders in _contests(members, rates, now):
             best = min(rivals, key=lambda row: (rates.comparable(row.price, row.currency)[1], row not in leaders))
@@ -81,7 +81,7 @@ def relabel_cheapest(connection: Connection, offer_ids: Collection[int], product
     _mark_cheapest(connection, product_ids)
 
 
-def _contests(members: Sequence[Member], rates: Rates, now: float) -> list[tuple[list[Member], list[Member]]]:
+def _contests(members: Sequence[Member], rates: ExchangeRates, now: float) -> list[tuple[list[Member], list[Member]]]:
     """For each group of comparable currencies: the offers that may be the cheapest, and those that were so far."""
     rivals, leaders = defaultdict(list), defaultdict(list)
     for row in members:

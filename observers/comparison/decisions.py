@@ -7,12 +7,12 @@ from sqlalchemy import Connection, or_, select
 
 from pricewire.bus import Bus
 from pricewire.core.errors import BadInput
-from pricewire.core.messages.base import Frozen
+from pricewire.core.messages.base import FrozenModel
 from pricewire.core.offers import OfferReading
 from pricewire.observers.comparison import edits
-from pricewire.observers.comparison.descriptions import load_described
-from pricewire.observers.comparison.links import Kind, Link, load_links
-from pricewire.observers.comparison.products import Edit, revise
+from pricewire.observers.comparison.descriptions import load_descriptions
+from pricewire.observers.comparison.links import LinkKind, OfferLink, load_links
+from pricewire.observers.comparison.products import LinkEdit, apply_link_edit
 from pricewire.observers.matching import identifiers_conflict
 from pricewire.storage.database import Database
 from pricewire.storage.offers import load_readings, require_offer
@@ -22,7 +22,7 @@ from pricewire.storage.tables.products import offer_links
 _PAGE = 1000
 
 
-class Suggestion(Frozen):
+class MatchSuggestion(FrozenModel):
     """Two offers that may be the same product."""
 
     offer: OfferReading
@@ -37,39 +37,41 @@ async def join_offers(database: Database, bus: Bus, urls: Sequence[str], *, trus
     Everyone's alerts follow products, so only someone trusted may overrule the offers' own identifiers.
     """
 
-    def decide(connection: Connection) -> Edit:
+    def decide(connection: Connection) -> LinkEdit:
         offer_ids = _distinct_offers(connection, urls)
         if not trusted:
-            listings = [offer.listing for offer in load_described(connection, offer_ids).values()]
+            listings = [offer.listing for offer in load_descriptions(connection, offer_ids).values()]
             if any(identifiers_conflict(*pair) for pair in combinations(listings, 2)):
                 raise BadInput("their barcodes or part numbers differ; only a trusted key can join them all the same")
-        return edits.merged(connection, offer_ids, Kind.MERGED if trusted else Kind.ALSO)
+        return edits.for_join(connection, offer_ids, LinkKind.MERGED if trusted else LinkKind.ALSO)
 
-    await revise(database, bus, decide)
+    await apply_link_edit(database, bus, decide)
 
 
 async def split_offer(database: Database, bus: Bus, url: str) -> None:
     """Take an offer out of its product, and keep it out."""
-    await revise(database, bus, lambda connection: edits.split(connection, require_offer(connection, url)))
+    await apply_link_edit(database, bus, lambda connection: edits.for_split(connection, require_offer(connection, url)))
 
 
 async def keep_apart(database: Database, bus: Bus, url: str, other_url: str) -> None:
     """Never join or suggest these two offers' products."""
-    await revise(
-        database, bus, lambda connection: edits.rejected(connection, *_distinct_offers(connection, [url, other_url]))
+    await apply_link_edit(
+        database,
+        bus,
+        lambda connection: edits.for_rejection(connection, *_distinct_offers(connection, [url, other_url])),
     )
 
 
-def list_suggestions(connection: Connection, url: str | None, limit: int, fresh_after: float) -> list[Suggestion]:
+def list_suggestions(connection: Connection, url: str | None, limit: int, fresh_after: float) -> list[MatchSuggestion]:
     """The likeliest first, one for each pair of products. With a URL, only its product's, which is then `offer`."""
-    query = select(offer_links).where(offer_links.c.kind == Kind.SUGGESTED)
+    query = select(offer_links).where(offer_links.c.kind == LinkKind.SUGGESTED)
     own = product_of(connection, require_offer(connection, url)) if url else set()
     if own:
         query = query.where(or_(offer_links.c.low_id.in_(own), offer_links.c.high_id.in_(own)))
     query = query.order_by(offer_links.c.score.desc(), *offer_links.c["low_id", "high_id"]).limit(_PAGE)
-    best: dict[frozenset[int], Link] = {}
+    best: dict[frozenset[int], OfferLink] = {}
     for offset in count(0, _PAGE):
-        page = [Link(*row) for row in connection.execute(query.offset(offset))]
+        page = [OfferLink(*row) for row in connection.execute(query.offset(offset))]
         best = _undecided(connection, page) | best
         if len(best) >= limit or len(page) < _PAGE:
             break
@@ -79,19 +81,21 @@ def list_suggestions(connection: Connection, url: str | None, limit: int, fresh_
     for link in chosen:
         one, other = reversed(link.ends) if link.high_id in own else link.ends
         if one in found and other in found:
-            suggestions.append(Suggestion(offer=found[one], other=found[other], score=link.score, reason=link.reason))
+            suggestions.append(
+                MatchSuggestion(offer=found[one], other=found[other], score=link.score, reason=link.reason)
+            )
     return suggestions
 
 
-def _undecided(connection: Connection, suggested: Sequence[Link]) -> dict[frozenset[int], Link]:
+def _undecided(connection: Connection, suggested: Sequence[OfferLink]) -> dict[frozenset[int], OfferLink]:
     """The first link for each pair of products that is neither joined nor kept apart."""
     ends = {end for link in suggested for end in link.ends}
     products = product_members(connection, ends)
 
-    def pair(link: Link) -> frozenset[int]:
+    def pair(link: OfferLink) -> frozenset[int]:
         return frozenset(products.get(end, end) for end in link.ends)
 
-    apart = {pair(link) for link in load_links(connection, ends | products.keys()) if link.kind is Kind.APART}
+    apart = {pair(link) for link in load_links(connection, ends | products.keys()) if link.kind is LinkKind.APART}
     return {pair(link): link for link in reversed(suggested) if len(pair(link)) == 2 and pair(link) not in apart}
 
 

@@ -7,7 +7,7 @@ from decimal import Decimal
 from sqlalchemy import Connection, select
 
 from pricewire.observers.matching import Listing
-from pricewire.storage.sql import AMONG, select_among
+from pricewire.storage.sql import IN_LIST, select_in
 from pricewire.storage.tables.ingest import readings
 from pricewire.storage.tables.offers import offer_labels, offers
 
@@ -20,12 +20,12 @@ _DESCRIPTIONS = (
     .select_from(offers)
     .outerjoin(offer_labels, offer_labels.c.offer_id == offers.c.id)
     .outerjoin(readings, readings.c.offer_id == offers.c.id)
-    .where(offers.c.id.in_(AMONG))
+    .where(offers.c.id.in_(IN_LIST))
 )
 
 
 @dataclass(frozen=True, slots=True)
-class Described:
+class OfferDescription:
     shop: str
     listing: Listing
     """Empty until the offer has been read."""
@@ -36,17 +36,17 @@ class Described:
     sku: str | None = field(default=None, compare=False)
     """The shop's own number for it."""
 
-    def beside(self, other: "Described") -> Listing:
+    def beside(self, other: "OfferDescription") -> Listing:
         """The listing, with its price if that can be compared with the other's."""
         comparable = self.currency is not None and self.currency == other.currency
         return replace(self.listing, price=self.price) if comparable else self.listing
 
 
-def load_described(connection: Connection, offer_ids: Collection[int]) -> dict[int, Described]:
+def load_descriptions(connection: Connection, offer_ids: Collection[int]) -> dict[int, OfferDescription]:
     """The descriptions by offer id. An offer that has been merged into another is left out."""
-    rows = select_among(connection, _DESCRIPTIONS, offer_ids)
+    rows = select_in(connection, _DESCRIPTIONS, offer_ids)
     return {
-        offer_id: Described(
+        offer_id: OfferDescription(
             shop, Listing(title=title, brand=brand, mpn=mpn, gtin=gtin, shop=shop), own_sku, price, currency, url, sku
         )
         for offer_id, shop, url, own_sku, title, brand, mpn, gtin, sku, price, currency in rows

@@ -6,84 +6,86 @@ from itertools import combinations, pairwise
 from sqlalchemy import Connection
 
 from pricewire.core.messages.notices import OffersLinked
-from pricewire.observers.comparison.descriptions import Described, load_described
-from pricewire.observers.comparison.links import Kind, Link, link, load_links
-from pricewire.observers.comparison.products import Edit
+from pricewire.observers.comparison.descriptions import OfferDescription, load_descriptions
+from pricewire.observers.comparison.links import LinkKind, OfferLink, link, load_links
+from pricewire.observers.comparison.products import LinkEdit
 from pricewire.storage.offers import surviving_ids
 from pricewire.storage.products import product_of
 
 
-def matched(
-    connection: Connection, offer_ids: Collection[int], found: set[Link], scored: Mapping[int, Described]
-) -> Edit:
+def after_matching(
+    connection: Connection, offer_ids: Collection[int], found: set[OfferLink], scored: Mapping[int, OfferDescription]
+) -> LinkEdit:
     """The matcher's new links for these offers take the place of its old ones."""
-    current = load_described(connection, {end for new in found for end in new.ends})
+    current = load_descriptions(connection, {end for new in found for end in new.ends})
     # An offer that changed while it was scored is matched again anyway, and what was found for it is void.
     valid = {new for new in found if all(current.get(end) == scored[end] for end in new.ends)}
     old = load_links(connection, offer_ids)
     outdated = {known for known in old if known.kind.is_matchers} - valid
-    return Edit(valid - old, outdated, {end for known in old if known.kind.joins for end in known.ends})
+    return LinkEdit(valid - old, outdated, {end for known in old if known.kind.joins for end in known.ends})
 
 
-def linked(connection: Connection, notices: Sequence[OffersLinked]) -> Edit:
+def after_link_notices(connection: Connection, notices: Sequence[OffersLinked]) -> LinkEdit:
     surviving = surviving_ids(connection, {offer_id for notice in notices for offer_id in notice.offer_ids})
-    said: set[Link] = set()
+    said: set[OfferLink] = set()
     renamed: set[int] = set()
     for notice in notices:
-        kind = Kind.OWN_SKU if notice.by == "own_sku" else Kind.ALSO
+        kind = LinkKind.OWN_SKU if notice.by == "own_sku" else LinkKind.ALSO
         offer_ids = list(dict.fromkeys(surviving[offer_id] for offer_id in notice.offer_ids))
         # Two links for each offer, so that the rest stay together when any one has to leave.
         pairs = [*((offer_ids[0], other) for other in offer_ids[1:]), *pairwise(offer_ids[1:])]
         said |= {link(one, other, kind) for one, other in pairs}
-        renamed.update(offer_ids if kind is Kind.OWN_SKU else ())
-    return Edit(added=said - load_links(connection, set(surviving.values())), changed=renamed)
+        renamed.update(offer_ids if kind is LinkKind.OWN_SKU else ())
+    return LinkEdit(added=said - load_links(connection, set(surviving.values())), changed=renamed)
 
 
-def absorbed(connection: Connection, merged_ids: Collection[int]) -> Edit:
+def after_offer_merge(connection: Connection, merged_ids: Collection[int]) -> LinkEdit:
     """Move people's links from merged offers to the offers that they were merged into."""
     old = load_links(connection, merged_ids)
     surviving = surviving_ids(connection, {end for known in old for end in known.ends})
     moved = {link(surviving[known.low_id], surviving[known.high_id], known.kind) for known in old}
     kept = {new for new in moved if new.low_id != new.high_id and not new.kind.is_matchers}
-    return Edit(kept, old - kept, set(merged_ids))
+    return LinkEdit(kept, old - kept, set(merged_ids))
 
 
-def merged(connection: Connection, offer_ids: Sequence[int], kind: Kind) -> Edit:
+def for_join(connection: Connection, offer_ids: Sequence[int], kind: LinkKind) -> LinkEdit:
     """A person joins these offers' products, whatever was said against that before."""
     members = set().union(*(product_of(connection, offer_id) for offer_id in offer_ids))
     objections = {known for known in _links_within(connection, members) if not known.kind.joins}
-    return Edit({link(one, other, kind) for one, other in combinations(offer_ids, 2)}, objections)
+    return LinkEdit({link(one, other, kind) for one, other in combinations(offer_ids, 2)}, objections)
 
 
-def split(connection: Connection, offer_id: int) -> Edit:
+def for_split(connection: Connection, offer_id: int) -> LinkEdit:
     """A person takes an offer out of its product."""
     members = product_of(connection, offer_id)
     rest = members - {offer_id}
     within = _links_within(connection, members)
     ties = {known for known in within if offer_id in known.ends}
     existing = {link(*known.ends, known.kind) for known in within}
-    return Edit({link(offer_id, other, Kind.APART) for other in rest} | (_bridges(offer_id, ties) - existing), ties)
-
-
-def rejected(connection: Connection, one: int, other: int) -> Edit:
-    """A person says that two offers are different products."""
-    return Edit(
-        {link(one, other, Kind.APART)},
-        {tie for tie in _links_within(connection, {one, other}) if tie.kind is not Kind.APART},
+    return LinkEdit(
+        {link(offer_id, other, LinkKind.APART) for other in rest} | (_bridges(offer_id, ties) - existing), ties
     )
 
 
-def _links_within(connection: Connection, members: set[int]) -> set[Link]:
+def for_rejection(connection: Connection, one: int, other: int) -> LinkEdit:
+    """A person says that two offers are different products."""
+    return LinkEdit(
+        {link(one, other, LinkKind.APART)},
+        {tie for tie in _links_within(connection, {one, other}) if tie.kind is not LinkKind.APART},
+    )
+
+
+def _links_within(connection: Connection, members: set[int]) -> set[OfferLink]:
     return {known for known in load_links(connection, members) if members.issuperset(known.ends)}
 
 
-def _bridges(leaving: int, ties: set[Link]) -> set[Link]:
+def _bridges(leaving: int, ties: set[OfferLink]) -> set[OfferLink]:
     """Links that keep together the offers which were joined through the one that leaves."""
-    strength = list(Kind).index
+    strength = list(LinkKind).index
     ordered = sorted((tie for tie in ties if tie.kind.joins), key=lambda tie: (strength(tie.kind), tie))
     if not ordered:
         return set()
     (hub, hub_kind), *others = [(sum(tie.ends) - leaving, tie.kind) for tie in ordered]
     # The matcher's links may not hold for an offer that a person joined, so the new links count as a person's too.
-    by_hand = hub_kind in (Kind.MERGED, Kind.ALSO)
+    by_hand = hub_kind in (LinkKind.MERGED, LinkKind.ALSO)
     return {link(hub, other, hub_kind if by_hand else kind) for other, kind in others if other != hub}

@@ -43,7 +43,7 @@ _EXPLANATIONS = {
 }
 
 
-class LatestReading(Protocol):
+class ReadingState(Protocol):
     """The columns of `readings` that decide it."""
 
     @property
@@ -56,7 +56,7 @@ class LatestReading(Protocol):
     def availability(self) -> str | None: ...
 
 
-def exclusion(reading: LatestReading, now: float) -> Exclusion | None:
+def exclusion(reading: ReadingState, now: float) -> Exclusion | None:
     """None if the offer may be the cheapest: its last check was a recent success, and found that it can be bought."""
     if reading.status == Status.GONE:
         return Exclusion.GONE

@@ -5,21 +5,24 @@ from collections.abc import Collection, Mapping
 from functools import cache, lru_cache
 from itertools import combinations
 
-from pricewire.observers.comparison.descriptions import Described
-from pricewire.observers.comparison.links import Kind, Link
+from pricewire.observers.comparison.descriptions import OfferDescription
+from pricewire.observers.comparison.links import LinkKind, OfferLink
 from pricewire.observers.comparison.variants import are_variants, resembles_more
 from pricewire.observers.matching import Listing, identifiers_conflict
 from pricewire.observers.matching.decide import match_by_rule, size_difference
 from pricewire.observers.matching.profile import profile_of
 
-LARGEST_PRODUCT = 200
+MAX_PRODUCT_SIZE = 200
 """Only a person makes a product of more offers than this."""
 
-_STRENGTH = {kind: place for place, kind in enumerate(Kind)}
+_STRENGTH = {kind: place for place, kind in enumerate(LinkKind)}
 
 
 def group_offers(
-    offers: Mapping[int, Described], links: Collection[Link], current: Mapping[int, int], new: Collection[Link]
+    offers: Mapping[int, OfferDescription],
+    links: Collection[OfferLink],
+    current: Mapping[int, int],
+    new: Collection[OfferLink],
 ) -> dict[int, int]:
     """The product id of each offer that is not alone. Links that lead outside `offers` are ignored.
 
@@ -28,7 +31,7 @@ def group_offers(
     inside = [link for link in links if link.low_id in offers and link.high_id in offers]
     apart: defaultdict[int, set[int]] = defaultdict(set)
     for link in inside:
-        if link.kind is Kind.APART:
+        if link.kind is LinkKind.APART:
             apart[link.low_id].add(link.high_id)
             apart[link.high_id].add(link.low_id)
     groups = {offer_id: {offer_id} for offer_id in offers}
@@ -48,9 +51,9 @@ def group_offers(
     return products
 
 
-def _ambiguous(links: Collection[Link], offers: Mapping[int, Described]) -> set[Link]:
+def _ambiguous(links: Collection[OfferLink], offers: Mapping[int, OfferDescription]) -> set[OfferLink]:
     """The matcher's links from an offer that fits several variants of a product, and does not say which it is."""
-    matches: defaultdict[int, dict[int, Link]] = defaultdict(dict)
+    matches: defaultdict[int, dict[int, OfferLink]] = defaultdict(dict)
     for link in links:
         if link.kind.is_matchers:
             matches[link.low_id][link.high_id] = matches[link.high_id][link.low_id] = link
@@ -67,12 +70,14 @@ def _ambiguous(links: Collection[Link], offers: Mapping[int, Described]) -> set[
     return ambiguous
 
 
-def _strongest_first(links: Collection[Link], current: Mapping[int, int], new: Collection[Link]) -> list[Link]:
+def _strongest_first(
+    links: Collection[OfferLink], current: Mapping[int, int], new: Collection[OfferLink]
+) -> list[OfferLink]:
     degree = Counter(end for link in links for end in link.ends)
 
-    def rank(link: Link) -> tuple[float, ...]:
+    def rank(link: OfferLink) -> tuple[float, ...]:
         in_force = link.low_id in current and current[link.low_id] == current.get(link.high_id)
-        overruled_merge = link.kind is Kind.MERGED and not in_force and link not in new
+        overruled_merge = link.kind is LinkKind.MERGED and not in_force and link not in new
         # On a tie, a new offer joins the well-linked offers rather than one that was split off.
         connections = degree[link.low_id] + degree[link.high_id]
         return overruled_merge, _STRENGTH[link.kind], not in_force, -link.score, -connections, *link.ends
@@ -80,17 +85,17 @@ def _strongest_first(links: Collection[Link], current: Mapping[int, int], new: C
     return sorted(links, key=rank)
 
 
-def _holds(link: Link, ours: set[int], theirs: set[int], offers: Mapping[int, Described]) -> bool:
-    if link.kind is Kind.MERGED:
+def _holds(link: OfferLink, ours: set[int], theirs: set[int], offers: Mapping[int, OfferDescription]) -> bool:
+    if link.kind is LinkKind.MERGED:
         return True
-    if link.kind is Kind.OWN_SKU:
+    if link.kind is LinkKind.OWN_SKU:
         return offers[link.low_id].own_sku == offers[link.high_id].own_sku
-    if len(ours) + len(theirs) > LARGEST_PRODUCT:
+    if len(ours) + len(theirs) > MAX_PRODUCT_SIZE:
         return False
 
     def conflict(one: int, other: int) -> bool:
         a, b = offers[one], offers[other]
-        if link.kind is Kind.ALSO:
+        if link.kind is LinkKind.ALSO:
             return identifiers_conflict(a.listing, b.listing)
         return one != other and (_differ(a.listing, b.listing) or (a.shop == b.shop and are_variants(a, b)))
 

@@ -8,18 +8,18 @@ from typing import NamedTuple
 from sqlalchemy import Connection, func, select
 
 from pricewire.observers.comparison.eligibility import is_sold_out
-from pricewire.storage.sql import AMONG, select_among
+from pricewire.storage.sql import IN_LIST, select_in
 from pricewire.storage.tables.ingest import history
 
 
-class Point(NamedTuple):
+class PricePoint(NamedTuple):
     at: float
     price: Decimal | None
     """None while nothing could be bought."""
     currency: str | None
 
 
-def load_points(connection: Connection, offer_ids: Collection[int], since: float) -> dict[int, list[Point]]:
+def load_points(connection: Connection, offer_ids: Collection[int], since: float) -> dict[int, list[PricePoint]]:
     """Each offer's points, oldest first, starting with the one that held at `since`."""
     earlier = history.alias()
     start = select(func.max(earlier.c.at)).where(
@@ -28,21 +28,21 @@ def load_points(connection: Connection, offer_ids: Collection[int], since: float
     query = (
         select(history)
         .where(
-            history.c.offer_id.in_(AMONG),
+            history.c.offer_id.in_(IN_LIST),
             ~history.c.struck,
             history.c.at >= func.coalesce(start.scalar_subquery(), since),
         )
         .order_by(history.c.at, history.c.id)
     )
-    points: dict[int, list[Point]] = {offer_id: [] for offer_id in offer_ids}
-    for row in select_among(connection, query, offer_ids):
+    points: dict[int, list[PricePoint]] = {offer_id: [] for offer_id in offer_ids}
+    for row in select_in(connection, query, offer_ids):
         price = None if is_sold_out(row.availability) else row.price
-        points[row.offer_id].append(Point(row.at, price, row.currency))
+        points[row.offer_id].append(PricePoint(row.at, price, row.currency))
     return points
 
 
 def lowest_and_usual(
-    points: Sequence[Point], currency: str | None, since: float, until: float
+    points: Sequence[PricePoint], currency: str | None, since: float, until: float
 ) -> tuple[Decimal, Decimal] | tuple[None, None]:
     """The lowest price between two times, and the median weighted by how long each price held."""
     held: defaultdict[Decimal, float] = defaultdict(float)

@@ -17,7 +17,7 @@ from pydantic import ValidationError
 
 from pricewire.core.money import is_currency
 from pricewire.core.textfile import MAX_BYTES, BadFile, decode_text, read_bytes, trim
-from pricewire.observers.comparison.rates import Rates
+from pricewire.observers.comparison.rates import ExchangeRates
 
 _ECB_BASE = "EUR"
 _DATE_FORMATS = ("%Y-%m-%d", "%d %B %Y", "%d-%b-%y", "%d %b %Y", "%d.%m.%Y", "%Y/%m/%d")
@@ -35,14 +35,14 @@ class _Fault(ValueError):
     pass
 
 
-def read_rates(path: Path, base: str = _ECB_BASE) -> Rates:
+def read_rates(path: Path, base: str = _ECB_BASE) -> ExchangeRates:
     """`base` is that of an operator's table. Of the ECB's history, the latest day is taken. Raises `BadFile`."""
     try:
         text = decode_text(_unzipped(read_bytes(path)), name=str(path))
         date, entries = _from_xml(text) if text.lstrip().startswith("<") else _from_table(text)
         if date is not None and base.upper() != _ECB_BASE:
             raise _Fault(f"the ECB's rates are for {_ECB_BASE}, not for {base}")
-        return Rates(base=base, date=date, rates=_parsed(entries))
+        return ExchangeRates(base=base, date=date, rates=_parsed(entries))
     except (_Fault, csv.Error) as fault:
         raise BadFile(f"{path}: {fault}") from None
     except ValidationError as error:

@@ -7,7 +7,7 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 from sqlalchemy import Connection, delete, select
 
-from pricewire.core.messages.base import Currency, Frozen
+from pricewire.core.messages.base import Currency, FrozenModel
 from pricewire.core.money import minor_digits
 from pricewire.core.reading import Amount
 from pricewire.storage.sql import insert_rows
@@ -16,7 +16,7 @@ from pricewire.storage.tables.products import exchange_rates
 Rate = Annotated[Amount, Field(ge=Decimal("1e-12"), le=Decimal("1e12"), max_digits=40)]
 
 
-class Rates(Frozen):
+class ExchangeRates(FrozenModel):
     base: Currency = "EUR"
     date: datetime.date | None = None
     rates: dict[Currency, Rate] = Field(description="How much of each currency one unit of the base buys.")
@@ -50,13 +50,13 @@ def rounded(amount: Decimal, digits: int) -> Decimal:
     return Decimal(f"{amount:.{digits}f}")
 
 
-def load_rates(connection: Connection) -> Rates:
+def load_rates(connection: Connection) -> ExchangeRates:
     rows = connection.execute(select(exchange_rates).order_by(exchange_rates.c.currency)).all()
     facts = {"base": rows[0].base, "date": rows[0].date} if rows else {}
-    return Rates.model_construct(rates={row.currency: row.rate for row in rows}, **facts)
+    return ExchangeRates.model_construct(rates={row.currency: row.rate for row in rows}, **facts)
 
 
-def store_rates(connection: Connection, table: Rates) -> None:
+def store_rates(connection: Connection, table: ExchangeRates) -> None:
     """Replace the whole table."""
     connection.execute(delete(exchange_rates))
     facts = {"base": table.base, "date": table.date}

@@ -10,13 +10,13 @@ from sqlalchemy import Connection
 
 from pricewire.core.clock import DAY
 from pricewire.core.errors import NotFound
-from pricewire.core.messages.base import Frozen
+from pricewire.core.messages.base import FrozenModel
 from pricewire.core.money import minor_digits, with_minor_digits
 from pricewire.core.offers import OfferReading
 from pricewire.core.reading import Amount, Availability
 from pricewire.observers.comparison.eligibility import Exclusion, exclusion
-from pricewire.observers.comparison.price_stats import Point, load_points, lowest_and_usual
-from pricewire.observers.comparison.rates import Rates, load_rates, rounded
+from pricewire.observers.comparison.price_stats import PricePoint, load_points, lowest_and_usual
+from pricewire.observers.comparison.rates import ExchangeRates, load_rates, rounded
 from pricewire.observers.matching import quantity_of
 from pricewire.storage.offers import load_readings, require_offer
 from pricewire.storage.products import product_of
@@ -36,7 +36,7 @@ class ComparedOffer(OfferReading):
     usual_90d: Amount | None
 
 
-class ProductComparison(Frozen):
+class ProductComparison(FrozenModel):
     url: str = Field(description="The offer that was asked about.")
     product_id: int
     currency: str | None = Field(description="That offer's currency, in which `spread` and `saving` are given.")
@@ -87,7 +87,7 @@ def _currency_of(own: OfferReading, offers: Sequence[OfferReading]) -> str | Non
 
 
 def _compared(
-    offer: OfferReading, points: Sequence[Point], rates: Rates, currency: str | None, now: float
+    offer: OfferReading, points: Sequence[PricePoint], rates: ExchangeRates, currency: str | None, now: float
 ) -> ComparedOffer:
     price, quantity = offer.price, quantity_of(offer.title)
     priced_at = offer.priced_at.timestamp() if offer.priced_at else None

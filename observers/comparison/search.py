@@ -9,18 +9,18 @@ from pricewire.core.offers import OfferReading
 from pricewire.core.reading import Availability, Status
 from pricewire.observers.comparison.terms import query_terms, title_terms
 from pricewire.storage.offers import load_readings
-from pricewire.storage.sql import AMONG, chunks, select_among
+from pricewire.storage.sql import IN_LIST, chunks, select_in
 from pricewire.storage.tables.ingest import readings
 from pricewire.storage.tables.offers import offers
 
 REFRESHED_MATCHES = 10
 """How many of its best matches a search refreshes."""
 # A word that a million titles share must not cost a million rows, so only the newest matches are ranked.
-_MOST_RANKED = 5000
+_MAX_RANKED = 5000
 
 _index = table("offer_search", column("rowid", BigInteger), column("terms"))
-_TITLES = select(readings.c.offer_id, readings.c.title).where(readings.c.offer_id.in_(AMONG))
-_FORGET = delete(_index).where(_index.c.rowid.in_(AMONG))
+_TITLES = select(readings.c.offer_id, readings.c.title).where(readings.c.offer_id.in_(IN_LIST))
+_FORGET = delete(_index).where(_index.c.rowid.in_(IN_LIST))
 _ADD = {
     "sqlite": text("INSERT INTO offer_search (rowid, terms) VALUES (:id, :terms)"),
     "postgresql": text(
@@ -33,9 +33,9 @@ _ADD = {
 def index_titles(connection: Connection, offer_ids: Collection[int]) -> None:
     """Bring the index in line with these offers' latest titles."""
     for chunk in chunks(offer_ids):
-        connection.execute(_FORGET, {"among": chunk})
+        connection.execute(_FORGET, {"in_list": chunk})
     # FTS5 writes out a segment whenever a row's id is lower than the last.
-    titles = sorted((row.offer_id, row.title) for row in select_among(connection, _TITLES, offer_ids) if row.title)
+    titles = sorted((row.offer_id, row.title) for row in select_in(connection, _TITLES, offer_ids) if row.title)
     if rows := [{"id": offer_id, "terms": " ".join(title_terms(title))} for offer_id, title in titles]:
         connection.execute(_ADD[connection.dialect.name], rows)
 
@@ -66,7 +66,7 @@ def search_offers(connection: Connection, query: str, limit: int, fresh_after: f
 
 def _ranked(connection: Connection, query: str, limit: int) -> Select[int, str]:
     """What can be bought comes first, then titles with the query as a phrase, then those with least else in them."""
-    newest = matching_ids(connection, query).order_by(_index.c.rowid.desc()).limit(_MOST_RANKED)
+    newest = matching_ids(connection, query).order_by(_index.c.rowid.desc()).limit(_MAX_RANKED)
     unbuyable = or_(
         readings.c.price.is_(None),
         readings.c.status == Status.GONE,

@@ -21,16 +21,16 @@ from pricewire.core.messages.notices import (
 from pricewire.core.messages.prices import FIRST_SEEN, READING_EVENTS, PriceEvent
 from pricewire.core.settings import Settings
 from pricewire.observers.comparison import edits
-from pricewire.observers.comparison.candidates import Keys, keys_of, store_keys
+from pricewire.observers.comparison.candidates import BlockingKeys, keys_of, store_keys
 from pricewire.observers.comparison.cheapest import announce_cheapest, relabel_cheapest
-from pricewire.observers.comparison.descriptions import Described, load_described
-from pricewire.observers.comparison.lookups.service import Lookups
+from pricewire.observers.comparison.descriptions import OfferDescription, load_descriptions
+from pricewire.observers.comparison.lookups.service import ShopLookups
 from pricewire.observers.comparison.pairing import find_links
-from pricewire.observers.comparison.products import revise
+from pricewire.observers.comparison.products import apply_link_edit
 from pricewire.observers.comparison.search import index_titles
 from pricewire.runtime.tasks import run_together
 from pricewire.storage.database import Database
-from pricewire.storage.engines import Lock, take_turn
+from pricewire.storage.engines import AdvisoryLock, take_lock
 from pricewire.storage.offers import surviving_ids
 from pricewire.storage.products import product_members
 from pricewire.storage.sql import chunks
@@ -38,15 +38,15 @@ from pricewire.storage.sql import chunks
 # A batch this small holds up other writes for only some tens of milliseconds.
 _MATCHED_AT_ONCE = 250
 _REST_PER_SECOND_WORKED = 4
-_LONGEST_REST = 2.0
-_GLANCE = 0.05
+_MAX_REST_SECONDS = 2.0
+_CPU_SAMPLE_SECONDS = 0.05
 
 
-class Comparison:
+class ComparisonObserver:
     def __init__(self, settings: Settings, database: Database, bus: Bus) -> None:
         self._database = database
         self._bus = bus
-        self._lookups = Lookups(settings, database, bus)
+        self._lookups = ShopLookups(settings, database, bus)
 
     async def run(self) -> None:
         await run_together(
@@ -59,7 +59,7 @@ class Comparison:
 
     async def index_new_titles(self, events: list[PriceEvent]) -> None:
         if new := {event.offer_id for event in events if event.type == FIRST_SEEN}:
-            async with _giving_way(longest=0.25):
+            async with _yielding_cpu(longest=0.25):
                 await self._database.write(index_titles, new)
 
     async def handle_events(self, events: list[PriceEvent]) -> None:
@@ -72,11 +72,11 @@ class Comparison:
         if settled := {notice.offer_id for notice in notices if isinstance(notice, CurrencySettled)}:
             await self._database.write(_settle_currencies, settled)
         if links := [notice for notice in notices if isinstance(notice, OffersLinked)]:
-            await revise(self._database, self._bus, partial(edits.linked, notices=links))
+            await apply_link_edit(self._database, self._bus, partial(edits.after_link_notices, notices=links))
         changed = {notice.offer_id for notice in notices if isinstance(notice, OfferDescribed | OffersMerged)}
         if merged := {notice.merged_id for notice in notices if isinstance(notice, OffersMerged)}:
             await self._database.write(store_keys, dict.fromkeys(merged))
-            await revise(self._database, self._bus, partial(edits.absorbed, merged_ids=merged))
+            await apply_link_edit(self._database, self._bus, partial(edits.after_offer_merge, merged_ids=merged))
         if changed:
             await self._database.write(index_titles, changed | merged)
             await self._match(changed)
@@ -85,43 +85,47 @@ class Comparison:
 
     async def _match(self, offer_ids: Collection[int]) -> None:
         for chunk in chunks(offer_ids, _MATCHED_AT_ONCE):
-            async with _giving_way(longest=_LONGEST_REST):
+            async with _yielding_cpu(longest=_MAX_REST_SECONDS):
                 offers, keys = await self._database.read(_describe, chunk)
                 # Keys are stored before they are looked up, so of two offers that arrive at once, one sees the other.
                 await self._database.write(_store_keys_in_turn, keys)
                 found, scored = await self._database.read(find_links, offers, keys)
-                await revise(
-                    self._database, self._bus, partial(edits.matched, offer_ids=offers, found=found, scored=scored)
+                await apply_link_edit(
+                    self._database,
+                    self._bus,
+                    partial(edits.after_matching, offer_ids=offers, found=found, scored=scored),
                 )
 
     async def _watch_cheapest(self, offer_ids: Collection[int]) -> None:
         def announce(connection: Connection) -> None:
-            take_turn(connection, Lock.PRODUCTS)
+            take_lock(connection, AdvisoryLock.PRODUCTS)
             announce_cheapest(connection, self._bus, set(product_members(connection, offer_ids).values()))
 
         if offer_ids and await self._database.read_brief(product_members, offer_ids):
-            async with _giving_way(longest=0.25):
+            async with _yielding_cpu(longest=0.25):
                 await self._database.write(announce)
 
 
-def _describe(connection: Connection, offer_ids: Collection[int]) -> tuple[dict[int, Described], dict[int, Keys]]:
-    offers = load_described(connection, set(surviving_ids(connection, offer_ids).values()))
+def _describe(
+    connection: Connection, offer_ids: Collection[int]
+) -> tuple[dict[int, OfferDescription], dict[int, BlockingKeys]]:
+    offers = load_descriptions(connection, set(surviving_ids(connection, offer_ids).values()))
     return offers, {offer_id: keys_of(offer) for offer_id, offer in offers.items()}
 
 
 def _settle_currencies(connection: Connection, offer_ids: Collection[int]) -> None:
-    take_turn(connection, Lock.PRODUCTS)
+    take_lock(connection, AdvisoryLock.PRODUCTS)
     relabel_cheapest(connection, offer_ids, set(product_members(connection, offer_ids).values()))
 
 
-def _store_keys_in_turn(connection: Connection, keys: dict[int, Keys]) -> None:
+def _store_keys_in_turn(connection: Connection, keys: dict[int, BlockingKeys]) -> None:
     # Waiting for the lock means that links which another process is making to these offers are seen afterwards.
-    take_turn(connection, Lock.PRODUCTS)
+    take_lock(connection, AdvisoryLock.PRODUCTS)
     store_keys(connection, keys)
 
 
 @asynccontextmanager
-async def _giving_way(longest: float) -> AsyncIterator[None]:
+async def _yielding_cpu(longest: float) -> AsyncIterator[None]:
     """After the block, sleep for as long as the rest of this process keeps the CPU busy, up to `longest` seconds.
 
     Price checks then go first. Meanwhile messages pile up into larger batches, which cost less for each.
@@ -130,6 +134,6 @@ async def _giving_way(longest: float) -> AsyncIterator[None]:
     yield
     rest = min(longest, _REST_PER_SECOND_WORKED * (time.monotonic() - started))
     while rest > 0:
-        used, pause = time.process_time(), min(rest, _GLANCE)
+        used, pause = time.process_time(), min(rest, _CPU_SAMPLE_SECONDS)
         await asyncio.sleep(pause)
         rest = rest - pause if time.process_time() - used > pause / 2 else 0

@@ -8,8 +8,8 @@ import re
 import unicodedata
 from itertools import pairwise
 
-_LONGEST_TEXT = 1000
-_LONGEST_TERM = 64
+_MAX_TEXT_LENGTH = 1000
+_MAX_TERM_LENGTH = 64
 # Thai, Lao, Burmese, Khmer, kana, Han and Hangul: scripts in which spaces do not mark where words end.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003ffff"
 _WORD = re.compile(f"[{_UNSPACED}]+|[^ {_UNSPACED}]+")
@@ -50,7 +50,7 @@ def title_terms(title: str) -> set[str]:
     terms.update("".join(_split(compound)) for compound in _COMPOUND.findall(folded))
     for number, unit in _MEASURE.findall(folded):
         terms.update((number, unit, number + unit))
-    return {term[:_LONGEST_TERM] for term in terms}
+    return {term[:_MAX_TERM_LENGTH] for term in terms}
 
 
 def query_terms(query: str) -> list[tuple[str, ...]]:
@@ -62,12 +62,12 @@ def query_terms(query: str) -> list[tuple[str, ...]]:
             pairs = _pairs(word)
             needs += [tuple(pairs[max(0, place - 1) : place + 1]) for place in range(len(word))]
         else:
-            needs.append((word[:_LONGEST_TERM],))
+            needs.append((word[:_MAX_TERM_LENGTH],))
     return list(dict.fromkeys(needs))
 
 
 def _fold(text: str) -> str:
-    text = text[:_LONGEST_TEXT]
+    text = text[:_MAX_TEXT_LENGTH]
     if text.isascii():
         return text.lower()
     decomposed = unicodedata.normalize("NFKD", text.translate(_PLAIN_LETTERS)).casefold()

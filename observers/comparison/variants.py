@@ -2,16 +2,16 @@
 
 from urllib.parse import parse_qsl, urlsplit
 
-from pricewire.observers.comparison.descriptions import Described
+from pricewire.observers.comparison.descriptions import OfferDescription
 from pricewire.observers.matching.conflicts import conflicts_between
 from pricewire.observers.matching.decide import size_difference
-from pricewire.observers.matching.profile import Profile, profile_of
+from pricewire.observers.matching.profile import ListingProfile, profile_of
 
 # These choose how a page is shown, or who sells the item, and not which item it is.
 _NOT_OPTIONS = frozenset(("lang", "language", "locale", "hl", "currency", "country", "seller", "smid"))
 
 
-def are_variants(a: Described, b: Described) -> bool:
+def are_variants(a: OfferDescription, b: OfferDescription) -> bool:
     """True if the two are different sizes anywhere, or different options of any kind at one shop."""
     one, other = profile_of(a.listing), profile_of(b.listing)
     if size_difference(one, other):
@@ -27,7 +27,7 @@ def are_variants(a: Described, b: Described) -> bool:
     return titles_differ and (skus_differ or _share_a_stem(one, other) or any(conflicts_between(one, other)))
 
 
-def resembles_more(offer: Described, variant: Described, rival: Described) -> bool:
+def resembles_more(offer: OfferDescription, variant: OfferDescription, rival: OfferDescription) -> bool:
     """True if the offer's title or GTIN shows that it is `variant` and not `rival`."""
     own, chosen, other = (profile_of(one.listing) for one in (offer, variant, rival))
     if own.barcode and own.barcode == chosen.barcode != other.barcode:
@@ -44,7 +44,7 @@ def _page_and_options(url: str) -> tuple[str, frozenset[tuple[str, str]]]:
     return parts.path, frozenset(option for option in options if option[0].lower() not in _NOT_OPTIONS)
 
 
-def _share_a_stem(a: Profile, b: Profile) -> bool:
+def _share_a_stem(a: ListingProfile, b: ListingProfile) -> bool:
     """True for "Desk - Oak" and "Desk - Walnut": one name, and then different options."""
     (stem_a, dash_a, _), (stem_b, dash_b, _) = a.text.rpartition(" - "), b.text.rpartition(" - ")
     return bool(dash_a and dash_b) and stem_a == stem_b

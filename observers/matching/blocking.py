@@ -8,7 +8,7 @@ from pricewire.observers.matching.model import shipped_model
 from pricewire.observers.matching.profile import profile_of
 from pricewire.observers.matching.vocabulary import MEANINGS, VARIANT_WORDS
 
-LONGEST_KEY = 64
+MAX_KEY_LENGTH = 64
 _CODES = 3
 _OPENING_WORDS = 4
 _RAREST_WORDS = 4
@@ -17,7 +17,7 @@ _OPTIONAL = MEANINGS["link"] | MEANINGS["generic"] | MEANINGS["brand"]
 
 
 def blocking_keys(listing: Listing) -> list[str]:
-    """Keys of at most `LONGEST_KEY` characters, the most selective first. Offers that share one are candidates."""
+    """Keys of at most `MAX_KEY_LENGTH` characters, the most selective first. Offers that share one are candidates."""
     profile, rarity = profile_of(listing), shipped_model().lexicon.rarity
     keys = [f"g:{profile.barcode.digits}{profile.barcode.shop or ''}"] if profile.barcode else []
     codes = sorted(profile.codes, key=lambda code: (code != profile.mpn, -len(code), code))
@@ -37,4 +37,4 @@ def blocking_keys(listing: Listing) -> list[str]:
     # Groceries have short names, and an amount is most of what they share.
     if len(words) <= _OPENING_WORDS and profile.measures:
         keys += [f"w:{word} {profile.measures[0].term}" for word in words]
-    return list(dict.fromkeys(key[:LONGEST_KEY] for key in keys))
+    return list(dict.fromkeys(key[:MAX_KEY_LENGTH] for key in keys))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from math import prod
 
 from pricewire.observers.matching.measures import Measure
-from pricewire.observers.matching.profile import Profile, shared_code
+from pricewire.observers.matching.profile import ListingProfile, shared_code
 from pricewire.observers.matching.sizes import sizes_conflict
 from pricewire.observers.matching.vocabulary import MEANINGS
 
@@ -27,7 +27,7 @@ _COUNTS = ("pack", "piece")
 _WIDEST_RATIO = {"capacity": 16.5, "length": 5, "frequency": 3, "size": 3}
 
 
-def conflicts_between(a: Profile, b: Profile) -> Iterator[str]:
+def conflicts_between(a: ListingProfile, b: ListingProfile) -> Iterator[str]:
     """The names of the attributes in which the two plainly differ."""
     if (a.name_terms & MEANINGS["condition"]) != (b.name_terms & MEANINGS["condition"]):
         yield "condition"
@@ -46,11 +46,11 @@ def conflicts_between(a: Profile, b: Profile) -> Iterator[str]:
         yield "kind: one is an accessory"
 
 
-def count_of(profile: Profile) -> float:
+def count_of(profile: ListingProfile) -> float:
     return prod({measure.value for measure in profile.measures if measure.dimension in _COUNTS})
 
 
-def _counts_differ(a: Profile, b: Profile) -> bool:
+def _counts_differ(a: ListingProfile, b: ListingProfile) -> bool:
     counted_a, counted_b = ([m for m in side.measures if m.dimension in _COUNTS] for side in (a, b))
     if counted_a and counted_b:
         return True
@@ -61,7 +61,7 @@ def _counts_differ(a: Profile, b: Profile) -> bool:
     return any(x.agrees_with(y) for x in amounts[0] for y in amounts[1])
 
 
-def _may_colour_different_parts(a: Profile, b: Profile) -> bool:
+def _may_colour_different_parts(a: ListingProfile, b: ListingProfile) -> bool:
     """Under one reference number, a "black dial" and a "brown strap" can be the same watch."""
     terms = a.terms | b.terms
     many_coloured = not MEANINGS["part"].isdisjoint(terms) or len(terms & MEANINGS["colour"]) > 3
@@ -83,7 +83,7 @@ def _exclude_each_other(a: frozenset[str], b: frozenset[str]) -> bool:
     return bool(a and b) and not any(x == y or frozenset((x, y)) in _NEAR for x in a for y in b)
 
 
-def _is_accessory(part: Profile, whole: Profile) -> bool:
+def _is_accessory(part: ListingProfile, whole: ListingProfile) -> bool:
     """Whether `part` reads as "a case for <whole>" or as "<whole> case"."""
     words, wanted = part.name, set(whole.name)
     if not wanted or "for" in wanted or "suits" in wanted:

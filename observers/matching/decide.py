@@ -10,8 +10,8 @@ from pricewire.observers.matching.doubts import doubt_about, doubt_about_wording
 from pricewire.observers.matching.features import features_of
 from pricewire.observers.matching.identifiers import brands_agree, comparable_gtins
 from pricewire.observers.matching.listing import Listing, Match
-from pricewire.observers.matching.model import Model, shipped_model
-from pricewire.observers.matching.profile import Profile, profile_of
+from pricewire.observers.matching.model import MatchModel, shipped_model
+from pricewire.observers.matching.profile import ListingProfile, profile_of
 from pricewire.observers.matching.siblings import sibling_difference
 from pricewire.observers.matching.sizes import numbers_differ
 
@@ -36,7 +36,7 @@ def match_pairs(pairs: Iterable[tuple[Listing, Listing]]) -> list[Match]:
     return matches
 
 
-def match_by_rule(a: Profile, b: Profile) -> Match | None:
+def match_by_rule(a: ListingProfile, b: ListingProfile) -> Match | None:
     """The answer, where it needs no model."""
     conflicts = list(conflicts_between(a, b))
     if gtins := comparable_gtins(a.barcode, b.barcode):
@@ -57,7 +57,7 @@ def match_by_rule(a: Profile, b: Profile) -> Match | None:
     return None
 
 
-def match_by_score(a: Profile, b: Profile, score: float, model: Model) -> Match:
+def match_by_score(a: ListingProfile, b: ListingProfile, score: float, model: MatchModel) -> Match:
     if score < model.same_from:
         return Match(score, False, False, "titles differ")
     if doubt := doubt_about(a, b) or doubt_about_wording(a, b):
@@ -65,13 +65,13 @@ def match_by_score(a: Profile, b: Profile, score: float, model: Model) -> Match:
     return Match(score, True, score >= model.certain_from, "similar titles")
 
 
-def size_difference(a: Profile, b: Profile) -> str | None:
+def size_difference(a: ListingProfile, b: ListingProfile) -> str | None:
     """The name of a size in which the titles differ. Equal identifiers do not make such a pair certain."""
     named = next((conflict for conflict in conflicts_between(a, b) if conflict in _SIZES), None)
     return named or ("size or model" if numbers_differ(a, b) else None)
 
 
-def _joined_unless_sizes_differ(a: Profile, b: Profile, reason: str) -> Match:
+def _joined_unless_sizes_differ(a: ListingProfile, b: ListingProfile, reason: str) -> Match:
     if difference := size_difference(a, b):
         return Match(0.9, True, False, f"{reason}, but different {difference}")
     return Match(1.0, True, True, reason)

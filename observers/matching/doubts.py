@@ -5,7 +5,7 @@ from itertools import pairwise
 from pricewire.observers.matching.conflicts import count_of
 from pricewire.observers.matching.features import missing_from
 from pricewire.observers.matching.identifiers import brands_agree
-from pricewire.observers.matching.profile import Profile, shared_code
+from pricewire.observers.matching.profile import ListingProfile, shared_code
 from pricewire.observers.matching.sizes import numbers_differ
 from pricewire.observers.matching.vocabulary import MEANINGS, VARIANT_WORDS
 
@@ -15,7 +15,7 @@ _MARKS = ("mark", "mk", "v")
 _LINKS = MEANINGS["link"]
 
 
-def say_the_same(a: Profile, b: Profile) -> bool:
+def say_the_same(a: ListingProfile, b: ListingProfile) -> bool:
     """Whether the names have the same words, in any order, spacing or grammatical number."""
     shared = a.name_terms & b.name_terms
     if 2 * len(shared) < min(len(a.name_terms), len(b.name_terms)) or not shared:
@@ -27,7 +27,7 @@ def say_the_same(a: Profile, b: Profile) -> bool:
     return _all_in(b, only_a - optional) and _all_in(a, only_b - optional) and not _codes_differ(a, b)
 
 
-def _goes_without_saying(profile: Profile, shared: frozenset[str]) -> frozenset[str]:
+def _goes_without_saying(profile: ListingProfile, shared: frozenset[str]) -> frozenset[str]:
     """The words that a title with a shared model number may omit: the brand, and the kind of thing after the number.
 
     A kind of thing before the number is part of the name: a Pixel Watch 2 is no Pixel 2.
@@ -38,7 +38,7 @@ def _goes_without_saying(profile: Profile, shared: frozenset[str]) -> frozenset[
     return frozenset()
 
 
-def _all_in(other: Profile, terms: frozenset[str]) -> bool:
+def _all_in(other: ListingProfile, terms: frozenset[str]) -> bool:
     def is_in(term: str) -> bool:
         if not term.isalpha() or (len(term) < 3 and term.isascii()):
             return False
@@ -49,7 +49,7 @@ def _all_in(other: Profile, terms: frozenset[str]) -> bool:
     return all(map(is_in, terms))
 
 
-def doubt_about(a: Profile, b: Profile) -> str | None:
+def doubt_about(a: ListingProfile, b: ListingProfile) -> str | None:
     """Why a person should look at a pair, even if its titles say the same."""
     if a.brand and b.brand and not brands_agree(a.brand, b.brand):
         return "the brands differ"
@@ -66,7 +66,7 @@ def doubt_about(a: Profile, b: Profile) -> str | None:
     return None
 
 
-def doubt_about_wording(a: Profile, b: Profile) -> str | None:
+def doubt_about_wording(a: ListingProfile, b: ListingProfile) -> str | None:
     """Why the words that only one title has might name another product."""
     only_a, only_b = (
         set(missing_from(other, this.name_terms)) - _goes_without_saying(this, other.name_terms) - _LINKS
@@ -87,14 +87,14 @@ def doubt_about_wording(a: Profile, b: Profile) -> str | None:
     return None
 
 
-def _codes_differ(a: Profile, b: Profile, shortest: int = 0) -> bool:
+def _codes_differ(a: ListingProfile, b: ListingProfile, shortest: int = 0) -> bool:
     return all(
         any(len(code) >= shortest and code not in other.squashed for code in this.codes)
         for this, other in ((a, b), (b, a))
     )
 
 
-def _adds_a_number(this: Profile, other: Profile) -> bool:
+def _adds_a_number(this: ListingProfile, other: ListingProfile) -> bool:
     """Whether this title has a version number that the other lacks, as in "RX100 II" and "RX100"."""
     return any(
         len(word) == 1 and word.isdigit() and word not in other.terms and (before in other.terms or before in _MARKS)

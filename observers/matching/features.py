@@ -6,14 +6,14 @@ from rapidfuzz import fuzz
 from rapidfuzz.distance import Prefix
 
 from pricewire.observers.matching.identifiers import brands_agree
-from pricewire.observers.matching.lexicon import Lexicon
-from pricewire.observers.matching.profile import Profile
+from pricewire.observers.matching.lexicon import WordStatistics
+from pricewire.observers.matching.profile import ListingProfile
 from pricewire.observers.matching.vocabulary import MEANINGS, VARIANT_WORDS
 
 UNKNOWN = -1.0
 
 
-def features_of(a: Profile, b: Profile, lexicon: Lexicon) -> list[float]:
+def features_of(a: ListingProfile, b: ListingProfile, lexicon: WordStatistics) -> list[float]:
     if (len(a.name_terms), a.text, a.squashed) > (len(b.name_terms), b.text, b.squashed):
         a, b = b, a
     shared_evidence, unshared_evidence = lexicon.evidence(a, b)
@@ -34,7 +34,7 @@ def features_of(a: Profile, b: Profile, lexicon: Lexicon) -> list[float]:
     ]
 
 
-def missing_from(other: Profile, terms: frozenset[str]) -> list[str]:
+def missing_from(other: ListingProfile, terms: frozenset[str]) -> list[str]:
     """The terms that `other` has nowhere, not even joined to another word or with another ending."""
     squashed = other.squashed
     return [
@@ -44,7 +44,7 @@ def missing_from(other: Profile, terms: frozenset[str]) -> list[str]:
     ]
 
 
-def _seen_from(this: Profile, other: Profile, lexicon: Lexicon) -> list[float]:
+def _seen_from(this: ListingProfile, other: ListingProfile, lexicon: WordStatistics) -> list[float]:
     """How much of this title the other listing accounts for, and what is left."""
     missing = missing_from(other, this.name_terms)
     rarities = lexicon.rarities(missing)
@@ -74,7 +74,7 @@ def _seen_from(this: Profile, other: Profile, lexicon: Lexicon) -> list[float]:
     ]
 
 
-def _overlap(a: frozenset[str], b: frozenset[str], lexicon: Lexicon) -> list[float]:
+def _overlap(a: frozenset[str], b: frozenset[str], lexicon: WordStatistics) -> list[float]:
     shared = lexicon.rarities(a & b)
     weight = sum(shared)
     return [
@@ -85,7 +85,7 @@ def _overlap(a: frozenset[str], b: frozenset[str], lexicon: Lexicon) -> list[flo
     ]
 
 
-def _spelling(a: Profile, b: Profile) -> list[float]:
+def _spelling(a: ListingProfile, b: ListingProfile) -> list[float]:
     name_a, name_b = " ".join(a.name), " ".join(b.name)
     numbers_a, numbers_b = ({term for term in side.terms if term[0].isdigit()} for side in (a, b))
     shared_numbers = numbers_a & numbers_b
@@ -101,7 +101,7 @@ def _spelling(a: Profile, b: Profile) -> list[float]:
     ]
 
 
-def _codes(a: Profile, b: Profile) -> list[float]:
+def _codes(a: ListingProfile, b: ListingProfile) -> list[float]:
     found_a, found_b = {c for c in a.codes if c in b.squashed}, {c for c in b.codes if c in a.squashed}
     lost_a, lost_b = a.codes - found_a, b.codes - found_b
     found = found_a | found_b
@@ -136,7 +136,7 @@ def _codes(a: Profile, b: Profile) -> list[float]:
     ]
 
 
-def _fields(a: Profile, b: Profile) -> list[float]:
+def _fields(a: ListingProfile, b: ListingProfile) -> list[float]:
     brands = [side.brand[:6] in other.squashed for side, other in ((a, b), (b, a)) if side.brand]
     mpns = [side.mpn in other.squashed for side, other in ((a, b), (b, a)) if side.mpn]
     return [

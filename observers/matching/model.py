@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from pricewire.observers.matching.lexicon import Lexicon
+from pricewire.observers.matching.lexicon import WordStatistics
 
 WEIGHTS = Path(__file__).with_name("weights.npz")
 
 
 @dataclass(frozen=True, slots=True)
-class Forest:
+class BoostedTrees:
     """Complete binary trees, one to a row. The children of node `i` are `2i + 1` and `2i + 2`."""
 
     feature: NDArray[np.uint8]
@@ -33,9 +33,9 @@ class Forest:
 
 
 @dataclass(frozen=True, slots=True)
-class Model:
-    lexicon: Lexicon
-    forest: Forest
+class MatchModel:
+    lexicon: WordStatistics
+    forest: BoostedTrees
     same_from: float
     certain_from: float
 
@@ -54,8 +54,10 @@ class Model:
 
 
 @cache
-def shipped_model() -> Model:
+def shipped_model() -> MatchModel:
     with np.load(WEIGHTS) as saved:
         words = saved["words"].tobytes().decode().split("\n")
-        lexicon = Lexicon(*(dict(zip(words, row, strict=True)) for row in saved["lexicon"].tolist()))
-        return Model(lexicon, Forest(saved["feature"], saved["threshold"], saved["leaf"]), *saved["cutoffs"].tolist())
+        lexicon = WordStatistics(*(dict(zip(words, row, strict=True)) for row in saved["lexicon"].tolist()))
+        return MatchModel(
+            lexicon, BoostedTrees(saved["feature"], saved["threshold"], saved["leaf"]), *saved["cutoffs"].tolist()
+        )

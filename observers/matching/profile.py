@@ -11,7 +11,7 @@ from pricewire.observers.matching.measures import Measure, take_measures
 from pricewire.observers.matching.text import fold, fold_title, squash
 from pricewire.observers.matching.vocabulary import VARIANT_WORDS, words_of
 
-_LONGEST_DESCRIPTION = 300
+_MAX_DESCRIPTION_LENGTH = 300
 
 _LANGUAGE_TAG = re.compile(r'"@[a-z]{2}(?:-[a-z]{2})?\b')
 _END_OF_QUOTED_NAME = re.compile(r'"(?:,? +"|@| *$)|(?<![0-9])" ')
@@ -21,7 +21,7 @@ _CODE = re.compile(r"(?<![a-z0-9])(?=[-./a-z]*[0-9])[a-z0-9]+(?:[-./][a-z0-9]+)*
 
 
 @dataclass(slots=True)
-class Profile:
+class ListingProfile:
     name: list[str]
     """The words of the product's own name, in order: no measures, and nothing of the shop's after a `|`."""
     name_terms: frozenset[str]
@@ -45,7 +45,7 @@ class Profile:
 
 
 @lru_cache(maxsize=2048)
-def profile_of(listing: Listing) -> Profile:
+def profile_of(listing: Listing) -> ListingProfile:
     name, rest = _split_title(listing.title or listing.description or "")
     measures, unmeasured = take_measures(name)
     words = words_of(unmeasured)
@@ -57,9 +57,9 @@ def profile_of(listing: Listing) -> Profile:
     codes = {code for chunk in _CODE.findall(unmeasured) if len(code := squash(chunk)) >= 3}
     if mpn := mpn_key(listing.mpn):
         codes.add(mpn)
-    details = fold(f"{listing.brand or ''} {listing.mpn or ''} {(listing.description or '')[:_LONGEST_DESCRIPTION]}")
+    details = fold(f"{listing.brand or ''} {listing.mpn or ''} {(listing.description or '')[:_MAX_DESCRIPTION_LENGTH]}")
     letters = squash(name)
-    return Profile(
+    return ListingProfile(
         name=words,
         name_terms=name_terms,
         terms=terms,
@@ -76,7 +76,7 @@ def profile_of(listing: Listing) -> Profile:
     )
 
 
-def shared_code(a: Profile, b: Profile) -> bool:
+def shared_code(a: ListingProfile, b: ListingProfile) -> bool:
     """Whether both give one model or part number that is long enough to name a product."""
     return any(len(code) >= 5 and code in other.squashed for this, other in ((a, b), (b, a)) for code in this.codes)
 

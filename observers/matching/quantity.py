@@ -13,7 +13,7 @@ Unit = Literal["kg", "l", "m", "piece"]
 
 _BASE_UNITS: dict[str, Unit] = {"volume": "l", "weight": "kg", "length": "m"}
 # What is measured in centimetres or inches is the size of a thing, not an amount of it.
-_SHORTEST_RUNNING_UNIT = 0.3
+_MIN_RUNNING_UNIT = 0.3
 _MILLIGRAM = 1e-6
 # Ranges, limits and ratings: "9-14 kg", "up to 30 kg", "100 m water resistant", "24 g protein", "size 42 M".
 _NOT_AN_AMOUNT = re.compile(
@@ -47,7 +47,7 @@ def quantity_of(title: str | None) -> Quantity | None:
 
 def _is_an_amount(measure: Measure) -> bool:
     if measure.dimension == "length":
-        return measure.unit >= _SHORTEST_RUNNING_UNIT
+        return measure.unit >= _MIN_RUNNING_UNIT
     return measure.unit > _MILLIGRAM  # Milligrams are a dose.
 
 

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from rapidfuzz import fuzz
 
-from pricewire.observers.matching.profile import Profile, shared_code
+from pricewire.observers.matching.profile import ListingProfile, shared_code
 from pricewire.observers.matching.vocabulary import MEANINGS
 
 # "Nike Air Zoom" is also sold as "Nike Zoom": a tier counts only where it follows the name of a range.
@@ -14,7 +14,7 @@ _NAME_LENGTH = 6
 _SUFFIXED = re.compile(r"(?<![-./0-9])([0-9]{1,2})([a-z])(?![-./a-z0-9])")
 
 
-def sibling_difference(a: Profile, b: Profile) -> str | None:
+def sibling_difference(a: ListingProfile, b: ListingProfile) -> str | None:
     """What marks the two as relatives. It is weaker than a conflict: equal identifiers outrank it."""
     only_a, only_b = a.name_terms - b.terms - MEANINGS["generic"], b.name_terms - a.terms - MEANINGS["generic"]
     coded = shared_code(a, b)
@@ -37,7 +37,7 @@ def sibling_difference(a: Profile, b: Profile) -> str | None:
     return "brand" if brands_a & only_a and brands_b & only_b and brands_a.isdisjoint(brands_b) else None
 
 
-def _has_other_tier(this: Profile, other: Profile, own: frozenset[str], coded: bool) -> bool:
+def _has_other_tier(this: ListingProfile, other: ListingProfile, own: frozenset[str], coded: bool) -> bool:
     """Whether `this` continues a name that both share with Pro, Max or the like."""
     tiers = own & MEANINGS["tier"]
     return bool(tiers) and any(
@@ -50,12 +50,12 @@ def _has_other_tier(this: Profile, other: Profile, own: frozenset[str], coded: b
     )
 
 
-def _has_suffix(this: Profile, other: Profile, own: frozenset[str]) -> bool:
+def _has_suffix(this: ListingProfile, other: ListingProfile, own: frozenset[str]) -> bool:
     """Whether this title adds a letter to a shared number, as in "Pixel 8a" and "Pixel 8"."""
     return any(letter in own and number in other.name_terms for number, letter in _SUFFIXED.findall(this.text))
 
 
-def _is_multipack(this: Profile, own: frozenset[str]) -> bool:
+def _is_multipack(this: ListingProfile, own: frozenset[str]) -> bool:
     return any(m.dimension == "pack" and m.number > 1 and m.term in own for m in this.measures)
 
 
@@ -66,7 +66,7 @@ def _are_rival_marks(x: str, y: str) -> bool:
     return _is_number(x) and _is_number(y) and _are_rival_numbers(x, y)
 
 
-def _numbered_differently(a: Profile, b: Profile, only_a: frozenset[str], only_b: frozenset[str]) -> bool:
+def _numbered_differently(a: ListingProfile, b: ListingProfile, only_a: frozenset[str], only_b: frozenset[str]) -> bool:
     """Whether one word is followed by a different short number on each side, as in iPhone 14 and iPhone 15."""
     numbers = {before: word for before, word in pairwise(a.name) if word in only_a and _is_number(word)}
     return bool(numbers) and any(
@@ -76,7 +76,7 @@ def _numbered_differently(a: Profile, b: Profile, only_a: frozenset[str], only_b
     )
 
 
-def _words_are_replaced(a: Profile, b: Profile) -> bool:
+def _words_are_replaced(a: ListingProfile, b: ListingProfile) -> bool:
     """Tomato soup and mushroom soup: word for word the same, but for one or two that are not other spellings."""
     if len(a.name) != len(b.name):
         return False

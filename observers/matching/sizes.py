@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from itertools import pairwise
 
-from pricewire.observers.matching.profile import Profile
+from pricewire.observers.matching.profile import ListingProfile
 from pricewire.observers.matching.text import fold
 from pricewire.observers.matching.vocabulary import MEANINGS
 
@@ -49,7 +49,7 @@ _SIZE_CODE = re.compile(
 _OPTION_NUMBER = re.compile(r"(?: - |, |: | / |\()([0-9]{1,3}(?:[.,]5)?)\)?(?: / [^/]*)?$")
 
 
-def sizes_conflict(a: Profile, b: Profile) -> bool:
+def sizes_conflict(a: ListingProfile, b: ListingProfile) -> bool:
     """True if the titles count the same thing differently, or each names a size that the other does not."""
     counts_a, counts_b = _counts(a), _counts(b)
     if any(counts_a[unit].isdisjoint(counts_b[unit]) for unit in counts_a.keys() & counts_b.keys()):
@@ -60,7 +60,7 @@ def sizes_conflict(a: Profile, b: Profile) -> bool:
     return _each_has_its_own(*({words[term] for term in only if term in words} for only in (only_a, only_b)))
 
 
-def numbers_differ(a: Profile, b: Profile) -> bool:
+def numbers_differ(a: ListingProfile, b: ListingProfile) -> bool:
     """True if a number stands in one title where another stands in the other. It may be a size with no known unit."""
     only_a, only_b = (
         {word for word in this.name if _is_small_number(word) and word not in other.terms}
@@ -74,7 +74,7 @@ def numbers_differ(a: Profile, b: Profile) -> bool:
     )
 
 
-def _counts(profile: Profile) -> dict[str, set[float]]:
+def _counts(profile: ListingProfile) -> dict[str, set[float]]:
     counts = defaultdict(set)
     for number, word in pairwise(profile.name):
         if _is_small_number(number) and (unit := _COUNTED.get(word) or _COUNTED.get(word[0])):
@@ -86,7 +86,7 @@ def _each_has_its_own(a: set[str], b: set[str]) -> bool:
     return bool(a - b and b - a)
 
 
-def _neighbours(profile: Profile, numbers: set[str]) -> set[tuple[str, str]]:
+def _neighbours(profile: ListingProfile, numbers: set[str]) -> set[tuple[str, str]]:
     """The words next to these numbers, each with the side that it is on."""
     pairs = list(pairwise(profile.name))
     return {("before", before) for before, word in pairs if word in numbers} | {

@@ -12,7 +12,7 @@ _SYMBOLS = str.maketrans(
 )
 _LATIN_ACCENTS = re.compile("(?<=[a-z])[\u0300-\u036f]+")
 _TAG = re.compile(r"</?[a-zA-Z][^<>]*>")
-_LONGEST_TITLE = 400
+_MAX_TITLE_LENGTH = 400
 _NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
 
 
@@ -26,7 +26,7 @@ def fold(text: str) -> str:
 
 def fold_title(title: str) -> str:
     """Folded, on one line, and rid of the markup that shops leave in."""
-    text = html.unescape(title[:_LONGEST_TITLE])
+    text = html.unescape(title[:_MAX_TITLE_LENGTH])
     return " ".join(fold(_TAG.sub(" ", text) if "<" in text else text).split())
 
 

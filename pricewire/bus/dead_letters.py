@@ -7,13 +7,13 @@ from pricewire.bus.interface import Bus
 from pricewire.bus.topics import RETRY_ASKED
 from pricewire.core import clock
 from pricewire.core.errors import NotFound
-from pricewire.core.messages.base import Frozen
+from pricewire.core.messages.base import FrozenModel
 from pricewire.storage.tables.bus import dead_letters
 
 _SHOWN_BYTES = 4000
 
 
-class DeadLetter(Frozen):
+class DeadLetter(FrozenModel):
     id: int
     consumer: str
     topic: str

@@ -13,7 +13,7 @@ from sqlalchemy import Connection
 
 from pricewire.bus import log_store
 from pricewire.bus.interface import Bus, ConsumerLag, Handler
-from pricewire.bus.processing import Courier, persist
+from pricewire.bus.processing import MessageProcessor, retry_until_available
 from pricewire.bus.topics import NOTICES, PRICE_EVENTS, TOPICS, M, Topic
 from pricewire.core import clock
 from pricewire.core.errors import BadInput, NotFound, Unavailable
@@ -35,7 +35,9 @@ class _Cursor:
 
 @dataclass
 class _Tail:
-    """A topic's messages after position `start`, in memory. A consumer that keeps up reads them without the database.
+    """A topic's messages after position `start`, in memory.
+
+    A consumer that keeps up reads them without the database.
     """
 
     start: int
@@ -70,11 +72,11 @@ class EmbeddedBus(Bus):
             after_commit(connection, lambda: self._committed(topic.name, entries))
 
     async def consume(self, topic: Topic[M], consumer: str, handler: Handler[M]) -> None:
-        position = await persist(lambda: self._database.write(log_store.register, topic.name, consumer))
+        position = await retry_until_available(lambda: self._database.write(log_store.register, topic.name, consumer))
         cursor = self._cursors[consumer] = _Cursor(topic.name, position, saved=position)
-        courier = Courier(self._database, topic, consumer, handler)
+        processor = MessageProcessor(self._database, topic, consumer, handler)
         try:
-            await run_together(self._follow(cursor, courier), courier.retry_when_asked(self))
+            await run_together(self._follow(cursor, processor), processor.retry_when_asked(self))
         finally:
             with suppress(Unavailable):
                 await self._save_positions()
@@ -100,7 +102,7 @@ class EmbeddedBus(Bus):
             raise NotFound(f"there is no consumer named {consumer!r}")
 
     async def run(self) -> None:
-        await run_periodically({self._save_positions: 1, self._settle_doubts: 1, self.prune: clock.MINUTE})
+        await run_periodically({self._save_positions: 1, self._check_failed_writes: 1, self.prune: clock.MINUTE})
 
     async def prune(self) -> None:
         """Drop old messages that every consumer has read."""
@@ -113,12 +115,12 @@ class EmbeddedBus(Bus):
             while await self._database.write(log_store.prune_some, topic.name, before):
                 pass
 
-    async def _follow(self, cursor: _Cursor, courier: Courier[M]) -> None:
+    async def _follow(self, cursor: _Cursor, processor: MessageProcessor[M]) -> None:
         while True:
             cursor.wake.clear()
             async with cursor.moving:
                 if entries := await self._next_entries(cursor):
-                    await courier.deliver([message for _, message in entries])
+                    await processor.deliver([message for _, message in entries])
                     cursor.position = entries[-1][0]
                     continue
             await cursor.wake.wait()
@@ -126,7 +128,7 @@ class EmbeddedBus(Bus):
     async def _next_entries(self, cursor: _Cursor) -> list[tuple[int, Any]]:
         tail = self._tails[cursor.topic]
         while cursor.position < (start := tail.start):
-            if stored := await persist(
+            if stored := await retry_until_available(
                 lambda: self._database.read(log_store.entries_between, cursor.topic, cursor.position, start, _BATCH)
             ):
                 return stored
@@ -158,7 +160,7 @@ class EmbeddedBus(Bus):
             for cursor in self._cursors.values():
                 cursor.wake.set()
 
-    async def _settle_doubts(self) -> None:
+    async def _check_failed_writes(self) -> None:
         def after_earlier_writes(connection: Connection) -> None:
             after_commit(connection, partial(self._catch_up, self._last_staged))
 

@@ -62,7 +62,7 @@ class Bus(ABC):
 
     def signal(self, signal: Signal[Payload], payload: Payload) -> None:
         """Tell every listener, without waiting."""
-        self._tell_listeners(signal.name, payload)
+        self._call_listeners(signal.name, payload)
 
     def signal_on_commit(self, connection: Connection, signal: Signal[Payload], payload: Payload) -> None:
         after_commit(connection, lambda: self.signal(signal, payload))
@@ -75,6 +75,6 @@ class Bus(ABC):
         finally:
             self._listeners[signal.name].remove(listener)
 
-    def _tell_listeners(self, signal: str, payload: object) -> None:
+    def _call_listeners(self, signal: str, payload: object) -> None:
         for listener in list(self._listeners[signal]):
             listener(payload)

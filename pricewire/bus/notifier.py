@@ -15,35 +15,37 @@ from pricewire.runtime.tasks import run_together
 from pricewire.storage.postgres import Session, open_session
 
 log = structlog.get_logger()
-_LARGEST_PAYLOAD = 7900  # PostgreSQL takes 8000 bytes
-_MOST_UNSENT = 10_000
+_MAX_PAYLOAD_BYTES = 7900  # PostgreSQL takes 8000 bytes
+_MAX_UNSENT = 10_000
 _RECONNECT_AFTER = 0.25
 _SEND = "SELECT pg_notify('pricewire', payload) FROM json_array_elements_text(%s::json) AS payload"
 
 
-class Notifier:
-    def __init__(self, url: URL, hear: Callable[[str, object], None]) -> None:
+class PostgresNotifier:
+    def __init__(self, url: URL, on_signal: Callable[[str, object], None]) -> None:
         self._url = url
-        self._hear = hear
+        self._on_signal = on_signal
         self._name = new_id()
-        self._unsent: deque[str] = deque(maxlen=_MOST_UNSENT)
+        self._unsent: deque[str] = deque(maxlen=_MAX_UNSENT)
         self._wake = asyncio.Event()
         self.listening = asyncio.Event()
 
-    def tell(self, signal: str, payload: object) -> None:
+    def send(self, signal: str, payload: object) -> None:
         self._unsent.extend(self._packed(signal, payload))
         self._wake.set()
 
     async def run(self) -> None:
         while True:
             with suppress(Unavailable):
-                async with open_session(self._url) as ear, open_session(self._url, synchronous_commit="off") as mouth:
-                    await run_together(self._listen(ear), self._speak(mouth))
+                async with (
+                    open_session(self._url) as listening,
+                    open_session(self._url, synchronous_commit="off") as sending,
+                ):
+                    await run_together(self._listen(listening), self._send_forever(sending))
             await asyncio.sleep(_RECONNECT_AFTER)
 
-    async def last_words(self) -> None:
-        """Send the signals that are still queued, so that a command which exits right after its write wakes the others.
-        """
+    async def flush(self) -> None:
+        """Send the queued signals, so that a command which exits right after its write still wakes the others."""
         if self._unsent:
             with suppress(Unavailable):
                 async with open_session(self._url) as session:
@@ -56,11 +58,11 @@ class Notifier:
             try:
                 sender, signal, payload = orjson.loads(notification.payload)
                 if sender != self._name:
-                    self._hear(signal, payload)
+                    self._on_signal(signal, payload)
             except Exception:
                 log.exception("a signal could not be handled")
 
-    async def _speak(self, session: Session) -> None:
+    async def _send_forever(self, session: Session) -> None:
         while True:
             self._wake.clear()
             await self._send_unsent(session)
@@ -78,7 +80,7 @@ class Notifier:
     def _packed(self, signal: str, payload: object) -> Iterator[str]:
         """The signal as NOTIFY payloads. A list that is too long for one is split."""
         packed = orjson.dumps([self._name, signal, payload])
-        if len(packed) <= _LARGEST_PAYLOAD:
+        if len(packed) <= _MAX_PAYLOAD_BYTES:
             yield packed.decode()
         elif isinstance(payload, list) and len(payload) > 1:
             yield from self._packed(signal, payload[: len(payload) // 2])

@@ -23,7 +23,7 @@ Answer = TypeVar("Answer")
 _PAUSES_BEFORE_TRIES = (0, 0.05, 0.25)
 
 
-async def persist(work: Callable[[], Awaitable[Answer]]) -> Answer:
+async def retry_until_available(work: Callable[[], Awaitable[Answer]]) -> Answer:
     """Call `work` again, with back-off, for as long as it raises `Unavailable`."""
     pause = 0.1
     while True:
@@ -35,8 +35,9 @@ async def persist(work: Callable[[], Awaitable[Answer]]) -> Answer:
             pause = min(2 * pause, 3.0)
 
 
-class Courier(Generic[M]):
+class MessageProcessor(Generic[M]):
     """Decodes one consumer's messages, calls its handler, and stores as dead letters those that keep failing."""
+
     def __init__(self, database: Database, topic: Topic[M], consumer: str, handler: Handler[M]) -> None:
         self._database = database
         self._topic = topic
@@ -53,19 +54,19 @@ class Courier(Generic[M]):
             except ValidationError as error:
                 fault = error.errors()[0]
                 assert isinstance(item, bytes)
-                await self.set_aside(item, f"malformed: {'.'.join(map(str, fault['loc']))} {fault['msg']}")
+                await self.dead_letter(item, f"malformed: {'.'.join(map(str, fault['loc']))} {fault['msg']}")
         async with self._one_at_a_time:
             if len(messages) == 1 or (messages and await self._failure(messages)):
                 for message in messages:
                     await self._deliver_alone(message)
         metrics.CONSUMED.labels(self._consumer).inc(len(items))
 
-    async def set_aside(self, body: bytes, cause: str) -> None:
-        log.error("message set aside", consumer=self._consumer, cause=cause)
+    async def dead_letter(self, body: bytes, cause: str) -> None:
+        log.error("message became a dead letter", consumer=self._consumer, cause=cause)
         metrics.DEAD_LETTERS.labels(self._consumer).inc()
         cause = cause[:1000].encode(errors="replace").decode().replace("\0", "")
         row = {"consumer": self._consumer, "topic": self._topic.name, "at": clock.now(), "cause": cause, "body": body}
-        await persist(lambda: self._database.write(self._keep, row))
+        await retry_until_available(lambda: self._database.write(self._keep, row))
 
     async def retry_when_asked(self, bus: Bus) -> None:
         """Deliver again the dead letters that an operator has marked."""
@@ -73,7 +74,7 @@ class Courier(Generic[M]):
         with bus.listening(RETRY_ASKED, lambda consumer: asked.set() if consumer == self._consumer else None):
             while True:
                 asked.clear()
-                for letter_id, body in await persist(lambda: self._database.read(self._marked)):
+                for letter_id, body in await retry_until_available(lambda: self._database.read(self._marked)):
                     await self.deliver([body])
                     with suppress(Unavailable):
                         await self._database.write(_forget, letter_id)
@@ -95,11 +96,11 @@ class Courier(Generic[M]):
                 await asyncio.sleep(pause)
             if (error := await self._failure([message])) is None:
                 return
-        await self.set_aside(self._topic.encode(message), f"{type(error).__name__}: {error}")
+        await self.dead_letter(self._topic.encode(message), f"{type(error).__name__}: {error}")
 
     async def _failure(self, messages: list[M]) -> Exception | None:
         try:
-            await persist(lambda: self._handler(messages))
+            await retry_until_available(lambda: self._handler(messages))
         except Exception as error:
             log.debug("handler failed", consumer=self._consumer, exc_info=error)
             return error

@@ -8,7 +8,7 @@ from pydantic import TypeAdapter
 from pricewire.core.errors import BadInput
 from pricewire.core.messages.base import Message
 from pricewire.core.messages.commands import Command
-from pricewire.core.messages.dead_letters import SetAside
+from pricewire.core.messages.dead_letters import DeadLetterCopy
 from pricewire.core.messages.leases import Result
 from pricewire.core.messages.notices import Notice
 from pricewire.core.messages.prices import PriceEvent
@@ -53,7 +53,7 @@ COMMANDS: Topic[Command] = Topic("pricewire.commands", Command)
 NOTICES: Topic[Notice] = Topic("pricewire.notices", Notice)
 PRICE_EVENTS: Topic[PriceEvent] = Topic("pricewire.price-events", PriceEvent, replayable=True)
 TOPICS: Mapping[str, Topic[Any]] = {topic.name: topic for topic in (RESULTS, COMMANDS, NOTICES, PRICE_EVENTS)}
-DEAD_LETTERS: Topic[SetAside] = Topic("pricewire.dead-letters", SetAside)
+DEAD_LETTERS: Topic[DeadLetterCopy] = Topic("pricewire.dead-letters", DeadLetterCopy)
 """In Kafka only."""
 
 CHECKED: Signal[list[int]] = Signal("checked")

@@ -25,7 +25,7 @@ Currency = Annotated[str | None, typer.Option(metavar="CODE", help="Heed only pr
 Notify = Annotated[list[str] | None, typer.Option(metavar="TARGET", help="A webhook or Apprise URL; may be repeated.")]
 Cooldown = Annotated[
     float | None,
-    typer.Option(parser=parse_duration, metavar="TIME", help="Least time between firings, such as 15m; 1h at first."),
+    typer.Option(parser=parse_duration, metavar="TIME", help="Least time between firings, such as 15m; 1h by default."),
 ]
 Digest = Annotated[bool | None, typer.Option("--digest/--no-digest", help="One message a day.", show_default=False)]
 Name = Annotated[str | None, typer.Option(help="Your own name for the alert.")]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from pricewire.cli.connection import Api, cli_settings, running_server, stored_data
+from pricewire.cli.connection import ApiClient, cli_settings, running_server, stored_data
 from pricewire.cli.output import AsJson, price_text, print_fields, print_json, print_table, say
 from pricewire.core.errors import BadInput, PricewireError
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 commands = typer.Typer()
 _AT_ONCE = 16
-_LARGEST_FILE = 64 * 2**20
+_MAX_FILE_BYTES = 64 * 2**20
 
 
 @commands.command()
@@ -80,7 +80,7 @@ def explain(
         raise typer.Exit(1)
 
 
-def _reading(api: Api, url: str) -> dict[str, Any]:
+def _reading(api: ApiClient, url: str) -> dict[str, Any]:
     from pricewire.core.reading import Reading, Status
 
     try:
@@ -94,15 +94,15 @@ def _explain_file(path: Path, url: str | None) -> dict[str, Any]:
     from pricewire.extract import explain_page
 
     try:
-        if path.stat().st_size > _LARGEST_FILE:
-            raise BadInput(f"{path} is larger than {_LARGEST_FILE // 2**20} MB")
+        if path.stat().st_size > _MAX_FILE_BYTES:
+            raise BadInput(f"{path} is larger than {_MAX_FILE_BYTES // 2**20} MB")
         return explain_page(path.read_bytes(), url).model_dump(mode="json")
     except OSError as error:
         raise BadInput(f"cannot read {path}: {error.strerror}") from None
 
 
 @contextmanager
-def _checking_server(urls: Sequence[str]) -> Iterator[Api]:
+def _checking_server(urls: Sequence[str]) -> Iterator[ApiClient]:
     """The running server, or one in a temporary folder that has the stored rules and shop settings for these URLs."""
     import tempfile
 
@@ -119,7 +119,7 @@ def _checking_server(urls: Sequence[str]) -> Iterator[Api]:
     with tempfile.TemporaryDirectory(prefix="pricewire-check-") as folder:
         apart = settings.model_copy(update={"home": Path(folder), "database_url": None, "kafka_bootstrap": None})
         with server_in_background(apart, (Role.SCHEDULER, Role.FETCHER)) as server:
-            api = Api(server.address, server.admin_key)
+            api = ApiClient(server.address, server.admin_key)
             for path, body in corrections:
                 api.call("PATCH", path, body)
             yield api

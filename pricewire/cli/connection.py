@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from pricewire.core.errors import PricewireError
-from pricewire.net.api_client import Api
+from pricewire.net.api_client import ApiClient
 from pricewire.runtime.roles import Role
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
     from pricewire.core.settings import Settings
 
-__all__ = ["Api", "any_server", "cli_settings", "connect", "running_server", "segment", "stored_data"]
+__all__ = ["ApiClient", "any_server", "cli_settings", "connect", "running_server", "segment", "stored_data"]
 
 
 def segment(text: object) -> str:
@@ -35,16 +35,16 @@ def cli_settings() -> "Settings":
     return settings
 
 
-def connect(settings: "Settings | None" = None) -> Api:
+def connect(settings: "Settings | None" = None) -> ApiClient:
     """The server that `PRICEWIRE_SERVER` or the data folder names."""
     from pricewire.core.settings import load_settings
     from pricewire.runtime.home import server_address, stored_key
 
     settings = settings or load_settings()
-    return Api(server_address(settings), stored_key(settings) or "")
+    return ApiClient(server_address(settings), stored_key(settings) or "")
 
 
-def running_server(settings: "Settings") -> Api | None:
+def running_server(settings: "Settings") -> ApiClient | None:
     """The server that was named or that holds this data folder, if it answers. Never another folder's by chance."""
     if "server" not in settings.model_fields_set and not (settings.home / "server.address").exists():
         return None
@@ -56,7 +56,7 @@ def running_server(settings: "Settings") -> Api | None:
 
 
 @contextmanager
-def any_server(roles: Collection[Role] = tuple(Role)) -> Iterator[Api]:
+def any_server(roles: Collection[Role] = tuple(Role)) -> Iterator[ApiClient]:
     """The running server or, for the length of the block, one in this process that plays `roles`."""
     settings = cli_settings()
     if api := running_server(settings):
@@ -65,7 +65,7 @@ def any_server(roles: Collection[Role] = tuple(Role)) -> Iterator[Api]:
     from pricewire.server.background import server_in_background
 
     with server_in_background(settings, roles) as server:
-        yield Api(server.address, server.admin_key)
+        yield ApiClient(server.address, server.admin_key)
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from pricewire.cli import crawls
-from pricewire.cli.connection import Api, any_server, connect
+from pricewire.cli.connection import ApiClient, any_server, connect
 from pricewire.cli.output import AsJson, parse_duration, print_json, say, warn
 from pricewire.core.errors import BadInput, PricewireError
 from pricewire.runtime.roles import Role
@@ -25,7 +25,7 @@ commands.add_typer(crawls.commands, name="crawls")
 _ROLES = (Role.SCHEDULER, Role.FETCHER, Role.INGEST, Role.CRAWLER)
 _REFRESH = 0.2
 _PLAIN_PROGRESS_EVERY = 10.0
-_LONGEST_WAIT_FOR_PRICES = 60.0
+_MAX_WAIT_FOR_PRICES = 60.0
 Report = dict[str, Any]
 
 
@@ -117,13 +117,13 @@ def resume(
 ) -> None:
     """Go on with a crawl that was paused, killed or out of time, and follow it to its end."""
     if detach:
-        crawls.print_report(crawls.steer(connect(), crawl_id, "resume"), as_json)
+        crawls.print_report(crawls.control_crawl(connect(), crawl_id, "resume"), as_json)
         return
     with any_server(_ROLES) as api:
-        follow(api, crawls.steer(api, crawl_id, "resume"), as_json)
+        follow(api, crawls.control_crawl(api, crawl_id, "resume"), as_json)
 
 
-def follow(api: Api, report: Report, as_json: bool) -> None:
+def follow(api: ApiClient, report: Report, as_json: bool) -> None:
     path = f"/v1/crawls/{report['id']}"
     last_change = 0
     try:
@@ -174,10 +174,10 @@ def _checked(**given: object) -> dict[str, Any]:
     """The plan as JSON. Its faults are found before a server is started for it."""
     from pydantic import ValidationError
 
-    from pricewire.crawler.api import Plan
+    from pricewire.crawler.api import CrawlPlan
 
     try:
-        plan = Plan.model_validate({name: value for name, value in given.items() if value is not None})
+        plan = CrawlPlan.model_validate({name: value for name, value in given.items() if value is not None})
     except ValidationError as error:
         fault = error.errors()[0]
         place = f"{fault['loc'][0]}: " if fault["loc"] else ""
@@ -185,9 +185,9 @@ def _checked(**given: object) -> dict[str, Any]:
     return plan.model_dump(mode="json", exclude_defaults=True)
 
 
-def _wait_for_prices(api: Api) -> None:
+def _wait_for_prices(api: ApiClient) -> None:
     """The last products are still on their way through the scheduler to ingest."""
-    deadline = time.monotonic() + _LONGEST_WAIT_FOR_PRICES
+    deadline = time.monotonic() + _MAX_WAIT_FOR_PRICES
     topics = ("pricewire.results", "pricewire.commands")
     while time.monotonic() < deadline:
         if not any(it["lag"] for it in api.get("/v1/consumers")["consumers"] if it["topic"] in topics):

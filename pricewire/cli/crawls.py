@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from pricewire.cli.connection import Api, any_server, cli_settings, stored_data
+from pricewire.cli.connection import ApiClient, any_server, cli_settings, stored_data
 from pricewire.cli.output import AsJson, duration_text, print_json, print_table, say, warn
 from pricewire.core.errors import BadInput, NotFound, PricewireError
 
@@ -20,7 +20,7 @@ CrawlId = Annotated[int | None, typer.Argument(metavar="[ID]", min=1, max=2**62,
 CrawlOption = Annotated[int | None, typer.Option("--crawl", metavar="ID", min=1, max=2**62, help="[the latest]")]
 _NO_CRAWL = "there has been no crawl yet; start one with `pricewire crawl URL`"
 _ENDINGS = {"max_pages": " at its page limit", "max_seconds": " at its time limit"}
-_MOST_PROBLEMS_SHOWN = 20
+_MAX_PROBLEMS_SHOWN = 20
 
 
 def rank(
@@ -48,9 +48,9 @@ def rank(
         raise BadInput("give --crawl or --edges, not both")
     else:
         listed = read_edge_list(edges)
-        for line, cause in listed.problems[:_MOST_PROBLEMS_SHOWN]:
+        for line, cause in listed.problems[:_MAX_PROBLEMS_SHOWN]:
             warn(f"{edges}: line {line}: {cause}")
-        if len(listed.problems) > _MOST_PROBLEMS_SHOWN:
+        if len(listed.problems) > _MAX_PROBLEMS_SHOWN:
             warn(f"{edges}: {len(listed.problems):,} lines were left out in all")
         ranks = rank_pages(listed.names, listed.sources, listed.targets, dangling or (), **settings)
     if as_json:
@@ -75,14 +75,14 @@ def list_crawls(as_json: AsJson = False) -> None:
 def pause(crawl_id: CrawlId = None, as_json: AsJson = False) -> None:
     """Pause a crawl, until `pricewire crawls resume`."""
     with any_server(()) as api:
-        print_report(steer(api, crawl_id, "pause"), as_json)
+        print_report(control_crawl(api, crawl_id, "pause"), as_json)
 
 
 @commands.command()
 def stop(crawl_id: CrawlId = None, as_json: AsJson = False) -> None:
     """End a crawl for good, and keep what it found."""
     with any_server(()) as api:
-        print_report(steer(api, crawl_id, "stop"), as_json)
+        print_report(control_crawl(api, crawl_id, "stop"), as_json)
 
 
 @commands.command()
@@ -132,11 +132,11 @@ def export(
         warn(f"Wrote {count:,} rows to {output}")
 
 
-def steer(api: Api, crawl_id: int | None, action: str) -> dict[str, Any]:
+def control_crawl(api: ApiClient, crawl_id: int | None, action: str) -> dict[str, Any]:
     return dict(api.call("POST", f"/v1/crawls/{crawl_id or _latest(api)}/{action}"))
 
 
-def print_changes(api: Api, crawl_id: int, after: int, as_json: bool) -> int:
+def print_changes(api: ApiClient, crawl_id: int, after: int, as_json: bool) -> int:
     """Print the changes past the id `after`, and return the id of the last."""
     while found := api.get(f"/v1/crawls/{crawl_id}/changes", after=after)["changes"]:
         for change in found:
@@ -164,7 +164,7 @@ def summary(report: dict[str, Any]) -> str:
     return f"Crawl {report['id']} is {state}, after {duration_text(report['seconds'])}: {', '.join(counts)}."
 
 
-def _latest(api: Api) -> int:
+def _latest(api: ApiClient) -> int:
     if found := api.get("/v1/crawls", limit=1)["crawls"]:
         return int(found[0]["id"])
     raise NotFound(_NO_CRAWL)

@@ -1,4 +1,4 @@
-"""`doctor`: check each part that Pricewire needs, and say how to mend it."""
+"""`doctor`: check each part that Pricewire needs, and say how to fix it."""
 
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from pricewire.core.settings import Settings
 
 commands = typer.Typer()
-_LEAST_FREE_BYTES = 200 * 2**20
+_MIN_FREE_BYTES = 200 * 2**20
 
 
 class Finding(NamedTuple):
@@ -30,7 +30,7 @@ def doctor(as_json: AsJson = False) -> None:
     columns = {
         "": lambda finding: "ok" if finding["ok"] else "FAILED",
         "part": "part",
-        "finding": lambda finding: ". To mend it: ".join(filter(None, (finding["detail"], finding["mend"]))),
+        "finding": lambda finding: ". To fix it: ".join(filter(None, (finding["detail"], finding["mend"]))),
     }
     print_items([finding._asdict() for finding in findings], as_json, columns, "")
     if not all(finding.ok for finding in findings):
@@ -67,14 +67,14 @@ def _data_folder(settings: "Settings") -> str:
 
     prepare_home(settings.home)
     free = shutil.disk_usage(settings.home).free
-    if free < _LEAST_FREE_BYTES:
+    if free < _MIN_FREE_BYTES:
         raise PricewireError(f"{settings.home} has only {free // 2**20} MB free")
     return f"{settings.home}, with {free / 2**30:.1f} GB free"
 
 
 def _database(settings: "Settings") -> str:
     from pricewire.cli.connection import stored_data
-    from pricewire.storage.engines import database_url, shown_url
+    from pricewire.storage.engines import database_url, redact_url
 
     with stored_data(settings) as connection:
         if connection is None:
@@ -83,7 +83,7 @@ def _database(settings: "Settings") -> str:
             verdict = connection.exec_driver_sql("PRAGMA quick_check(1)").scalar()
             if verdict != "ok":
                 raise PricewireError(f"it is damaged: {verdict}")
-        return f"{shown_url(database_url(settings))}, with a current schema"
+        return f"{redact_url(database_url(settings))}, with a current schema"
 
 
 def _kafka(settings: "Settings") -> str:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from pricewire.cli.connection import Api, any_server, cli_settings, running_server
+from pricewire.cli.connection import ApiClient, any_server, cli_settings, running_server
 from pricewire.cli.output import AsJson, print_json, progress_bar, say
 from pricewire.core.errors import PricewireError
 
@@ -69,7 +69,7 @@ def prune(
         say(f"Dropped {pruned['points']} points.")
 
 
-def _have_server_restore(server: Api, staged: Path) -> None:
+def _have_server_restore(server: ApiClient, staged: Path) -> None:
     server.call("POST", "/v1/restore")
     deadline = time.monotonic() + _REOPENING_SECONDS
     while time.monotonic() < deadline:

@@ -30,7 +30,8 @@ Urls = Annotated[list[str], typer.Argument(metavar="URL...")]
 def price(
     url: str,
     max_age: Annotated[
-        float | None, typer.Option(parser=parse_duration, metavar="TIME", help="A check this old will do; 5m at first.")
+        float | None,
+        typer.Option(parser=parse_duration, metavar="TIME", help="Accept a check up to this old; 5m by default."),
     ] = None,
     wait: Annotated[float, typer.Option(min=0, max=60, help="Seconds to wait for a fresh check.")] = 30,
     as_json: AsJson = False,
@@ -113,20 +114,20 @@ def refresh(urls: Urls, as_json: AsJson = False) -> None:
 @commands.command()
 def why(url: str, as_json: AsJson = False) -> None:
     """Show an offer's demand, change rate, age and next check."""
-    standing = connect().get("/v1/why", url=url)
+    status = connect().get("/v1/why", url=url)
     if as_json:
-        print_json(standing)
+        print_json(status)
         return
     print_fields(
         {
-            "next check": f"{relative_time(standing['next_check_at']) or 'none'}: {standing['reason']}",
-            "demand": f"{standing['demand_per_day']:.3g} a day, from {standing['views']:.1f} recent views "
-            f"and {standing['alerts']} alerts",
-            "changes": f"about every {duration_text(86400 / standing['changes_per_day'])}",
-            "age": standing["age"] and duration_text(standing["age"]),
-            "pinned": standing["pinned_interval"] and f"every {duration_text(standing['pinned_interval'])}",
-            "last status": standing["status"],
-            "detail": standing["detail"],
+            "next check": f"{relative_time(status['next_check_at']) or 'none'}: {status['reason']}",
+            "demand": f"{status['demand_per_day']:.3g} a day, from {status['views']:.1f} recent views "
+            f"and {status['alerts']} alerts",
+            "changes": f"about every {duration_text(86400 / status['changes_per_day'])}",
+            "age": status["age"] and duration_text(status["age"]),
+            "pinned": status["pinned_interval"] and f"every {duration_text(status['pinned_interval'])}",
+            "last status": status["status"],
+            "detail": status["detail"],
         }
     )
 

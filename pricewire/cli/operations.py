@@ -21,8 +21,8 @@ FETCHER_COLUMNS: dict[str, Any] = {
 }
 
 
-def _next_check(standing: Any) -> str | None:
-    return relative_time(standing["next_check_at"])
+def _next_check(status: Any) -> str | None:
+    return relative_time(status["next_check_at"])
 
 
 @commands.command()

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from pricewire.runtime.terminal import plain
+from pricewire.runtime.terminal import terminal_safe
 
 if TYPE_CHECKING:
     from rich.table import Table
@@ -27,23 +27,25 @@ def print_json(*items: object) -> None:
 
 
 def say(text: str) -> None:
-    print(plain(text), flush=True)
+    print(terminal_safe(text), flush=True)
 
 
 def warn(text: str) -> None:
-    print("\n".join(map(plain, text.splitlines())), file=sys.stderr, flush=True)
+    print("\n".join(map(terminal_safe, text.splitlines())), file=sys.stderr, flush=True)
 
 
 def table(columns: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> "Table":
     from rich.table import Table
     from rich.text import Text
 
-    drawn = Table(box=None, pad_edge=False, show_header=any(columns), title=title and Text(plain(title), "bold"))
+    drawn = Table(
+        box=None, pad_edge=False, show_header=any(columns), title=title and Text(terminal_safe(title), "bold")
+    )
     drawn.title_justify = "left"
     for column in columns:
         drawn.add_column(column, overflow="fold")
     for row in rows:
-        drawn.add_row(*(Text(plain(_cell_text(cell))) for cell in row))
+        drawn.add_row(*(Text(terminal_safe(_cell_text(cell))) for cell in row))
     return drawn
 
 

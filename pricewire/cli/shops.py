@@ -52,7 +52,7 @@ shops.command("rules")(list_rules)
 
 @shops.command()
 def show(shop: Shop, as_json: AsJson = False) -> None:
-    """Show a shop's pace, and the rung and recipe of each shape of its pages."""
+    """Show a shop's pace, and the tier and recipe of each shape of its pages."""
     api = connect()
     found = api.get(_route(shop))
     recipes = api.get("/v1/recipes", shop=found["name"])["recipes"]
@@ -94,9 +94,9 @@ def pace(
 @shops.command()
 def robots(
     shop: Shop,
-    ignore: Annotated[bool, typer.Option("--ignore/--obey", help="Ignore it only with the shop's leave.")],
+    ignore: Annotated[bool, typer.Option("--ignore/--obey", help="Ignore it only with the shop's permission.")],
 ) -> None:
-    """Override a shop's robots.txt, if you own the shop or have leave to crawl it."""
+    """Override a shop's robots.txt, if you own the shop or have permission to crawl it."""
     say(f"The robots.txt of {_edit(shop, ignore_robots=ignore)['name']} is {'ignored' if ignore else 'obeyed'}.")
 
 

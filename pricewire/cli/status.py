@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from pricewire.cli.connection import Api, connect
+from pricewire.cli.connection import ApiClient, connect
 from pricewire.cli.operations import FETCHER_COLUMNS
 from pricewire.cli.output import AsJson, item_rows, print_fields, print_json, relative_time, table
 from pricewire.cli.shops import SHOP_COLUMNS
@@ -54,7 +54,7 @@ def top(interval: Annotated[float, typer.Option(min=0.2, help="Seconds between u
             live.update(_screen(api, totals, (totals["fetches"] - before) / elapsed))
 
 
-def _screen(api: Api, totals: Any, rate: float | None) -> "Group":
+def _screen(api: ApiClient, totals: Any, rate: float | None) -> "Group":
     from rich.console import Group
 
     behind = [consumer for consumer in api.get("/v1/consumers")["consumers"] if consumer["lag"]]

@@ -91,12 +91,15 @@ def export(
 @commands.command()
 def coverage(as_json: AsJson = False) -> None:
     """List the offers that give no price, by shop and cause. Needs no server."""
-    from pricewire.transfer.exports import Gap, coverage_gaps
+    from pricewire.transfer.exports import CoverageGap, coverage_gaps
 
     with stored_data(cli_settings()) as connection:
         gaps = [gap._asdict() for gap in coverage_gaps(connection)] if connection else []
     print_items(
-        gaps, as_json, {name.replace("_", " "): name for name in Gap._fields}, "Every checked offer has a price."
+        gaps,
+        as_json,
+        {name.replace("_", " "): name for name in CoverageGap._fields},
+        "Every checked offer has a price.",
     )
 
 
@@ -112,7 +115,7 @@ def _preview(found: "WatchList", as_json: bool) -> dict[str, int]:
 
 
 def _send(found: "WatchList") -> dict[str, int]:
-    from pricewire.transfer.rows import Problem
+    from pricewire.transfer.rows import ImportProblem
 
     counts = Counter(dict.fromkeys(("new", "known", "alerts", "history_points"), 0))
     warnings: dict[str, str] = {}  # the latest for each shop
@@ -121,7 +124,7 @@ def _send(found: "WatchList") -> dict[str, int]:
             imported = api.call(
                 "POST", "/v1/import", [row.model_dump(mode="json", exclude_defaults=True) for row in rows]
             )
-            found.problems += map(Problem.model_validate, imported.pop("problems"))
+            found.problems += map(ImportProblem.model_validate, imported.pop("problems"))
             warnings |= {warning.partition(" ")[0]: warning for warning in imported.pop("warnings")}
             counts.update(imported)
             report(counts["new"] + counts["known"], len(found.rows))

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, AwareDatetime, ConfigDict, Field, StringConstraints, model_validator
 
 from pricewire.core import clock
-from pricewire.core.messages.base import CanonicalUrl, Currency, Frozen
+from pricewire.core.messages.base import CanonicalUrl, Currency, FrozenModel
 from pricewire.core.reading import Amount, Availability, Status
 from pricewire.core.urls import shop_name
 
@@ -21,6 +21,7 @@ CONDITION_KINDS = ("below", "drop_by", "drop_percent", "lowest_in_days", "back_i
 
 class Scope(StrEnum):
     """What an alert covers: one offer, a product at any shop, or all offers of a tag or a shop."""
+
     OFFER = "offer"
     PRODUCT = "product"
     TAG = "tag"
@@ -31,7 +32,7 @@ class Scope(StrEnum):
         return self in (Scope.TAG, Scope.SHOP)
 
 
-class Condition(Frozen):
+class Condition(FrozenModel):
     """What an alert waits for: exactly one of these, with or without a currency."""
 
     below: Price | None = Field(None, description="The price is strictly below this.")
@@ -66,6 +67,7 @@ class Condition(Frozen):
 
 class NewAlert(Condition):
     """A request to make an alert: what to watch, the condition, and where to send its messages."""
+
     model_config = ConfigDict(extra="forbid", json_schema_extra={"examples": [{"url": "https://…", "below": "90.00"}]})
 
     url: CanonicalUrl | None = None
@@ -133,7 +135,7 @@ class CreatedAlert(Alert):
     secret: str = Field(repr=False, description="Verifies its webhooks. It is shown this once.")
 
 
-class DefaultTargets(Frozen):
+class DefaultTargets(FrozenModel):
     notify: Targets
 
 
@@ -141,7 +143,7 @@ class SavedDefaultTargets(DefaultTargets):
     secret: str = Field(repr=False, description="Verifies the webhooks of alerts that were made without `notify`.")
 
 
-class PriceRange(Frozen):
+class PriceRange(FrozenModel):
     """What the offer or product cost in the days before its present price."""
 
     days: int
@@ -149,7 +151,7 @@ class PriceRange(Frozen):
     highest: Amount
 
 
-class PriceNews(Frozen):
+class PriceNews(FrozenModel):
     """A price, and the earlier ones that it is compared with, all in one currency."""
 
     price: Amount | None = None
@@ -187,8 +189,9 @@ class UnreadableOffer(OfferNews):
 NotificationType = Literal["alert.fired", "alert.digest", "alert.unreadable", "alert.test"]
 
 
-class Notification(Frozen):
+class Notification(FrozenModel):
     """One message that an alert has produced. It has a `Delivery` for each target."""
+
     id: int
     alert_id: int
     type: NotificationType
@@ -198,8 +201,9 @@ class Notification(Frozen):
     data: dict[str, Any] = Field(description="As in the webhook's body.")
 
 
-class Delivery(Frozen):
+class Delivery(FrozenModel):
     """The sending of one notification to one target."""
+
     id: int
     notification_id: int
     type: NotificationType
@@ -213,13 +217,13 @@ class Delivery(Frozen):
     detail: str | None = Field(description="How the last attempt ended.")
 
 
-class Alerts(Frozen):
+class Alerts(FrozenModel):
     alerts: list[Alert]
 
 
-class Notifications(Frozen):
+class Notifications(FrozenModel):
     notifications: list[Notification]
 
 
-class Deliveries(Frozen):
+class Deliveries(FrozenModel):
     deliveries: list[Delivery]

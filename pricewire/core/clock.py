@@ -14,7 +14,7 @@ HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 SKEW = 1.0
 """Seconds by which the clocks of two machines may differ."""
-LEAST_STEP = 0.1
+MIN_STEP = 0.1
 """A smaller change of `offset()` is measuring error, and not a step of the clock."""
 
 
@@ -32,11 +32,11 @@ def offset() -> float:
     """The wall clock minus the monotonic clock. It changes only when the clock is set, or the machine has slept."""
     while True:
         before, wall, after = time.monotonic(), time.time(), time.monotonic()
-        if after - before < LEAST_STEP / 4:  # else the process was interrupted between the readings
+        if after - before < MIN_STEP / 4:  # else the process was interrupted between the readings
             return wall - after
 
 
-class StepDetector:
+class ClockStepDetector:
     """Detects that the wall clock has been set, and by how much."""
 
     def __init__(self) -> None:
@@ -45,7 +45,7 @@ class StepDetector:
     def step(self) -> float:
         """The seconds that the clock has jumped since the last call: negative if back, and 0 if it ran evenly."""
         before, self.offset = self.offset, offset()
-        return self.offset - before if abs(self.offset - before) >= LEAST_STEP else 0.0
+        return self.offset - before if abs(self.offset - before) >= MIN_STEP else 0.0
 
 
 @overload

@@ -11,7 +11,7 @@ from typing import Annotated, Any, ClassVar, Generic, Protocol, TypeVar
 from pydantic import Field, TypeAdapter
 
 from pricewire.core.errors import PricewireError, Unavailable
-from pricewire.core.messages.base import CanonicalUrl, Frozen
+from pricewire.core.messages.base import CanonicalUrl, FrozenModel
 from pricewire.core.messages.leases import Lease, Permit, Result, Robots
 from pricewire.core.reading import Reading
 
@@ -41,13 +41,13 @@ class Directive(StrEnum):
     """Finish the current leases, and exit."""
 
 
-class HeartbeatReply(Frozen):
+class HeartbeatReply(FrozenModel):
     directive: Directive
     next_beat: float
     """Seconds until the next heartbeat is due."""
 
 
-class Call(Frozen, Generic[Answer]):
+class Call(FrozenModel, Generic[Answer]):
     """A request to the leading scheduler. The type parameter is that of its answer."""
 
     path: ClassVar[str]

@@ -30,7 +30,7 @@ def may_mean(sign: str | None, currency: str) -> bool:
     return sign not in SHARED_SIGNS or currency in SHARED_SIGNS[sign]
 
 
-def is_open(reading: Reading) -> bool:
+def lacks_stated_currency(reading: Reading) -> bool:
     """Whether the reading has a price whose currency its page did not state."""
     is_stated = reading.currency is not None and reading.currency_source in (None, CurrencySource.PAGE)
     return reading.price is not None and not is_stated

@@ -13,7 +13,7 @@ _LESSER_TERMS = rf"(?: ?{NUMBER}{_MULTIPLIER}){{0,2}}(?: ?{NUMBER}(?= ?[円元�
 AMOUNT = rf"{NUMBER}(?: ?{_MULTIPLIER}{_LESSER_TERMS})?"
 """A pattern for one amount, in text that has been through `plain_digits`."""
 
-_MOST_DIGITS = 24
+_MAX_DIGITS = 24
 _AMOUNT = re.compile(rf"(?:(?<![\w.,])[.,](?=\d\d?(?!\d)))?{AMOUNT}(?!\d|[.,]\d| ?%)")
 _SIMPLE = re.compile(r"\d{1,15}(?:\.\d\d?)?")
 _TERM = re.compile(rf"([.,]?{NUMBER}) ?({_MULTIPLIER})?")
@@ -65,13 +65,13 @@ def parse_number(text: str, point: str | None = None) -> Decimal | None:
             return None
         for multiplier in multipliers:
             value *= _MULTIPLIERS[multiplier]
-        total += value.quantize(1) if multipliers and value < 10**_MOST_DIGITS else value
+        total += value.quantize(1) if multipliers and value < 10**_MAX_DIGITS else value
     return total
 
 
 def _without_marks(text: str, point: str | None) -> Decimal | None:
     digits = text.replace(" ", "").replace("'", "").replace("’", "")
-    if len(digits) > _MOST_DIGITS:
+    if len(digits) > _MAX_DIGITS:
         return None
     last = max(digits.rfind("."), digits.rfind(","))
     if last < 0:
@@ -126,7 +126,7 @@ def minor_digits(currency: str | None) -> int:
 
 def with_minor_digits(amount: Decimal, currency: str | None) -> Decimal:
     """The same amount with the currency's usual digits after the point (47.5 as 47.50). Nothing is rounded."""
-    if amount.adjusted() >= _MOST_DIGITS:
+    if amount.adjusted() >= _MAX_DIGITS:
         return amount
     usual = amount.quantize(Decimal(1).scaleb(-minor_digits(currency)))
     return usual if usual == amount else amount.normalize()

@@ -2,7 +2,7 @@
 
 from pydantic import AwareDatetime, Field
 
-from pricewire.core.messages.base import Frozen
+from pricewire.core.messages.base import FrozenModel
 from pricewire.core.reading import Amount, Availability, Reading, Status
 
 
@@ -20,7 +20,7 @@ class OfferReading(Reading):
     stale: bool = Field(description="The last check failed, or is older than `max_age`.")
 
 
-class HistoryPoint(Frozen):
+class HistoryPoint(FrozenModel):
     id: int
     at: AwareDatetime
     price: Amount | None

@@ -38,7 +38,9 @@ class Step(_Strict):
 
 
 class Rule(_Strict):
-    """An offer's rule takes each field that it omits from its shop's rule. A field given as false, null or empty wins.
+    """An offer's rule takes each field that it omits from its shop's rule.
+
+    A field given as false, null or empty wins.
     """
 
     price: Pin | None = None

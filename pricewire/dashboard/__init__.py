@@ -16,18 +16,18 @@ def install(app: "FastAPI") -> None:
     # Late, so that a command which only makes a link loads none of this.
     from pricewire.dashboard.demo_mark import demo_shops
     from pricewire.dashboard.pages import ROUTERS
-    from pricewire.dashboard.pictures import Pictures
+    from pricewire.dashboard.pictures import PictureCache
     from pricewire.dashboard.routing import unrouted
     from pricewire.dashboard.sessions import Sessions
-    from pricewire.dashboard.static_files import Static
+    from pricewire.dashboard.static_files import StaticAssets
 
     node = app.state.node
     app.state.sessions = Sessions(admin_key(node.settings), node.database)
-    app.state.pictures = Pictures(node)
+    app.state.pictures = PictureCache(node)
     app.state.demo_shops = demo_shops(node.settings.home)
     for router in ROUTERS:
         app.include_router(router)
-    app.mount("/static", Static())
+    app.mount("/static", StaticAssets())
     for status in (404, 405):
         app.add_exception_handler(status, unrouted)
 

@@ -5,44 +5,44 @@ from typing import NamedTuple
 from pricewire.core.reading import Status
 
 
-class Advice(NamedTuple):
+class StatusAdvice(NamedTuple):
     label: str
     meaning: str
     remedy: str
 
 
 ADVICE = {
-    Status.NO_PRICE: Advice(
+    Status.NO_PRICE: StatusAdvice(
         "No price",
         "The page shows this product without a price.",
         "If you can see one, press “Wrong price?” and pick it. Otherwise it is picked up when the shop shows one.",
     ),
-    Status.NOT_PRODUCT: Advice(
+    Status.NOT_PRODUCT: StatusAdvice(
         "Not a product",
         "This does not look like the page of one product.",
         "Open the product itself at the shop and paste that address. If this is it, press “Wrong price?”.",
     ),
-    Status.BLOCKED: Advice(
+    Status.BLOCKED: StatusAdvice(
         "Blocked",
         "The shop turns Pricewire away.",
         "Pricewire does not disguise itself. The extension can send the page from your own browser instead.",
     ),
-    Status.GONE: Advice(
+    Status.GONE: StatusAdvice(
         "Gone",
         "The shop has removed this page.",
         "If the product has moved, paste its new address. If not, stop watching it.",
     ),
-    Status.DISALLOWED: Advice(
+    Status.DISALLOWED: StatusAdvice(
         "Not allowed",
         "The shop’s robots.txt asks crawlers to leave this page alone.",
         "Pricewire obeys that. The extension can send the page from your own browser instead.",
     ),
-    Status.REFUSED: Advice(
+    Status.REFUSED: StatusAdvice(
         "Private address",
         "This address is not on the public internet, so Pricewire did not contact it.",
         "If the shop is yours, add its network to PRICEWIRE_ALLOW_NETWORKS and restart the server.",
     ),
-    Status.ERROR: Advice(
+    Status.ERROR: StatusAdvice(
         "Failing",
         "The page could not be read.",
         "See whether it opens in your browser, and press “Check now” to try again.",

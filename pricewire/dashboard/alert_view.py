@@ -11,9 +11,9 @@ from pricewire.storage.tables.alerts import alerts, notifications
 from pricewire.storage.tables.ingest import readings
 from pricewire.storage.tables.keys import api_keys
 
-MOST_ALERTS = 25
-_MOST_DELIVERIES = 5
-_MOST_NOTIFICATIONS = 15
+MAX_ALERTS = 25
+_MAX_DELIVERIES = 5
+_MAX_NOTIFICATIONS = 15
 
 
 @dataclass(frozen=True)
@@ -34,19 +34,19 @@ def load_alert_views(connection: Connection, condition: ColumnElement[bool]) -> 
         .outerjoin(readings, readings.c.offer_id == alerts.c.offer_id)
     )
     views = []
-    for row in connection.execute(query.where(condition).order_by(alerts.c.id.desc()).limit(MOST_ALERTS)).all():
+    for row in connection.execute(query.where(condition).order_by(alerts.c.id.desc()).limit(MAX_ALERTS)).all():
         alert = get_alert(connection, row.owner, row.id)
-        deliveries = list_deliveries(connection, row.owner, row.id, _MOST_DELIVERIES)
+        deliveries = list_deliveries(connection, row.owner, row.id, _MAX_DELIVERIES)
         views.append(AlertView(alert, row.offer_id, alert.currency or row.currency, row.name, deliveries))
     return views
 
 
 def latest_notifications(connection: Connection) -> list[Notification]:
     """Newest first."""
-    latest = select(notifications.c.owner).order_by(notifications.c.id.desc()).limit(_MOST_NOTIFICATIONS)
+    latest = select(notifications.c.owner).order_by(notifications.c.id.desc()).limit(_MAX_NOTIFICATIONS)
     owners = set(connection.scalars(latest))
-    found = [one for owner in owners for one in list_notifications(connection, owner, None, _MOST_NOTIFICATIONS)]
-    return sorted(found, key=lambda one: -one.id)[:_MOST_NOTIFICATIONS]
+    found = [one for owner in owners for one in list_notifications(connection, owner, None, _MAX_NOTIFICATIONS)]
+    return sorted(found, key=lambda one: -one.id)[:_MAX_NOTIFICATIONS]
 
 
 def owner_of(connection: Connection, alert_id: int) -> str:

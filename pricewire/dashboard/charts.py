@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from pricewire.core import clock
 from pricewire.core.offers import HistoryPoint, OfferReading
-from pricewire.observers.api import Point
+from pricewire.observers.api import PricePoint
 
 _PRICE_TICKS = 4
 _TIME_TICKS = 4
-_SHORTEST_SPAN = 1.0
+_MIN_SPAN_SECONDS = 1.0
 # The least seconds of a chart for each way of writing its times.
 _TIME_STYLES = ((360 * clock.DAY, "month"), (4 * clock.DAY, "day"), (10 * clock.MINUTE, "clock"), (0, "seconds"))
 
@@ -71,7 +71,7 @@ def known_until(offer: OfferReading, now: float) -> float:
     return offer.priced_at.timestamp() if failing and offer.priced_at else now
 
 
-def sparkline(offer: OfferReading, points: Sequence[Point], since: float, now: float) -> Sparkline | None:
+def sparkline(offer: OfferReading, points: Sequence[PricePoint], since: float, now: float) -> Sparkline | None:
     states = [(point.at, point.price if point.currency == offer.currency else None, False) for point in points]
     steps = _steps(states, max(since, points[0].at), now, known_until(offer, now)) if points else []
     if not (prices := [step.price for step in steps if step.price is not None]):
@@ -88,7 +88,7 @@ def step_chart(
     `lines` are further prices that must fit in. None if there is no price to draw.
     """
     first = min((points[0].at.timestamp() for points, _ in histories.values() if points), default=now)
-    start = min(max(since, first), now - _SHORTEST_SPAN)
+    start = min(max(since, first), now - _MIN_SPAN_SECONDS)
     stepped = {
         offer_id: _steps([_state(point) for point in points], start, now, until)
         for offer_id, (points, until) in histories.items()

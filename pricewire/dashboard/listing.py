@@ -14,14 +14,14 @@ from pricewire.dashboard.charts import Sparkline, sparkline
 from pricewire.observers.api import load_points, matching_ids
 from pricewire.storage.offers import load_readings
 from pricewire.storage.products import products_of
-from pricewire.storage.sql import AMONG, select_among
+from pricewire.storage.sql import IN_LIST, select_in
 from pricewire.storage.tables.ingest import readings
 from pricewire.storage.tables.offers import offer_labels, offer_tags, offers
 from pricewire.storage.tables.scheduler import IS_TRACKED, offer_plans
 
 PAGE_SIZE = 50
 _SPARKLINE_SPAN = 30 * DAY
-_MOST_TAGS = 200
+_MAX_TAGS = 200
 _DEEP = 10_000
 
 # As floats only to order and select by; no amount that is shown comes from these.
@@ -44,10 +44,10 @@ _ORDERS: dict[str, ColumnElement[Any]] = {
     "changed": readings.c.changed_at.desc().nulls_last(),
     "oldest": readings.c.priced_at.asc().nulls_last(),
 }
-_WITH_IMAGE = select(readings.c.offer_id).where(readings.c.offer_id.in_(AMONG), readings.c.image.is_not(None))
+_WITH_IMAGE = select(readings.c.offer_id).where(readings.c.offer_id.in_(IN_LIST), readings.c.image.is_not(None))
 
 
-class Choices(BaseModel):
+class ListFilters(BaseModel):
     q: str = Field("", max_length=500)
     tag: str = Field("", max_length=500)
     shop: str = Field("", max_length=500)
@@ -62,7 +62,7 @@ class Choices(BaseModel):
 
 
 @dataclass(frozen=True)
-class Entry:
+class ListRow:
     offer: OfferReading
     tags: list[str]
     watched: bool
@@ -74,8 +74,8 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Listing:
-    entries: list[Entry]
+class WatchListPage:
+    entries: list[ListRow]
     total: int
     page: int
     pages: int
@@ -83,33 +83,33 @@ class Listing:
     is_first_use: bool
 
 
-def list_offers(connection: Connection, choices: Choices, now: float, max_age: float) -> Listing:
-    conditions = _conditions(connection, choices)
+def list_offers(connection: Connection, filters: ListFilters, now: float, max_age: float) -> WatchListPage:
+    conditions = _conditions(connection, filters)
     planned = offers.join(offer_plans, offer_plans.c.offer_id == offers.c.id)
     joined = planned.outerjoin(readings, readings.c.offer_id == offers.c.id).outerjoin(
         offer_labels, offer_labels.c.offer_id == offers.c.id
     )
-    needs_readings = choices.q.strip() or choices.show in ("drops", "sold_out")
+    needs_readings = filters.q.strip() or filters.show in ("drops", "sold_out")
     counting = select(func.count()).select_from(joined if needs_readings else planned).where(*conditions)
     total = connection.execute(counting).scalar_one()
     pages = max(1, -(-total // PAGE_SIZE))
-    page = min(choices.page, pages)
+    page = min(filters.page, pages)
     chosen = select(offers.c.id).select_from(joined).where(*conditions)
-    ids = list(connection.scalars(_one_page(chosen, choices.sort, (page - 1) * PAGE_SIZE))) if total else []
-    tags = connection.scalars(select(offer_tags.c.tag).distinct().order_by(offer_tags.c.tag).limit(_MOST_TAGS)).all()
+    ids = list(connection.scalars(_one_page(chosen, filters.sort, (page - 1) * PAGE_SIZE))) if total else []
+    tags = connection.scalars(select(offer_tags.c.tag).distinct().order_by(offer_tags.c.tag).limit(_MAX_TAGS)).all()
     is_first_use = not total and connection.scalar(select(offers.c.id).limit(1)) is None
-    return Listing(load_entries(connection, ids, now, max_age), total, page, pages, list(tags), is_first_use)
+    return WatchListPage(load_rows(connection, ids, now, max_age), total, page, pages, list(tags), is_first_use)
 
 
-def load_entries(connection: Connection, ids: list[int], now: float, max_age: float) -> list[Entry]:
+def load_rows(connection: Connection, ids: list[int], now: float, max_age: float) -> list[ListRow]:
     found = load_readings(connection, ids, now - max_age)
     points = load_points(connection, ids, now - _SPARKLINE_SPAN)
-    tagged = select_among(connection, select(offer_tags).where(offer_tags.c.offer_id.in_(AMONG)), ids)
+    tagged = select_in(connection, select(offer_tags).where(offer_tags.c.offer_id.in_(IN_LIST)), ids)
     marks = select(offer_plans.c.offer_id, IS_TRACKED.label("watched"), offer_plans.c.paused, offer_plans.c.alerts)
-    rows = {row.offer_id: row for row in select_among(connection, marks.where(offer_plans.c.offer_id.in_(AMONG)), ids)}
+    rows = {row.offer_id: row for row in select_in(connection, marks.where(offer_plans.c.offer_id.in_(IN_LIST)), ids)}
     stand_ins = _picture_stand_ins(connection, [offer.offer_id for offer in found.values() if not offer.image])
     return [
-        Entry(
+        ListRow(
             found[one],
             sorted(row.tag for row in tagged if row.offer_id == one),
             rows[one].watched,
@@ -134,23 +134,23 @@ def _one_page(ids: Select[int], sort: str, skipped: int) -> Select[int]:
 
 def _picture_stand_ins(connection: Connection, ids: list[int]) -> dict[int, OfferReading]:
     products = products_of(connection, ids)
-    with_image = {row.offer_id for row in select_among(connection, _WITH_IMAGE, set().union(*products.values()))}
+    with_image = {row.offer_id for row in select_in(connection, _WITH_IMAGE, set().union(*products.values()))}
     chosen = {one: min(members & with_image) for one, members in products.items() if members & with_image}
     found = load_readings(connection, set(chosen.values()), 0)
     return {one: found[other] for one, other in chosen.items() if other in found}
 
 
-def _conditions(connection: Connection, choices: Choices) -> list[ColumnElement[bool]]:
-    conditions = [_SHOWN[choices.show], _LISTED]
-    if choices.tag:
-        conditions.append(offers.c.id.in_(select(offer_tags.c.offer_id).where(offer_tags.c.tag == choices.tag)))
-    if choices.shop:
-        conditions.append(offers.c.shop == choices.shop)
-    if words := choices.q.split():
+def _conditions(connection: Connection, filters: ListFilters) -> list[ColumnElement[bool]]:
+    conditions = [_SHOWN[filters.show], _LISTED]
+    if filters.tag:
+        conditions.append(offers.c.id.in_(select(offer_tags.c.offer_id).where(offer_tags.c.tag == filters.tag)))
+    if filters.shop:
+        conditions.append(offers.c.shop == filters.shop)
+    if words := filters.q.split():
         # The full-text index ignores accents and case in every script. The scan finds parts of words, names and URLs.
         texts = (readings.c.title, offer_labels.c.name, offers.c.url)
         spelt = and_(*(_any_contains(connection, texts, word) for word in words[:10]))
-        conditions.append(spelt | offers.c.id.in_(matching_ids(connection, choices.q)))
+        conditions.append(spelt | offers.c.id.in_(matching_ids(connection, filters.q)))
     return conditions
 
 

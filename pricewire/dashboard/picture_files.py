@@ -9,8 +9,8 @@ from pathlib import Path
 
 from defusedxml import ElementTree
 
-LARGEST_PICTURE = 2 * 2**20
-_LARGEST_FOLDER = 256 * 2**20
+MAX_PICTURE_BYTES = 2 * 2**20
+_MAX_FOLDER_BYTES = 256 * 2**20
 _TRIM_EVERY = 20
 _SIGNATURES = {
     "image/png": rb"\x89PNG\r\n\x1a\n",
@@ -63,7 +63,7 @@ class PictureFiles:
 
     def _trim(self) -> None:
         """Drop the oldest pictures that do not fit."""
-        room = _LARGEST_FOLDER
+        room = _MAX_FOLDER_BYTES
         with os.scandir(self._folder) as found:
             for entry in sorted(found, key=lambda entry: -entry.stat().st_mtime):
                 if (room := room - entry.stat().st_size) < 0:

@@ -14,20 +14,20 @@ from pricewire.core.clock import HOUR, MINUTE
 from pricewire.core.errors import BadInput, PricewireError
 from pricewire.core.offers import OfferReading
 from pricewire.core.urls import canonical_url, shop_of
-from pricewire.dashboard.picture_files import LARGEST_PICTURE, PictureFiles, fingerprint, media_type
+from pricewire.dashboard.picture_files import MAX_PICTURE_BYTES, PictureFiles, fingerprint, media_type
 from pricewire.fetcher.api import FetchFailed, HttpClient, download_file
 from pricewire.server.node import Node
 
 log = structlog.get_logger()
-PICTURED: Signal[list[int]] = Signal("pictured")
+PICTURE_ARRIVED: Signal[list[int]] = Signal("pictured")
 """The offers whose picture has arrived."""
-_MOST_HOSTS = 16
-_MOST_WAITING = 100
-_MOST_FAILURES_KEPT = 10_000
+_MAX_HOSTS = 16
+_MAX_WAITING = 100
+_MAX_FAILURES_KEPT = 10_000
 _ACCEPT = {"Accept": "image/avif,image/webp,image/png,image/jpeg,image/*;q=0.8"}
 
 
-class Pictures:
+class PictureCache:
     def __init__(self, node: Node) -> None:
         self._node = node
         self.files = PictureFiles(node.settings.home / "pictures")
@@ -49,12 +49,12 @@ class Pictures:
     def _want(self, host: str, url: str, offer_id: int) -> None:
         if self._retry_at.get(url, 0) > time.monotonic():
             return
-        if host not in self._waiting and len(self._waiting) < _MOST_HOSTS:
+        if host not in self._waiting and len(self._waiting) < _MAX_HOSTS:
             self._waiting[host] = {}
             worker = asyncio.create_task(self._work_until_stopping(host))
             self._workers.add(worker)
             worker.add_done_callback(self._workers.discard)
-        if host in self._waiting and len(self._waiting[host]) < _MOST_WAITING:
+        if host in self._waiting and len(self._waiting[host]) < _MAX_WAITING:
             self._waiting[host][url] = offer_id
 
     async def _work_until_stopping(self, host: str) -> None:
@@ -72,7 +72,7 @@ class Pictures:
             while waiting:
                 url, began = next(iter(waiting)), time.monotonic()
                 if await self._fetch_and_keep(http, url):
-                    self._node.bus.signal(PICTURED, [waiting[url]])
+                    self._node.bus.signal(PICTURE_ARRIVED, [waiting[url]])
                 del waiting[url]
                 if waiting:  # use at most a third of the shop's pace, since prices come first
                     await asyncio.sleep(2 * max(time.monotonic() - began, self._node.settings.shop_delay))
@@ -83,7 +83,7 @@ class Pictures:
     async def _fetch_and_keep(self, http: HttpClient, url: str) -> bool:
         try:
             async with asyncio.timeout(5 * MINUTE):
-                body = await download_file(self._node.scheduler.control, http, url, LARGEST_PICTURE, _ACCEPT)
+                body = await download_file(self._node.scheduler.control, http, url, MAX_PICTURE_BYTES, _ACCEPT)
             if await asyncio.to_thread(media_type, body):
                 await asyncio.to_thread(self.files.store, url, body)
                 return True
@@ -93,7 +93,7 @@ class Pictures:
         except (PricewireError, OSError) as error:  # the shop is on hold, or the fault is ours
             cause, wait = str(error), MINUTE
         log.debug("a picture is left out", url=url, cause=cause)
-        if len(self._retry_at) >= _MOST_FAILURES_KEPT:
+        if len(self._retry_at) >= _MAX_FAILURES_KEPT:
             self._retry_at.clear()
         self._retry_at[url] = time.monotonic() + wait
         return False

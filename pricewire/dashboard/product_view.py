@@ -10,29 +10,29 @@ from pricewire.core.offers import HistoryPoint, OfferReading
 from pricewire.core.settings import Settings
 from pricewire.dashboard.alert_view import AlertView, load_alert_views
 from pricewire.dashboard.charts import Chart, known_until, step_chart
-from pricewire.dashboard.listing import Entry, load_entries
+from pricewire.dashboard.listing import ListRow, load_rows
 from pricewire.observers.api import (
     ComparedOffer,
+    ExchangeRates,
+    MatchSuggestion,
     ProductComparison,
-    Rates,
-    Suggestion,
     compare_offers,
     list_suggestions,
     load_rates,
 )
-from pricewire.scheduler.api import PlanStore, ShopInfo, Standing, list_shops, standings
+from pricewire.scheduler.api import PlanStore, QueueStatus, ShopInfo, list_shops, queue_statuses
 from pricewire.storage.offers import load_history, load_readings, surviving_ids
 from pricewire.storage.tables.alerts import alerts, watches
 
-_MOST_CHARTED = 12
-_MOST_SUGGESTIONS = 5
+_MAX_CHARTED = 12
+_MAX_SUGGESTIONS = 5
 
 
 @dataclass(frozen=True)
 class ProductView:
     offer: ComparedOffer
-    entry: Entry
-    standing: Standing
+    entry: ListRow
+    plan: QueueStatus
     shop: ShopInfo | None
     comparison: ProductComparison
     charted: dict[int, ComparedOffer]
@@ -41,7 +41,7 @@ class ProductView:
     alert_lines: list[Decimal]
     history: list[HistoryPoint]
     alerts: list[AlertView]
-    suggestions: list[Suggestion]
+    suggestions: list[MatchSuggestion]
 
 
 def find_offer(connection: Connection, offer_id: int) -> OfferReading:
@@ -63,7 +63,7 @@ def load_product(
 
     rates, currency = load_rates(connection), comparison.currency
     others = [other for other in comparison.offers if other is not offer and _can_chart(other, rates, currency)]
-    charted = [offer, *sorted(others[: _MOST_CHARTED - 1], key=lambda other: other.offer_id)]
+    charted = [offer, *sorted(others[: _MAX_CHARTED - 1], key=lambda other: other.offer_id)]
     histories = {one.offer_id: load_history(connection, one.offer_id) for one in charted}
     converted = {
         one.offer_id: (_converted(histories[one.offer_id], rates, currency), known_until(one, now)) for one in charted
@@ -71,8 +71,8 @@ def load_product(
     lines = _alert_lines(alert_views, comparison, rates)
     return ProductView(
         offer=offer,
-        entry=load_entries(connection, [offer.offer_id], now, settings.max_age)[0],
-        standing=standings(connection, store, [offer.offer_id])[0],
+        entry=load_rows(connection, [offer.offer_id], now, settings.max_age)[0],
+        plan=queue_statuses(connection, store, [offer.offer_id])[0],
         shop=next(iter(list_shops(connection, settings, 1, offer.shop)), None),
         comparison=comparison,
         charted={one.offer_id: one for one in charted},
@@ -80,15 +80,15 @@ def load_product(
         alert_lines=lines,
         history=histories[offer.offer_id],
         alerts=alert_views,
-        suggestions=list_suggestions(connection, url, _MOST_SUGGESTIONS, now - settings.max_age),
+        suggestions=list_suggestions(connection, url, _MAX_SUGGESTIONS, now - settings.max_age),
     )
 
 
-def _can_chart(offer: ComparedOffer, rates: Rates, currency: str | None) -> bool:
+def _can_chart(offer: ComparedOffer, rates: ExchangeRates, currency: str | None) -> bool:
     return offer.price is None or rates.convert(offer.price, offer.currency, currency) is not None
 
 
-def _converted(points: list[HistoryPoint], rates: Rates, currency: str | None) -> list[HistoryPoint]:
+def _converted(points: list[HistoryPoint], rates: ExchangeRates, currency: str | None) -> list[HistoryPoint]:
     return [
         point.model_copy(update={"price": rates.convert(point.price, point.currency, currency)})
         if point.price is not None and point.currency != currency
@@ -97,7 +97,7 @@ def _converted(points: list[HistoryPoint], rates: Rates, currency: str | None) -
     ]
 
 
-def _alert_lines(views: list[AlertView], comparison: ProductComparison, rates: Rates) -> list[Decimal]:
+def _alert_lines(views: list[AlertView], comparison: ProductComparison, rates: ExchangeRates) -> list[Decimal]:
     currencies = {offer.url: offer.currency for offer in comparison.offers}
     lines = {
         rates.convert(alert.below, alert.currency or currencies.get(alert.url or comparison.url), comparison.currency)

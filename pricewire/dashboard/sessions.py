@@ -8,7 +8,7 @@ from sqlalchemy import Connection, delete, insert, select
 from pricewire.core import clock
 from pricewire.dashboard import tokens
 from pricewire.storage.database import Database
-from pricewire.storage.engines import Lock, take_turn
+from pricewire.storage.engines import AdvisoryLock, take_lock
 from pricewire.storage.tables.keys import spent_tokens
 
 
@@ -57,7 +57,7 @@ def _spend(connection: Connection, token: str) -> bool:
     """False if the token was spent already."""
     # Kept for long, so that a clock that was ahead for a while does not bring a token back.
     connection.execute(delete(spent_tokens).where(spent_tokens.c.expires_at < clock.now() - 365 * clock.DAY))
-    take_turn(connection, Lock.SESSIONS)
+    take_lock(connection, AdvisoryLock.SESSIONS)
     if _is_spent(connection, token):
         return False
     connection.execute(insert(spent_tokens).values(digest=_digest(token), expires_at=tokens.expiry(token)))

@@ -8,7 +8,7 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
 
 
-class Static(StaticFiles):
+class StaticAssets(StaticFiles):
     def __init__(self) -> None:
         # Windows takes types from its registry, where scripts are often plain text, which no browser will run.
         mimetypes.add_type("text/javascript", ".js")

@@ -11,7 +11,7 @@ from pricewire.core.control import StoreReading
 from pricewire.core.messages.events import BrowseEvent
 from pricewire.core.reading import Availability, Reading, Status
 from pricewire.crawler import api as crawler
-from pricewire.crawler.api import Plan
+from pricewire.crawler.api import CrawlPlan
 from pricewire.demo.shops import Shop
 from pricewire.demo.shops.catalog import Product
 from pricewire.ingest.api import import_history
@@ -61,7 +61,7 @@ async def seed(node: Node, shops: Sequence[Shop]) -> None:
     ):
         await node.database.write(create_alert, node.bus, ADMIN.key_id, alert)
     await node.database.write(
-        crawler.start_crawl, node.bus, Plan(seeds=(f"{first.origin}/",), max_pages=50), clock.now()
+        crawler.start_crawl, node.bus, CrawlPlan(seeds=(f"{first.origin}/",), max_pages=50), clock.now()
     )
 
 

@@ -12,22 +12,28 @@ from selectolax.lexbor import LexborNode
 
 from pricewire.core.reading import Availability
 from pricewire.extract.candidates.buy_box import find_free
-from pricewire.extract.candidates.catalogue import Catalogue, Declared, read_markup, sort_products, with_state
+from pricewire.extract.candidates.catalogue import (
+    DeclaredData,
+    DeclaredProducts,
+    read_markup,
+    sort_products,
+    with_state,
+)
 from pricewire.extract.features.feature import Feature
 from pricewire.extract.features.page import page_features
 from pricewire.extract.features.page_features import PageFeatures
 from pricewire.extract.features.text import text_features
 from pricewire.extract.fields.stock import declared_stock, stock_lines
-from pricewire.extract.parse.amounts import Shown, find_amounts
+from pricewire.extract.parse.amounts import ShownAmount, find_amounts
 from pricewire.extract.parse.document import Document
 from pricewire.extract.parse.layout import Layout
 from pricewire.extract.parse.page import SMALL_PAGE, Page, all_text, buy_box_text
 from pricewire.extract.parse.title import likeness
-from pricewire.extract.rank.ranking import Contender, chances, rank
+from pricewire.extract.rank.ranking import RankedAmount, chances, rank
 from pricewire.extract.rank.roles import TextAmount, with_roles
 from pricewire.extract.rank.visible import VisibleAmounts, visible_amounts
-from pricewire.extract.variants.form import Form, read_form
-from pricewire.extract.variants.selection import Selection, select_variant
+from pricewire.extract.variants.form import VariantForm, read_form
+from pricewire.extract.variants.selection import VariantSelection, select_variant
 
 _RUNS_BEFORE, _RUNS_AFTER = 40, 140
 # How many amounts are weighed: near the title, in the whole text, and for an explanation.
@@ -38,17 +44,17 @@ _VARIANTS_IN_STATE = (b'"variants":[', b"data-product_variations", b'"optionPric
 
 
 @dataclass(frozen=True)
-class Analysis:
+class PageAnalysis:
     """The result of every step, for one page."""
 
-    form: Form
+    form: VariantForm
     stock_lines: list[str]
-    declared: Declared
-    catalogue: Catalogue
-    amounts: Mapping[Shown, TextAmount]
+    declared: DeclaredData
+    catalogue: DeclaredProducts
+    amounts: Mapping[ShownAmount, TextAmount]
     visible: VisibleAmounts
-    selection: Selection
-    contenders: list[Contender]
+    selection: VariantSelection
+    ranked_amounts: list[RankedAmount]
     page_features: PageFeatures
 
     @property
@@ -61,14 +67,16 @@ class Analysis:
 
     @property
     def shows_a_price(self) -> bool:
-        return any(contender.is_shown_plainly and contender.score > _SURE / 2 for contender in self.contenders)
+        return any(
+            ranked_amount.is_shown_plainly and ranked_amount.score > _SURE / 2 for ranked_amount in self.ranked_amounts
+        )
 
 
-def analyse(document: Document, today: date, *, whole_text: bool = False, follows_url: bool = True) -> Analysis:
+def analyse(document: Document, today: date, *, whole_text: bool = False, follows_url: bool = True) -> PageAnalysis:
     """Analyse a page. If the text around the heading confirms the price in the markup, the rest is not read."""
     declared = read_markup(document, today)
 
-    def form_of(nodes: list[LexborNode]) -> Form:
+    def form_of(nodes: list[LexborNode]) -> VariantForm:
         return read_form(Layout(Page(document, nodes), declared.names()), follows_url=follows_url)
 
     may_be_confirmed = not whole_text and len(document.html) > SMALL_PAGE and declared.amounts()
@@ -86,13 +94,13 @@ def analyse(document: Document, today: date, *, whole_text: bool = False, follow
     return _with_state_if_needed(analysis)
 
 
-def with_every_candidate(analysis: Analysis) -> Analysis:
+def with_every_candidate(analysis: PageAnalysis) -> PageAnalysis:
     """The analysis with all amounts of the text and the scripts, however unlikely."""
     declared = analysis.declared if analysis.declared.has_state else with_state(analysis.declared, analysis.layout)
     return _read_text(analysis.form, declared, range(len(analysis.page.runs)), _ALL)
 
 
-def _read_text(form: Form, declared: Declared, runs: range, most: int) -> Analysis:
+def _read_text(form: VariantForm, declared: DeclaredData, runs: range, most: int) -> PageAnalysis:
     layout = form.layout
     amounts = _nearest_amounts(layout, runs, most, declared.amounts())
     free = find_free(layout, amounts, declares_zero=any(offer.is_zero for offer in declared.offers()))
@@ -100,7 +108,7 @@ def _read_text(form: Form, declared: Declared, runs: range, most: int) -> Analys
     return _ranked(form, stock_lines(layout), declared, with_roles(table))
 
 
-def _nearest_amounts(layout: Layout, runs: range, most: int, declared: set[Decimal]) -> list[Shown]:
+def _nearest_amounts(layout: Layout, runs: range, most: int, declared: set[Decimal]) -> list[ShownAmount]:
     page, middle = layout.page, layout.title_runs.start
     unsigned = range(middle - 20, middle + 80) if layout.title_box and most < _ALL else runs
     found = find_amounts(page, range(runs.start, middle), 50 * most, unsigned, declared)[-most:]
@@ -108,16 +116,18 @@ def _nearest_amounts(layout: Layout, runs: range, most: int, declared: set[Decim
     return sorted(found, key=lambda shown: (shown.amount not in declared, layout.remoteness(shown.run)))[:most]
 
 
-def _ranked(form: Form, lines: list[str], declared: Declared, amounts: Mapping[Shown, TextAmount]) -> Analysis:
+def _ranked(
+    form: VariantForm, lines: list[str], declared: DeclaredData, amounts: Mapping[ShownAmount, TextAmount]
+) -> PageAnalysis:
     layout, visible = form.layout, visible_amounts(amounts)
     catalogue = sort_products(declared, layout, {shown.amount for shown in amounts})
     selection = select_variant(layout, catalogue, form, visible)
-    contenders = rank(layout, amounts, visible, catalogue, selection)
-    features = page_features(layout, catalogue, contenders, lines)
-    return Analysis(form, lines, declared, catalogue, amounts, visible, selection, contenders, features)
+    ranked_amounts = rank(layout, amounts, visible, catalogue, selection)
+    features = page_features(layout, catalogue, ranked_amounts, lines)
+    return PageAnalysis(form, lines, declared, catalogue, amounts, visible, selection, ranked_amounts, features)
 
 
-def _buy_box(document: Document, declared: Declared) -> list[LexborNode]:
+def _buy_box(document: Document, declared: DeclaredData) -> list[LexborNode]:
     names = [*declared.names(), document.title]
     for heading in document.headings[:3]:
         text = heading.text(separator=" ")
@@ -126,7 +136,7 @@ def _buy_box(document: Document, declared: Declared) -> list[LexborNode]:
     return []
 
 
-def _may_show_gtin(document: Document, declared: Declared) -> bool:
+def _may_show_gtin(document: Document, declared: DeclaredData) -> bool:
     """Whether the text may show a GTIN that the markup lacks, which makes the whole text worth reading."""
     if any(product.gtin or any(offer.gtin for offer in product.offers) for product in declared.products):
         return False
@@ -134,13 +144,13 @@ def _may_show_gtin(document: Document, declared: Declared) -> bool:
     return any(label in text for label in ("EAN", "UPC", "ISBN", "GTIN"))
 
 
-def _is_confirmed(analysis: Analysis) -> bool:
+def _is_confirmed(analysis: PageAnalysis) -> bool:
     """Whether text and markup agree on the product, its price and its stock, so that the rest can add nothing."""
-    if not analysis.contenders or analysis.page_features.score < _SURE or analysis.visible.range_parts:
+    if not analysis.ranked_amounts or analysis.page_features.score < _SURE or analysis.visible.range_parts:
         return False
-    best, layout, lines = analysis.contenders[0], analysis.layout, analysis.stock_lines
+    best, layout, lines = analysis.ranked_amounts[0], analysis.layout, analysis.stock_lines
     is_declared = Feature.AGREES_SCHEMA in best.features or Feature.AGREES_META in best.features
-    if not (is_declared and best.is_shown_plainly and chances(analysis.contenders)[best.amount] > 0.95):
+    if not (is_declared and best.is_shown_plainly and chances(analysis.ranked_amounts)[best.amount] > 0.95):
         return False
     declared = declared_stock(analysis.catalogue.offers)
     if layout.can_buy:
@@ -148,19 +158,19 @@ def _is_confirmed(analysis: Analysis) -> bool:
     return bool(layout.own_buttons) and declared == Availability.OUT_OF_STOCK and lines[:1] == ["out_of_stock"]
 
 
-def _is_surely_no_product(analysis: Analysis) -> bool:
+def _is_surely_no_product(analysis: PageAnalysis) -> bool:
     return analysis.page_features.cards > 0.5 and analysis.page_features.score < _SURELY_NO_PRODUCT
 
 
-def _with_state_if_needed(analysis: Analysis) -> Analysis:
+def _with_state_if_needed(analysis: PageAnalysis) -> PageAnalysis:
     if _is_surely_no_product(analysis) or not _needs_state(analysis):
         return analysis
     declared = with_state(analysis.declared, analysis.layout)
     return _ranked(analysis.form, analysis.stock_lines, declared, analysis.amounts)
 
 
-def _needs_state(analysis: Analysis) -> bool:
-    best = analysis.contenders[0] if analysis.contenders else None
+def _needs_state(analysis: PageAnalysis) -> bool:
+    best = analysis.ranked_amounts[0] if analysis.ranked_amounts else None
     if best is None or (Feature.SHOWN_PLAINLY not in best.features and best.score < _SURE):
         return True
     has_variants = any(len(product.offers) > 1 for product in analysis.catalogue.own)

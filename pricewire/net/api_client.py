@@ -17,7 +17,7 @@ _ERRORS = {401: SettingsError, 403: SettingsError, 404: NotFound, 413: BadInput,
 
 
 @dataclass(frozen=True)
-class Api:
+class ApiClient:
     address: str
     key: str = field(repr=False)
 

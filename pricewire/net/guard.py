@@ -24,7 +24,7 @@ _NOT_PUBLIC = (IPv4Network("192.0.0.0/24"), IPv4Network("192.88.99.0/24"), IPv4N
 _PRIVATE_DOMAINS = (".localhost", ".localdomain", ".local", ".internal", ".home.arpa", ".lan", ".corp", ".home", ".svc")
 
 
-class Refused(PricewireError):
+class AddressRefused(PricewireError):
     """Not an `OSError`, so that HTTP clients pass it on instead of calling it a failed connection."""
 
     def __init__(self, address: str) -> None:
@@ -64,26 +64,32 @@ class AddressGuard:
         return is_allowed(address, self._allowed_networks)
 
     async def resolve(self, host: str, port: int) -> list[str]:
-        """The allowed addresses of a host; connect to these, not to the name. Raises `Refused` if it has none."""
+        """The allowed addresses of a host; connect to these, not to the name.
+
+        Raises `AddressRefused` if it has none.
+        """
         addresses = await _look_up(host, port)
         if allowed := [address for address in addresses if self.allows(address)]:
             return allowed
-        raise Refused(addresses[0] if addresses[0] == host else f"{host} ({addresses[0]})")
+        raise AddressRefused(addresses[0] if addresses[0] == host else f"{host} ({addresses[0]})")
 
     async def check_for_proxy(self, host: str, port: int) -> None:
-        """Raise `Refused` unless a proxy may be asked for this host. It may pick any address, so all must pass."""
+        """Raise `AddressRefused` unless a proxy may be asked for this host.
+
+        It may pick any address, so all must pass.
+        """
         host = host.lower().rstrip(".")
         try:
             addresses = await _look_up(host, port)
         except socket.gaierror:
             # On many company networks only the proxy can resolve public names.
             if "." not in host or host.endswith(_PRIVATE_DOMAINS):
-                raise Refused(host) from None
+                raise AddressRefused(host) from None
             return
         for address in addresses:
             is_same_host = address == "::1" and "127.0.0.1" in addresses
             if not (self.allows(address) or is_same_host):
-                raise Refused(address if address == host else f"{host} ({address})")
+                raise AddressRefused(address if address == host else f"{host} ({address})")
 
     def connector(self, **options: Any) -> aiohttp.TCPConnector:
         """An aiohttp connector that obeys the environment's proxy, and whose every connection passes the guard."""
@@ -95,7 +101,7 @@ class AddressGuard:
     def _open_socket(self, target: aiohttp.AddrInfoType) -> socket.socket:
         family, kind, protocol, _, address = target
         if not self.allows(str(address[0])):
-            raise Refused(str(address[0]))
+            raise AddressRefused(str(address[0]))
         return socket.socket(family, kind, protocol)
 
 

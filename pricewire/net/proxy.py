@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 
 from yarl import URL
 
-from pricewire.net.guard import AddressGuard, Refused
+from pricewire.net.guard import AddressGuard, AddressRefused
 
 CAUSE_HEADER = "X-Pricewire-Proxy"
 """On the proxy's own answers: `refused` with status 403, or `unreachable` with 502."""
@@ -72,7 +72,7 @@ async def _serve(guard: AddressGuard, reader: asyncio.StreamReader, writer: asyn
             request = _parse(head)
             proxy = guard.proxies.proxy_for(request.target)
             upstream = await (_connect_through(proxy, guard, request) if proxy else _connect(guard, request.target))
-        except Refused as refusal:
+        except AddressRefused as refusal:
             writer.write(_own_answer("403 Forbidden", "refused", str(refusal)))
         except OSError as error:
             writer.write(_own_answer("502 Bad Gateway", "unreachable", str(error)))

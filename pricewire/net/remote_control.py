@@ -9,7 +9,7 @@ import orjson
 
 from pricewire.core.control import Answer, Call, LeaseLost, NoLeader, ShopOnHold, TakeLeases, answer_adapter
 from pricewire.core.errors import BadInput, PricewireError, SettingsError, Unavailable
-from pricewire.core.messages.base import Frozen
+from pricewire.core.messages.base import FrozenModel
 
 EPOCH_HEADER = "Pricewire-Epoch"
 """Marks a forwarded call. Only the leader of this epoch may answer it, so no call is forwarded twice."""
@@ -20,7 +20,7 @@ _ERRORS = {status: error for error, status in STATUSES.items()} | {413: BadInput
 _ANSWER_TIMEOUT = 10.0
 
 
-class ResultDestination(Frozen):
+class ResultDestination(FrozenModel):
     """Where in Kafka a fetcher's results go."""
 
     installation: str | None

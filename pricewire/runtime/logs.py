@@ -10,7 +10,7 @@ import structlog
 from structlog.typing import EventDict, Processor, WrappedLogger
 
 from pricewire.core.settings import Settings
-from pricewire.runtime.terminal import plain
+from pricewire.runtime.terminal import terminal_safe
 
 
 class _StandardError:
@@ -48,7 +48,7 @@ def configure_logs(settings: Settings) -> None:
 
 
 def _without_control_sequences(_logger: WrappedLogger, _level: str, entry: EventDict) -> EventDict:
-    return {name: plain(value) if isinstance(value, str) else value for name, value in entry.items()}
+    return {name: terminal_safe(value) if isinstance(value, str) else value for name, value in entry.items()}
 
 
 def _as_json(_logger: WrappedLogger, _level: str, entry: EventDict) -> str:

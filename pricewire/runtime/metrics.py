@@ -11,7 +11,7 @@ CHECKS = Counter("pricewire_checks", "Checks stored.", ["status"])
 PRICE_EVENTS = Counter("pricewire_price_events", "Price events written.", ["type"])
 DELIVERIES = Counter("pricewire_deliveries", "Attempts to deliver an alert.", ["outcome"])
 CONSUMED = Counter("pricewire_messages_consumed", "Messages handled.", ["consumer"])
-DEAD_LETTERS = Counter("pricewire_dead_letters", "Messages set aside.", ["consumer"])
+DEAD_LETTERS = Counter("pricewire_dead_letters", "Messages that became dead letters.", ["consumer"])
 OFFSET_RESETS = Counter("pricewire_offset_resets", "Times that Kafka no longer had a consumer's place.", ["consumer"])
 MESSAGES_EXPIRED = Counter("pricewire_messages_expired", "Messages that Kafka dropped unread.", ["consumer"])
 

@@ -11,7 +11,7 @@ from pricewire.core import clock
 _LOOK_AT_CLOCK_EVERY = 1.0
 
 
-class Every(BaseTrigger):  # type: ignore[misc]
+class IntervalFromNow(BaseTrigger):  # type: ignore[misc]
     """An interval that counts from now. After the clock jumps ahead, APScheduler's own would list every missed run."""
 
     def __init__(self, seconds: float) -> None:
@@ -21,11 +21,12 @@ class Every(BaseTrigger):  # type: ignore[misc]
         return now + self._interval
 
 
-class SteadyScheduler(AsyncIOScheduler):  # type: ignore[misc]
+class ClockSafeScheduler(AsyncIOScheduler):  # type: ignore[misc]
     """An APScheduler whose intervals are not lengthened when the clock is set back."""
+
     def __init__(self) -> None:
         super().__init__(timezone=UTC, job_defaults={"misfire_grace_time": None})
-        self._steps = clock.StepDetector()
+        self._steps = clock.ClockStepDetector()
 
     async def run(self) -> None:
         """Run the jobs until cancelled. When the clock is set back, their next runs move back with it."""

@@ -38,13 +38,13 @@ class Batcher(Generic[Item, Answer]):
                 answers = await self._handle([item for item, _ in batch])
             except Exception as error:
                 for _, future in batch:
-                    settle_future(future, None, error)
+                    resolve_future(future, None, error)
             else:
                 for (_, future), answer in zip(batch, answers, strict=True):
-                    settle_future(future, answer)
+                    resolve_future(future, answer)
 
 
-def settle_future(future: asyncio.Future[Any], value: object, error: BaseException | None = None) -> None:
+def resolve_future(future: asyncio.Future[Any], value: object, error: BaseException | None = None) -> None:
     """Set a future's result or exception, unless it is done or cancelled already."""
     if future.done():
         return
@@ -66,7 +66,9 @@ async def run_together(*work: Coroutine[Any, Any, object]) -> None:
 
 @asynccontextmanager
 async def running(*work: Coroutine[Any, Any, object]) -> AsyncIterator[None]:
-    """Run `work` in the background during a block. Leaving the block cancels it; if it fails, the block is interrupted.
+    """Run `work` in the background during a block.
+
+    Leaving the block cancels it; if it fails, the block is interrupted.
     """
     try:
         async with asyncio.TaskGroup() as group:
@@ -80,11 +82,11 @@ async def running(*work: Coroutine[Any, Any, object]) -> AsyncIterator[None]:
 
 async def run_periodically(jobs: Mapping[Job, float]) -> None:
     """Run each job every so many seconds, never twice at once, until cancelled."""
-    from pricewire.runtime.periodic import Every, SteadyScheduler
+    from pricewire.runtime.periodic import ClockSafeScheduler, IntervalFromNow
 
-    scheduler = SteadyScheduler()
+    scheduler = ClockSafeScheduler()
     for job, seconds in jobs.items():
-        scheduler.add_job(_run_job, Every(seconds), [job], name=job.__qualname__)
+        scheduler.add_job(_run_job, IntervalFromNow(seconds), [job], name=job.__qualname__)
     await scheduler.run()
 
 

@@ -13,6 +13,6 @@ _CONTROLS = re.compile(
 )
 
 
-def plain(text: str) -> str:
+def terminal_safe(text: str) -> str:
     """The text on one line, without control sequences or direction overrides. Rich's `[markup]` is left as it is."""
     return text if text.isprintable() else _CONTROLS.sub("", _BREAKS.sub(" ", text))

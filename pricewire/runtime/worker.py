@@ -15,7 +15,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any, Self
 
-from pricewire.runtime.tasks import settle_future
+from pricewire.runtime.tasks import resolve_future
 
 _LENGTH_BYTES = 4
 
@@ -94,10 +94,10 @@ class WorkerProcess:
                     length = int.from_bytes(await self._process.stdout.readexactly(_LENGTH_BYTES))
                     number, answer = pickle.loads(await self._process.stdout.readexactly(length))
                     if number in self._unanswered:
-                        settle_future(self._unanswered[number], answer)
+                        resolve_future(self._unanswered[number], answer)
         finally:
             for unanswered in self._unanswered.values():
-                settle_future(unanswered, None, WorkerEnded())
+                resolve_future(unanswered, None, WorkerEnded())
 
 
 def serve(function: Callable[..., object], *, in_threads: bool = False) -> None:

@@ -10,7 +10,7 @@ from fastapi import Depends, HTTPException, Request
 
 from pricewire.core.errors import Overloaded
 from pricewire.runtime.token_bucket import TokenBucket
-from pricewire.server.keys import KeyInfo, Scope, digest, find_key
+from pricewire.server.keys import KeyInfo, KeyScope, digest, find_key
 from pricewire.server.node import Node
 from pricewire.storage.database import Database
 
@@ -22,29 +22,30 @@ _CACHE_SECONDS = 2.0
 class Caller:
     key_id: str
     name: str
-    scopes: frozenset[Scope]
+    scopes: frozenset[KeyScope]
 
     @property
     def is_admin(self) -> bool:
-        return Scope.ADMIN in self.scopes
+        return KeyScope.ADMIN in self.scopes
 
     @property
     def is_trusted(self) -> bool:
-        return self.is_admin or Scope.TRUSTED in self.scopes
+        return self.is_admin or KeyScope.TRUSTED in self.scopes
 
 
-ADMIN = Caller("admin", "admin", frozenset({Scope.ADMIN}))
+ADMIN = Caller("admin", "admin", frozenset({KeyScope.ADMIN}))
 
 
-class Keyring:
+class KeyAuthenticator:
     """Finds the caller for an API key, and applies the key's rate limit."""
+
     def __init__(self, database: Database, admin_key: str) -> None:
         self._database = database
         self._admin_digest = digest(admin_key)
         self._known: dict[str, tuple[float, KeyInfo]] = {}
         self._allowances: dict[str, TokenBucket] = {}
 
-    async def admit(self, key: str) -> Caller | None:
+    async def authenticate(self, key: str) -> Caller | None:
         """The key's owner, if it is valid. Raises `Overloaded` past its rate limit."""
         key_digest = digest(key)
         if hmac.compare_digest(key_digest, self._admin_digest):
@@ -72,7 +73,7 @@ async def _node(request: Request) -> Node:
     return node
 
 
-def _caller_with(*scopes: Scope) -> Callable[[Request], Awaitable[Caller]]:
+def _caller_with(*scopes: KeyScope) -> Callable[[Request], Awaitable[Caller]]:
     async def check(request: Request) -> Caller:
         caller: Caller = request.scope["caller"]
         if not caller.is_admin and caller.scopes.isdisjoint(scopes):
@@ -83,9 +84,9 @@ def _caller_with(*scopes: Scope) -> Callable[[Request], Awaitable[Caller]]:
 
 
 NodeDep = Annotated[Node, Depends(_node)]
-AnyCaller = Annotated[Caller, Depends(_caller_with(*Scope))]
-Shopper = Annotated[Caller, Depends(_caller_with(Scope.EXTENSION, Scope.SUBSCRIBER))]
-Trusted = Annotated[Caller, Depends(_caller_with(Scope.TRUSTED))]
-ADMIN_ONLY = Depends(_caller_with(Scope.ADMIN))
-FETCHERS_ONLY = Depends(_caller_with(Scope.FETCHER))
+AnyCaller = Annotated[Caller, Depends(_caller_with(*KeyScope))]
+Shopper = Annotated[Caller, Depends(_caller_with(KeyScope.EXTENSION, KeyScope.SUBSCRIBER))]
+Trusted = Annotated[Caller, Depends(_caller_with(KeyScope.TRUSTED))]
+ADMIN_ONLY = Depends(_caller_with(KeyScope.ADMIN))
+FETCHERS_ONLY = Depends(_caller_with(KeyScope.FETCHER))
 Admin = Annotated[Caller, ADMIN_ONLY]

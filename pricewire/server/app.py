@@ -8,8 +8,8 @@ from starlette.middleware.cors import CORSMiddleware
 
 from pricewire import dashboard
 from pricewire.runtime.home import admin_key
-from pricewire.server.access import Keyring
-from pricewire.server.middleware import Gate
+from pricewire.server.access import KeyAuthenticator
+from pricewire.server.middleware import RequestGuard
 from pricewire.server.node import Node
 from pricewire.server.problems import MEDIA_TYPE, Problem, answer_with_problems
 from pricewire.server.routes import ROUTERS
@@ -43,12 +43,12 @@ def create_app(node: Node) -> FastAPI:
         redoc_url=None,
     )
     app.state.node = node
-    app.state.keyring = Keyring(node.database, admin_key(node.settings))
+    app.state.authenticator = KeyAuthenticator(node.database, admin_key(node.settings))
     for router in ROUTERS:
         app.include_router(router)
     dashboard.install(app)
     answer_with_problems(app)
-    app.add_middleware(Gate, keyring=app.state.keyring)
+    app.add_middleware(RequestGuard, authenticator=app.state.authenticator)
     app.add_middleware(
         CORSMiddleware,
         allow_origin_regex=r"(chrome|moz)-extension://[\w-]+",

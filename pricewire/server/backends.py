@@ -14,7 +14,7 @@ from pricewire.core.errors import SettingsError
 from pricewire.core.settings import Settings
 from pricewire.runtime.home import HomeInUse, locked_home, prepare_home
 from pricewire.storage.database import Database
-from pricewire.storage.engines import Lock, database_url, is_postgres, is_shared, migrate
+from pricewire.storage.engines import AdvisoryLock, database_url, is_cluster, is_postgres, migrate
 
 _NEEDS_KAFKA = (
     "another process is using the database of PRICEWIRE_DATABASE_URL; "
@@ -24,7 +24,7 @@ _NEEDS_KAFKA = (
 
 @asynccontextmanager
 async def open_backends(settings: Settings) -> AsyncIterator[tuple[Database, Bus]]:
-    url, shared = database_url(settings), is_shared(settings)
+    url, shared = database_url(settings), is_cluster(settings)
     prepare_home(settings.home)
     async with AsyncExitStack() as stack:
         if not shared:
@@ -34,9 +34,11 @@ async def open_backends(settings: Settings) -> AsyncIterator[tuple[Database, Bus
         await asyncio.to_thread(migrate, url)
         # Imported late: the embedded size should not pay for the cluster's libraries.
         if is_postgres(url):
-            from pricewire.storage.postgres import holding
+            from pricewire.storage.postgres import holding_lock
 
-            await stack.enter_async_context(holding(url, Lock.BUS, SettingsError(_NEEDS_KAFKA), shared=shared))
+            await stack.enter_async_context(
+                holding_lock(url, AdvisoryLock.BUS, SettingsError(_NEEDS_KAFKA), shared=shared)
+            )
         else:
             # SQLite releases the GIL for every row, and by default a thread waits 5 ms to get it back.
             sys.setswitchinterval(0.001)

@@ -16,7 +16,7 @@ from pricewire.bus.topics import Signal
 from pricewire.core.errors import BadInput, PricewireError
 from pricewire.core.settings import Settings
 from pricewire.runtime.home import locked_home, prepare_home
-from pricewire.storage.engines import Lock, database_url, first_line, is_postgres, migrate, open_engine
+from pricewire.storage.engines import AdvisoryLock, database_url, first_line, is_postgres, migrate, open_engine
 from pricewire.storage.tables.bus import consumer_groups, installation
 
 RESTORE_ASKED: Signal[None] = Signal("restore-asked")
@@ -98,7 +98,7 @@ def restoring(url: URL) -> Iterator[None]:
     try:
         with ExitStack() as stack:
             if is_postgres(url):
-                claim = select(func.pg_try_advisory_lock(Lock.BUS.value))
+                claim = select(func.pg_try_advisory_lock(AdvisoryLock.BUS.value))
                 if not stack.enter_context(engine.connect()).scalar(claim):
                     raise PricewireError(
                         "Pricewire is running on the database of PRICEWIRE_DATABASE_URL; stop it first"

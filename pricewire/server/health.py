@@ -11,12 +11,12 @@ from pricewire.storage.database import Database
 from pricewire.storage.sql import upsert_rows
 from pricewire.storage.tables.scheduler import health_probe, offer_plans
 
-_LONGEST_WAIT = 3.0
+_MAX_WAIT = 3.0
 # A disk that is too full for events may still take a few bytes, so after a failed write the probe writes more.
 _BYTES_AFTER_FAILURE = 2**20
 
 
-class Health:
+class HealthCheck:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._failures_seen = 0
@@ -26,9 +26,9 @@ class Health:
     async def check(self) -> None:
         """Raises `Unavailable`, with the cause, unless the database takes a write now."""
         try:
-            await asyncio.wait_for(self._probes.submit(None), _LONGEST_WAIT)
+            await asyncio.wait_for(self._probes.submit(None), _MAX_WAIT)
         except TimeoutError:
-            raise Unavailable(f"the database has taken no write for {_LONGEST_WAIT:g} s; it may be locked") from None
+            raise Unavailable(f"the database has taken no write for {_MAX_WAIT:g} s; it may be locked") from None
 
     async def _probe(self, callers: list[None]) -> list[None]:
         failures = self._database.failed_writes

@@ -16,28 +16,28 @@ from pricewire.scheduler.api import OfferEdit, edit_offers
 from pricewire.server.node import Node
 from pricewire.server.problems import describe_faults
 from pricewire.storage.offers import find_offers
-from pricewire.transfer.rows import Problem, WatchRow
+from pricewire.transfer.rows import ImportProblem, WatchRow
 
 _TARGET_ALERT = "Imported target price"
 
 
-class Imported(BaseModel):
+class ImportSummary(BaseModel):
     new: int = Field(0, description="Offers that were not known.")
     known: int = 0
     alerts: int = Field(0, description="Made or changed.")
     history_points: int = 0
-    problems: list[Problem] = []
+    problems: list[ImportProblem] = []
     warnings: list[str] = Field([], description="Shops whose pace cannot meet the intervals asked for.")
 
 
-class Entry(BaseModel):
+class ImportEntry(BaseModel):
     edit: OfferEdit
     alerts: list[NewAlert]
     points: list[dict[str, Any]]
     muted: bool
 
 
-def prepare(rows: Sequence[WatchRow]) -> tuple[list[Entry], list[Problem]]:
+def prepare(rows: Sequence[WatchRow]) -> tuple[list[ImportEntry], list[ImportProblem]]:
     """Turn rows into edits, alerts and history points. It may load Apprise, so call it in a thread."""
     entries, problems = [], []
     for row in rows:
@@ -48,22 +48,24 @@ def prepare(rows: Sequence[WatchRow]) -> tuple[list[Entry], list[Problem]]:
                 targets.append(target)
             except BadInput as error:
                 cause = f"notification URL {number} is left out:{str(error).partition(':')[2]}"
-                problems.append(Problem(line=row.line, part=row.part, cause=cause))
+                problems.append(ImportProblem(line=row.line, part=row.part, cause=cause))
         points = [point.model_dump() | {"at": point.at.timestamp()} for point in row.history]
         try:
-            entries.append(Entry(edit=_edit(row), alerts=list(_alerts(row, targets)), points=points, muted=row.muted))
+            entries.append(
+                ImportEntry(edit=_edit(row), alerts=list(_alerts(row, targets)), points=points, muted=row.muted)
+            )
         except ValidationError as error:
             (fault, *_) = describe_faults(error.errors())
-            problems.append(Problem(line=row.line, part=row.part, cause=f"{fault['field']}: {fault['cause']}"))
+            problems.append(ImportProblem(line=row.line, part=row.part, cause=f"{fault['field']}: {fault['cause']}"))
         except ValueError as error:
-            problems.append(Problem(line=row.line, part=row.part, cause=str(error)))
+            problems.append(ImportProblem(line=row.line, part=row.part, cause=str(error)))
     return entries, problems
 
 
-def store_entries(connection: Connection, node: Node, owner: str, entries: Sequence[Entry]) -> Imported:
+def store_entries(connection: Connection, node: Node, owner: str, entries: Sequence[ImportEntry]) -> ImportSummary:
     known = find_offers(connection, {entry.edit.url for entry in entries})
     ids = edit_offers(connection, node.bus, node.scheduler.store, [entry.edit for entry in entries])
-    imported = Imported(new=len(ids) - len(known), known=len(known))
+    imported = ImportSummary(new=len(ids) - len(known), known=len(known))
     for entry in entries:
         offer_id = ids[entry.edit.url]
         if entry.points:

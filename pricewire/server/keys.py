@@ -9,14 +9,14 @@ from sqlalchemy import Connection, select, update
 
 from pricewire.core import clock
 from pricewire.core.errors import NotFound
-from pricewire.core.messages.base import Frozen
+from pricewire.core.messages.base import FrozenModel
 from pricewire.storage.sql import insert_rows
 from pricewire.storage.tables.keys import api_keys
 
 _DEFAULT_RATE_LIMIT = 600.0
 
 
-class Scope(StrEnum):
+class KeyScope(StrEnum):
     EXTENSION = "extension"
     SUBSCRIBER = "subscriber"
     TRUSTED = "trusted"
@@ -25,20 +25,20 @@ class Scope(StrEnum):
     ADMIN = "admin"
 
 
-class KeyRequest(Frozen):
+class KeyRequest(FrozenModel):
     model_config = ConfigDict(extra="forbid")
 
     name: str = Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]*$")
-    scopes: tuple[Scope, ...] = Field(min_length=1, max_length=len(Scope))
+    scopes: tuple[KeyScope, ...] = Field(min_length=1, max_length=len(KeyScope))
     rate_limit: float | None = Field(
         None, gt=0, le=1e9, description="Requests a minute. By default 600, and no limit for fetchers and admins."
     )
 
 
-class KeyInfo(Frozen):
+class KeyInfo(FrozenModel):
     id: str
     name: str
-    scopes: tuple[Scope, ...]
+    scopes: tuple[KeyScope, ...]
     rate_limit: float | None
     created_at: AwareDatetime
     revoked_at: AwareDatetime | None = None
@@ -54,7 +54,7 @@ def digest(key: str) -> str:
 
 def create_key(connection: Connection, request: KeyRequest) -> NewKey:
     key = f"pw_{secrets.token_urlsafe(32)}"
-    unlimited = Scope.ADMIN in request.scopes or Scope.FETCHER in request.scopes
+    unlimited = KeyScope.ADMIN in request.scopes or KeyScope.FETCHER in request.scopes
     row = request.model_dump(mode="json") | {
         "id": f"key_{secrets.token_hex(6)}",
         "digest": digest(key),

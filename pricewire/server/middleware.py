@@ -9,7 +9,7 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from pricewire.core.errors import PricewireError
-from pricewire.server.access import Keyring
+from pricewire.server.access import KeyAuthenticator
 from pricewire.server.problems import problem, problem_for
 
 MAX_BODY_BYTES = 8 * 1024 * 1024
@@ -17,10 +17,10 @@ _TOO_LARGE = f"the body is larger than {MAX_BODY_BYTES // 2**20} MB"
 _DRAIN_SECONDS = 3.0
 
 
-class Gate:
-    def __init__(self, app: ASGIApp, keyring: Keyring) -> None:
+class RequestGuard:
+    def __init__(self, app: ASGIApp, authenticator: KeyAuthenticator) -> None:
         self._app = app
-        self._keyring = keyring
+        self._authenticator = authenticator
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -38,7 +38,9 @@ class Gate:
         if scope["path"] == "/v1" or scope["path"].startswith("/v1/"):
             scheme, _, key = headers.get("authorization", "").partition(" ")
             try:
-                scope["caller"] = await self._keyring.admit(key.strip()) if scheme.lower() == "bearer" else None
+                scope["caller"] = (
+                    await self._authenticator.authenticate(key.strip()) if scheme.lower() == "bearer" else None
+                )
             except PricewireError as error:
                 return problem_for(error)
             if scope["caller"] is None:

@@ -9,7 +9,7 @@ from sqlalchemy.exc import DBAPIError
 from pricewire.core.errors import PricewireError, SettingsError
 from pricewire.core.settings import Settings
 from pricewire.runtime.home import locked_home
-from pricewire.storage.engines import Lock, database_url, first_line, is_postgres, migrate, open_engine
+from pricewire.storage.engines import AdvisoryLock, database_url, first_line, is_postgres, migrate, open_engine
 from pricewire.storage.sql import insert_rows
 from pricewire.storage.tables import bus, metadata, scheduler
 
@@ -49,7 +49,7 @@ def move_to_postgres(settings: Settings, source_file: Path, report: Report) -> N
 
 
 def _claim(target: Connection) -> None:
-    if not target.scalar(select(func.pg_try_advisory_xact_lock(Lock.BUS.value))):
+    if not target.scalar(select(func.pg_try_advisory_xact_lock(AdvisoryLock.BUS.value))):
         raise PricewireError("Pricewire is running on the database of PRICEWIRE_DATABASE_URL; stop it first")
     for table in metadata.sorted_tables:
         if table in _HOUSEKEEPING:

@@ -15,8 +15,8 @@ from pricewire.runtime.roles import Role
 from pricewire.runtime.tasks import running
 from pricewire.scheduler.api import Scheduler
 from pricewire.server.backends import open_backends
-from pricewire.server.health import Health
-from pricewire.server.waiting import Waiters
+from pricewire.server.health import HealthCheck
+from pricewire.server.waiting import CheckWaiters
 from pricewire.storage.database import Database
 
 
@@ -28,8 +28,8 @@ class Node:
     guard: AddressGuard
     scheduler: Scheduler
     """Every node accepts events through this. Only one with the scheduler's role hands out leases."""
-    waiters: Waiters
-    health: Health
+    waiters: CheckWaiters
+    health: HealthCheck
     stopping: asyncio.Event = field(default_factory=asyncio.Event)
     """Set when a stop begins, so that requests which wait can end."""
 
@@ -41,9 +41,9 @@ async def open_node(
     """Start the roles, and stop them in reverse order on leaving. `address` is where other nodes reach this one."""
     async with open_backends(settings) as (database, bus), AsyncExitStack() as stack:
         scheduler = Scheduler(settings, database, bus, address)
-        waiters = Waiters(database, scheduler.clock_watch)
+        waiters = CheckWaiters(database, scheduler.clock_monitor)
         node = Node(
-            settings, database, bus, AddressGuard(settings.allow_networks), scheduler, waiters, Health(database)
+            settings, database, bus, AddressGuard(settings.allow_networks), scheduler, waiters, HealthCheck(database)
         )
         stack.push_async_callback(scheduler.control.close)
         stack.enter_context(bus.listening(CHECKED, node.waiters.wake))
@@ -54,9 +54,9 @@ async def open_node(
 
             await stack.enter_async_context(running(ObserverRunner(settings, database, bus).run()))
         if Role.INGEST in roles:
-            from pricewire.ingest.api import Ingest
+            from pricewire.ingest.api import IngestService
 
-            await stack.enter_async_context(running(Ingest(settings, database, bus).run()))
+            await stack.enter_async_context(running(IngestService(settings, database, bus).run()))
         if Role.SCHEDULER in roles:
             await stack.enter_async_context(running(scheduler.run()))
             await scheduler.ready.wait()

@@ -15,7 +15,7 @@ from pricewire.core.errors import BadInput, NotFound, Overloaded, PricewireError
 
 MEDIA_TYPE = "application/problem+json"
 _STATUSES = {BadInput: 422, NotFound: 404, Overloaded: 429, Unavailable: 503}
-_MOST_FAULTS = 10
+_MAX_FAULTS = 10
 
 
 class Problem(BaseModel):
@@ -40,7 +40,7 @@ def describe_faults(faults: Sequence[Any]) -> list[dict[str, str]]:
     """Pydantic's errors without the input that they quote, which may be large or secret."""
     return [
         {"field": ".".join(map(str, fault["loc"])), "cause": fault["msg"].removeprefix("Value error, ")}
-        for fault in faults[:_MOST_FAULTS]
+        for fault in faults[:_MAX_FAULTS]
     ]
 
 

@@ -19,7 +19,7 @@ from pricewire.core.settings import Settings
 from pricewire.runtime.home import admin_key, published_address
 from pricewire.runtime.roles import Role
 from pricewire.runtime.tasks import running
-from pricewire.storage.engines import database_url, is_shared
+from pricewire.storage.engines import database_url, is_cluster
 
 if TYPE_CHECKING:
     from pricewire.server.node import Node
@@ -67,7 +67,7 @@ def _advertised(settings: Settings, listener: socket.socket) -> str:
     if settings.advertised_url:
         return settings.advertised_url.rstrip("/")
     host, port = listener.getsockname()[:2]
-    if host in _EVERY_ADDRESS and is_shared(settings):
+    if host in _EVERY_ADDRESS and is_cluster(settings):
         database = database_url(settings)
         with suppress(OSError), socket.socket(listener.family, socket.SOCK_DGRAM) as probe:
             probe.connect((database.host or "localhost", database.port or 5432))  # only chooses a route
@@ -85,7 +85,7 @@ async def _findable(node: "Node", address: str) -> AsyncIterator[None]:
             with published_address(node.settings.home, address):
                 await node.scheduler.control.until(leading=False)
 
-    if is_shared(node.settings):
+    if is_cluster(node.settings):
         async with running(publish_while_leading()):
             yield
     else:

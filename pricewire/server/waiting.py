@@ -9,7 +9,7 @@ from sqlalchemy import Connection, bindparam
 
 from pricewire.core import clock
 from pricewire.core.offers import OfferReading
-from pricewire.scheduler.api import ClockWatch
+from pricewire.scheduler.api import ClockMonitor
 from pricewire.storage.database import Database
 from pricewire.storage.offers import OFFER_READINGS, is_recent, offer_reading, require_offer
 from pricewire.storage.tables.offers import offers
@@ -21,10 +21,11 @@ _WITH_PAUSE = OFFER_READINGS.add_columns(offer_plans.c.paused).join(offer_plans,
 _BY_URL = _WITH_PAUSE.where(offers.c.url == bindparam("url"))
 
 
-class Waiters:
+class CheckWaiters:
     """Lets requests wait until a fresh check of an offer has been stored."""
-    def __init__(self, database: Database, clock_watch: ClockWatch) -> None:
-        self._clock_watch = clock_watch
+
+    def __init__(self, database: Database, clock_monitor: ClockMonitor) -> None:
+        self._clock_monitor = clock_monitor
         self._database = database
         self._waiting: defaultdict[int, set[asyncio.Event]] = defaultdict(set)
         self._closed = False
@@ -42,12 +43,12 @@ class Waiters:
     async def reading(self, url: str, fresh_after: float, wait: float) -> OfferReading:
         """The offer's reading once it has a check from `fresh_after` or later, or as it is after `wait` seconds."""
         loop = asyncio.get_running_loop()
-        deadline, steps = loop.time() + wait, clock.StepDetector()
+        deadline, steps = loop.time() + wait, clock.ClockStepDetector()
 
         async def look() -> tuple[OfferReading, bool]:
             nonlocal fresh_after
             fresh_after += min(steps.step(), 0)  # a clock that is set back dates the awaited check earlier too
-            await self._clock_watch.catch_up()
+            await self._clock_monitor.catch_up()
             return await self._database.read_brief(_look, url, fresh_after)
 
         reading, final = await look()

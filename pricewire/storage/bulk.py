@@ -24,24 +24,24 @@ _POSTGRES: Dialect = postgresql.dialect()  # type: ignore[no-untyped-call]
 _ROWS_PER_STATEMENT = (128, 16, 1)
 
 
-class Change(Enum):
+class WriteMode(Enum):
     INSERT = auto()
     INSERT_MISSING = auto()
     UPSERT = auto()
     UPDATE = auto()
 
 
-def write_rows(connection: Connection, change: Change, table: Table, rows: Rows) -> None:
+def write_rows(connection: Connection, change: WriteMode, table: Table, rows: Rows) -> None:
     if not rows:
         return
-    if change in (Change.UPSERT, Change.UPDATE) and len(rows) > 1:
+    if change in (WriteMode.UPSERT, WriteMode.UPDATE) and len(rows) > 1:
         key = itemgetter(*(column.name for column in table.primary_key))
         # A statement may change a row only once, so the last one wins.
         rows = list({key(row): row for row in rows}.values())
     write_columns(connection, change, table, {name: list(map(itemgetter(name), rows)) for name in rows[0]})
 
 
-def write_columns(connection: Connection, change: Change, table: Table, values: Mapping[str, list[Any]]) -> None:
+def write_columns(connection: Connection, change: WriteMode, table: Table, values: Mapping[str, list[Any]]) -> None:
     """The same for rows given as a list for each column, with no key twice."""
     names, columns = tuple(values), list(values.values())
     if not columns[0]:
@@ -84,14 +84,14 @@ def _json_array(column: Column[Any], values: list[Any]) -> str:
 
 
 @cache
-def _sqlite_statement(change: Change, table: Table, names: tuple[str, ...], size: int) -> str:
+def _sqlite_statement(change: WriteMode, table: Table, names: tuple[str, ...], size: int) -> str:
     values = "VALUES " + ", ".join([f"({', '.join('?' * len(names))})"] * size)
     given = {name: f"given.column{at}" for at, name in enumerate(names, 1)}
     return _statement(change, table, given, f"({values}) AS given", values)
 
 
 @cache
-def _postgres_statement(change: Change, table: Table, names: tuple[str, ...]) -> str:
+def _postgres_statement(change: WriteMode, table: Table, names: tuple[str, ...]) -> str:
     arrays = ", ".join(["json_array_elements_text(%s::json)"] * len(names))
     source = f"ROWS FROM ({arrays}) AS given({', '.join(f'c{at}' for at in range(len(names)))})"
     given = {name: _typed(f"given.c{at}", table.c[name]) for at, name in enumerate(names)}
@@ -104,18 +104,18 @@ def _typed(text: str, column: Column[Any]) -> str:
     return f"{text}::{column.type.compile(_POSTGRES)}"
 
 
-def _statement(change: Change, table: Table, given: Mapping[str, str], source: str, rows: str) -> str:
+def _statement(change: WriteMode, table: Table, given: Mapping[str, str], source: str, rows: str) -> str:
     """`given` has each column's expression over the table `source`; `rows` is a query for all of them."""
     keys = [column.name for column in table.primary_key]
     changing = [name for name in given if name not in keys]
-    if change is Change.UPDATE:
+    if change is WriteMode.UPDATE:
         changes = ", ".join(f'"{name}" = {given[name]}' for name in changing)
         match = " AND ".join(f'"{table.name}"."{name}" = {given[name]}' for name in keys)
         return f'UPDATE "{table.name}" SET {changes} FROM {source} WHERE {match}'
     insert = f'INSERT INTO "{table.name}" ({_listed(list(given))}) {rows}'
-    if change is Change.INSERT:
+    if change is WriteMode.INSERT:
         return insert
-    if change is Change.INSERT_MISSING or not changing:
+    if change is WriteMode.INSERT_MISSING or not changing:
         return f"{insert} ON CONFLICT DO NOTHING"
     changes = ", ".join(f'"{name}" = excluded."{name}"' for name in changing)
     return f"{insert} ON CONFLICT ({_listed(keys)}) DO UPDATE SET {changes}"

@@ -18,7 +18,7 @@ from sqlalchemy import URL, Connection
 from sqlalchemy.exc import DBAPIError, IntegrityError, InterfaceError, OperationalError
 
 from pricewire.core.errors import Unavailable
-from pricewire.runtime.tasks import settle_future
+from pricewire.runtime.tasks import resolve_future
 from pricewire.storage.engines import first_line, is_postgres, open_engine
 
 Arguments = ParamSpec("Arguments")
@@ -26,7 +26,7 @@ Answer = TypeVar("Answer")
 Hook = Callable[[], object]
 
 _READERS = 4
-_LARGEST_GROUP = 64
+_MAX_GROUP_SIZE = 64
 _CONFLICT_ATTEMPTS = 5
 
 
@@ -133,7 +133,7 @@ class Database:
         closing = False
         while not closing:
             taken = [self._writes.get()]
-            while len(taken) < _LARGEST_GROUP and not self._writes.empty():
+            while len(taken) < _MAX_GROUP_SIZE and not self._writes.empty():
                 taken.append(self._writes.get())
             closing = None in taken
             if group := [write for write in taken if write is not None]:
@@ -198,7 +198,7 @@ def _finish(group: list[_Write]) -> None:
                 hook()
         except Exception as error:
             write.error = error
-        settle_future(write.done, write.answer, write.error)
+        resolve_future(write.done, write.answer, write.error)
 
 
 def _is_conflict(error: Exception) -> bool:

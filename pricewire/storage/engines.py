@@ -13,7 +13,7 @@ from pricewire.core.errors import PricewireError, SettingsError
 from pricewire.core.settings import Settings
 
 # Both ends notice within half a minute that the other's machine has gone, so that its locks are freed.
-CONNECTING: dict[str, Any] = {
+CONNECT_OPTIONS: dict[str, Any] = {
     "connect_timeout": 5,
     "client_encoding": "utf8",
     "fallback_application_name": "pricewire",
@@ -34,7 +34,7 @@ _OLDEST_POSTGRES = 14
 _ALEMBIC = threading.Lock()  # Alembic keeps the current migration in a global
 
 
-class Lock(IntEnum):
+class AdvisoryLock(IntEnum):
     """PostgreSQL's advisory locks are numbers; ours start at "pw"."""
 
     MIGRATION = 0x7077_0001
@@ -48,8 +48,10 @@ class Lock(IntEnum):
     SESSIONS = 0x7077_0008
 
 
-def take_turn(connection: Connection, lock: Lock) -> None:
-    """Take a lock that other processes wait for until this transaction ends. SQLite, with its one writer, needs none.
+def take_lock(connection: Connection, lock: AdvisoryLock) -> None:
+    """Take a lock that other processes wait for until this transaction ends.
+
+    SQLite, with its one writer, needs none.
     """
     if connection.dialect.name == "postgresql":
         connection.execute(select(func.pg_advisory_xact_lock(lock.value)))
@@ -59,7 +61,7 @@ def is_postgres(url: URL) -> bool:
     return url.get_backend_name() == "postgresql"
 
 
-def is_shared(settings: Settings) -> bool:
+def is_cluster(settings: Settings) -> bool:
     """Whether other processes may work on the same data."""
     return settings.kafka_bootstrap is not None and is_postgres(database_url(settings))
 
@@ -93,7 +95,7 @@ def open_engine(url: URL, *, writing: bool) -> Engine:
 
 def _open_postgres(url: URL, writing: bool, options: dict[str, Any]) -> Engine:
     isolation = "READ COMMITTED" if writing else "AUTOCOMMIT"
-    connecting = {name: value for name, value in CONNECTING.items() if name not in url.query}
+    connecting = {name: value for name, value in CONNECT_OPTIONS.items() if name not in url.query}
     engine = create_engine(url, isolation_level=isolation, pool_pre_ping=True, connect_args=connecting, **options)
 
     @event.listens_for(engine, "connect")
@@ -133,12 +135,12 @@ def migrate(url: URL) -> None:
             if _is_current(connection):
                 return
         with writer.begin() as connection:
-            take_turn(connection, Lock.MIGRATION)
+            take_lock(connection, AdvisoryLock.MIGRATION)
             if not _is_current(connection):
                 _upgrade(connection)
     except DBAPIError as error:
         cause = first_line(error.orig)
-        raise PricewireError(f"cannot open the database {shown_url(url)} (PRICEWIRE_DATABASE_URL): {cause}") from None
+        raise PricewireError(f"cannot open the database {redact_url(url)} (PRICEWIRE_DATABASE_URL): {cause}") from None
     finally:
         reader.dispose()
         writer.dispose()
@@ -163,9 +165,9 @@ def _upgrade(connection: Connection) -> None:
         with _ALEMBIC:
             command.upgrade(config, "head")
     except CommandError as error:
-        database = shown_url(connection.engine.url)
+        database = redact_url(connection.engine.url)
         raise PricewireError(f"the database {database} was written by a newer Pricewire; upgrade ({error})") from None
 
 
-def shown_url(url: URL) -> str:
+def redact_url(url: URL) -> str:
     return url.set(query={}).render_as_string(hide_password=True)  # the query may hold a password too

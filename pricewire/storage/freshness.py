@@ -17,13 +17,13 @@ def first_sequence(epoch: int) -> int:
     return epoch << 31
 
 
-def is_dated(sequence: int, clock_epoch: int) -> bool:
+def has_reliable_time(sequence: int, clock_epoch: int) -> bool:
     """Whether a check's stored time can be trusted: false if the clock has been set back since its lease was made."""
     return sequence >= first_sequence(clock_epoch)
 
 
 def is_recent(checked_at: float | None, sequence: int, clock_epoch: int, fresh_after: float) -> bool:
     """Whether a check is known to have started at `fresh_after` or later."""
-    if checked_at is None or not is_dated(sequence, clock_epoch):
+    if checked_at is None or not has_reliable_time(sequence, clock_epoch):
         return False
     return fresh_after <= checked_at <= clock.now() + clock.SKEW

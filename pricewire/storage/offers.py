@@ -10,15 +10,15 @@ from pricewire.core.errors import NotFound
 from pricewire.core.offers import HistoryPoint, OfferReading
 from pricewire.core.reading import Status
 from pricewire.storage import freshness
-from pricewire.storage.sql import AMONG, select_among
+from pricewire.storage.sql import IN_LIST, select_in
 from pricewire.storage.tables.ingest import history, readings
 from pricewire.storage.tables.offers import aliases, merges, offer_labels, offers
 
 Loaded = TypeVar("Loaded")
 
-_BY_URL = select(offers.c.url, offers.c.id).where(offers.c.url.in_(AMONG))
-_BY_ALIAS = select(aliases.c.url, aliases.c.offer_id).where(aliases.c.url.in_(AMONG))
-_SURVIVORS = select(merges.c.merged_id, merges.c.offer_id).where(merges.c.merged_id.in_(AMONG))
+_BY_URL = select(offers.c.url, offers.c.id).where(offers.c.url.in_(IN_LIST))
+_BY_ALIAS = select(aliases.c.url, aliases.c.offer_id).where(aliases.c.url.in_(IN_LIST))
+_SURVIVORS = select(merges.c.merged_id, merges.c.offer_id).where(merges.c.merged_id.in_(IN_LIST))
 OFFER_READINGS = select(
     offers.c.id, offers.c.url, offers.c.shop, offer_labels.c.name, readings, freshness.CLOCK_EPOCH
 ).select_from(
@@ -27,13 +27,13 @@ OFFER_READINGS = select(
     )
 )
 """Every offer with its latest reading. Add conditions, and turn each row into a model with `offer_reading`."""
-_READINGS_BY_ID = OFFER_READINGS.where(offers.c.id.in_(AMONG))
+_READINGS_BY_ID = OFFER_READINGS.where(offers.c.id.in_(IN_LIST))
 
 
 def find_offers(connection: Connection, urls: Collection[str]) -> dict[str, int]:
     """The ids of those canonical URLs that are known."""
-    found = {url: offer_id for url, offer_id in select_among(connection, _BY_URL, urls)}  # noqa: C416
-    moved = select_among(connection, _BY_ALIAS, [url for url in urls if url not in found])
+    found = {url: offer_id for url, offer_id in select_in(connection, _BY_URL, urls)}  # noqa: C416
+    moved = select_in(connection, _BY_ALIAS, [url for url in urls if url not in found])
     return found | {row.url: row.offer_id for row in moved}
 
 
@@ -45,7 +45,7 @@ def require_offer(connection: Connection, url: str) -> int:
 
 def surviving_ids(connection: Connection, offer_ids: Collection[int]) -> dict[int, int]:
     """For each id, the offer that it means now: itself, unless it was merged."""
-    merged = {row.merged_id: row.offer_id for row in select_among(connection, _SURVIVORS, offer_ids)}
+    merged = {row.merged_id: row.offer_id for row in select_in(connection, _SURVIVORS, offer_ids)}
     return {offer_id: merged.get(offer_id, offer_id) for offer_id in offer_ids}
 
 
@@ -62,11 +62,13 @@ def load_following_merges(
 
 
 def load_readings(connection: Connection, offer_ids: Collection[int], fresh_after: float) -> dict[int, OfferReading]:
-    return {row.id: offer_reading(row, fresh_after) for row in select_among(connection, _READINGS_BY_ID, offer_ids)}
+    return {row.id: offer_reading(row, fresh_after) for row in select_in(connection, _READINGS_BY_ID, offer_ids)}
 
 
 def offer_reading(row: Row[*tuple[Any, ...]], fresh_after: float) -> OfferReading:
-    """The model for a row of `OFFER_READINGS`. It is stale unless its last check succeeded at `fresh_after` or later.
+    """The model for a row of `OFFER_READINGS`.
+
+    It is stale unless its last check succeeded at `fresh_after` or later.
     """
     fields = row._asdict()
     fresh = is_recent(row, fresh_after) and Status(row.status).succeeded

@@ -10,7 +10,7 @@ from sqlalchemy import URL
 
 from pricewire.core.errors import PricewireError, Unavailable
 from pricewire.runtime.tasks import running
-from pricewire.storage.engines import CONNECTING, SESSION_SETTINGS, Lock, first_line
+from pricewire.storage.engines import CONNECT_OPTIONS, SESSION_SETTINGS, AdvisoryLock, first_line
 
 Session = psycopg.AsyncConnection[tuple[Any, ...]]
 _LOOK_EVERY = 1.0
@@ -23,7 +23,7 @@ async def open_session(url: URL, **settings: str) -> AsyncIterator[Session]:
     """A connection in autocommit mode. Its failures are raised as `Unavailable`."""
     _, address = url.get_dialect()().create_connect_args(url)
     try:
-        session: Session = await psycopg.AsyncConnection.connect(**CONNECTING | dict(address), autocommit=True)
+        session: Session = await psycopg.AsyncConnection.connect(**CONNECT_OPTIONS | dict(address), autocommit=True)
         try:
             changes = (f"SET {name} = '{value}'" for name, value in (SESSION_SETTINGS | settings).items())
             await session.execute("; ".join(changes))
@@ -34,7 +34,7 @@ async def open_session(url: URL, **settings: str) -> AsyncIterator[Session]:
         raise Unavailable(f"the database cannot be used: {first_line(error)}") from None
 
 
-async def try_lock(session: Session, lock: Lock, *, shared: bool = False) -> bool:
+async def try_lock(session: Session, lock: AdvisoryLock, *, shared: bool = False) -> bool:
     """Take a lock until the session ends, if it is free."""
     function = "pg_try_advisory_lock_shared" if shared else "pg_try_advisory_lock"
     answer = await session.execute(f"SELECT {function}({lock.value})")
@@ -42,7 +42,7 @@ async def try_lock(session: Session, lock: Lock, *, shared: bool = False) -> boo
 
 
 @asynccontextmanager
-async def holding(url: URL, lock: Lock, refusal: PricewireError, *, shared: bool) -> AsyncIterator[None]:
+async def holding_lock(url: URL, lock: AdvisoryLock, refusal: PricewireError, *, shared: bool) -> AsyncIterator[None]:
     """Hold a lock for the length of a block, across restarts of the database. Raises `refusal` if another has it."""
     taken = asyncio.Event()
 

@@ -5,18 +5,18 @@ from collections.abc import Collection
 
 from sqlalchemy import Connection, select
 
-from pricewire.storage.sql import AMONG, select_among
+from pricewire.storage.sql import IN_LIST, select_in
 from pricewire.storage.tables.products import product_offers
 
 _peers = product_offers.alias()
 _MEMBERS = select(*product_offers.c["offer_id", "product_id"]).where(
-    product_offers.c.product_id.in_(select(_peers.c.product_id).where(_peers.c.offer_id.in_(AMONG)))
+    product_offers.c.product_id.in_(select(_peers.c.product_id).where(_peers.c.offer_id.in_(IN_LIST)))
 )
 
 
 def product_members(connection: Connection, offer_ids: Collection[int]) -> dict[int, int]:
     """The product id of every offer that shares a product with one of these. Lone offers are left out."""
-    return {row.offer_id: row.product_id for row in select_among(connection, _MEMBERS, offer_ids)}
+    return {row.offer_id: row.product_id for row in select_in(connection, _MEMBERS, offer_ids)}
 
 
 def product_of(connection: Connection, offer_id: int) -> set[int]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from decimal import Decimal
 
 from pricewire.core.money import NUMBER, is_currency, minor_digits, parse_number, plain_digits
-from pricewire.transfer.cells import Number
+from pricewire.transfer.cells import NumberCell
 from pricewire.transfer.rows import quoted
 
 # A sign that several currencies share says nothing, and the offer's own currency holds.
@@ -76,7 +76,7 @@ def decimal_mark_of(column: Iterable[str]) -> str | None:
     """The decimal mark of a column, if some of its amounts show it and all of those agree."""
     marks = set()
     for cell in column:
-        parts = None if isinstance(cell, Number) else _split(cell)
+        parts = None if isinstance(cell, NumberCell) else _split(cell)
         if parts and not _EITHER_WAY.fullmatch(parts[0]) and (found := re.findall("[.,]", parts[0])):
             groups = found.count(found[-1]) > 1
             marks.add({".": ",", ",": "."}[found[-1]] if groups else found[-1])
@@ -94,7 +94,7 @@ def read_amount(cell: str, mark: str | None, currency: str | None) -> tuple[Deci
     if signed and currency and signed != currency:
         raise ValueError(f"{quoted(cell)} is not in {currency}, which its row or column states")
     currency = signed or currency
-    if isinstance(cell, Number):
+    if isinstance(cell, NumberCell):
         mark = "."
     elif not mark and _EITHER_WAY.fullmatch(digits):
         always_thousands = minor_digits(currency) == 0 or (cell[0] in "$£" and "," in digits)

@@ -12,7 +12,7 @@ _MAX_DIRECTORY_BYTES = 100_000_000
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, OSError, UnicodeDecodeError, OverflowError)
 
 
-class Archive:
+class BoundedZip:
     """Members are only ever read into memory, and all that is read comes out of one allowance."""
 
     def __init__(self, file: BinaryIO, name: str) -> None:

@@ -20,17 +20,17 @@ _HYPERLINK = re.compile(
 )
 
 
-class Number(str):
+class NumberCell(str):
     """A cell stored as a number, so its decimal mark is a point whatever the writer's locale."""
 
 
-class Link(str):
+class LinkCell(str):
     """A cell that shows a text and leads to `target`."""
 
     target: str
 
     @classmethod
-    def to(cls, target: str, text: str) -> "Link":
+    def to(cls, target: str, text: str) -> "LinkCell":
         link = cls(text or target)
         link.target = target
         return link
@@ -51,7 +51,7 @@ class Row(NamedTuple):
 
 def url_in(cell: str) -> str:
     """What a cell offers as a URL. A link's text may be shortened, so its target counts."""
-    return cell.target if isinstance(cell, Link) else cell
+    return cell.target if isinstance(cell, LinkCell) else cell
 
 
 def is_url(cell: str) -> bool:
@@ -81,11 +81,11 @@ def unguard_formula(text: str) -> str:
     return _GUARDED.sub("", text) if "'" in text else text
 
 
-def hyperlink(formula: str, value_at: Callable[[str], str]) -> Link | None:
+def hyperlink(formula: str, value_at: Callable[[str], str]) -> LinkCell | None:
     """The link of a HYPERLINK formula whose target is made of texts and cell references."""
     match = _HYPERLINK.match(formula)
     if not match:
         return None
     terms = re.findall(_TERM, match[1], re.IGNORECASE)
     target = "".join(term[1:-1].replace('""', '"') if term[0] == '"' else value_at(term) for term in terms)
-    return Link.to(target.strip(), (match[2] or "").replace('""', '"'))
+    return LinkCell.to(target.strip(), (match[2] or "").replace('""', '"'))

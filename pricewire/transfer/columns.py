@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from pricewire.transfer.amounts import is_amount, is_blank
-from pricewire.transfer.cells import Link, Row, is_url, url_in
+from pricewire.transfer.cells import LinkCell, Row, is_url, url_in
 from pricewire.transfer.rows import quoted
 
 _OWN = "(own|our|my|internal|eigene[rs]?|unsere?|meine?|notre|mon)"
@@ -40,7 +40,7 @@ _CURRENCY_IN_HEADING = re.compile(
 
 
 @dataclass
-class Layout:
+class ColumnLayout:
     """`header` is empty if there is none, and `body` is the rows below it."""
 
     header: list[str]
@@ -70,7 +70,7 @@ def role_of(heading: str) -> str | None:
     return None
 
 
-def find_layout(rows: list[Row]) -> Layout:
+def find_layout(rows: list[Row]) -> ColumnLayout:
     layout = _find_header(rows)
     layout.urls = _url_columns(layout)
     if layout.header:
@@ -85,7 +85,7 @@ def find_layout(rows: list[Row]) -> Layout:
     return layout
 
 
-def _find_header(rows: list[Row]) -> Layout:
+def _find_header(rows: list[Row]) -> ColumnLayout:
     """The row above the first URL that has the most known headings. What stands above it is a title."""
     first = next((index for index, row in enumerate(rows) if any(map(is_url, row.cells))), len(rows))
     # A title may hold a URL too, so a row with a heading for URLs counts a little further down.
@@ -99,7 +99,9 @@ def _find_header(rows: list[Row]) -> Layout:
         return _without_known_headings(rows, first)
     header = rows[best].cells
     repeated = [cell.casefold() for cell in header]
-    return Layout(header, [row for row in rows[best + 1 :] if [cell.casefold() for cell in row.cells] != repeated])
+    return ColumnLayout(
+        header, [row for row in rows[best + 1 :] if [cell.casefold() for cell in row.cells] != repeated]
+    )
 
 
 def _is_late_header(rows: list[Row]) -> bool:
@@ -110,22 +112,22 @@ def _is_late_header(rows: list[Row]) -> bool:
     return not any(is_url(titles[0]) or "url" in map(role_of, titles) for titles in above if titles)
 
 
-def _without_known_headings(rows: list[Row], first_url: int) -> Layout:
+def _without_known_headings(rows: list[Row], first_url: int) -> ColumnLayout:
     """Mere words above the first URL are a title or a header. Anything more may be a mistyped row, to be reported."""
     above = rows[:first_url]
     if not above or any(row.fault or any(map(_LIKE_DATA.search, row.cells)) for row in above):
-        return Layout([], rows)
+        return ColumnLayout([], rows)
     header = above[-1].cells if sum(map(bool, above[-1].cells)) > 1 else []
     note = f"what stands above line {above[-1].line + 1} was taken for a title or header"
-    return Layout(header, rows[first_url:], notes=[note])
+    return ColumnLayout(header, rows[first_url:], notes=[note])
 
 
-def _url_columns(layout: Layout) -> list[int]:
+def _url_columns(layout: ColumnLayout) -> list[int]:
     """Several columns may hold offers, one for each competitor; those of images and home pages do not."""
     found = [(column, cell) for row in layout.body for column, cell in enumerate(row.cells) if is_url(cell)]
     counts = Counter(column for column, _ in found)
     offers = {column for column, cell in found if not _NOT_AN_OFFER.fullmatch(url_in(cell))}
-    written = {column for column, cell in found if not isinstance(cell, Link)}
+    written = {column for column, cell in found if not isinstance(cell, LinkCell)}
     headings = dict(enumerate(layout.header))
     named = [column for column, heading in headings.items() if role_of(heading) == "url"]
     if chosen := [column for column in named if column in counts]:
@@ -139,7 +141,7 @@ def _url_columns(layout: Layout) -> list[int]:
     return others or [column for column, _ in counts.most_common(1)] or named
 
 
-def _name_columns(layout: Layout) -> None:
+def _name_columns(layout: ColumnLayout) -> None:
     roles = layout.roles
     for column, heading in enumerate(layout.header):
         role = role_of(heading)
@@ -159,7 +161,7 @@ def _name_columns(layout: Layout) -> None:
         layout.notes.append(f"{layout.label(price)} was read as the {role.replace('_', ' ')}")
 
 
-def _guess_columns(layout: Layout) -> None:
+def _guess_columns(layout: ColumnLayout) -> None:
     """With no header, a lone column of amounts is the target price, and a lone column of words the name."""
     columns: dict[int, list[str]] = {}
     for row in layout.body:

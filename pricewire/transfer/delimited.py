@@ -14,8 +14,8 @@ from pricewire.transfer.columns import role_of
 from pricewire.transfer.shared_links import url_in_share_text
 
 _SEPARATORS = "\t;|,"
-_MOST_LINES_IN_A_ROW = 100
-_MOST_COLUMNS = 16_384
+_MAX_LINES_IN_A_ROW = 100
+_MAX_COLUMNS = 16_384
 _SEP_LINE = re.compile(r'\s*"?sep=(.)"?[,;\t ]*(?=\n)', re.IGNORECASE)
 _RULE = re.compile(r"```\w*\s*|[-=|+: ]{3,}\n?")  # around tables pasted from Markdown or a terminal
 _BARE_FORMULA = re.compile(r'(?<![^,;|\t])=HYPERLINK\("[^"]+"(?:[,;] ?"[^"]*")?\)')
@@ -60,7 +60,7 @@ def _table_rows(source: Iterable[str], separator: str) -> Iterator[Row]:
     ahead: deque[str] = deque()
     number = 1
     while True:
-        ahead.extend(islice(lines, _MOST_LINES_IN_A_ROW - len(ahead)))
+        ahead.extend(islice(lines, _MAX_LINES_IN_A_ROW - len(ahead)))
         if not ahead:
             return
         row, used = _next_row(number, ahead, separator)
@@ -76,7 +76,7 @@ def _next_row(number: int, lines: deque[str], separator: str) -> tuple[Row, int]
     if _RULE.fullmatch(line) or _is_comment(line, separator):
         return Row(number, []), 1
     if '"' not in line:
-        return Row(number, [_clean(cell) for cell in line.split(separator, _MOST_COLUMNS)]), 1
+        return Row(number, [_clean(cell) for cell in line.split(separator, _MAX_COLUMNS)]), 1
     if "=HYPERLINK(" in line:  # typed by hand, a formula lacks the quotes that keep its separator inside the cell
         line = lines[0] = _BARE_FORMULA.sub(lambda formula: '"' + formula[0].replace('"', '""') + '"', line)
     for strict in (True, False) if line.count('"') % 2 == 0 else (True,):
@@ -92,7 +92,7 @@ def _is_comment(line: str, separator: str) -> bool:
     """A `#` may also head a column of row numbers, or begin a name such as "#1 kettle"."""
     if not line.lstrip().startswith("#"):
         return False
-    first, *others = (cell.strip(' "\n') for cell in line.split(separator, _MOST_COLUMNS))
+    first, *others = (cell.strip(' "\n') for cell in line.split(separator, _MAX_COLUMNS))
     is_header = any(map(role_of, others))
     return not is_header and not (re.match(r"#\d", first) and any(map(is_url, others)))
 
@@ -120,8 +120,8 @@ def _list_cells(line: str) -> list[str]:
     if line.startswith(('"', "=")):
         return next(_table_rows([line], "\t")).cells
     if "  " in line:
-        return re.split(" {2,}", line, maxsplit=_MOST_COLUMNS)
-    parts = [part for part in re.split(r"(?i)(?:^| )(https?://\S+)", line, maxsplit=_MOST_COLUMNS) if part]
+        return re.split(" {2,}", line, maxsplit=_MAX_COLUMNS)
+    parts = [part for part in re.split(r"(?i)(?:^| )(https?://\S+)", line, maxsplit=_MAX_COLUMNS) if part]
     if len(parts) == 2 and is_url(parts[0]) and _REST_OF_URL.fullmatch(line.rsplit(maxsplit=1)[1]):
         return [line]
     if sum(map(is_url, parts)) == 1 and not is_url(parts[-1]) and not is_amount(parts[-1].strip()):

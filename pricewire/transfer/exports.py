@@ -9,7 +9,7 @@ from sqlalchemy import Column, Connection, Row, Select, func, select
 from pricewire.core.clock import to_datetime
 from pricewire.core.reading import Status
 from pricewire.storage.offers import without_stock_if_gone
-from pricewire.storage.sql import AMONG, select_among
+from pricewire.storage.sql import IN_LIST, select_in
 from pricewire.storage.tables.ingest import history, readings
 from pricewire.storage.tables.offers import offer_labels, offer_tags, offers
 from pricewire.storage.tables.products import product_offers
@@ -23,13 +23,13 @@ _OWN = (
     *offer_labels.c["name", "own_sku", "own_price", "own_currency"],
     *offer_plans.c["tracked", "paused"],
 )
-_TAGS = select(offer_tags).where(offer_tags.c.offer_id.in_(AMONG)).order_by(offer_tags.c.tag)
+_TAGS = select(offer_tags).where(offer_tags.c.offer_id.in_(IN_LIST)).order_by(offer_tags.c.tag)
 
 OFFER_COLUMNS = ("url", *_READING, *(column.name for column in _OWN), "tags", "offer_id", "product_id")
 HISTORY_COLUMNS = ("url", "at", "price", "currency", "availability", "shop", "title", "offer_id")
 
 
-class Gap(NamedTuple):
+class CoverageGap(NamedTuple):
     """A shop's offers that cannot be read for one cause."""
 
     shop: str
@@ -54,7 +54,7 @@ def offer_rows(connection: Connection, since: float | None) -> Iterator[dict[str
         connection, query if since is None else query.where(readings.c.checked_at >= since), offers.c.id
     ):
         tags = defaultdict(list)
-        for offer_id, tag in select_among(connection, _TAGS, [row.id for row in page]):
+        for offer_id, tag in select_in(connection, _TAGS, [row.id for row in page]):
             tags[offer_id].append(tag)
         for row in page:
             times = {"checked_at": to_datetime(row.checked_at), "priced_at": to_datetime(row.priced_at)}
@@ -73,7 +73,7 @@ def history_rows(connection: Connection, since: float | None) -> Iterator[dict[s
         yield from (row._asdict() | {"at": to_datetime(row.at)} for row in page)
 
 
-def coverage_gaps(connection: Connection) -> list[Gap]:
+def coverage_gaps(connection: Connection) -> list[CoverageGap]:
     """The offers whose last check gave no price, the largest group first."""
     sizes = {shop: count for shop, count in connection.execute(select(offers.c.shop, func.count()).group_by("shop"))}  # noqa: C416
     cause = offers.c.shop, readings.c.status, readings.c.detail
@@ -85,7 +85,10 @@ def coverage_gaps(connection: Connection) -> list[Gap]:
         .order_by(func.count().desc(), *cause)
     )
     rows = connection.execute(unread)
-    return [Gap(shop, status, detail, count, sizes.get(shop, count), url) for shop, status, detail, count, url in rows]
+    return [
+        CoverageGap(shop, status, detail, count, sizes.get(shop, count), url)
+        for shop, status, detail, count, url in rows
+    ]
 
 
 def _pages(

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from pricewire.core.textfile import BadFile, trim
-from pricewire.transfer.cells import MAX_CELLS, Number, Row, filled_rows
+from pricewire.transfer.cells import MAX_CELLS, NumberCell, Row, filled_rows
 
-_MOST_COLUMNS = 256
+_MAX_COLUMNS = 256
 _DECIMAL = re.compile(r"\d+\.\d+")
 
 
@@ -33,7 +33,7 @@ def _rows(text: str, columns: dict[str, int]) -> Iterator[Row]:
             yield Row(number, [], "not a JSON object")
             continue
         for key in record:
-            if len(columns) < _MOST_COLUMNS:
+            if len(columns) < _MAX_COLUMNS:
                 columns.setdefault(key, len(columns))
         yield Row(number, [_cell(record.get(key)) for key in columns])
 
@@ -52,7 +52,7 @@ def _records(text: str) -> Iterator[tuple[int, Any]]:
 
 def _parse(text: str) -> Any:
     try:
-        return json.loads(text, parse_float=Number, parse_int=Number, parse_constant=str)
+        return json.loads(text, parse_float=NumberCell, parse_int=NumberCell, parse_constant=str)
     except (ValueError, RecursionError):
         return None
 
@@ -63,4 +63,4 @@ def _cell(value: Any) -> str:
     if not isinstance(value, str):
         return ""
     text = trim(value.encode(errors="replace").decode())
-    return Number(text) if _DECIMAL.fullmatch(text) else text
+    return NumberCell(text) if _DECIMAL.fullmatch(text) else text

@@ -9,7 +9,7 @@ from pydantic import AwareDatetime, BaseModel, Field
 from pricewire.core.reading import Amount, Availability
 from pricewire.core.rules import Rule
 from pricewire.core.urls import canonical_url
-from pricewire.runtime.terminal import plain
+from pricewire.runtime.terminal import terminal_safe
 
 MAX_ROWS = 200_000
 
@@ -53,7 +53,7 @@ class WatchRow(BaseModel):
     history: list[HistoryPoint] = []
 
 
-class Problem(BaseModel):
+class ImportProblem(BaseModel):
     """Something in the file that was left out."""
 
     line: int
@@ -61,20 +61,20 @@ class Problem(BaseModel):
     cause: str
 
     def __str__(self) -> str:
-        return plain(f"{f'{self.part}, ' if self.part else ''}line {self.line}: {self.cause}")
+        return terminal_safe(f"{f'{self.part}, ' if self.part else ''}line {self.line}: {self.cause}")
 
 
 class WatchList(BaseModel):
     """`notes` tell the user of choices made for the whole file, such as what a column was taken for."""
 
     rows: list[WatchRow] = []
-    problems: list[Problem] = []
+    problems: list[ImportProblem] = []
     notes: list[str] = []
 
 
 def quoted(text: str) -> str:
     """A value from the file, fit for a message."""
-    return f'"{plain(text[:80])}{"…" * (len(text) > 80)}"'
+    return f'"{terminal_safe(text[:80])}{"…" * (len(text) > 80)}"'
 
 
 def checked_url(text: str) -> str:

@@ -2,16 +2,16 @@
 
 from pricewire.core.errors import BadInput
 from pricewire.core.share_text import has_url, url_in_text
-from pricewire.transfer.cells import CutUrl, Link, Row, is_url
+from pricewire.transfer.cells import CutUrl, LinkCell, Row, is_url
 from pricewire.transfer.columns import role_of
 
-_MOST_LINES_NAMED = 20
-_MOST_ROWS_ABOVE_HEADER = 100
+_MAX_LINES_NAMED = 20
+_MAX_ROWS_ABOVE_HEADER = 100
 
 
 def url_in_share_text(cell: str) -> str | None:
     """The one URL of a cell that has other words too."""
-    if isinstance(cell, Link) or not has_url(cell):
+    if isinstance(cell, LinkCell) or not has_url(cell):
         return None
     try:
         url = url_in_text(cell)
@@ -41,13 +41,13 @@ def note_cut_urls(rows: list[Row]) -> list[str]:
     lines = [str(row.line) for row in rows if any(isinstance(cell, CutUrl) for cell in row.cells)]
     if not lines:
         return []
-    named = ", ".join(lines[:_MOST_LINES_NAMED]) + ", …" * (len(lines) > _MOST_LINES_NAMED)
+    named = ", ".join(lines[:_MAX_LINES_NAMED]) + ", …" * (len(lines) > _MAX_LINES_NAMED)
     return [f"line {named}: the URL was taken to end at the space after it; if the space is part of it, write %20"]
 
 
 def _url_header(rows: list[Row]) -> tuple[int, list[int]]:
     """The position of the first row below the header, and the columns that it names as URLs."""
-    for position, row in enumerate(rows[:_MOST_ROWS_ABOVE_HEADER]):
+    for position, row in enumerate(rows[:_MAX_ROWS_ABOVE_HEADER]):
         roles = [] if any(map(is_url, row.cells)) else [role_of(cell) for cell in row.cells]
         if "url" in roles or len(set(roles) - {None}) > 1:
             return position + 1, [column for column, role in enumerate(roles) if role == "url"]

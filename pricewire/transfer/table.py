@@ -6,9 +6,9 @@ from contextlib import suppress
 from typing import Any
 
 from pricewire.transfer.amounts import currency_of, decimal_mark_of, is_blank, read_amount
-from pricewire.transfer.cells import Link, Row, is_url, url_in
-from pricewire.transfer.columns import Layout, find_layout
-from pricewire.transfer.rows import Problem, WatchList, WatchRow, checked_url
+from pricewire.transfer.cells import LinkCell, Row, is_url, url_in
+from pricewire.transfer.columns import ColumnLayout, find_layout
+from pricewire.transfer.rows import ImportProblem, WatchList, WatchRow, checked_url
 from pricewire.transfer.shared_links import note_cut_urls
 
 _CURRENCY_FIELDS = {"target_price": "currency", "own_price": "own_currency"}
@@ -31,18 +31,18 @@ def read_table(rows: list[Row], part: str | None = None) -> WatchList:
             details = _details(row, layout, marks)
             cells = _url_cells(row, layout)
         except ValueError as error:
-            found.problems.append(Problem(line=row.line, part=part, cause=str(error)))
+            found.problems.append(ImportProblem(line=row.line, part=part, cause=str(error)))
             continue
         for cell in cells:
             try:
-                label = {"name": str(cell)} if isinstance(cell, Link) and _is_name(cell, layout) else {}
+                label = {"name": str(cell)} if isinstance(cell, LinkCell) and _is_name(cell, layout) else {}
                 found.rows.append(WatchRow(line=row.line, part=part, url=checked_url(url_in(cell)), **label | details))
             except ValueError as error:
-                found.problems.append(Problem(line=row.line, part=part, cause=str(error)))
+                found.problems.append(ImportProblem(line=row.line, part=part, cause=str(error)))
     return found
 
 
-def _check_shape(row: Row, layout: Layout, usual_width: int) -> None:
+def _check_shape(row: Row, layout: ColumnLayout, usual_width: int) -> None:
     """An unquoted separator shifts every later cell, which would cut a URL short or turn 12,50 into 12."""
     if row.fault:
         raise ValueError(row.fault)
@@ -54,7 +54,7 @@ def _check_shape(row: Row, layout: Layout, usual_width: int) -> None:
         )
 
 
-def _url_cells(row: Row, layout: Layout) -> list[str]:
+def _url_cells(row: Row, layout: ColumnLayout) -> list[str]:
     cells = [row.cell(column) for column in layout.urls if not is_blank(row.cell(column))]
     if not layout.header:
         cells = [cell for cell in cells if is_url(cell)] or cells
@@ -63,12 +63,12 @@ def _url_cells(row: Row, layout: Layout) -> list[str]:
     return cells
 
 
-def _is_name(link: Link, layout: Layout) -> bool:
+def _is_name(link: LinkCell, layout: ColumnLayout) -> bool:
     """A link's text names the product, unless it is only "link", "view" or the address again."""
     return "name" not in layout.roles and " " in link and len(layout.urls) == 1 and not is_url(str(link))
 
 
-def _details(row: Row, layout: Layout, marks: dict[str, str | None]) -> dict[str, Any]:
+def _details(row: Row, layout: ColumnLayout, marks: dict[str, str | None]) -> dict[str, Any]:
     cells = {role: cell for role, column in layout.roles.items() if not is_blank(cell := row.cell(column))}
     details: dict[str, Any] = {role: " ".join(cells[role].split()) for role in ("name", "own_sku") if role in cells}
     tags = (tag.strip() for tag in re.split(r"[,;|\n]", cells.get("tags", "")))

@@ -8,12 +8,12 @@ from typing import BinaryIO
 
 from pricewire.core.textfile import BadFile, decode_text, read_bytes, unreadable
 from pricewire.core.urls import canonical_url
-from pricewire.transfer.archive import Archive
+from pricewire.transfer.archive import BoundedZip
 from pricewire.transfer.cells import filled_rows, is_url
 from pricewire.transfer.changedetection.backup import Backup, is_backup
 from pricewire.transfer.delimited import split_rows
 from pricewire.transfer.jsonlines import is_json, json_rows
-from pricewire.transfer.rows import MAX_ROWS, Problem, WatchList, WatchRow
+from pricewire.transfer.rows import MAX_ROWS, ImportProblem, WatchList, WatchRow
 from pricewire.transfer.shared_links import without_share_text
 from pricewire.transfer.table import read_table
 
@@ -55,7 +55,7 @@ def _read_text(data: bytes, name: str) -> WatchList:
 
 
 def _read_zip(file: BinaryIO, name: str) -> WatchList:
-    archive = Archive(file, name)
+    archive = BoundedZip(file, name)
     if is_backup(archive):
         return Backup(archive).read()
     if "xl/workbook.xml" not in archive.members:
@@ -90,7 +90,7 @@ def _merge_repeats(found: WatchList) -> None:
         if clash := next((field for field, (old, new) in values.items() if old and new and old != new), None):
             place = f"{first.part}, line {first.line}" if first.part else f"line {first.line}"
             cause = f"the same URL as {place}, with another {clash.replace('_', ' ')}; the first is kept"
-            found.problems.append(Problem(line=row.line, part=row.part, cause=cause))
+            found.problems.append(ImportProblem(line=row.line, part=row.part, cause=cause))
             continue
         for field in (*_ONE_PER_OFFER, "name", "interval", "thresholds"):
             setattr(first, field, getattr(first, field) or getattr(row, field))

@@ -15,15 +15,15 @@ from openpyxl import load_workbook
 from openpyxl.utils.cell import coordinate_to_tuple, range_boundaries
 
 from pricewire.core.textfile import BadFile, trim
-from pricewire.transfer.archive import Archive
-from pricewire.transfer.cells import Link, Number, Row, filled_rows, hyperlink, is_url
+from pricewire.transfer.archive import BoundedZip
+from pricewire.transfer.cells import LinkCell, NumberCell, Row, filled_rows, hyperlink, is_url
 
 _LAST_LINE = 1_048_576
-_MOST_COLUMNS = 256
-_MOST_LINKED_LINES = 100
+_MAX_COLUMNS = 256
+_MAX_LINKED_LINES = 100
 
 
-def read_sheets(archive: Archive) -> Iterator[tuple[str, list[Row]]]:
+def read_sheets(archive: BoundedZip) -> Iterator[tuple[str, list[Row]]]:
     """The title and the rows of each visible sheet."""
     try:
         # openpyxl trusts a zip's sizes, so it gets a copy that has been expanded within our limits.
@@ -63,21 +63,21 @@ def _sheet_rows(sheet: Any, with_formulas: Any, parts: zipfile.ZipFile, name: st
             for column, (cell, result) in enumerate(zip(cells, saved, strict=True), 1):
                 if cell.data_type == "f" and isinstance(cell.value, str):
                     if link := hyperlink(cell.value, value_at):
-                        put(line, column, Link.to(link.target, _text(result) or link))
+                        put(line, column, LinkCell.to(link.target, _text(result) or link))
                     elif result.value is None and result.data_type == "n":  # never calculated: reported, not dropped
                         put(line, column, cell.value)
     for line, column, target in _hyperlinks(parts, path, xml):
         text = rows[line].cell(column - 1) if line in rows else ""
         # Typing over a linked cell keeps the old link, so a whole URL on show outranks it.
         if text and (not is_url(text) or text.endswith(("…", "...")) or target.startswith(text)):
-            put(line, column, Link.to(target, text))
+            put(line, column, LinkCell.to(target, text))
     return filled_rows((rows[line] for line in sorted(rows)), name)
 
 
 def _lines(sheet: Any) -> Iterator[tuple[int, tuple[Any, ...]]]:
     sheet.reset_dimensions()  # many programs state them wrongly
     for line, cells in enumerate(islice(sheet.iter_rows(), _LAST_LINE), 1):
-        yield line, cells[:_MOST_COLUMNS]
+        yield line, cells[:_MAX_COLUMNS]
 
 
 def _text(cell: Any) -> str:
@@ -89,9 +89,9 @@ def _text(cell: Any) -> str:
         return f"{value:.0%}"
     digits = f"{Decimal(f'{value:.15g}'):f}"  # as many digits as a spreadsheet shows, without binary noise
     if set(style) == {"0"}:
-        return Number(digits.zfill(len(style)))
+        return NumberCell(digits.zfill(len(style)))
     sign = re.search(r'[€£₹₩₽₺]|(?<=\[\$)[A-Z]{3}\b|(?<=")[A-Z]{3}(?=")', style)
-    return Number(f"{digits} {sign[0]}" if sign else digits)
+    return NumberCell(f"{digits} {sign[0]}" if sign else digits)
 
 
 def _hyperlinks(parts: zipfile.ZipFile, sheet: PurePosixPath, xml: bytes) -> Iterator[tuple[int, int, str]]:
@@ -106,6 +106,6 @@ def _hyperlinks(parts: zipfile.ZipFile, sheet: PurePosixPath, xml: bytes) -> Ite
             column, first, _, last = range_boundaries(element.get("ref", ""))
             if target and is_url(target) and column and first and last:
                 fragment = f"#{element.get('location')}" if element.get("location") else ""
-                for line in range(first, min(last, first + _MOST_LINKED_LINES) + 1):
+                for line in range(first, min(last, first + _MAX_LINKED_LINES) + 1):
                     yield line, column, target + fragment
         element.clear()

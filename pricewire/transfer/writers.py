@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 from zipfile import ZIP_DEFLATED, ZipFile
 
-from pricewire.runtime.terminal import plain
+from pricewire.runtime.terminal import terminal_safe
 from pricewire.transfer.cells import guard_formula
 
 XLSX_ROWS = 1_048_575  # what a sheet holds below its header
@@ -171,7 +171,7 @@ def _text(value: object) -> str:
             return _in_utc(value).isoformat().replace("+00:00", "Z")
         case list() | tuple():
             return ", ".join(map(_text, value))
-    return plain(str(value))
+    return terminal_safe(str(value))
 
 
 def _in_utc(time: datetime) -> datetime:

@@ -15,7 +15,7 @@ import structlog
 from sqlalchemy import Connection, select, update
 
 from pricewire.bus import Bus
-from pricewire.bus.processing import persist
+from pricewire.bus.processing import retry_until_available
 from pricewire.bus.topics import CLOCK_SET
 from pricewire.core import clock
 from pricewire.storage.database import Database
@@ -27,18 +27,18 @@ _LOOK_EVERY = 0.25
 _RECORD_EVERY = 10.0
 
 
-class ClockWatch:
+class ClockMonitor:
     def __init__(self, database: Database, bus: Bus) -> None:
         self._database = database
         self._bus = bus
-        self._detector = clock.StepDetector()
+        self._detector = clock.ClockStepDetector()
         self._unrecorded_steps: list[float] = []
         self._recorded_at: float | None = None
         self._one_at_a_time = asyncio.Lock()
 
     async def run(self) -> None:
         while True:
-            await persist(lambda: self.catch_up(_RECORD_EVERY))
+            await retry_until_available(lambda: self.catch_up(_RECORD_EVERY))
             await asyncio.sleep(_LOOK_EVERY)
 
     async def catch_up(self, record_after: float = math.inf) -> None:
@@ -81,6 +81,6 @@ class ClockWatch:
 def _went_back(before: dict[str, Any], now: dict[str, Any]) -> bool:
     """Whether the clock was set back between two readings. On one machine the offset shows even a step that is
     shorter than the time between them; a reboot only makes the offset larger."""
-    if before.get("host") == now["host"] and now["offset"] < before["offset"] - clock.LEAST_STEP:
+    if before.get("host") == now["host"] and now["offset"] < before["offset"] - clock.MIN_STEP:
         return True
     return bool(now["at"] < before.get("at", 0) - clock.SKEW)

@@ -12,7 +12,7 @@ import structlog
 from sqlalchemy import Connection, select
 
 from pricewire.bus import Bus
-from pricewire.bus.processing import persist
+from pricewire.bus.processing import retry_until_available
 from pricewire.bus.topics import CLOCK_SET, COMMANDS, QUEUED, RESULTS, SHOP_CHANGED
 from pricewire.core import clock
 from pricewire.core.control import (
@@ -32,34 +32,34 @@ from pricewire.core.control import (
 )
 from pricewire.core.errors import Unavailable
 from pricewire.core.messages.commands import Command
-from pricewire.core.messages.leases import Lease, Purpose, Result, Robots
+from pricewire.core.messages.leases import Lease, LeasePurpose, Result, Robots
 from pricewire.core.reading import Reading
 from pricewire.core.settings import Settings
 from pricewire.core.urls import canonical_url, shop_of
 from pricewire.runtime import metrics
-from pricewire.runtime.tasks import Job, run_periodically, run_together, settle_future
+from pricewire.runtime.tasks import Job, resolve_future, run_periodically, run_together
 from pricewire.scheduler import commands
-from pricewire.scheduler.leases.dispatcher import Lender
+from pricewire.scheduler.leases.dispatcher import Dispatcher
 from pricewire.scheduler.leases.fetchers import record_heartbeat
-from pricewire.scheduler.leases.ready_queues import Board
-from pricewire.scheduler.leases.table import Ledger, Loan
-from pricewire.scheduler.offers.duplicates import CopyMerger
+from pricewire.scheduler.leases.ready_queues import ReadyQueues
+from pricewire.scheduler.leases.table import ActiveLease, LeaseTable
+from pricewire.scheduler.offers.duplicates import DuplicateMerger
 from pricewire.scheduler.offers.rules import offer_rule
 from pricewire.scheduler.queue import maintenance, replanning
 from pricewire.scheduler.queue.plan import Lane
-from pricewire.scheduler.queue.results import Settlement
+from pricewire.scheduler.queue.results import ResultRecorder
 from pricewire.scheduler.queue.store import PlanStore
 from pricewire.scheduler.shops import edits
 from pricewire.scheduler.shops.edits import NO_EDIT
 from pricewire.scheduler.shops.pace import PaceState
-from pricewire.scheduler.shops.recipes import RecipeBook
-from pricewire.scheduler.shops.state import Check, Shop
+from pricewire.scheduler.shops.recipes import RecipeRegistry
+from pricewire.scheduler.shops.state import PendingCheck, ShopState
 from pricewire.storage.database import Database, after_commit
 from pricewire.storage.sql import upsert_rows
 from pricewire.storage.tables.scheduler import shops
 
 log = structlog.get_logger()
-_LONGEST_CHECK = 2 * clock.MINUTE
+_MAX_CHECK_SECONDS = 2 * clock.MINUTE
 _LOOK_AT_CLOCK_EPOCH_EVERY = 2.0
 
 
@@ -71,14 +71,14 @@ class Leader:
         self._database = database
         self._bus = bus
         self._store = PlanStore(settings, bus)
-        self._board = Board(settings)
-        self._ledger = Ledger(self._board, epoch, settings.lease_seconds)
-        self._recipes = RecipeBook(database, bus)
-        self._lender = Lender(database, self._board, self._ledger, self._recipes)
-        self._settlement = Settlement(bus, self._store)
-        self._copies = CopyMerger(database, bus, self._store, self._check)
-        self._changed_shops: asyncio.Queue[Shop] = asyncio.Queue()
-        self._unsaved_paces: set[Shop] = set()
+        self._queues = ReadyQueues(settings)
+        self._leases = LeaseTable(self._queues, epoch, settings.lease_seconds)
+        self._recipes = RecipeRegistry(database, bus)
+        self._dispatcher = Dispatcher(database, self._queues, self._leases, self._recipes)
+        self._recorder = ResultRecorder(bus, self._store)
+        self._duplicates = DuplicateMerger(database, bus, self._store, self._check)
+        self._changed_shops: asyncio.Queue[ShopState] = asyncio.Queue()
+        self._unsaved_paces: set[ShopState] = set()
         self._clock_was_set = asyncio.Event()
         self.ready = asyncio.Event()
 
@@ -86,9 +86,9 @@ class Leader:
         jobs: dict[Job, float] = {
             self._expire_leases: min(2.0, self._settings.lease_seconds / 4),
             self._save_paces: 2.0,
-            self._look_for_work: 30.0,
-            self._look_for_changes: 30.0,
-            self._keep_tracked_promise: min(5 * clock.MINUTE, self._settings.tracked_max_age / 20),
+            self._poll_queue: 30.0,
+            self._poll_shop_settings: 30.0,
+            self._promote_overdue_tracked: min(5 * clock.MINUTE, self._settings.tracked_max_age / 20),
             self._fit_budget: 5 * clock.MINUTE,
         }
         with (
@@ -97,30 +97,30 @@ class Leader:
             self._bus.listening(CLOCK_SET, self._note_clock_step),
         ):
             try:
-                await persist(self._load_shops)
-                await persist(self._look_for_work)
+                await retry_until_available(self._load_shops)
+                await retry_until_available(self._poll_queue)
                 self.ready.set()
                 await run_together(
-                    self._bus.consume(RESULTS, "scheduler", self._settle),
-                    self._bus.consume(COMMANDS, "scheduler.commands", self._obey),
+                    self._bus.consume(RESULTS, "scheduler", self._record_results),
+                    self._bus.consume(COMMANDS, "scheduler.commands", self._handle_commands),
                     self._follow_shop_changes(),
                     self._follow_clock(),
-                    self._copies.run(),
+                    self._duplicates.run(),
                     run_periodically(jobs),
                 )
             finally:
-                self._board.close()
+                self._queues.close()
                 with suppress(Unavailable):
                     await self._save_paces()
 
     async def answer(self, call: Call[Any]) -> Any:
         match call:
             case TakeLeases():
-                return await self._lender.lend(call.fetcher, call.limit, call.wait)
+                return await self._dispatcher.lend(call.fetcher, call.limit, call.wait)
             case TakePermit():
-                return await self._ledger.permit(call.token, self._board.shop(shop_of(canonical_url(call.url))))
+                return await self._leases.permit(call.token, self._queues.shop(shop_of(canonical_url(call.url))))
             case ReportSent():
-                return self._ledger.sent(call.token)
+                return self._leases.sent(call.token)
             case Heartbeat():
                 return await self._heartbeat(call)
             case ReportRobots():
@@ -128,7 +128,7 @@ class Leader:
             case ReleaseLeases():
                 return self._release(call.tokens)
             case CountLeases():
-                return sum(len(shop.busy_offers) + len(shop.busy_tasks) for shop in self._board.shops.values())
+                return sum(len(shop.busy_offers) + len(shop.busy_tasks) for shop in self._queues.shops.values())
             case CheckUrl():
                 return await self._check(call.url, call.explain)
             case LeaseUrl():
@@ -138,156 +138,158 @@ class Leader:
         raise TypeError(f"the leader has no answer to {type(call).__name__}")
 
     async def _heartbeat(self, beat: Heartbeat) -> HeartbeatReply:
-        self._ledger.extend(beat.tokens, time.monotonic())
+        self._leases.extend(beat.tokens, time.monotonic())
         directive = await self._database.write(record_heartbeat, beat, clock.now())
         return HeartbeatReply(directive=directive, next_beat=min(3.0, self._settings.lease_seconds / 5))
 
     async def _store_robots(self, token: str, shop: str, robots: Robots) -> None:
-        loan = self._ledger.require(token)
-        loan.requests -= shop == loan.shop.name
+        active = self._leases.require(token)
+        active.requests -= shop == active.shop.name
         now = clock.now()
-        self._board.shop(shop).set_robots(robots, now)
-        self._board.shop(shop).pace.last_start = time.monotonic()  # a Crawl-delay counts from this request too
-        self._board.review(self._board.shop(shop))
+        self._queues.shop(shop).set_robots(robots, now)
+        self._queues.shop(shop).pace.last_start = time.monotonic()  # a Crawl-delay counts from this request too
+        self._queues.refresh(self._queues.shop(shop))
         await self._database.write(upsert_rows, shops, [{"name": shop, "robots": robots.model_dump() | {"at": now}}])
 
     def _release(self, tokens: Sequence[str]) -> None:
-        for loan in filter(None, map(self._ledger.close, tokens)):
-            if loan.check:
-                loan.shop.checks.appendleft(loan.check)
-            self._lend_again(loan)
+        for active in filter(None, map(self._leases.close, tokens)):
+            if active.check:
+                active.shop.checks.appendleft(active.check)
+            self._lend_again(active)
 
     async def _check(self, url: str, explain: bool = False) -> Result:
-        shop = self._board.shop(shop_of(url))
+        shop = self._queues.shop(shop_of(url))
         if shop.edit.paused:
             raise Unavailable(f"{shop.name} is paused; `pricewire shops resume {shop.name}` lets it be asked again")
-        if (hold := shop.pace.held_until - time.monotonic()) > _LONGEST_CHECK / 2:
+        if (hold := shop.pace.held_until - time.monotonic()) > _MAX_CHECK_SECONDS / 2:
             raise Unavailable(f"{shop.name} has asked us to wait for another {hold:.0f} seconds")
         rule = await self._database.read(offer_rule, url)
-        shop.checks.append(check := Check(url, rule, explain, asyncio.get_running_loop().create_future()))
-        self._board.review(shop)
+        shop.checks.append(check := PendingCheck(url, rule, explain, asyncio.get_running_loop().create_future()))
+        self._queues.refresh(shop)
         try:
-            return await asyncio.wait_for(check.result, _LONGEST_CHECK + 5 * shop.pace.spacing)
+            return await asyncio.wait_for(check.result, _MAX_CHECK_SECONDS + 5 * shop.pace.spacing)
         except TimeoutError:
             raise Unavailable(f"no fetcher read {url} in time; `pricewire fetchers` shows if one runs") from None
 
     async def _lease_url(self, url: str) -> Lease:
-        shop = self._board.shop(shop_of(url))
+        shop = self._queues.shop(shop_of(url))
         if shop.edit.paused or shop.pace.pause or shop.pace.held_until > time.monotonic():
             raise ShopOnHold(f"{shop.name} is paused, down, or has asked us to wait")
         lent: asyncio.Future[Lease] = asyncio.get_running_loop().create_future()
 
         def grant() -> None:
             if not lent.done():
-                fetch = {"purpose": Purpose.CHECK, "url": url, "rule": shop.edit.rule}
-                lent.set_result(self._ledger.lend("server", shop, clock.now(), None, **fetch))
+                fetch = {"purpose": LeasePurpose.CHECK, "url": url, "rule": shop.edit.rule}
+                lent.set_result(self._leases.lend("server", shop, clock.now(), None, **fetch))
 
         shop.permit_waiters.append(grant)
-        self._board.review(shop)
+        self._queues.refresh(shop)
         return await lent
 
     async def _store_reading(self, url: str, reading: Reading) -> None:
         now = clock.now()
         reading = reading.model_copy(update={"url": url, "checked_at": clock.to_datetime(now)})
-        await self._database.write(self._settlement.adopt, url, reading, self._ledger.next_sequence(), now)
+        await self._database.write(self._recorder.store_reading, url, reading, self._leases.next_sequence(), now)
 
-    async def _settle(self, results: list[Result]) -> None:
-        closed = [loan for result in results if (loan := self._close(result))]
-        for shop in {loan.shop for loan in closed}:
-            self._board.review(shop)
+    async def _record_results(self, results: list[Result]) -> None:
+        closed = [active for result in results if (active := self._close(result))]
+        for shop in {active.shop for active in closed}:
+            self._queues.refresh(shop)
 
         def write(connection: Connection) -> None:
             # Free the offers before the QUEUED signal is handled, so that one which is due again at once gets leased.
-            after_commit(connection, lambda: self._ledger.free(*closed))
+            after_commit(connection, lambda: self._leases.free(*closed))
             now = clock.now()
-            self._settlement.settle(connection, results, now)
+            self._recorder.record(connection, results, now)
             self._recipes.update(connection, results, now)
 
         try:
-            await persist(lambda: self._database.write_brief(write))
+            await retry_until_available(lambda: self._database.write_brief(write))
         except Exception:
             # One of the results is unusable, and the bus will retry them singly. Their offers must not stay busy for
             # ever.
-            for loan in closed:
-                asyncio.get_running_loop().call_later(self._settings.lease_seconds, self._lend_again, loan)
+            for active in closed:
+                asyncio.get_running_loop().call_later(self._settings.lease_seconds, self._lend_again, active)
             raise
-        self._copies.note(results)
+        self._duplicates.add_results(results)
 
-    def _close(self, result: Result) -> Loan | None:
-        if (loan := self._ledger.close(result.token)) is None:
+    def _close(self, result: Result) -> ActiveLease | None:
+        if (active := self._leases.close(result.token)) is None:
             return None
-        loan.shop.pace.learn(result, loan.lent_at, time.monotonic())
-        if result.purpose is Purpose.PRICE and result.reading.status.succeeded:
-            loan.shop.pace.count_requests(max(1, loan.requests))
+        active.shop.pace.learn(result, active.lent_at, time.monotonic())
+        if result.purpose is LeasePurpose.PRICE and result.reading.status.succeeded:
+            active.shop.pace.count_requests(max(1, active.requests))
         if result.reading.via and result.reading.status.succeeded:
-            loan.shop.fetches_by_via[result.reading.via.value] += 1
-        self._unsaved_paces.add(loan.shop)
-        if loan.check:
-            settle_future(loan.check.result, result)
-        return loan
+            active.shop.fetches_by_via[result.reading.via.value] += 1
+        self._unsaved_paces.add(active.shop)
+        if active.check:
+            resolve_future(active.check.result, result)
+        return active
 
-    async def _obey(self, batch: list[Command]) -> None:
-        await self._database.write_brief(commands.obey, self._bus, self._store, batch)
+    async def _handle_commands(self, batch: list[Command]) -> None:
+        await self._database.write_brief(commands.handle_commands, self._bus, self._store, batch)
 
-    def _lend_again(self, loan: Loan) -> None:
-        self._ledger.free(loan)
-        loan.shop.due = [0.0] * len(Lane)
-        self._board.review(loan.shop)
+    def _lend_again(self, active: ActiveLease) -> None:
+        self._leases.free(active)
+        active.shop.due = [0.0] * len(Lane)
+        self._queues.refresh(active.shop)
 
     def _note_work(self, queued: list[tuple[str, int, float]]) -> None:
         for name, lane, due_at in queued:
             # A check that an event requested is due at once. Its stored time may be from another scheduler's clock.
-            self._board.note_due(self._board.shop(name), lane, 0.0 if lane <= Lane.ASKED else due_at)
+            self._queues.note_due(self._queues.shop(name), lane, 0.0 if lane <= Lane.ASKED else due_at)
 
-    async def _look_for_work(self) -> None:
+    async def _poll_queue(self) -> None:
         """Read each shop's earliest due time from the database, in case a QUEUED signal was lost."""
         self._note_work(await self._database.read(maintenance.earliest_due))
 
-    async def _look_for_changes(self) -> None:
+    async def _poll_shop_settings(self) -> None:
         """Read shops' settings from the database, in case a SHOP_CHANGED signal was lost."""
         stored = await self._database.read(edits.all_edits)
-        for name in stored.keys() | {shop.name for shop in self._board.shops.values() if shop.edit != NO_EDIT}:
-            if self._board.shop(name).edit != stored.get(name, NO_EDIT):
+        for name in stored.keys() | {shop.name for shop in self._queues.shops.values() if shop.edit != NO_EDIT}:
+            if self._queues.shop(name).edit != stored.get(name, NO_EDIT):
                 self._note_change(name)
 
     def _note_clock_step(self, clock_epoch: int) -> None:
-        self._ledger.count_from(clock_epoch)
+        self._leases.count_from(clock_epoch)
         self._clock_was_set.set()
 
     async def _follow_clock(self) -> None:
         while True:
             was_set = self._clock_was_set.is_set()
             self._clock_was_set.clear()
-            clock_epoch, replanned_epoch = await persist(lambda: self._database.read(replanning.clock_epochs))
-            self._ledger.count_from(clock_epoch)
+            clock_epoch, replanned_epoch = await retry_until_available(
+                lambda: self._database.read(replanning.clock_epochs)
+            )
+            self._leases.count_from(clock_epoch)
             if replanned_epoch < clock_epoch:
-                await persist(partial(replanning.replan, self._database, self._store, clock_epoch))
-                await persist(self._look_for_work)
-            for shop in self._board.shops.values() if was_set else ():
-                self._board.review(shop)  # its timer was set by the old clock
+                await retry_until_available(partial(replanning.replan, self._database, self._store, clock_epoch))
+                await retry_until_available(self._poll_queue)
+            for shop in self._queues.shops.values() if was_set else ():
+                self._queues.refresh(shop)  # its timer was set by the old clock
                 if shop.pace.pause or shop.pace.held_until > time.monotonic():
                     self._unsaved_paces.add(shop)
             with suppress(TimeoutError):  # signals may be lost
                 await asyncio.wait_for(self._clock_was_set.wait(), _LOOK_AT_CLOCK_EPOCH_EVERY)
 
     async def _expire_leases(self) -> None:
-        lost = self._ledger.expired(time.monotonic())
-        for loan in lost:
-            self._ledger.close(loan.lease.token)
-            log.warning("lease lost", fetcher=loan.fetcher, url=loan.lease.url, trace=loan.lease.trace)
+        lost = self._leases.expired(time.monotonic())
+        for active in lost:
+            self._leases.close(active.lease.token)
+            log.warning("lease lost", fetcher=active.fetcher, url=active.lease.url, trace=active.lease.trace)
             metrics.LEASES_LOST.inc()
-            if loan.check:
-                settle_future(loan.check.result, None, Unavailable(f"the fetcher {loan.fetcher} fell silent"))
+            if active.check:
+                resolve_future(active.check.result, None, Unavailable(f"the fetcher {active.fetcher} fell silent"))
         try:
-            if leases := [loan.lease for loan in lost if loan.lease.purpose is not Purpose.CHECK]:
+            if leases := [active.lease for active in lost if active.lease.purpose is not LeasePurpose.CHECK]:
                 await self._database.write(maintenance.count_lost, self._bus, leases)
         finally:
-            for loan in lost:
-                self._lend_again(loan)
+            for active in lost:
+                self._lend_again(active)
 
-    async def _keep_tracked_promise(self) -> None:
+    async def _promote_overdue_tracked(self) -> None:
         await self._database.write(
-            maintenance.keep_tracked_promise, self._bus, self._settings.tracked_max_age, clock.now()
+            maintenance.promote_overdue_tracked, self._bus, self._settings.tracked_max_age, clock.now()
         )
 
     async def _fit_budget(self) -> None:
@@ -296,7 +298,7 @@ class Leader:
 
     async def _load_shops(self) -> None:
         for row in await self._database.read(lambda connection: connection.execute(select(shops)).all()):
-            shop = self._board.shop(row.name)
+            shop = self._queues.shop(row.name)
             shop.configure(row, self._settings)
             shop.fetches_by_via = Counter(row.fetches_by_via or {})
             if row.pace or row.robots:
@@ -304,19 +306,19 @@ class Leader:
         await self._recipes.load()
 
     def _note_change(self, name: str) -> None:
-        shop = self._board.shop(name)
+        shop = self._queues.shop(name)
         shop.unread_changes += 1
-        self._board.review(shop)
+        self._queues.refresh(shop)
         self._changed_shops.put_nowait(shop)
 
     async def _follow_shop_changes(self) -> None:
         while True:
             shop = await self._changed_shops.get()
-            await persist(partial(self._reload_shop, shop))
+            await retry_until_available(partial(self._reload_shop, shop))
             shop.unread_changes -= 1
-            self._board.review(shop)
+            self._queues.refresh(shop)
 
-    async def _reload_shop(self, shop: Shop) -> None:
+    async def _reload_shop(self, shop: ShopState) -> None:
         query = select(shops).where(shops.c.name == shop.name)
         if row := await self._database.read(lambda connection: connection.execute(query).first()):
             shop.configure(row, self._settings)

@@ -11,10 +11,10 @@ from pricewire.core.control import Answer, Call, Control, NoLeader
 from pricewire.core.settings import Settings
 from pricewire.net.remote_control import PendingCalls, RemoteControl, open_http
 from pricewire.runtime.home import admin_key
-from pricewire.scheduler.leadership.election import Tenure, find_leader
+from pricewire.scheduler.leadership.election import LeaderTerm, find_leader
 from pricewire.scheduler.leadership.leader import Leader
 from pricewire.storage.database import Database
-from pricewire.storage.engines import is_shared
+from pricewire.storage.engines import is_cluster
 
 _LOOKUP_INTERVAL = 1.0
 _RETRY_INTERVAL = 0.2
@@ -23,16 +23,16 @@ _RETRY_INTERVAL = 0.2
 class LocalLeader:
     """`Control` for the leader in this process. A call starts and returns only while the leader's term is confirmed."""
 
-    def __init__(self, leader: Leader, term: Tenure) -> None:
+    def __init__(self, leader: Leader, term: LeaderTerm) -> None:
         self._leader = leader
         self.term = term
         self.pending = PendingCalls()
 
     async def call(self, call: Call[Answer]) -> Answer:
         async with self.pending.track():
-            await self.term.be_sure()
+            await self.term.confirm()
             answer: Answer = await self._leader.answer(call)
-            await self.term.be_sure()
+            await self.term.confirm()
             return answer
 
 
@@ -42,7 +42,7 @@ class LeaderProxy:
     def __init__(self, settings: Settings, database: Database) -> None:
         self._settings = settings
         self._database = database
-        self._shared = is_shared(settings)
+        self._shared = is_cluster(settings)
         self._local: LocalLeader | None = None
         self._http: ClientSession | None = None
         self._remote: RemoteControl | None = None
@@ -69,7 +69,7 @@ class LeaderProxy:
             await self._changed.wait()
 
     @contextmanager
-    def routing_to(self, leader: Leader, term: Tenure) -> Iterator[None]:
+    def routing_to(self, leader: Leader, term: LeaderTerm) -> Iterator[None]:
         """Give calls to this process's own leader. At the end of the block, abort those that it has not answered."""
         local = self._local = LocalLeader(leader, term)
         self._set_remote(0, None)

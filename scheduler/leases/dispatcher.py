@@ -11,107 +11,111 @@ from sqlalchemy import Row
 from pricewire.core import clock
 from pricewire.core.messages.base import new_id
 from pricewire.core.messages.crawl import CrawlOrder
-from pricewire.core.messages.leases import RETRIES, LastReading, Lease, Purpose
+from pricewire.core.messages.leases import RETRIES, LastReading, Lease, LeasePurpose
 from pricewire.core.rules import Rule
 from pricewire.runtime import metrics
-from pricewire.scheduler.leases.ready_queues import Board, Pick
-from pricewire.scheduler.leases.table import Ledger
-from pricewire.scheduler.queue.heads import Head, Wanted, read_heads
+from pricewire.scheduler.leases.ready_queues import Allocation, ReadyQueues
+from pricewire.scheduler.leases.table import LeaseTable
+from pricewire.scheduler.queue.heads import HeadQuery, QueueHead, read_heads
 from pricewire.scheduler.queue.plan import Lane
-from pricewire.scheduler.shops.recipes import RecipeBook
-from pricewire.scheduler.shops.state import Shop
+from pricewire.scheduler.shops.recipes import RecipeRegistry
+from pricewire.scheduler.shops.state import ShopState
 from pricewire.storage.database import Database
 
 
-class Lender:
-    def __init__(self, database: Database, board: Board, ledger: Ledger, recipes: RecipeBook) -> None:
+class Dispatcher:
+    def __init__(self, database: Database, queues: ReadyQueues, table: LeaseTable, recipes: RecipeRegistry) -> None:
         self._database = database
-        self._board = board
-        self._ledger = ledger
+        self._queues = queues
+        self._leases = table
         self._recipes = recipes
         self._one_at_a_time = asyncio.Lock()
         self._asking = 0
 
-    async def lend(self, fetcher: str, most: int, wait: float) -> list[Lease]:
+    async def lend(self, fetcher: str, limit: int, wait: float) -> list[Lease]:
         self._asking += 1
         try:
             deadline = asyncio.get_running_loop().time() + wait
-            while not (leases := await self._lend_now(fetcher, most)):
+            while not (leases := await self._lend_now(fetcher, limit)):
                 left = deadline - asyncio.get_running_loop().time()
                 if left <= 0:
                     break
                 with suppress(TimeoutError):
-                    async with asyncio.timeout(min(left, self._board.seconds_to_budget() + 0.001)):
-                        await self._board.work_is_ready.wait()
+                    async with asyncio.timeout(min(left, self._queues.seconds_to_budget() + 0.001)):
+                        await self._queues.work_is_ready.wait()
             return leases
         finally:
             self._asking -= 1
 
-    async def _lend_now(self, fetcher: str, most: int) -> list[Lease]:
+    async def _lend_now(self, fetcher: str, limit: int) -> list[Lease]:
         async with self._one_at_a_time:
-            while picks := self._board.pick(most, self._asking, clock.now()):
-                if leases := await self._lend_picks(fetcher, picks):
+            while allocations := self._queues.allocate(limit, self._asking, clock.now()):
+                if leases := await self._lend_allocations(fetcher, allocations):
                     return leases
-            self._board.work_is_ready.clear()
+            self._queues.work_is_ready.clear()
             return []
 
-    async def _lend_picks(self, fetcher: str, picks: list[Pick]) -> list[Lease]:
+    async def _lend_allocations(self, fetcher: str, allocations: list[Allocation]) -> list[Lease]:
         wanted = [
-            Wanted(shop.name, lane, most, list(shop.busy_tasks if lane == Lane.CRAWL else shop.busy_offers))
-            for shop, lane, most in picks
+            HeadQuery(shop.name, lane, limit, list(shop.busy_tasks if lane == Lane.CRAWL else shop.busy_offers))
+            for shop, lane, limit in allocations
         ]
         # Cleared before the read, so that work queued during it is not overlooked.
-        for shop, lane, _ in picks:
+        for shop, lane, _ in allocations:
             shop.due[lane] = math.inf
         try:
             heads = await self._database.read_brief(read_heads, wanted, clock.now())
         except BaseException:
-            for shop, lane, _ in picks:
-                self._board.note_due(shop, lane, 0.0)
+            for shop, lane, _ in allocations:
+                self._queues.note_due(shop, lane, 0.0)
             raise
-        return [lease for pick, head in zip(picks, heads, strict=True) for lease in self._grant(fetcher, pick, head)]
+        return [
+            lease
+            for allocation, head in zip(allocations, heads, strict=True)
+            for lease in self._grant(fetcher, allocation, head)
+        ]
 
-    def _grant(self, fetcher: str, pick: Pick, head: Head) -> list[Lease]:
-        shop, lane, most = pick
+    def _grant(self, fetcher: str, allocation: Allocation, head: QueueHead) -> list[Lease]:
+        shop, lane, limit = allocation
         now = clock.now()
         # The shop may have given its permits elsewhere, or been put on hold, during the read.
-        room = min(most, shop.room(now)) if shop.may_start_at(lane) <= time.monotonic() else 0
+        room = min(limit, shop.room(now)) if shop.may_start_at(lane) <= time.monotonic() else 0
         leases = self._lend_checks(fetcher, shop, room, now) if lane == Lane.WAITING else []
         room -= len(leases)
         for row in head.due[:room]:
             fetch = _page_fetch(row, shop) if lane == Lane.CRAWL else _price_fetch(row, shop, lane)
-            recipe = self._recipes.brief(row.url, shop.name, fetch["rule"])
-            leases.append(self._ledger.lend(fetcher, shop, now, url=row.url, recipe=recipe, **fetch))
+            recipe = self._recipes.recipe_for(row.url, shop.name, fetch["rule"])
+            leases.append(self._leases.lend(fetcher, shop, now, url=row.url, recipe=recipe, **fetch))
         shop.due[lane] = min(shop.due[lane], now if len(head.due) > room else head.next_due_at)
-        self._board.served(pick, len(leases))
+        self._queues.served(allocation, len(leases))
         metrics.LEASES.labels(lane.name.lower()).inc(len(leases))
         return leases
 
-    def _lend_checks(self, fetcher: str, shop: Shop, room: int, now: float) -> list[Lease]:
+    def _lend_checks(self, fetcher: str, shop: ShopState, room: int, now: float) -> list[Lease]:
         leases: list[Lease] = []
         while shop.checks and len(leases) < room:
             if not (check := shop.checks.popleft()).result.done():
                 rule = check.rule.over(shop.edit.rule) if check.rule else shop.edit.rule
-                lease = self._ledger.lend(
+                lease = self._leases.lend(
                     fetcher,
                     shop,
                     now,
                     check,
-                    purpose=Purpose.CHECK,
+                    purpose=LeasePurpose.CHECK,
                     url=check.url,
                     attempt=RETRIES,
                     urgent=True,
                     explain=check.explain,
                     rule=rule,
-                    recipe=self._recipes.brief(check.url, shop.name, rule),
+                    recipe=self._recipes.recipe_for(check.url, shop.name, rule),
                 )
                 leases.append(lease)
         return leases
 
 
-def _price_fetch(row: Row[*tuple[Any, ...]], shop: Shop, lane: Lane) -> dict[str, Any]:
+def _price_fetch(row: Row[*tuple[Any, ...]], shop: ShopState, lane: Lane) -> dict[str, Any]:
     return {
-        "purpose": Purpose.PRICE,
+        "purpose": LeasePurpose.PRICE,
         "offer_id": row.id,
         # While a shop is down, a waiting person gets the failure at once instead of after retries.
         "attempt": RETRIES if shop.pace.pause and lane == Lane.WAITING else row.attempt,
@@ -125,6 +129,12 @@ def _price_fetch(row: Row[*tuple[Any, ...]], shop: Shop, lane: Lane) -> dict[str
     }
 
 
-def _page_fetch(row: Row[*tuple[Any, ...]], shop: Shop) -> dict[str, Any]:
+def _page_fetch(row: Row[*tuple[Any, ...]], shop: ShopState) -> dict[str, Any]:
     order = CrawlOrder.model_validate(row.order)
-    return {"purpose": Purpose.CRAWL, "task_id": row.id, "attempt": row.attempt, "rule": shop.edit.rule, "crawl": order}
+    return {
+        "purpose": LeasePurpose.CRAWL,
+        "task_id": row.id,
+        "attempt": row.attempt,
+        "rule": shop.edit.rule,
+        "crawl": order,
+    }

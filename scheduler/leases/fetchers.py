@@ -6,14 +6,14 @@ from sqlalchemy import Connection, delete, func, select, update
 from pricewire.core import clock
 from pricewire.core.control import Directive, Heartbeat
 from pricewire.core.errors import NotFound
-from pricewire.core.messages.base import Frozen
+from pricewire.core.messages.base import FrozenModel
 from pricewire.storage.sql import insert_rows
 from pricewire.storage.tables.scheduler import fetchers
 
 _FORGOTTEN_AFTER = clock.HOUR
 
 
-class FetcherInfo(Frozen):
+class FetcherInfo(FrozenModel):
     name: str
     alive: bool
     directive: Directive

@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 from pricewire.bus import Bus
 from pricewire.core import clock
 from pricewire.core.errors import Unavailable
-from pricewire.core.messages.leases import Purpose, Result
+from pricewire.core.messages.leases import LeasePurpose, Result
 from pricewire.core.offers import OfferReading
 from pricewire.core.same_offer import readings_agree
 from pricewire.runtime.tasks import run_together
@@ -20,12 +20,12 @@ from pricewire.storage.database import Database
 from pricewire.storage.offers import find_offers, load_readings
 
 _AT_ONCE = 4
-_MOST_WAITING = 10_000
-_MOST_REMEMBERED = 100_000
+_MAX_WAITING = 10_000
+_MAX_REMEMBERED = 100_000
 _ASK_AGAIN_AFTER = clock.DAY
 
 
-class CopyMerger:
+class DuplicateMerger:
     """Checks canonical links, and merges the offers that turn out to be one.
 
     Its queue is in memory only. A link that is lost is reported again by the offer's next check.
@@ -38,16 +38,21 @@ class CopyMerger:
         self._bus = bus
         self._store = store
         self._check = check
-        self._waiting: asyncio.Queue[tuple[int, str, Result]] = asyncio.Queue(_MOST_WAITING)
+        self._waiting: asyncio.Queue[tuple[int, str, Result]] = asyncio.Queue(_MAX_WAITING)
         self._tried_at: dict[tuple[int, str], float] = {}
 
-    def note(self, results: Sequence[Result]) -> None:
+    def add_results(self, results: Sequence[Result]) -> None:
         """Queue the results whose pages name another address as their own."""
         for result in results:
-            if result.canonical and result.offer_id and result.purpose is Purpose.PRICE and not self._waiting.full():
+            if (
+                result.canonical
+                and result.offer_id
+                and result.purpose is LeasePurpose.PRICE
+                and not self._waiting.full()
+            ):
                 claim, now = (result.offer_id, result.canonical), time.monotonic()
                 if claim not in self._tried_at or now - self._tried_at[claim] > _ASK_AGAIN_AFTER:
-                    if len(self._tried_at) >= _MOST_REMEMBERED:
+                    if len(self._tried_at) >= _MAX_REMEMBERED:
                         self._tried_at.clear()
                     self._tried_at[claim] = now
                     self._waiting.put_nowait((*claim, result))
@@ -59,11 +64,11 @@ class CopyMerger:
         while True:
             offer_id, canonical, result = await self._waiting.get()
             with suppress(Unavailable):
-                if await self._settle(offer_id, canonical, result):
+                if await self._merge_if_same(offer_id, canonical, result):
                     continue
             self._tried_at.pop((offer_id, canonical), None)
 
-    async def _settle(self, offer_id: int, canonical: str, result: Result) -> bool:
+    async def _merge_if_same(self, offer_id: int, canonical: str, result: Result) -> bool:
         """Merge the two if they agree. False if the canonical page could not be read this time."""
         stored = await self._database.read(_stored_reading, canonical)
         if stored and stored.offer_id == offer_id:

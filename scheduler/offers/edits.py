@@ -10,14 +10,14 @@ from sqlalchemy import Connection, select
 from pricewire.bus import Bus
 from pricewire.bus.topics import NOTICES
 from pricewire.core import clock
-from pricewire.core.messages.base import CanonicalUrl, Currency, Frozen
+from pricewire.core.messages.base import CanonicalUrl, Currency, FrozenModel
 from pricewire.core.messages.notices import OffersLinked, OffersTagged
 from pricewire.core.reading import Amount
 from pricewire.core.rules import Rule
 from pricewire.scheduler.offers.rules import save_rules
 from pricewire.scheduler.queue.plan import Lane
 from pricewire.scheduler.queue.store import PlanStore
-from pricewire.storage.sql import AMONG, delete_among, insert_missing, select_among, upsert_rows
+from pricewire.storage.sql import IN_LIST, delete_in, insert_missing, select_in, upsert_rows
 from pricewire.storage.tables.offers import offer_labels, offer_tags
 from pricewire.storage.tables.scheduler import fetch_cache
 
@@ -26,7 +26,7 @@ _PLAN_FIELDS = {"tracked", "paused", "pinned_interval"}
 LABELS = ("name", "own_sku", "own_price", "own_currency")
 
 
-class OfferEdit(Frozen):
+class OfferEdit(FrozenModel):
     """A change to an offer. A field that is left out stays as it is; null clears it."""
 
     model_config = ConfigDict(extra="forbid")
@@ -61,11 +61,11 @@ def edit_offers(connection: Connection, bus: Bus, store: PlanStore, edits: Seque
             labels_by_columns[tuple(labels)].append(labels | {"offer_id": plan.id})
         if "rule" in given:
             rules[plan.id] = edit.rule
-            plan.ask(Lane.WAITING, now, now, None)
+            plan.request_check(Lane.WAITING, now, now, None)
     for rows in labels_by_columns.values():
         upsert_rows(connection, offer_labels, rows)
     save_rules(connection, rules)
-    delete_among(connection, fetch_cache.c.offer_id, rules)  # an unchanged page must be read again, by the new rule
+    delete_in(connection, fetch_cache.c.offer_id, rules)  # an unchanged page must be read again, by the new rule
     store.save(connection, plans.values(), now)
     ids = {url: plan.id for url, plan in plans.items()}
     _edit_tags(connection, bus, edits, ids)
@@ -79,14 +79,14 @@ def refresh_offers(connection: Connection, store: PlanStore, offer_ids: Collecti
     plans = store.load(connection, offer_ids)
     for plan in plans.values():
         plan.lost_leases = plan.attempt = 0
-        plan.ask(Lane.ASKED, now, now, None)
+        plan.request_check(Lane.ASKED, now, now, None)
     store.save(connection, plans.values(), now)
     return sum(not plan.paused for plan in plans.values())
 
 
 def _edit_tags(connection: Connection, bus: Bus, edits: Sequence[OfferEdit], ids: Mapping[str, int]) -> None:
     replaced = {ids[edit.url] for edit in edits if "tags" in edit.model_fields_set}
-    delete_among(connection, offer_tags.c.offer_id, replaced)
+    delete_in(connection, offer_tags.c.offer_id, replaced)
     added = sorted({(ids[edit.url], tag) for edit in edits for tag in (*edit.tags, *edit.add_tags)})
     insert_missing(connection, offer_tags, [{"offer_id": offer_id, "tag": tag} for offer_id, tag in added])
     if tagged := replaced | {offer_id for offer_id, _ in added}:
@@ -96,9 +96,9 @@ def _edit_tags(connection: Connection, bus: Bus, edits: Sequence[OfferEdit], ids
 def _leaving_own_sku(connection: Connection, edits: Mapping[int, OfferEdit]) -> list[int]:
     """The offers that have an own SKU, and are about to lose it or get another."""
     given = {offer_id: edit.own_sku for offer_id, edit in edits.items() if "own_sku" in edit.model_fields_set}
-    stored = select_among(
+    stored = select_in(
         connection,
-        select(offer_labels.c.offer_id, offer_labels.c.own_sku).where(offer_labels.c.offer_id.in_(AMONG)),
+        select(offer_labels.c.offer_id, offer_labels.c.own_sku).where(offer_labels.c.offer_id.in_(IN_LIST)),
         given,
     )
     return [offer_id for offer_id, own_sku in stored if own_sku not in (None, given[offer_id])]
@@ -107,9 +107,9 @@ def _leaving_own_sku(connection: Connection, edits: Mapping[int, OfferEdit]) -> 
 def _link_own_skus(connection: Connection, bus: Bus, own_skus: Collection[str], unlinked: Collection[int]) -> None:
     products = defaultdict(list)
     sharing = select(offer_labels.c.own_sku, offer_labels.c.offer_id).where(
-        offer_labels.c.own_sku.in_(AMONG), offer_labels.c.own_sku.is_not(None)
+        offer_labels.c.own_sku.in_(IN_LIST), offer_labels.c.own_sku.is_not(None)
     )
-    for own_sku, offer_id in select_among(connection, sharing, own_skus):
+    for own_sku, offer_id in select_in(connection, sharing, own_skus):
         products[own_sku].append(offer_id)
     # An offer that lost its SKU is announced as a group of one, so that its product is worked out again.
     groups = [*([offer_id] for offer_id in unlinked), *(ids for ids in products.values() if len(ids) > 1)]

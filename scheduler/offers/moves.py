@@ -30,7 +30,7 @@ def move_offer(connection: Connection, bus: Bus, store: PlanStore, offer_id: int
         other = store.load(connection, [other_id])[other_id]
         _merge(connection, plan, other, now)
         if is_read_differently:
-            other.ask(Lane.ASKED, now, now, None)
+            other.request_check(Lane.ASKED, now, now, None)
         bus.stage(connection, NOTICES, [OffersMerged(offer_id=other.id, merged_id=plan.id)])
         store.save(connection, [other], now)
         return
@@ -40,7 +40,7 @@ def move_offer(connection: Connection, bus: Bus, store: PlanStore, offer_id: int
     add_shops(connection, [plan.shop])
     connection.execute(update(offers).where(offers.c.id == plan.id).values(url=plan.url, shop=plan.shop))
     if is_read_differently:
-        plan.ask(Lane.ASKED, now, now, None)
+        plan.request_check(Lane.ASKED, now, now, None)
     store.save(connection, [plan], now)
 
 

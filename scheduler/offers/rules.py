@@ -4,17 +4,17 @@ from collections.abc import Collection, Mapping
 
 from sqlalchemy import Connection, select
 
-from pricewire.core.messages.base import Frozen
+from pricewire.core.messages.base import FrozenModel
 from pricewire.core.rules import Rule
 from pricewire.storage.offers import find_offers
-from pricewire.storage.sql import AMONG, delete_among, select_among, upsert_rows
+from pricewire.storage.sql import IN_LIST, delete_in, select_in, upsert_rows
 from pricewire.storage.tables.offers import offer_rules, offers
 from pricewire.storage.tables.scheduler import shops
 
-_RULES = select(offer_rules).where(offer_rules.c.offer_id.in_(AMONG))
+_RULES = select(offer_rules).where(offer_rules.c.offer_id.in_(IN_LIST))
 
 
-class StoredRule(Frozen):
+class StoredRule(FrozenModel):
     shop: str | None = None
     url: str | None = None
     rule: Rule
@@ -22,7 +22,7 @@ class StoredRule(Frozen):
 
 def load_rules(connection: Connection, offer_ids: Collection[int]) -> dict[int, Rule]:
     """The rules of those offers that have one."""
-    return {row.offer_id: Rule.model_validate(row.rule) for row in select_among(connection, _RULES, offer_ids)}
+    return {row.offer_id: Rule.model_validate(row.rule) for row in select_in(connection, _RULES, offer_ids)}
 
 
 def offer_rule(connection: Connection, url: str) -> Rule | None:
@@ -36,7 +36,7 @@ def save_rules(connection: Connection, rules: Mapping[int, Rule | None]) -> None
         for one, rule in rules.items()
         if rule and rule.model_fields_set
     }
-    delete_among(connection, offer_rules.c.offer_id, rules.keys() - given.keys())
+    delete_in(connection, offer_rules.c.offer_id, rules.keys() - given.keys())
     upsert_rows(connection, offer_rules, [{"offer_id": one, "rule": rule} for one, rule in given.items()])
 
 

@@ -48,12 +48,12 @@ _OFFERS = _QUEUED.where(
     offer_plans.c.lane == bindparam("lane"),
     offer_plans.c.shop == bindparam("shop"),
     offer_plans.c.offer_id.not_in(_BUSY),
-).limit(bindparam("most"))
+).limit(bindparam("limit"))
 # On PostgreSQL a query costs a round trip, so one serves all the shops.
 _asked = (
     func.json_to_recordset(bindparam("wanted", type_=JSON))
     .table_valued(
-        column("shop", Text), column("lane", Integer), column("most", Integer), column("busy", ARRAY(BigInteger))
+        column("shop", Text), column("lane", Integer), column("limit", Integer), column("busy", ARRAY(BigInteger))
     )
     .render_derived(with_types=True)
 )
@@ -63,7 +63,7 @@ _head = (
         offer_plans.c.shop == _asked.c.shop,
         offer_plans.c.offer_id != all_(_asked.c.busy),
     )
-    .limit(_asked.c.most + 1)
+    .limit(_asked.c["limit"] + 1)
     .lateral()
 )
 _OF_MANY_SHOPS = select(_asked.c.shop, _head).select_from(_asked.join(_head, true())).order_by(_head.c.due_at)
@@ -71,37 +71,39 @@ _PAGES = (
     select(*crawl_tasks.c["id", "url", "due_at", "attempt", "order"])
     .where(crawl_tasks.c.shop == bindparam("shop"), crawl_tasks.c.id.not_in(_BUSY))
     .order_by(crawl_tasks.c.due_at, crawl_tasks.c.id)
-    .limit(bindparam("most"))
+    .limit(bindparam("limit"))
 )
 
 
-class Wanted(NamedTuple):
+class HeadQuery(NamedTuple):
     """Asks for up to `limit` due entries of one shop and lane, apart from the ids in `busy`."""
+
     shop: str
     lane: Lane
-    most: int
+    limit: int
     busy: list[int]
 
 
-class Head(NamedTuple):
+class QueueHead(NamedTuple):
     """The entries that are due, and when the next one after them will be."""
+
     due: Sequence[Row[*tuple[Any, ...]]]
     next_due_at: float
 
 
-def read_heads(connection: Connection, wanted: Sequence[Wanted], now: float) -> list[Head]:
+def read_heads(connection: Connection, wanted: Sequence[HeadQuery], now: float) -> list[QueueHead]:
     heads = []
     together = [each for each in wanted if each.lane != Lane.CRAWL and connection.dialect.name == "postgresql"]
     read: dict[str, list[Row[*tuple[Any, ...]]]] = {each.shop: [] for each in together}
     if together:
         for row in connection.execute(_OF_MANY_SHOPS, {"wanted": [each._asdict() for each in together]}):
             read[row.shop].append(row)
-    for shop, lane, most, busy in wanted:
-        arguments = {"shop": shop, "lane": lane.value, "most": most + 1, "busy": busy}
+    for shop, lane, limit, busy in wanted:
+        arguments = {"shop": shop, "lane": lane.value, "limit": limit + 1, "busy": busy}
         query = _PAGES if lane == Lane.CRAWL else _OFFERS
         rows = read[shop] if shop in read else connection.execute(query, arguments).all()
-        due = list(takewhile(partial(_is_due, lane, now), rows[:most]))
-        heads.append(Head(due, rows[len(due)].due_at if len(rows) > len(due) else math.inf))
+        due = list(takewhile(partial(_is_due, lane, now), rows[:limit]))
+        heads.append(QueueHead(due, rows[len(due)].due_at if len(rows) > len(due) else math.inf))
     return heads
 
 

@@ -6,18 +6,18 @@ from pydantic import AwareDatetime, Field
 from sqlalchemy import Connection, Select, func, select
 
 from pricewire.core import clock
-from pricewire.core.messages.base import Frozen
+from pricewire.core.messages.base import FrozenModel
 from pricewire.core.reading import Status
 from pricewire.core.rules import Rule
 from pricewire.scheduler.offers.rules import load_rules
 from pricewire.scheduler.queue import priority
 from pricewire.scheduler.queue.plan import Lane, OfferPlan
 from pricewire.scheduler.queue.store import PlanStore
-from pricewire.storage.sql import AMONG, select_among
+from pricewire.storage.sql import IN_LIST, select_in
 from pricewire.storage.tables.ingest import readings
 from pricewire.storage.tables.scheduler import crawl_tasks, offer_plans
 
-_DETAILS = select(readings.c.offer_id, readings.c.detail).where(readings.c.offer_id.in_(AMONG))
+_DETAILS = select(readings.c.offer_id, readings.c.detail).where(readings.c.offer_id.in_(IN_LIST))
 _LANE_REASONS = {
     Lane.WAITING: "a person is waiting for it",
     Lane.ASKED: "it was asked for, and its last check is too old",
@@ -26,7 +26,7 @@ _LANE_REASONS = {
 }
 
 
-class Standing(Frozen):
+class QueueStatus(FrozenModel):
     """When an offer will be checked next, and why."""
 
     offer_id: int
@@ -50,34 +50,34 @@ class Standing(Frozen):
     rule: Rule | None
 
 
-def standings(connection: Connection, store: PlanStore, offer_ids: Sequence[int]) -> list[Standing]:
+def queue_statuses(connection: Connection, store: PlanStore, offer_ids: Sequence[int]) -> list[QueueStatus]:
     now = clock.now()
     plans = store.load(connection, offer_ids)
     rules = load_rules(connection, offer_ids)
-    details = {row.offer_id: row.detail for row in select_among(connection, _DETAILS, offer_ids)}
+    details = {row.offer_id: row.detail for row in select_in(connection, _DETAILS, offer_ids)}
     return [
-        _standing(plan, rules.get(offer_id), details.get(offer_id), now)
+        _queue_status(plan, rules.get(offer_id), details.get(offer_id), now)
         for offer_id in offer_ids
         if (plan := plans.get(offer_id)) and plan.id == offer_id
     ]
 
 
-def next_in_queue(connection: Connection, store: PlanStore, limit: int, shop: str | None = None) -> list[Standing]:
+def next_in_queue(connection: Connection, store: PlanStore, limit: int, shop: str | None = None) -> list[QueueStatus]:
     queued = select(offer_plans.c.offer_id).where(offer_plans.c.due_at.is_not(None))
     order = offer_plans.c.due_at > clock.now(), offer_plans.c.lane, offer_plans.c.due_at
     return _listed(connection, store, queued.order_by(*order), limit, shop)
 
 
-def hottest_offers(connection: Connection, store: PlanStore, limit: int) -> list[Standing]:
+def hottest_offers(connection: Connection, store: PlanStore, limit: int) -> list[QueueStatus]:
     # SQL preselects by undecayed views, since not every SQLite has exp().
     lately = offer_plans.c.viewed_at > clock.now() - priority.VIEW_MEMORY
     found = _listed(
         connection, store, select(offer_plans.c.offer_id).where(lately).order_by(offer_plans.c.views.desc()), 3 * limit
     )
-    return sorted(found, key=lambda standing: -standing.views)[:limit]
+    return sorted(found, key=lambda status: -status.views)[:limit]
 
 
-def failing_offers(connection: Connection, store: PlanStore, limit: int, shop: str | None = None) -> list[Standing]:
+def failing_offers(connection: Connection, store: PlanStore, limit: int, shop: str | None = None) -> list[QueueStatus]:
     return _listed(connection, store, _FAILING.order_by(offer_plans.c.checked_at.desc()), limit, shop)
 
 
@@ -99,14 +99,14 @@ _FAILING = select(offer_plans.c.offer_id).where(offer_plans.c.failures > 0)
 
 def _listed(
     connection: Connection, store: PlanStore, ids: Select[int], limit: int, shop: str | None = None
-) -> list[Standing]:
+) -> list[QueueStatus]:
     ids = ids.where(offer_plans.c.shop == shop) if shop else ids
-    return standings(connection, store, list(connection.scalars(ids.limit(limit))))
+    return queue_statuses(connection, store, list(connection.scalars(ids.limit(limit))))
 
 
-def _standing(plan: OfferPlan, rule: Rule | None, detail: str | None, now: float) -> Standing:
+def _queue_status(plan: OfferPlan, rule: Rule | None, detail: str | None, now: float) -> QueueStatus:
     age = None if plan.checked_at is None else max(0.0, now - plan.checked_at)
-    return Standing(
+    return QueueStatus(
         offer_id=plan.id,
         url=plan.url,
         reason=_reason(plan),
@@ -133,7 +133,7 @@ def _reason(plan: OfferPlan) -> str:
     if plan.paused:
         return "it is paused"
     if plan.set_aside:
-        return "it is set aside, since fetchers kept falling silent on it; a refresh tries it again"
+        return "it is set aside, since fetchers kept dying or hanging on it; a refresh tries it again"
     if plan.lane is None:
         return "it is not tracked, and has too little demand for a recheck; the next view will check it"
     if plan.attempt:

@@ -7,33 +7,35 @@ from sqlalchemy import Connection, func, select, update
 from pricewire.bus import Bus
 from pricewire.bus.topics import QUEUED, RESULTS
 from pricewire.core import clock
-from pricewire.core.messages.leases import Lease, Purpose
+from pricewire.core.messages.leases import Lease, LeasePurpose
 from pricewire.core.reading import Reading, Status
 from pricewire.scheduler.queue import priority
-from pricewire.scheduler.queue.plan import MOST_LOST_LEASES, Lane
+from pricewire.scheduler.queue.plan import MAX_LOST_LEASES, Lane
 from pricewire.storage.tables.scheduler import crawl_tasks, leadership, offer_plans, shops
 
-_SET_ASIDE = f"set aside: {MOST_LOST_LEASES} fetchers in a row fell silent while reading this page"
+_SET_ASIDE = f"set aside: {MAX_LOST_LEASES} fetchers in a row fell silent while reading this page"
 
 
 def count_lost(connection: Connection, bus: Bus, leases: Sequence[Lease]) -> None:
-    """Count each expired lease against its page. A page that keeps killing fetchers is set aside, with a failed check.
+    """Count each expired lease against its page.
+
+    A page that keeps killing fetchers is set aside, with a failed check.
     """
     for lease in leases:
-        is_price = lease.purpose is Purpose.PRICE
+        is_price = lease.purpose is LeasePurpose.PRICE
         table = offer_plans if is_price else crawl_tasks
         its_row = update(table).where(
             offer_plans.c.offer_id == lease.offer_id if is_price else crawl_tasks.c.id == lease.task_id
         )
         one_more = its_row.values(lost_leases=table.c.lost_leases + 1)
-        if (connection.scalar(one_more.returning(table.c.lost_leases)) or 0) >= MOST_LOST_LEASES:
+        if (connection.scalar(one_more.returning(table.c.lost_leases)) or 0) >= MAX_LOST_LEASES:
             connection.execute(its_row.values(due_at=clock.now() + clock.DAY))
             at = clock.to_datetime(lease.lent_at)
             reading = Reading(url=lease.url, status=Status.ERROR, detail=_SET_ASIDE, checked_at=at)
             bus.stage(connection, RESULTS, [lease.answer(reading, set_aside=True)])
 
 
-def keep_tracked_promise(connection: Connection, bus: Bus, longest_age: float, now: float) -> None:
+def promote_overdue_tracked(connection: Connection, bus: Bus, longest_age: float, now: float) -> None:
     """Move tracked offers that have waited too long in the background lane to the tracked lane, which has no budget."""
     overdue = update(offer_plans).where(
         offer_plans.c.lane == Lane.BACKGROUND.value,

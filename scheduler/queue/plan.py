@@ -11,13 +11,13 @@ from pricewire.core.reading import Reading, Status
 from pricewire.scheduler.queue import priority
 from pricewire.storage import freshness
 
-MOST_LOST_LEASES = 3
+MAX_LOST_LEASES = 3
 """After this many leases in a row have expired on one page, it is set aside: no longer checked until a refresh."""
 _HEAD_START = 6 * HOUR
 _FIRST_RETRY_OF_FAILED = 10 * MINUTE
 _DAILY_CHECKS_OF_GONE = 3
 _RECHECK_OF_GONE = 7 * DAY
-_LONGEST_RETRY_AFTER = DAY
+_MAX_RETRY_AFTER = DAY
 
 
 class Lane(IntEnum):
@@ -35,8 +35,9 @@ class Lane(IntEnum):
 
 
 @dataclass(frozen=True)
-class Policy:
+class RecheckPolicy:
     """The settings that decide when offers are rechecked and retried."""
+
     shortest_interval: float
     longest_age: float
     retry_delay: float
@@ -44,8 +45,8 @@ class Policy:
 
     def retry_in(self, result: Result) -> float:
         # The jitter comes from the sequence number, which keeps this function pure.
-        backoff = self.retry_delay * 2.0**result.attempt * (0.75 + _scatter(result.sequence) / 2)
-        return max(backoff, min(result.retry_after or 0, _LONGEST_RETRY_AFTER))
+        backoff = self.retry_delay * 2.0**result.attempt * (0.75 + _jitter(result.sequence) / 2)
+        return max(backoff, min(result.retry_after or 0, _MAX_RETRY_AFTER))
 
 
 @dataclass(slots=True)
@@ -93,7 +94,7 @@ class OfferPlan:
 
     @property
     def set_aside(self) -> bool:
-        return self.lost_leases >= MOST_LOST_LEASES
+        return self.lost_leases >= MAX_LOST_LEASES
 
     @property
     def change_rate(self) -> float:
@@ -113,7 +114,7 @@ class OfferPlan:
         recent = freshness.is_recent(self.checked_at, self.sequence, self.clock_epoch, fresh_after)
         return not (recent or self.paused or self.set_aside)
 
-    def ask(self, lane: Lane, fresh_after: float, now: float, trace: str | None) -> None:
+    def request_check(self, lane: Lane, fresh_after: float, now: float, trace: str | None) -> None:
         """Request a check that starts at `fresh_after` or later. A second request is merged with the first."""
         if not self.needs_check(fresh_after):
             return
@@ -125,7 +126,7 @@ class OfferPlan:
         # A time in the future is from a clock that was ahead, and would hide this newer request.
         self.fresh_after = fresh_after if self.fresh_after > now + SKEW else max(self.fresh_after, fresh_after)
 
-    def record(self, result: Result, policy: Policy, now: float) -> None:
+    def record(self, result: Result, policy: RecheckPolicy, now: float) -> None:
         started_at = min(result.started_at, now)
         self.sequence = result.sequence
         if not result.set_aside:
@@ -142,7 +143,7 @@ class OfferPlan:
         if result.reading.status.succeeded:
             self._learn_change_rate(result.reading, started_at)
         if self._is_answered_by(result):
-            self._forget_ask()
+            self._clear_request()
 
     def redate(self, now: float) -> None:
         """After the clock was set back, replace the times that now lie in the future with the present."""
@@ -152,11 +153,11 @@ class OfferPlan:
         if self.attempt:
             self.due_at = now
 
-    def reschedule(self, policy: Policy, now: float) -> None:
+    def reschedule(self, policy: RecheckPolicy, now: float) -> None:
         """Work out the lane and due time. Call it after any change."""
         self.recheck_load = 0.0
         if self.paused or self.set_aside:
-            self._forget_ask()
+            self._clear_request()
             self.lane, self.due_at, self.attempt = None, None, 0
         elif self.attempt:
             return  # a retry keeps its back-off, even if someone requests a check
@@ -171,12 +172,14 @@ class OfferPlan:
                 self.recheck_load = priority.recheck_load(interval, policy.least_gain)
 
     def _is_answered_by(self, result: Result) -> bool:
-        if self.fresh_after is None or not freshness.is_dated(result.sequence, self.clock_epoch):
+        if self.fresh_after is None or not freshness.has_reliable_time(result.sequence, self.clock_epoch):
             return False
         return result.fresh_after == self.fresh_after or result.started_at >= self.fresh_after
 
     def _head_start(self, now: float) -> float:
-        """Seconds by which a requested check moves ahead in the queue. Offers that are popular and stale move furthest.
+        """Seconds by which a requested check moves ahead in the queue.
+
+        Offers that are popular and stale move furthest.
         """
         if self.lane != Lane.ASKED:
             return 0.0
@@ -185,18 +188,18 @@ class OfferPlan:
         doubt = -math.expm1(-unchecked_for * (self.change_rate + 1 / DAY))
         return _HEAD_START * math.log2(1 + (self.views_at(now) + self.alerts) * (1 + doubt) / 2)
 
-    def _recheck(self, policy: Policy, now: float) -> tuple[Lane, float]:
+    def _recheck(self, policy: RecheckPolicy, now: float) -> tuple[Lane, float]:
         if self.pinned_interval is not None:
             return Lane.TRACKED, self.pinned_interval
         worthwhile = priority.age_worth_a_fetch(self.demand(now), self.change_rate, policy.least_gain)
         interval = max(worthwhile, policy.shortest_interval)
         # Each offer is due a little early, by its own amount, so that imported offers do not all come due at once every
         # day.
-        if self.is_tracked and (longest := policy.longest_age * (0.85 + _scatter(self.id) / 10)) < interval:
+        if self.is_tracked and (longest := policy.longest_age * (0.85 + _jitter(self.id) / 10)) < interval:
             return Lane.TRACKED, longest
         return Lane.BACKGROUND, interval
 
-    def _after_failure(self, policy: Policy, now: float) -> tuple[Lane, float]:
+    def _after_failure(self, policy: RecheckPolicy, now: float) -> tuple[Lane, float]:
         lane, usual = self._recheck(policy, now)
         if self.status == Status.GONE:
             # Shops take pages down for a night, and that should not silence an alert for a week.
@@ -218,10 +221,10 @@ class OfferPlan:
             self.changes, self.watched = self.changes * kept + changed, self.watched * kept + watched
         self.seen_at, self.seen_price, self.seen_availability = at, reading.price, availability
 
-    def _forget_ask(self) -> None:
+    def _clear_request(self) -> None:
         self.asked_at, self.fresh_after, self.render, self.trace = None, None, False, None
 
 
-def _scatter(number: int) -> float:
+def _jitter(number: int) -> float:
     """A fraction that looks random, and is always the same for one number."""
     return (number * 2654435761 % 2**32) / 2**32

@@ -7,14 +7,14 @@ from sqlalchemy import Connection, bindparam, update
 
 from pricewire.bus import Bus
 from pricewire.bus.topics import QUEUED, RESULTS
-from pricewire.core.messages.leases import Purpose, Result
+from pricewire.core.messages.leases import LeasePurpose, Result
 from pricewire.core.reading import Reading
 from pricewire.core.urls import canonical_url
 from pricewire.scheduler.offers.moves import move_offer
 from pricewire.scheduler.offers.rules import load_rules
 from pricewire.scheduler.queue.plan import Lane, OfferPlan
 from pricewire.scheduler.queue.store import PlanStore
-from pricewire.storage.sql import delete_among, update_rows, upsert_rows
+from pricewire.storage.sql import delete_in, update_rows, upsert_rows
 from pricewire.storage.tables.scheduler import crawl_tasks, fetch_cache, shops
 
 _ADD_TO_PRIOR = (
@@ -24,20 +24,20 @@ _ADD_TO_PRIOR = (
 )
 
 
-class Settlement:
+class ResultRecorder:
     def __init__(self, bus: Bus, store: PlanStore) -> None:
         self._bus = bus
         self._store = store
 
-    def settle(self, connection: Connection, results: Sequence[Result], now: float) -> None:
-        self._settle_prices(connection, [result for result in results if result.purpose is Purpose.PRICE], now)
-        self._settle_pages(connection, [result for result in results if result.purpose is Purpose.CRAWL], now)
+    def record(self, connection: Connection, results: Sequence[Result], now: float) -> None:
+        self._record_prices(connection, [result for result in results if result.purpose is LeasePurpose.PRICE], now)
+        self._record_pages(connection, [result for result in results if result.purpose is LeasePurpose.CRAWL], now)
 
-    def adopt(self, connection: Connection, url: str, reading: Reading, sequence: int, now: float) -> None:
+    def store_reading(self, connection: Connection, url: str, reading: Reading, sequence: int, now: float) -> None:
         plan = self._store.load_or_make(connection, [url], now)[url]
         self._bus.stage(connection, RESULTS, [_as_price_result(plan, reading, sequence)])
 
-    def _settle_prices(self, connection: Connection, results: Sequence[Result], now: float) -> None:
+    def _record_prices(self, connection: Connection, results: Sequence[Result], now: float) -> None:
         if not results:
             return
         plans = self._store.load(connection, {result.offer_id for result in results if result.offer_id is not None})
@@ -68,7 +68,7 @@ class Settlement:
         for offer_id, url in moves.items():
             move_offer(connection, self._bus, self._store, offer_id, url, now)
 
-    def _settle_pages(self, connection: Connection, results: Sequence[Result], now: float) -> None:
+    def _record_pages(self, connection: Connection, results: Sequence[Result], now: float) -> None:
         if retried := [result for result in results if result.will_retry]:
             policy = self._store.policy(connection)
             rows = [
@@ -77,14 +77,14 @@ class Settlement:
             ]
             update_rows(connection, crawl_tasks, rows)
             self._bus.signal_on_commit(connection, QUEUED, [(result.shop, Lane.CRAWL.value, now) for result in retried])
-        delete_among(connection, crawl_tasks.c.id, [result.task_id for result in results if not result.will_retry])
-        self._adopt_products(connection, [result for result in results if result.reading.status.succeeded], now)
+        delete_in(connection, crawl_tasks.c.id, [result.task_id for result in results if not result.will_retry])
+        self._make_crawled_offers(connection, [result for result in results if result.reading.status.succeeded], now)
 
-    def _adopt_products(self, connection: Connection, results: Sequence[Result], now: float) -> None:
+    def _make_crawled_offers(self, connection: Connection, results: Sequence[Result], now: float) -> None:
         found = {canonical_url(result.reading.url or result.url): result for result in results}
         plans = self._store.load_or_make(connection, found, now)
         with_own_rule = load_rules(connection, {plan.id for plan in plans.values()})
-        adopted = []
+        staged = []
         for url, result in found.items():
             plan = plans[url]
             if result.order:
@@ -92,17 +92,17 @@ class Settlement:
                 plan.count_view(max(0.0, result.order.demand - plan.views_at(now)), now)
             if plan.paused or plan.id in with_own_rule:  # the crawl read the page without the offer's own rule
                 continue
-            adopted.append(_as_price_result(plan, result.reading, result.sequence))
+            staged.append(_as_price_result(plan, result.reading, result.sequence))
             # Record it now, or a tracked offer would be fetched again before the staged result is handled.
             if result.sequence > plan.sequence:
-                plan.record(adopted[-1], self._store.policy(connection), now)
+                plan.record(staged[-1], self._store.policy(connection), now)
         self._store.save(connection, plans.values(), now)
-        self._bus.stage(connection, RESULTS, adopted)
+        self._bus.stage(connection, RESULTS, staged)
 
 
 def _save_cache_entries(connection: Connection, entries: dict[int, str]) -> None:
     upsert_rows(connection, fetch_cache, [{"offer_id": one, "entry": entry} for one, entry in entries.items() if entry])
-    delete_among(connection, fetch_cache.c.offer_id, [one for one, entry in entries.items() if not entry])
+    delete_in(connection, fetch_cache.c.offer_id, [one for one, entry in entries.items() if not entry])
 
 
 def _as_price_result(plan: OfferPlan, reading: Reading, sequence: int) -> Result:
@@ -112,7 +112,7 @@ def _as_price_result(plan: OfferPlan, reading: Reading, sequence: int) -> Result
     return Result(
         token="",
         sequence=sequence,
-        purpose=Purpose.PRICE,
+        purpose=LeasePurpose.PRICE,
         url=plan.url,
         shop=plan.shop,
         offer_id=plan.id,

@@ -13,10 +13,10 @@ from pricewire.bus.topics import QUEUED
 from pricewire.core.settings import Settings
 from pricewire.core.urls import shop_of
 from pricewire.scheduler.queue import priority
-from pricewire.scheduler.queue.plan import OfferPlan, Policy
+from pricewire.scheduler.queue.plan import OfferPlan, RecheckPolicy
 from pricewire.storage.freshness import CLOCK_EPOCH
 from pricewire.storage.offers import find_offers, load_following_merges
-from pricewire.storage.sql import AMONG, insert_missing, insert_rows, select_among, update_rows
+from pricewire.storage.sql import IN_LIST, insert_missing, insert_rows, select_in, update_rows
 from pricewire.storage.tables.offers import offers
 from pricewire.storage.tables.scheduler import leadership, offer_plans, shops
 
@@ -25,12 +25,12 @@ _COLUMNS = tuple(field.name for field in dataclasses.fields(OfferPlan) if field.
 _PLANS = (
     select(offers.c.id, offers.c.url, *offer_plans.c[_COLUMNS], CLOCK_EPOCH)
     .join(offer_plans, offer_plans.c.offer_id == offers.c.id)
-    .where(offers.c.id.in_(AMONG))
+    .where(offers.c.id.in_(IN_LIST))
     .order_by(offers.c.id)
     .with_for_update()
 )
-_SHOPS = select(shops.c.name, shops.c.changes, shops.c.watched).where(shops.c.name.in_(AMONG))
-_LEAST_GAIN = select(leadership.c.least_gain)
+_SHOPS = select(shops.c.name, shops.c.changes, shops.c.watched).where(shops.c.name.in_(IN_LIST))
+_MIN_GAIN = select(leadership.c.least_gain)
 VIEW_COLUMNS = ("views", "viewed_at", "lane", "due_at", "recheck_load", "asked_at", "fresh_after", "trace")
 UNSAVED = 0
 """The id of a plan whose offer has no row yet."""
@@ -38,16 +38,17 @@ UNSAVED = 0
 
 class PlanStore:
     """Loads plans with their rows locked, and saves them with their next check worked out."""
+
     def __init__(self, settings: Settings, bus: Bus) -> None:
         self._settings = settings
         self._bus = bus
 
-    def policy(self, connection: Connection) -> Policy:
-        return Policy(
+    def policy(self, connection: Connection) -> RecheckPolicy:
+        return RecheckPolicy(
             shortest_interval=self._settings.recheck_min_interval,
             longest_age=self._settings.tracked_max_age,
             retry_delay=self._settings.retry_delay,
-            least_gain=connection.scalar(_LEAST_GAIN) or priority.LOWEST_GAIN,
+            least_gain=connection.scalar(_MIN_GAIN) or priority.LOWEST_GAIN,
         )
 
     def load(self, connection: Connection, offer_ids: Collection[int]) -> dict[int, OfferPlan]:
@@ -55,7 +56,9 @@ class PlanStore:
         return load_following_merges(connection, offer_ids, partial(_lock_plans, connection))
 
     def load_or_draft(self, connection: Connection, urls: Collection[str]) -> dict[str, OfferPlan]:
-        """Plans by canonical URL. An unknown URL gets a new plan with the id `UNSAVED`, whose offer `save` will make.
+        """Plans by canonical URL.
+
+        An unknown URL gets a new plan with the id `UNSAVED`, whose offer `save` will make.
         """
         known = find_offers(connection, urls)
         plans = self.load(connection, set(known.values()))
@@ -92,10 +95,10 @@ def add_shops(connection: Connection, names: Collection[str]) -> None:
 
 
 def _lock_plans(connection: Connection, offer_ids: Collection[int]) -> dict[int, OfferPlan]:
-    plans = {row.id: OfferPlan(*row) for row in select_among(connection, _PLANS, sorted(offer_ids))}
+    plans = {row.id: OfferPlan(*row) for row in select_in(connection, _PLANS, sorted(offer_ids))}
     rates = {
         shop.name: priority.change_rate(shop.changes, shop.watched, priority.USUAL_CHANGE_RATE)
-        for shop in select_among(connection, _SHOPS, {plan.shop for plan in plans.values()})
+        for shop in select_in(connection, _SHOPS, {plan.shop for plan in plans.values()})
     }
     for plan in plans.values():
         plan.shop_change_rate = rates.get(plan.shop, priority.USUAL_CHANGE_RATE)

@@ -10,7 +10,7 @@ from pricewire.bus import Bus
 from pricewire.bus.topics import SHOP_CHANGED
 from pricewire.core import clock
 from pricewire.core.errors import NotFound
-from pricewire.core.messages.base import Frozen
+from pricewire.core.messages.base import FrozenModel
 from pricewire.core.reading import Status
 from pricewire.core.rules import Rule
 from pricewire.core.settings import Settings
@@ -18,12 +18,12 @@ from pricewire.scheduler.queue import priority
 from pricewire.scheduler.queue.plan import Lane
 from pricewire.scheduler.queue.store import add_shops
 from pricewire.scheduler.shops.pace import PaceState
-from pricewire.storage.sql import AMONG, select_among
+from pricewire.storage.sql import IN_LIST, select_in
 from pricewire.storage.tables.offers import offers
 from pricewire.storage.tables.scheduler import crawl_tasks, fetch_cache, offer_plans, shops
 
 
-class ShopEdit(Frozen):
+class ShopEdit(FrozenModel):
     """A change to a shop's settings. A field that is left out stays as it is; null restores the default."""
 
     model_config = ConfigDict(extra="forbid")
@@ -31,14 +31,14 @@ class ShopEdit(Frozen):
     delay: float | None = Field(None, ge=0, le=clock.DAY, description="Least seconds between two requests.")
     concurrency: int | None = Field(None, ge=1, le=10_000, description="Most requests at once.")
     paused: bool = False
-    ignore_robots: bool = Field(False, description="Only for a shop that you own or have leave to crawl.")
+    ignore_robots: bool = Field(False, description="Only for a shop that you own or have permission to crawl.")
     rule: Rule | None = None
 
 
 NO_EDIT = ShopEdit(delay=None, concurrency=None, paused=False, ignore_robots=False, rule=None)
 
 
-class ShopInfo(Frozen):
+class ShopInfo(FrozenModel):
     name: str
     state: Literal["ok", "paused", "held", "down", "failing"] = Field(
         description="`held` by Retry-After; `down` or blocking us; `failing` if every offer's last check failed."
@@ -80,7 +80,7 @@ def forget_robots(connection: Connection, bus: Bus, name: str) -> None:
 
 def stored_edits(connection: Connection, names: Collection[str]) -> dict[str, ShopEdit]:
     """All that operators have set for those of the shops that are known, secrets included."""
-    rows = select_among(connection, select(shops).where(shops.c.name.in_(AMONG)), names)
+    rows = select_in(connection, select(shops).where(shops.c.name.in_(IN_LIST)), names)
     return {row.name: stored_edit(row) for row in rows}
 
 

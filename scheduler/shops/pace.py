@@ -5,23 +5,23 @@ from dataclasses import dataclass, field
 
 from pricewire.core import clock
 from pricewire.core.clock import DAY, MINUTE
-from pricewire.core.messages.base import Frozen
-from pricewire.core.messages.leases import Failure, Purpose, Result
+from pricewire.core.messages.base import FrozenModel
+from pricewire.core.messages.leases import FailureKind, LeasePurpose, Result
 from pricewire.core.reading import Status
 
-_LONGEST_LATENCY_DELAY = 10.0
-_LONGEST_ERROR_DELAY = 4.0
-_LONGEST_THROTTLED_DELAY = 30.0
+_MAX_LATENCY_DELAY = 10.0
+_MAX_ERROR_DELAY = 4.0
+_MAX_THROTTLED_DELAY = 30.0
 # Failures in a row, over several pages, tell a shop that is down from a page that is broken.
 _OUTAGE_FAILURES = 8
 _OUTAGE_PAGES = 3
 _CRAWL_WEIGHT = 0.25
 _TIMES = ("held_until", "failed_at")
 _FIRST_PAUSE = 5.0
-_LONGEST_PAUSE = 15 * MINUTE
+_MAX_PAUSE = 15 * MINUTE
 
 
-class PaceState(Frozen):
+class PaceState(FrozenModel):
     """The part of a shop's pace that is stored, for the next leader and for operators. Times are on the wall clock."""
 
     spacing: float = 0.0
@@ -41,8 +41,9 @@ class PaceState(Frozen):
 
 
 @dataclass
-class Pace:
+class ShopPace:
     """The spacing and concurrency of requests to one shop, adapted to its latency and its errors."""
+
     delay: float
     concurrency: int
     crawl_delay: float = 0.0
@@ -65,7 +66,7 @@ class Pace:
 
     @property
     def spacing(self) -> float:
-        adapted = max(self.delay, min(self.latency, _LONGEST_LATENCY_DELAY), self.error_delay) if self.delay else 0.0
+        adapted = max(self.delay, min(self.latency, _MAX_LATENCY_DELAY), self.error_delay) if self.delay else 0.0
         return max(adapted, self.crawl_delay)
 
     @property
@@ -78,9 +79,9 @@ class Pace:
         """When the next permit may be given; infinite until a request in flight has got further."""
         return max(self.last_start + self.spacing, self.held_until) if self.room else math.inf
 
-    def probe_at(self, *, for_a_person: bool) -> float:
+    def probe_at(self, *, urgent: bool) -> float:
         """When a shop that is down may be tried again. For a person who is waiting, that is sooner."""
-        return self.failed_at + (min(self.pause, _FIRST_PAUSE) if for_a_person else self.pause)
+        return self.failed_at + (min(self.pause, _FIRST_PAUSE) if urgent else self.pause)
 
     def permit(self, now: float) -> bool:
         """Give a permit, and say whether it is paced."""
@@ -94,7 +95,7 @@ class Pace:
         self.awaiting_send = False
 
     def learn(self, result: Result, lent_at: float, now: float) -> None:
-        if result.failure is Failure.BROWSER or result.reading.status is Status.REFUSED:
+        if result.failure is FailureKind.BROWSER or result.reading.status is Status.REFUSED:
             return
         failed = result.failure is not None or result.reading.status is Status.BLOCKED
         self.error_rate += (failed - self.error_rate) / 20
@@ -128,16 +129,16 @@ class Pace:
         self.last_start = now
 
     def _back_off(self, result: Result, lent_at: float, now: float) -> None:
-        longest = _LONGEST_THROTTLED_DELAY if result.failure is Failure.THROTTLED else _LONGEST_ERROR_DELAY
+        longest = _MAX_THROTTLED_DELAY if result.failure is FailureKind.THROTTLED else _MAX_ERROR_DELAY
         self.error_delay = max(self.error_delay, min(2 * max(self.error_delay, self.delay), longest))
         # Retries do not count as further failures. A crawl's count less, since it meets many broken and forbidden
         # pages.
         if result.attempt == 0:
-            self._failures += _CRAWL_WEIGHT if result.purpose is Purpose.CRAWL else 1
+            self._failures += _CRAWL_WEIGHT if result.purpose is LeasePurpose.CRAWL else 1
         if len(self._failing_pages) < _OUTAGE_PAGES:
             self._failing_pages.add(result.url)
         if not self.pause and self._failures >= _OUTAGE_FAILURES and len(self._failing_pages) >= _OUTAGE_PAGES:
             self.pause, self.failed_at = _FIRST_PAUSE, now
         # A trial request failed, and not one that was sent before the pause.
         elif self.pause and lent_at > self.failed_at:
-            self.pause, self.failed_at = min(2 * self.pause, _LONGEST_PAUSE), now
+            self.pause, self.failed_at = min(2 * self.pause, _MAX_PAUSE), now

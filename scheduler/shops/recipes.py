@@ -10,7 +10,7 @@ from pricewire.bus.topics import COMMANDS, SHOP_CHANGED
 from pricewire.core import clock
 from pricewire.core.messages.commands import Recheck
 from pricewire.core.messages.leases import Result
-from pricewire.core.messages.recipes import RecipeBrief, RecipeSummary, RecipeUpdate, shape_of
+from pricewire.core.messages.recipes import RecipeSummary, RecipeUpdate, StoredRecipe, shape_of
 from pricewire.core.rules import Rule
 from pricewire.storage.database import Database, after_commit
 from pricewire.storage.sql import upsert_rows
@@ -18,7 +18,7 @@ from pricewire.storage.tables.offers import offers
 from pricewire.storage.tables.recipes import recipes
 from pricewire.storage.tables.scheduler import offer_plans
 
-_MOST_SHAPES = 200
+_MAX_SHAPES = 200
 """For each shop. Beyond that, the recipe that was learned longest ago goes."""
 
 
@@ -29,24 +29,26 @@ class RecipeInfo(RecipeSummary):
     audited_at: AwareDatetime | None
 
 
-class RecipeBook:
-    """The leader's copy of the recipes table in memory. It adds recipes to leases, and stores those that results bring.
+class RecipeRegistry:
+    """The leader's copy of the recipes table in memory.
+
+    It adds recipes to leases, and stores those that results bring.
     """
 
     def __init__(self, database: Database, bus: Bus) -> None:
         self._database = database
         self._bus = bus
-        self._briefs: dict[str, dict[str, RecipeBrief]] = {}
+        self._recipes: dict[str, dict[str, StoredRecipe]] = {}
 
     async def load(self, shop: str | None = None) -> None:
         """Read all shops' recipes, or one shop's again after a `SHOP_CHANGED` signal."""
         query = select(recipes).filter_by(shop=shop) if shop else select(recipes)
         for row in await self._database.read(lambda connection: connection.execute(query).all()):
-            self._keep(row.shop, RecipeBrief(shape=row.shape, epoch=row.epoch, version=row.version, body=row.body))
+            self._keep(row.shop, StoredRecipe(shape=row.shape, epoch=row.epoch, version=row.version, body=row.body))
 
-    def brief(self, url: str, shop: str, rule: Rule | None) -> RecipeBrief | None:
+    def recipe_for(self, url: str, shop: str, rule: Rule | None) -> StoredRecipe | None:
         """The recipe for this page's URL shape, if there is one."""
-        return self._briefs[shop].get(shape_of(url, rule)) if shop in self._briefs else None
+        return self._recipes[shop].get(shape_of(url, rule)) if shop in self._recipes else None
 
     def update(self, connection: Connection, results: Sequence[Result], now: float) -> None:
         """Store the results' recipes, in the transaction that closes their leases."""
@@ -65,20 +67,20 @@ class RecipeBook:
         upsert_rows(connection, recipes, [key | new.model_dump(mode="json") | {"learned_at": now}])
         if old is None:
             self._prune(connection, result.shop)
-        brief = RecipeBrief(shape=new.shape, epoch=new.epoch, version=new.version, body=new.body)
-        after_commit(connection, lambda: self._keep(result.shop, brief))
+        recipe = StoredRecipe(shape=new.shape, epoch=new.epoch, version=new.version, body=new.body)
+        after_commit(connection, lambda: self._keep(result.shop, recipe))
 
-    def _keep(self, shop: str, brief: RecipeBrief) -> None:
-        shapes = self._briefs.setdefault(shop, {})
-        old = shapes.get(brief.shape)
-        if old is None or (brief.epoch, brief.version) >= (old.epoch, old.version):
-            shapes[brief.shape] = brief
+    def _keep(self, shop: str, recipe: StoredRecipe) -> None:
+        shapes = self._recipes.setdefault(shop, {})
+        old = shapes.get(recipe.shape)
+        if old is None or (recipe.epoch, recipe.version) >= (old.epoch, old.version):
+            shapes[recipe.shape] = recipe
 
     def _prune(self, connection: Connection, shop: str) -> None:
         by_age = select(recipes.c.shape).filter_by(shop=shop).order_by(recipes.c.learned_at.desc())
-        if shapes := connection.scalars(by_age.offset(_MOST_SHAPES)).all():
+        if shapes := connection.scalars(by_age.offset(_MAX_SHAPES)).all():
             connection.execute(delete(recipes).where(recipes.c.shop == shop, recipes.c.shape.in_(shapes)))
-            after_commit(connection, lambda: [self._briefs[shop].pop(shape, None) for shape in shapes])
+            after_commit(connection, lambda: [self._recipes[shop].pop(shape, None) for shape in shapes])
 
 
 def list_recipes(connection: Connection, shop: str | None, limit: int) -> list[RecipeInfo]:

@@ -16,37 +16,37 @@ from pricewire.core.rules import Rule
 from pricewire.core.settings import Settings
 from pricewire.scheduler.queue.plan import Lane
 from pricewire.scheduler.shops.edits import NO_EDIT, ShopEdit, stored_edit
-from pricewire.scheduler.shops.pace import Pace
+from pricewire.scheduler.shops.pace import ShopPace
 
 _ALLOW_ALL = Robots()
-_LONGEST_CRAWL_DELAY = DAY
-_PATIENCE = 9
+_MAX_CRAWL_DELAY = DAY
+_STARVATION_LIMIT = 9
 
 
-class Turns:
+class LaneSelector:
     """Chooses the next lane. Lanes go by strict priority, except that one passed over nine times is served next."""
 
     def __init__(self) -> None:
         self._passed_over = [0] * len(Lane)
 
-    def is_owed(self, lane: Lane) -> bool:
-        return lane > Lane.ASKED and self._passed_over[lane] >= _PATIENCE
+    def is_starved(self, lane: Lane) -> bool:
+        return lane > Lane.ASKED and self._passed_over[lane] >= _STARVATION_LIMIT
 
     def order(self, lanes: Iterable[Lane]) -> list[Lane]:
-        return sorted(lanes, key=lambda lane: (lane != Lane.WAITING, not self.is_owed(lane), lane))
+        return sorted(lanes, key=lambda lane: (lane != Lane.WAITING, not self.is_starved(lane), lane))
 
     def served(self, lane: Lane, count: int, due: Iterable[Lane]) -> None:
-        owed_another = self.is_owed(lane)
+        was_starved = self.is_starved(lane)
         for other in due:
-            if other > lane and not owed_another:
+            if other > lane and not was_starved:
                 self._passed_over[other] += count
         self._passed_over[lane] = 0
-        if owed_another:  # serve only one starved lane at a time, so that a requested check never waits for two
-            self._passed_over = [min(passed, _PATIENCE - 1) for passed in self._passed_over]
+        if was_starved:  # serve only one starved lane at a time, so that a requested check never waits for two
+            self._passed_over = [min(passed, _STARVATION_LIMIT - 1) for passed in self._passed_over]
 
 
 @dataclass
-class Check:
+class PendingCheck:
     """A `CheckUrl` call that waits for a fetcher."""
 
     url: str
@@ -56,9 +56,9 @@ class Check:
 
 
 @dataclass(eq=False)
-class Shop:
+class ShopState:
     name: str
-    pace: Pace
+    pace: ShopPace
     edit: ShopEdit = NO_EDIT
     """What an operator has set."""
     unread_changes: int = 0
@@ -68,8 +68,8 @@ class Shop:
     fetches_by_via: Counter[str] = field(default_factory=Counter)
     due: list[float] = field(default_factory=lambda: [math.inf] * len(Lane))
     """For each lane, a time on the wall clock before which none of its work is due."""
-    turns: Turns = field(default_factory=Turns)
-    checks: deque[Check] = field(default_factory=deque)
+    lanes: LaneSelector = field(default_factory=LaneSelector)
+    checks: deque[PendingCheck] = field(default_factory=deque)
     permit_waiters: deque[Callable[[], None]] = field(default_factory=deque)
     lent: int = 0
     busy_offers: set[int] = field(default_factory=set)
@@ -86,7 +86,7 @@ class Shop:
     def set_robots(self, robots: Robots | None, at: float) -> None:
         self.robots, self.robots_at = robots, at
         asked = robots.crawl_delay if robots and not self.edit.ignore_robots else None
-        self.pace.crawl_delay = min(asked, _LONGEST_CRAWL_DELAY) if asked and asked > 0 else 0.0
+        self.pace.crawl_delay = min(asked, _MAX_CRAWL_DELAY) if asked and asked > 0 else 0.0
 
     def current_robots(self, now: float) -> Robots | None:
         if self.edit.ignore_robots:
@@ -97,12 +97,12 @@ class Shop:
         """How many more leases the shop may have now. Until its robots.txt is known, it has one at most."""
         if self.edit.paused or self.unread_changes or self.permit_waiters:
             return 0
-        most = self.pace.concurrency if self.current_robots(now) is not None and not self.pace.pause else 1
-        return max(0, min(self.pace.room, most - self.lent))
+        limit = self.pace.concurrency if self.current_robots(now) is not None and not self.pace.pause else 1
+        return max(0, min(self.pace.room, limit - self.lent))
 
     def may_start_at(self, lane: Lane) -> float:
         """When, on the monotonic clock, the shop's pace lets a fetch of the lane begin."""
-        return max(self.pace.ready_at(), self.pace.probe_at(for_a_person=lane == Lane.WAITING))
+        return max(self.pace.ready_at(), self.pace.probe_at(urgent=lane == Lane.WAITING))
 
     def ready_in(self, lane: Lane, now: float) -> float:
         """Seconds until the lane may have a lease, given room. `now` is by the wall clock."""

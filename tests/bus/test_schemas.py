@@ -6,7 +6,7 @@ from pathlib import Path
 import jsonschema_rs
 
 from pricewire.bus.topics import DEAD_LETTERS, PRICE_EVENTS
-from pricewire.core.messages.dead_letters import SetAside
+from pricewire.core.messages.dead_letters import DeadLetterCopy
 from tests.bus.rig import event
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -27,5 +27,7 @@ def test_real_messages_and_the_documented_one_fit_them():
     prices.validate(sent | {"type": "something.new", "a_new_field": 1})
     prices.validate(json.loads(re.search(r"```json\n(.*?)```", (DOCS / "events.md").read_text("utf-8"), re.DOTALL)[1]))
     assert not prices.is_valid(sent | {"price": 19.9})
-    letter = SetAside(consumer="ingest", topic="pricewire.results", at=event(1).at, cause="malformed", body="e30=")
+    letter = DeadLetterCopy(
+        consumer="ingest", topic="pricewire.results", at=event(1).at, cause="malformed", body="e30="
+    )
     validator("dead-letters.v1.json").validate(json.loads(DEAD_LETTERS.encode(letter)))

@@ -26,8 +26,8 @@ from pricewire.core.errors import SettingsError, Unavailable
 from pricewire.core.messages.leases import Robots
 from pricewire.net.remote_control import EPOCH_HEADER, RemoteControl
 from pricewire.runtime.roles import Role
-from pricewire.scheduler.leadership.election import TERM, Tenure, find_leader
-from pricewire.storage.engines import Lock
+from pricewire.scheduler.leadership.election import TERM, LeaderTerm, find_leader
+from pricewire.storage.engines import AdvisoryLock
 from tests.support import eventually
 from tests.support.scripted import ScriptedFetcher, reading
 from tests.support.server import free_port
@@ -112,7 +112,9 @@ async def test_a_follower_passes_on_every_call_and_every_refusal(pair):
 @pytest.mark.cluster
 async def test_a_leader_that_loses_its_session_stops_lending_before_the_next_begins(pair):
     def end_the_leaders_session(connection):
-        holder = f"SELECT pid FROM pg_locks JOIN pg_database d ON d.oid = database WHERE objid = {Lock.LEADER.value}"
+        holder = (
+            f"SELECT pid FROM pg_locks JOIN pg_database d ON d.oid = database WHERE objid = {AdvisoryLock.LEADER.value}"
+        )
         connection.execute(text(f"SELECT pg_terminate_backend(({holder} AND datname = current_database()))"))
 
     async with pair() as (old, new):
@@ -137,11 +139,11 @@ async def test_a_leader_that_loses_its_session_stops_lending_before_the_next_beg
 
 
 async def test_a_leader_in_doubt_waits_until_it_is_sure():
-    tenure = Tenure(1, sure_until=time.monotonic() - 1)
-    waiting = asyncio.create_task(tenure.be_sure())
-    tenure.renew(time.monotonic() - 0.5)
+    term = LeaderTerm(1, confirmed_until=time.monotonic() - 1)
+    waiting = asyncio.create_task(term.confirm())
+    term.renew(time.monotonic() - 0.5)
     assert not (await asyncio.wait([waiting], timeout=0.05))[0]
-    tenure.renew(time.monotonic() + 600)
+    term.renew(time.monotonic() + 600)
     await waiting
 
 

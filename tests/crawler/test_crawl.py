@@ -14,7 +14,7 @@ from pricewire.bus.topics import RESULTS
 from pricewire.core.urls import shop_of
 from pricewire.crawler.bloom import BloomFilter
 from pricewire.crawler.recording import record
-from pricewire.crawler.seen import Seen
+from pricewire.crawler.seen import SeenUrls
 from pricewire.crawler.service import Crawler
 from pricewire.runtime.tasks import running
 from tests.crawler.site import Crawl, crawl, file, open_site, page, price_of, product, redirect
@@ -337,7 +337,7 @@ async def test_several_crawlers_and_repeated_results_change_nothing(pricewire, e
         async def record_again(results):
             if finished := [result for result in results if result.order]:
                 crawl_id = finished[0].order.crawl_id
-                seen = await node.database.read(Seen.open, crawl_id, tmp_path)
+                seen = await node.database.read(SeenUrls.open, crawl_id, tmp_path)
                 await node.database.write(record, node.bus, crawl_id, finished, seen, finished[0].started_at)
 
         rival = Crawler(node.settings, node.database, node.bus)

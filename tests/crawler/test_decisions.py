@@ -1,8 +1,8 @@
 import pytest
 
-from pricewire.crawler.plan import Plan
-from pricewire.crawler.revisits import Habit
-from pricewire.crawler.scope import Scope
+from pricewire.crawler.plan import CrawlPlan
+from pricewire.crawler.revisits import ChangeRate
+from pricewire.crawler.scope import CrawlScope
 from pricewire.crawler.traps import drift_step, suspect
 
 SHOP = "https://shop.example"
@@ -21,7 +21,7 @@ SHOP = "https://shop.example"
     ],
 )
 def test_scope(plan, inside, outside):
-    scope = Scope(Plan(seeds=[SHOP], **plan))
+    scope = CrawlScope(CrawlPlan(seeds=[SHOP], **plan))
     assert inside in scope
     assert outside not in scope
 
@@ -79,7 +79,7 @@ def test_paging_drifts_faster_than_numbered_pages():
 
 def test_visits_follow_the_rate_of_change():
     def waits(changes):
-        habit = Habit()
+        habit = ChangeRate()
         for changed in changes:
             habit = habit.after(habit.wait(60), changed=changed)
         return habit.wait(60)

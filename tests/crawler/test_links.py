@@ -2,7 +2,7 @@ import gzip
 
 import pytest
 
-from pricewire.fetcher.crawling.document import Document
+from pricewire.fetcher.crawling.document import CrawledDocument
 from pricewire.fetcher.crawling.search import opensearch_template, search_template
 from pricewire.fetcher.crawling.sitemaps import read_sitemap
 
@@ -11,7 +11,7 @@ URL = f"{SHOP}/a/b/page.html?x=1"
 
 
 def links(html, **options):
-    return list(Document(URL, html, **options).links())
+    return list(CrawledDocument(URL, html, **options).links())
 
 
 @pytest.mark.parametrize(
@@ -56,7 +56,7 @@ def test_an_international_host_name_becomes_punycode():
 
 def test_a_query_is_sent_in_the_encoding_of_its_page():
     body = '<meta charset="gbk"><a href="/茶?q=茶">'.encode("gbk")
-    assert list(Document.decode(URL, body, "text/html", [], "").links()) == [f"{SHOP}/%E8%8C%B6?q=%B2%E8"]
+    assert list(CrawledDocument.decode(URL, body, "text/html", [], "").links()) == [f"{SHOP}/%E8%8C%B6?q=%B2%E8"]
 
 
 @pytest.mark.parametrize(
@@ -89,17 +89,17 @@ def test_the_robots_header(header, followed):
 
 
 def test_a_canonical_page_counts_only_within_the_shop():
-    assert Document(URL, '<link rel="Canonical" href="/c">').canonical == f"{SHOP}/c"
-    assert Document(URL, "", link_header='</c>; rel="canonical"').canonical == f"{SHOP}/c"
-    assert Document(URL, f'<link rel="canonical" href="{URL}">').canonical is None
-    assert Document(URL, '<link rel="canonical" href="https://other.example/c">').canonical is None
+    assert CrawledDocument(URL, '<link rel="Canonical" href="/c">').canonical == f"{SHOP}/c"
+    assert CrawledDocument(URL, "", link_header='</c>; rel="canonical"').canonical == f"{SHOP}/c"
+    assert CrawledDocument(URL, f'<link rel="canonical" href="{URL}">').canonical is None
+    assert CrawledDocument(URL, '<link rel="canonical" href="https://other.example/c">').canonical is None
 
 
 def test_links_are_described_by_their_cards():
     html = """<nav><a href="/help">Help</a></nav><ul>
         <li><a href="/1"><img alt="A kettle"></a> <a href="/1">More</a> <b>12,50 €</b></li></ul>
         <p>Free delivery<p>from $50<p>a<p>b<p>c<p>d<nav><a href="/2" rel="next">2</a></nav>"""
-    found = Document(URL, html).links(described=True, content_only=True)
+    found = CrawledDocument(URL, html).links(described=True, content_only=True)
     assert {url: (link.anchor, link.priced, link.leads_on) for url, link in found.items()} == {
         f"{SHOP}/1": ("A kettle", True, False),
         f"{SHOP}/2": ("2", False, True),
@@ -107,7 +107,7 @@ def test_links_are_described_by_their_cards():
 
 
 def test_markup_neither_hides_a_word_nor_makes_one():
-    assert Document(URL, "<p>ca<b>si</b>no</p><p>night</p><script>poker()</script>").text == "casino night"
+    assert CrawledDocument(URL, "<p>ca<b>si</b>no</p><p>night</p><script>poker()</script>").text == "casino night"
 
 
 @pytest.mark.parametrize(
@@ -121,7 +121,7 @@ def test_markup_neither_hides_a_word_nor_makes_one():
     ],
 )
 def test_the_quick_test_for_a_product(html, expected):
-    assert Document(URL, html).may_be_product == expected
+    assert CrawledDocument(URL, html).may_be_product == expected
 
 
 URLSET = b"""\xef\xbb\xbf <?xml version="1.0"?><urlset xmlns="http://www.sitemaps.org/schemas/sitemap/0.9">

@@ -4,7 +4,7 @@ from structlog.testing import capture_logs
 
 from pricewire.core.control import StoreReading
 from pricewire.dashboard import picture_files
-from pricewire.dashboard.picture_files import LARGEST_PICTURE, PictureFiles, media_type
+from pricewire.dashboard.picture_files import MAX_PICTURE_BYTES, PictureFiles, media_type
 from tests.support import eventually
 from tests.support.scripted import WITHOUT_FETCHER, reading
 
@@ -33,7 +33,7 @@ def test_only_what_is_plainly_a_picture_counts(body, kind):
 
 
 def test_the_folder_stays_within_its_size(tmp_path, monkeypatch):
-    monkeypatch.setattr(picture_files, "_LARGEST_FOLDER", 5 * len(PNG))
+    monkeypatch.setattr(picture_files, "_MAX_FOLDER_BYTES", 5 * len(PNG))
     files = PictureFiles(tmp_path / "pictures")
     for number in range(41):
         files.store(str(number), PNG)
@@ -57,7 +57,7 @@ async def test_a_picture_is_fetched_once_within_robots_pace_and_size(pricewire, 
         "/robots.txt": lambda: web.Response(text="User-agent: *\nDisallow: /private"),
         "/good": lambda: web.Response(body=PNG, content_type="text/html"),
         "/private": lambda: web.Response(body=PNG),
-        "/huge": lambda: web.Response(body=PNG + bytes(LARGEST_PICTURE)),
+        "/huge": lambda: web.Response(body=PNG + bytes(MAX_PICTURE_BYTES)),
         "/page": lambda: web.Response(text="<script>alert(1)</script>", content_type="image/png"),
     }
     async with pricewire(roles=WITHOUT_FETCHER, shop_delay=0.1) as api, visitor(api) as person:

@@ -15,7 +15,7 @@ from pricewire.core.control import (
     TakeLeases,
     TakePermit,
 )
-from pricewire.core.messages.leases import LastReading, Lease, Permit, Purpose
+from pricewire.core.messages.leases import LastReading, Lease, LeasePurpose, Permit
 from pricewire.core.settings import Settings
 from pricewire.core.urls import canonical_url, shop_of
 from pricewire.fetcher.service import Fetcher
@@ -38,7 +38,7 @@ class Rig:
 
     async def fetch(self, url, **fields):
         url, number = canonical_url(url), next(self._numbers)
-        known = {"purpose": Purpose.PRICE, "cache_entry": self.cache_entries.get(url), "last": self.last.get(url)}
+        known = {"purpose": LeasePurpose.PRICE, "cache_entry": self.cache_entries.get(url), "last": self.last.get(url)}
         lease = Lease(
             token=str(number),
             sequence=number,

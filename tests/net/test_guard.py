@@ -4,7 +4,7 @@ import aiohttp
 import pytest
 from aiohttp import web
 
-from pricewire.net.guard import AddressGuard, Refused, is_allowed
+from pricewire.net.guard import AddressGuard, AddressRefused, is_allowed
 
 
 @pytest.mark.parametrize("address", ["93.184.216.34", "2606:2800:220:1::1", "::ffff:93.184.216.34", "64:ff9b::808:808"])
@@ -45,7 +45,7 @@ async def test_the_connector_decides_on_each_address_connected_to():
     async with aiohttp.ClientSession(connector=AddressGuard([ip_network("127.0.0.2/32")]).connector()) as session:
         assert (await session.get(f"http://{allowed}/")).status == 200
         for url in (f"http://{forbidden}/", f"http://{by_name}/", f"http://{allowed}/?to=http://{forbidden}/"):
-            with pytest.raises(Refused, match="PRICEWIRE_ALLOW_NETWORKS"):
+            with pytest.raises(AddressRefused, match="PRICEWIRE_ALLOW_NETWORKS"):
                 await session.get(url)
     await runner.cleanup()
     assert asked == [allowed, allowed]

@@ -17,7 +17,7 @@ from pricewire.core.messages.prices import FIRST_SEEN, PRICE_CHANGED, PriceEvent
 from pricewire.core.settings import Settings
 from pricewire.core.urls import shop_of
 from pricewire.observers.alerts import notifications, scheduled, subscriptions
-from pricewire.observers.alerts.service import Alerts
+from pricewire.observers.alerts.service import AlertObserver
 from pricewire.runtime.tasks import running
 from pricewire.storage.database import Database
 from pricewire.storage.engines import database_url, migrate
@@ -38,7 +38,7 @@ class Rig:
     database: Database
     bus: EmbeddedBus
 
-    def observing(self, service=Alerts):
+    def observing(self, service=AlertObserver):
         return running(service(self.settings, self.database, self.bus).run())
 
     async def execute(self, statement):
@@ -80,7 +80,7 @@ class Rig:
 
     async def pass_time(self, seconds):
         await self.settle()
-        await self.database.write(scheduled.do_due_chores, self.bus, clock.now() + seconds)
+        await self.database.write(scheduled.run_due_work, self.bus, clock.now() + seconds)
 
     async def told(self):
         """Every notification, once all that has been published is handled."""

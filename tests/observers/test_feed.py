@@ -5,13 +5,13 @@ from sqlalchemy import select, update
 
 from pricewire.bus.topics import PRICE_EVENTS
 from pricewire.core.clock import DAY
-from pricewire.observers.feed import Feed, follow_feed
+from pricewire.observers.feed import FeedObserver, follow_feed
 from pricewire.storage.tables.alerts import feed
 from tests.observers.rig import open_rig
 
 
 async def test_each_event_has_one_place_whatever_is_repeated(tmp_path, each_database):
-    async with open_rig(tmp_path, **each_database) as rig, rig.observing(Feed):
+    async with open_rig(tmp_path, **each_database) as rig, rig.observing(FeedObserver):
         await rig.read("99", ago=2 * DAY)
         events = [await rig.read(price) for price in ("3", "2")]
         await rig.bus.publish(PRICE_EVENTS, events * 2)
@@ -26,12 +26,12 @@ async def test_each_event_has_one_place_whatever_is_repeated(tmp_path, each_data
 
 
 async def test_pruning_opens_no_hole_and_keeps_the_numbering(tmp_path, each_database):
-    async with open_rig(tmp_path, **each_database) as rig, rig.observing(Feed):
+    async with open_rig(tmp_path, **each_database) as rig, rig.observing(FeedObserver):
 
         async def left_after_ageing(*positions):
             await rig.settle(consumers=1)
             await rig.execute(update(feed).where(feed.c.position.in_(positions)).values(at=0))
-            await Feed(rig.settings, rig.database, rig.bus).prune()
+            await FeedObserver(rig.settings, rig.database, rig.bus).prune()
             return [row.position for row in await rig.rows(select(feed.c.position).order_by(feed.c.position))]
 
         for price in "4321":

@@ -83,7 +83,7 @@ async def test_a_failing_event_becomes_a_dead_letter_that_can_be_tried_again(tmp
             async def retried():
                 return Fussy.seen == ["14", "12", "13"]
 
-            Fussy.mended = True
+            Fussy.fixed = True
             await rig.execute(update(dead_letters).values(retry_asked_at=clock.now()))
             rig.bus.signal(RETRY_ASKED, "observer.fussy")
             await eventually(retried)

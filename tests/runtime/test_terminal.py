@@ -1,6 +1,6 @@
 import pytest
 
-from pricewire.runtime.terminal import plain
+from pricewire.runtime.terminal import terminal_safe
 
 
 @pytest.mark.parametrize(
@@ -16,4 +16,4 @@ from pricewire.runtime.terminal import plain
     ids=ascii,
 )
 def test_only_text_is_left(text, shown):
-    assert plain(text) == shown
+    assert terminal_safe(text) == shown

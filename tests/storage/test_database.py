@@ -13,7 +13,7 @@ from sqlalchemy.exc import DBAPIError
 
 from pricewire.storage.database import Database
 from pricewire.storage.engines import database_url, migrate, open_engine
-from pricewire.storage.sql import AMONG, insert_missing, insert_rows, select_among, update_rows, upsert_rows
+from pricewire.storage.sql import IN_LIST, insert_missing, insert_rows, select_in, update_rows, upsert_rows
 from pricewire.storage.tables import metadata
 from pricewire.storage.tables.base import Id, Json, Money
 from tests.support.server import make_settings
@@ -99,7 +99,7 @@ def test_bulk_writes_keep_every_value(connection):
     update_rows(connection, things, [thing(0), *(thing(number, 2) for number in range(310))])
     update_rows(connection, things, [{"order": "x", "id": 0}])
     assert stored() == [thing(0, 2) | {"order": "x"}, *(thing(number, 2) for number in range(1, 300))]
-    assert len(select_among(connection, select(things).where(things.c.id.in_(AMONG)), range(100, 6000))) == 200
+    assert len(select_in(connection, select(things).where(things.c.id.in_(IN_LIST)), range(100, 6000))) == 200
 
 
 async def test_a_fault_that_no_wait_mends_is_not_called_an_outage(open_bus, each_database):

@@ -94,11 +94,11 @@ def free_port():
 
 
 @asynccontextmanager
-async def pricewire_process(home, **overrides):
+async def pricewire_process(home, python=sys.executable, **overrides):
     """`pricewire serve` as a process; the client's `process` may be signalled. Its log is `home/serve.log`."""
     port = free_port()
     home.mkdir(exist_ok=True)
-    command = [sys.executable, "-m", "pricewire", "serve", "--port", str(port)]
+    command = [python, "-m", "pricewire", "serve", "--port", str(port)]
     with (home / "serve.log").open("a") as log:
         process = await asyncio.create_subprocess_exec(*command, env=environment(home, **overrides), stderr=log)
     try:

@@ -14,7 +14,7 @@ from benchmarks.fetching.result import Result
 from benchmarks.fetching.shop import Shop
 from benchmarks.harness import BenchmarkError, Child, Meter, progress, running
 
-MOST_CONCURRENCY = 256
+MAX_CONCURRENCY = 256
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def run_at_best(peer: Peer, shop: Shop, plan: Plan) -> Result:
     """Double the concurrency, or else halve it, for as long as that pays. The best run counts."""
     best = run_peer(peer, shop, plan, peer.first_concurrency)
     for factor in (2, 0.5) if plan.sweep else ():
-        while 1 <= (concurrency := int(best.concurrency * factor)) <= MOST_CONCURRENCY:
+        while 1 <= (concurrency := int(best.concurrency * factor)) <= MAX_CONCURRENCY:
             before, best = best, max(best, run_peer(peer, shop, plan, concurrency), key=lambda result: result.rate)
             if best.rate <= before.rate * 1.05:
                 break

@@ -9,20 +9,22 @@ from decimal import Decimal
 from pricewire.core.clock import DAY
 from pricewire.core.reading import Availability, Reading
 from pricewire.fetcher.browser.network import Exchange
-from pricewire.fetcher.browser.tab import Snapshot
+from pricewire.fetcher.browser.tab import PageSnapshot
 from pricewire.fetcher.http.client import Request, Response
-from pricewire.fetcher.recipes.inputs import Recording, with_content
+from pricewire.fetcher.recipes.inputs import RenderRecording, with_content
 from pricewire.fetcher.recipes.learn.fields import price_range
-from pricewire.fetcher.recipes.learn.spans import Span, altered, constants, in_step
+from pricewire.fetcher.recipes.learn.spans import InputSpan, altered, constants, in_step
 from pricewire.fetcher.recipes.learn.steps import changed_words, outline, replaced, text_of
 from pricewire.fetcher.recipes.run import with_fields
-from pricewire.fetcher.recipes.template import Kind
+from pricewire.fetcher.recipes.template import SlotKind
 from pricewire.fetcher.recipes.times import dates_in, moments_of, moved_by, times_of_day_in
 
-Load = Callable[[Response, Callable[[Request], Response | None], int], Awaitable[tuple[Reading, Snapshot] | None]]
+OfflineRender = Callable[
+    [Response, Callable[[Request], Response | None], int], Awaitable[tuple[Reading, PageSnapshot] | None]
+]
 """Renders a page whose requests the callback answers, with its clock so many seconds ahead. None if that fails."""
 
-LONGEST_PROOF = 7 * DAY
+MAX_PROOF_SECONDS = 7 * DAY
 _MARGIN = 120
 """Seconds before a deadline at which the page is tried, so that the deadline does not pass meanwhile."""
 _PAGE_DATA = re.compile(
@@ -36,7 +38,7 @@ _NOT_COMPARED = {"evidence": None, "image": None, "detail": None}
 class Proof:
     """The result of a successful experiment: these spans of the inputs may vary, until `expires_at`."""
 
-    spans: list[Span]
+    spans: list[InputSpan]
     expires_at: float
     other_stock: Availability | None
 
@@ -51,7 +53,7 @@ class _Playback:
     """The altered noise, by which a request may differ from its recording."""
     made_up: set[str] = field(default_factory=set)
     is_faithful: bool = True
-    _turns: Counter[str] = field(default_factory=Counter)
+    _times_answered: Counter[str] = field(default_factory=Counter)
 
     def answer(self, request: Request) -> Response | None:
         as_recorded = Request(
@@ -68,8 +70,8 @@ class _Playback:
         if not fitting:
             self.is_faithful &= key in self.ignored
             return None
-        exchange = fitting[min(self._turns[key], len(fitting) - 1)]
-        self._turns[key] += 1
+        exchange = fitting[min(self._times_answered[key], len(fitting) - 1)]
+        self._times_answered[key] += 1
         words = changed_words(exchange.request, as_recorded)
         self.made_up.update(words)
         assert exchange.response
@@ -79,8 +81,10 @@ class _Playback:
         return Response(request.url, exchange.response.status, exchange.response.headers, body)
 
 
-class Experiments:
-    def __init__(self, recording: Recording, exchanges: Sequence[Exchange], contents: list[bytes], load: Load) -> None:
+class OfflineExperiments:
+    def __init__(
+        self, recording: RenderRecording, exchanges: Sequence[Exchange], contents: list[bytes], load: OfflineRender
+    ) -> None:
         self._recording = recording
         self._exchanges = exchanges
         self._contents = contents
@@ -94,24 +98,24 @@ class Experiments:
         shown = await self._show(self._contents)
         return shown is not None and agree(shown[0], self._recording.reading)
 
-    async def prove(self, spans: Sequence[Span], now: float) -> Proof | None:
+    async def prove(self, spans: Sequence[InputSpan], now: float) -> Proof | None:
         """Tries every span at its low value, and then at its high one just before the next date in the inputs."""
         reading, kinds = self._recording.reading, {span.slot.kind for span in spans}
-        prices: Sequence[Decimal | None] = (Kind.PRICE in kinds and price_range(reading)) or [reading.price] * 2
+        prices: Sequence[Decimal | None] = (SlotKind.PRICE in kinds and price_range(reading)) or [reading.price] * 2
         first = await self._show_altered(spans, [span.low for span in spans], 0)
         if first is None or not agree(first[0], with_fields(reading, prices[0], reading.availability)):
             return None
         expires_at = self._next_date(spans, first[1])
         ahead = max(0, int(expires_at - now) - _MARGIN)
-        values = [moved_by(span.high, ahead) if span.slot.kind is Kind.TIME else span.high for span in spans]
+        values = [moved_by(span.high, ahead) if span.slot.kind is SlotKind.TIME else span.high for span in spans]
         second = await self._show_altered(spans, values, ahead)
         if second is None:
             return None
-        stock = second[0].availability if Kind.STOCK in kinds else reading.availability
+        stock = second[0].availability if SlotKind.STOCK in kinds else reading.availability
         is_flipped = stock and reading.availability and stock.sold_out != reading.availability.sold_out
-        if not agree(second[0], with_fields(reading, prices[1], stock)) or (Kind.STOCK in kinds and not is_flipped):
+        if not agree(second[0], with_fields(reading, prices[1], stock)) or (SlotKind.STOCK in kinds and not is_flipped):
             return None
-        spans = [self._with_bounds(span, expires_at) if span.slot.kind is Kind.TIME else span for span in spans]
+        spans = [self._with_bounds(span, expires_at) if span.slot.kind is SlotKind.TIME else span for span in spans]
         return Proof(spans, expires_at, stock if is_flipped else None)
 
     async def page_decides(self) -> bool:
@@ -134,11 +138,13 @@ class Experiments:
         )
 
     async def _show_altered(
-        self, spans: Sequence[Span], values: list[bytes], ahead: int
-    ) -> tuple[Reading, Snapshot] | None:
+        self, spans: Sequence[InputSpan], values: list[bytes], ahead: int
+    ) -> tuple[Reading, PageSnapshot] | None:
         by_place = {span[:2]: value for span, value in zip(spans, values, strict=True)}
         # A token that stands in several places has one new value in all of them.
-        tokens = {span.value_in(self._contents): by_place[span[:2]] for span in spans if span.slot.kind is Kind.TOKEN}
+        tokens = {
+            span.value_in(self._contents): by_place[span[:2]] for span in spans if span.slot.kind is SlotKind.TOKEN
+        }
         contents = []
         for step, content in enumerate(self._contents):
             own = in_step(spans, step)
@@ -149,7 +155,7 @@ class Experiments:
 
     async def _show(
         self, contents: Sequence[bytes], renamed: dict[str, str] | None = None, ahead: int = 0
-    ) -> tuple[Reading, Snapshot] | None:
+    ) -> tuple[Reading, PageSnapshot] | None:
         page, *others = (
             Exchange(exchange.request, exchange.kind, with_content(exchange.response, content))
             for exchange, content in zip(self._exchanges, contents, strict=True)
@@ -161,11 +167,11 @@ class Experiments:
         self.made_up |= playback.made_up if not ahead else set()
         return shown if playback.is_faithful else None
 
-    def _next_date(self, spans: Sequence[Span], again: Snapshot) -> float:
+    def _next_date(self, spans: Sequence[InputSpan], again: PageSnapshot) -> float:
         """The first moment that the inputs name or that scripts worked out, apart from clocks and other products'."""
         recording, began = self._recording, self._recording.started_at
-        snapshot, clocks = recording.snapshot, [span for span in spans if span.slot.kind is Kind.TIME]
-        lists = [span for span in spans if span.slot.kind is Kind.LIST]
+        snapshot, clocks = recording.snapshot, [span for span in spans if span.slot.kind is SlotKind.TIME]
+        lists = [span for span in spans if span.slot.kind is SlotKind.LIST]
         # A date that differs between two loads is counted from the present, as a cookie's lifetime is.
         dates = set(snapshot.dates).intersection(again.dates)
         dates -= {moment for span in clocks for moment in moments_of(span.low)}
@@ -177,9 +183,11 @@ class Experiments:
                 dates.update(times_of_day_in(rest, began))
         for text in map(str.encode, snapshot.decoded):
             dates.update(dates_in(text), times_of_day_in(text, began))
-        return min(began + LONGEST_PROOF, snapshot.next_turn or float("inf"), *(date for date in dates if date > began))
+        return min(
+            began + MAX_PROOF_SECONDS, snapshot.next_turn or float("inf"), *(date for date in dates if date > began)
+        )
 
-    def _with_bounds(self, span: Span, expires_at: float) -> Span:
+    def _with_bounds(self, span: InputSpan, expires_at: float) -> InputSpan:
         """A time may move on with the clock, up to the next date. It may not go back."""
         moments = moments_of(span.low)
         if not moments:

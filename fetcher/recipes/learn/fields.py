@@ -8,9 +8,9 @@ from decimal import Decimal
 from pricewire.core.money import minor_digits
 from pricewire.core.reading import Reading
 from pricewire.fetcher.recipes.inputs import body_start
-from pricewire.fetcher.recipes.learn.spans import Span
+from pricewire.fetcher.recipes.learn.spans import InputSpan
 from pricewire.fetcher.recipes.notation import spellings
-from pricewire.fetcher.recipes.template import NUMBER, Kind, Slot
+from pricewire.fetcher.recipes.template import NUMBER, Slot, SlotKind
 
 _MONEY_NEARBY = re.compile(r"pri[cxs]|prei|prec|amount|cost|[$€£¥₹円元]|kr\b|zł".encode(), re.I)
 _KEY_BEFORE = re.compile(rb'"[^"]{1,60}"\s?:\s?"?$')
@@ -24,7 +24,7 @@ _OPPOSITES = [
     ("instock", "outofstock"),
 ]
 _OPPOSITE = dict(_OPPOSITES) | {other: one for one, other in _OPPOSITES}
-_SMALLEST_COUNT = 5
+_MIN_COUNT = 5
 
 
 def price_range(reading: Reading) -> tuple[Decimal, Decimal] | None:
@@ -39,11 +39,11 @@ def price_range(reading: Reading) -> tuple[Decimal, Decimal] | None:
     return (low.quantize(unit), high.quantize(unit)) if low < reading.price <= high else None
 
 
-def price_spans(contents: Sequence[bytes], steps: Iterable[int], reading: Reading) -> list[Span]:
+def price_spans(contents: Sequence[bytes], steps: Iterable[int], reading: Reading) -> list[InputSpan]:
     """Every place that has the price, in any notation. They count as one field, and must change together."""
     if reading.price is None or (bounds := price_range(reading)) is None:
         return []
-    clear, doubtful = list[Span](), list[Span]()
+    clear, doubtful = list[InputSpan](), list[InputSpan]()
     for text, notation in spellings(reading.price).items():
         pattern = re.compile(rb"%s(?!\d|[.,]\d%s)" % (re.escape(text), b"|[A-Za-z%-]" * text.isdigit()))
         for step in steps:
@@ -52,37 +52,39 @@ def price_spans(contents: Sequence[bytes], steps: Iterable[int], reading: Readin
                 start, end = place.span()
                 if re.search(rb"[\w/#-]$|\d[.,]$", content[start - 2 : start]):
                     continue
-                span = Span(step, start, end, Slot(kind=Kind.PRICE, notation=notation), *map(notation.write, bounds))
+                span = InputSpan(
+                    step, start, end, Slot(kind=SlotKind.PRICE, notation=notation), *map(notation.write, bounds)
+                )
                 # A whole number such as 20 or 2000 is in most pages by chance.
                 is_clear = not text.isdigit() or _MONEY_NEARBY.search(content[max(0, start - 30) : end + 5])
                 (clear if is_clear else doubtful).append(span)
     return clear or [span for span in doubtful if span.step]
 
 
-def other_prices(contents: Sequence[bytes], own: Sequence[Span]) -> Iterator[Span]:
+def other_prices(contents: Sequence[bytes], own: Sequence[InputSpan]) -> Iterator[InputSpan]:
     """The figures that a reply has under the same key as the price: those of other products or variants."""
     keys = {(span.step, found[0]) for span in own if (found := _key_before(contents, span)) and span.step}
     for step, key in keys:
         for place in re.finditer(re.escape(key) + b"(%s)(?![.,]?\\d)" % NUMBER.pattern, contents[step]):
             if (high := int(100 * float(place[1]))) > 100:
-                yield Span(step, *place.span(1), Slot(kind=Kind.NUMBER, low=1, high=high), b"1", b"%d" % high)
+                yield InputSpan(step, *place.span(1), Slot(kind=SlotKind.NUMBER, low=1, high=high), b"1", b"%d" % high)
 
 
-def _key_before(contents: Sequence[bytes], span: Span) -> re.Match[bytes] | None:
+def _key_before(contents: Sequence[bytes], span: InputSpan) -> re.Match[bytes] | None:
     return _KEY_BEFORE.search(contents[span.step][max(0, span.start - 70) : span.start])
 
 
-def stock_spans(contents: Sequence[bytes], steps: Iterable[int]) -> dict[str, list[Span]]:
+def stock_spans(contents: Sequence[bytes], steps: Iterable[int]) -> dict[str, list[InputSpan]]:
     """The flags, counts and stock words of the replies by key, the likeliest key first. The second experiment flips."""
-    by_key: dict[str, list[Span]] = defaultdict(list)
+    by_key: dict[str, list[InputSpan]] = defaultdict(list)
     for step in steps:
         for field in _FIELD.finditer(contents[step]):
             group = 2 if field[2] else 3
             key, value = field[1].decode(errors="replace"), field[group].decode()
             is_count = value.isdigit() and _STOCK_KEY.search(key)
             if opposite := ("0" if int(value) else "7") if is_count else _OPPOSITE.get(value):
-                most = 10 * int(value) if is_count and int(value) >= _SMALLEST_COUNT else 0
-                slot = Slot(kind=Kind.STOCK, states=(value, opposite), high=most)
+                most = 10 * int(value) if is_count and int(value) >= _MIN_COUNT else 0
+                slot = Slot(kind=SlotKind.STOCK, states=(value, opposite), high=most)
                 low = b"1" if most else field[group]
-                by_key[key].append(Span(step, *field.span(group), slot, low, opposite.encode()))
+                by_key[key].append(InputSpan(step, *field.span(group), slot, low, opposite.encode()))
     return dict(sorted(by_key.items(), key=lambda entry: not _STOCK_KEY.search(entry[0])))

@@ -10,25 +10,25 @@ from urllib.parse import urlsplit
 from pricewire.core.rules import Rule
 from pricewire.fetcher.browser.network import Exchange
 from pricewire.fetcher.http.client import Request, Response
-from pricewire.fetcher.recipes.inputs import Recording, content_of
+from pricewire.fetcher.recipes.inputs import RenderRecording, content_of
 from pricewire.fetcher.recipes.learn import fields, noise
-from pricewire.fetcher.recipes.learn.experiments import Experiments, Load, Proof
-from pricewire.fetcher.recipes.learn.spans import Span, in_step, template_of, without_overlaps
+from pricewire.fetcher.recipes.learn.experiments import OfflineExperiments, OfflineRender, Proof
+from pricewire.fetcher.recipes.learn.spans import InputSpan, in_step, template_of, without_overlaps
 from pricewire.fetcher.recipes.learn.steps import Unprovable, honest_etag, needed_exchanges, step_of, text_of
-from pricewire.fetcher.recipes.lifecycle import Findings
-from pricewire.fetcher.recipes.program import Program, Step, endpoint_of, product_name
-from pricewire.fetcher.recipes.template import Kind, is_token
+from pricewire.fetcher.recipes.lifecycle import ShapeFindings
+from pricewire.fetcher.recipes.program import ProgramStep, ReplayProgram, endpoint_of, product_name
+from pricewire.fetcher.recipes.template import SlotKind, is_token
 
 _MAX_STOCK_GUESSES = 3
 _MAX_HINTS = 40
 _MAX_TOKENS = 400
 
 
-class Tools(Protocol):
+class LearningTools(Protocol):
     """What learning needs of the fetch that it is part of."""
 
     @property
-    def load(self) -> Load: ...
+    def load(self) -> OfflineRender: ...
 
     async def fetch_page(self) -> Response:
         """Fetch the page again, as a new visitor."""
@@ -41,15 +41,15 @@ class Tools(Protocol):
         """Until when a script or a style sheet may be reused. None for what is data."""
 
 
-class Learned(NamedTuple):
-    program: Program
-    findings: Findings
+class LearnedProgram(NamedTuple):
+    program: ReplayProgram
+    findings: ShapeFindings
     tokens: tuple[int, ...]
     """Hashes of the tokens in the inputs, after a thorough learning."""
 
 
-class Learner:
-    def __init__(self, recording: Recording, rule: Rule, tools: Tools, findings: Findings) -> None:
+class ProgramLearner:
+    def __init__(self, recording: RenderRecording, rule: Rule, tools: LearningTools, findings: ShapeFindings) -> None:
         self._recording, self._tools, self._findings = recording, tools, findings
         self._exchanges = needed_exchanges(recording, rule)
         self._headers = tuple(sorted(recording.snapshot.headers_read))
@@ -57,14 +57,14 @@ class Learner:
         self._fresh_until = [None, *map(tools.fresh_until, self._exchanges[1:])]
         self._data = [step for step, until in enumerate(self._fresh_until) if until is None]
         """The steps that are no assets: the page, and its replies."""
-        self._experiments = Experiments(recording, self._exchanges, self._contents, tools.load)
+        self._experiments = OfflineExperiments(recording, self._exchanges, self._contents, tools.load)
         address = urlsplit(recording.url)
         own = [*re.findall(r"\d{3,}", f"{address.path}?{address.query}"), product_name(recording.url)]
         self._names = tuple(name for name in (*own, recording.reading.sku) if name)
 
-    async def learn(self, shape: str, epoch: int, *, thorough: bool, earlier_tokens: Collection[int]) -> Learned:
+    async def learn(self, shape: str, epoch: int, *, thorough: bool, earlier_tokens: Collection[int]) -> LearnedProgram:
         """A thorough learning fetches the inputs a second time. Any other takes the recipe's hints for its guesses."""
-        seen, second = list[Span](), list[bytes]()
+        seen, second = list[InputSpan](), list[bytes]()
         if thorough:
             await self._require_reproducible()
             seen, second = await self._fetch_again()
@@ -80,7 +80,7 @@ class Learner:
             findings = self._new_findings(guesses, proved, steps)
             page_decides = not could_skip_page or await self._experiments.page_decides()
             findings = findings.model_copy(update={"page_decides": page_decides})
-        program = Program(
+        program = ReplayProgram(
             shape=shape,
             epoch=epoch,
             steps=tuple(steps),
@@ -93,15 +93,15 @@ class Learner:
             needs_page=findings.page_decides or not could_skip_page,
         )
         tokens = noise.token_hashes(self._contents[step] for step in self._data) if thorough else set()
-        return Learned(program, findings, tuple(sorted(tokens)) if len(tokens) <= _MAX_TOKENS else ())
+        return LearnedProgram(program, findings, tuple(sorted(tokens)) if len(tokens) <= _MAX_TOKENS else ())
 
     async def _require_reproducible(self) -> None:
         if not await self._experiments.reproduces():
             raise Unprovable("the page shows something else when it is given the same inputs again")
 
-    async def _fetch_again(self) -> tuple[list[Span], list[bytes]]:
+    async def _fetch_again(self) -> tuple[list[InputSpan], list[bytes]]:
         """Replays the requests in a new session. Returns the spans that differed, and the new contents."""
-        spans, contents, values = list[Span](), list[bytes](), list[Sequence[bytes] | None]()
+        spans, contents, values = list[InputSpan](), list[bytes](), list[Sequence[bytes] | None]()
         for index, first in enumerate(self._contents):
             if (self._fresh_until[index] or 0) > self._tools.now():
                 content = first
@@ -117,7 +117,9 @@ class Learner:
             values.append(held)
         return spans, contents
 
-    def _guesses(self, seen: list[Span], earlier_tokens: Collection[int], *, thorough: bool) -> dict[str, list[Span]]:
+    def _guesses(
+        self, seen: list[InputSpan], earlier_tokens: Collection[int], *, thorough: bool
+    ) -> dict[str, list[InputSpan]]:
         """Groups of spans by name, the most needed first. Each group is proved or disproved as a whole."""
         contents, recording, findings = self._contents, self._recording, self._findings
         clocks = noise.clocks(contents, self._data, recording.started_at, recording.ended_at)
@@ -131,7 +133,7 @@ class Learner:
         )
         prices = without_overlaps(fields.price_spans(contents, self._data, recording.reading), varying)
         guesses = {"noise": varying, "price": prices}
-        lists = [span for span in varying if span.slot.kind is Kind.LIST]
+        lists = [span for span in varying if span.slot.kind is SlotKind.LIST]
         guesses |= {f"stock {key}": without_overlaps(stocks[key], [*prices, *lists]) for key in keys}
         taken = [span for spans in guesses.values() for span in spans]
         guesses["other prices"] = without_overlaps(fields.other_prices(contents, prices), taken)
@@ -142,7 +144,7 @@ class Learner:
         worth_trying = {name: spans for name, spans in guesses.items() if thorough or name not in findings.disproved}
         return {name: spans for name, spans in worth_trying.items() if 0 < len(spans) <= noise.MAX_SPANS}
 
-    async def _prove(self, guesses: dict[str, list[Span]], *, is_reproducible: bool) -> tuple[Proof, list[str]]:
+    async def _prove(self, guesses: dict[str, list[InputSpan]], *, is_reproducible: bool) -> tuple[Proof, list[str]]:
         """All guesses are tried at once, and one by one only if that fails. Returns the names of those that held."""
 
         async def attempt(names: list[str]) -> Proof | None:
@@ -166,14 +168,14 @@ class Learner:
             return proof, proved
         raise Unprovable("what the page shows depends on the time, and no date in its inputs says when")
 
-    def _step(self, index: int, spans: Sequence[Span]) -> Step:
+    def _step(self, index: int, spans: Sequence[InputSpan]) -> ProgramStep:
         template = template_of(self._contents[index], in_step(spans, index))
         made_up, response = self._experiments.made_up, self._exchanges[index].response
         step = step_of(self._exchanges, index, template, self._contents, spans, made_up, self._recording)
         assert response
         # A 304 brings no new token or cookie.
         may_ask_conditionally = step.method == "GET" and "Set-Cookie" not in response.headers and not response.redirects
-        is_fixed = all(slot.kind in (Kind.PRICE, Kind.STOCK) for slot in template.slots)
+        is_fixed = all(slot.kind in (SlotKind.PRICE, SlotKind.STOCK) for slot in template.slots)
         until = self._fresh_until[index]
         return step.model_copy(
             update={
@@ -183,25 +185,27 @@ class Learner:
             }
         )
 
-    def _replies_decide(self, steps: Sequence[Step]) -> bool:
+    def _replies_decide(self, steps: Sequence[ProgramStep]) -> bool:
         """Whether replies alone hold the price and the stock, and their requests carry no cookie, token or choice."""
         page, replies = steps[0], [steps[index] for index in self._data[1:]]
-        holds_both = all(any(step.has(kind) for step in replies) for kind in (Kind.PRICE, Kind.STOCK))
+        holds_both = all(any(step.has(kind) for step in replies) for kind in (SlotKind.PRICE, SlotKind.STOCK))
         has_cookies = any("Cookie" in exchange.request.headers for exchange in self._recording.exchanges)
         sent = " ".join(text_of(self._exchanges[index].request).partition("://")[2] for index in self._data[1:])
         has_token = any(
             is_token(word.encode()) and word not in self._recording.url for word in re.findall(r"\w+", sent)
         )
         takes_from_page = any(re.search(r"⟦\w+ 0\.", step.model_dump_json()) for step in steps)
-        is_alone = not (page.has(Kind.PRICE) or has_cookies or has_token or takes_from_page)
+        is_alone = not (page.has(SlotKind.PRICE) or has_cookies or has_token or takes_from_page)
         return holds_both and is_alone and not self._recording.reading.variants
 
-    def _new_findings(self, guesses: dict[str, list[Span]], proved: list[str], steps: Sequence[Step]) -> Findings:
+    def _new_findings(
+        self, guesses: dict[str, list[InputSpan]], proved: list[str], steps: Sequence[ProgramStep]
+    ) -> ShapeFindings:
         spans = [span for name in ("noise", "slow noise") if name in proved for span in guesses[name]]
         kept = self._findings.noise if "slow noise" in proved or "slow noise" not in guesses else ()
         hints = {(hint.before, hint.after): hint for hint in (*kept, *noise.hints_of(self._contents, spans))}
-        priced = (endpoint_of(step.url, self._recording.url) for step in steps[1:] if step.has(Kind.PRICE))
-        return Findings(
+        priced = (endpoint_of(step.url, self._recording.url) for step in steps[1:] if step.has(SlotKind.PRICE))
+        return ShapeFindings(
             noise=tuple(hints.values())[-_MAX_HINTS:],
             stock_key=next((name.partition(" ")[2] for name in proved if name.startswith("stock")), None),
             disproved=frozenset(guesses).difference(proved) - {"noise"},

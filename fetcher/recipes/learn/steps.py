@@ -11,15 +11,15 @@ from pricewire.core.rules import Rule
 from pricewire.fetcher.browser.network import Exchange
 from pricewire.fetcher.http.client import Request, Response
 from pricewire.fetcher.http.cookies import cookie_header, parse_cookies
-from pricewire.fetcher.recipes.inputs import Recording
-from pricewire.fetcher.recipes.learn.spans import Span, in_step
-from pricewire.fetcher.recipes.program import ENCODINGS, Step, endpoint_of
+from pricewire.fetcher.recipes.inputs import RenderRecording
+from pricewire.fetcher.recipes.learn.spans import InputSpan, in_step
+from pricewire.fetcher.recipes.program import ENCODINGS, ProgramStep, endpoint_of
 from pricewire.fetcher.recipes.safety import is_read_only
-from pricewire.fetcher.recipes.template import Kind, Template
+from pricewire.fetcher.recipes.template import InputTemplate, SlotKind
 from pricewire.fetcher.recipes.times import MOMENT, moments_of
 
 MAX_STEPS = 120
-_SHORTEST_BINDING = 6
+_MIN_BINDING_LENGTH = 6
 _MADE_UP_WORD = re.compile(r"(?=[\w%-]*\d)[A-Za-z0-9][\w%-]{7,}", re.ASCII)
 _BROWSERS_OWN = re.compile(r"sec-|user-agent|accept-encoding|content-length|cache-control|pragma|upgrade-|if-|host$")
 _USUAL_HEADERS = frozenset(("accept", "accept-language", "content-type", "cookie", "origin", "referer"))
@@ -29,7 +29,7 @@ class Unprovable(Exception):
     """No program can stand in for this page's render. The message says why, for an operator."""
 
 
-def needed_exchanges(recording: Recording, rule: Rule) -> list[Exchange]:
+def needed_exchanges(recording: RenderRecording, rule: Rule) -> list[Exchange]:
     """The page and each request whose answer may matter, without repeats and without the session's own cookies."""
     snapshot = recording.snapshot
     if snapshot.channel:
@@ -56,7 +56,7 @@ def needed_exchanges(recording: Recording, rule: Rule) -> list[Exchange]:
     return needed
 
 
-def _may_matter(exchange: Exchange, recording: Recording, later: Sequence[Exchange]) -> bool:
+def _may_matter(exchange: Exchange, recording: RenderRecording, later: Sequence[Exchange]) -> bool:
     """False for a request whose answer the page never looks at, unless it may have an effect on the session."""
     response, url = exchange.response, exchange.request.url
     if exchange.kind not in ("XHR", "Fetch") or _was_inspected(exchange, recording) or (response and response.location):
@@ -65,7 +65,7 @@ def _may_matter(exchange: Exchange, recording: Recording, later: Sequence[Exchan
     return any("Cookie" in other.request.headers and _is_same_site(url, other.request.url) for other in followers)
 
 
-def _was_inspected(exchange: Exchange, recording: Recording) -> bool:
+def _was_inspected(exchange: Exchange, recording: RenderRecording) -> bool:
     request, snapshot = exchange.request, recording.snapshot
     alike = sum(other.request.body == request.body for other in recording.exchanges)
     is_unread = snapshot.unread.count((request.body or b"").decode(errors="replace")) >= alike
@@ -114,12 +114,12 @@ def changed_words(recorded: Request, repeated: Request) -> dict[str, str]:
 def step_of(
     exchanges: Sequence[Exchange],
     index: int,
-    template: Template,
+    template: InputTemplate,
     contents: Sequence[bytes],
-    spans: Sequence[Span],
+    spans: Sequence[InputSpan],
     made_up: Iterable[str],
-    recording: Recording,
-) -> Step:
+    recording: RenderRecording,
+) -> ProgramStep:
     """One request as a step. What it took from the noise of earlier steps, it takes from their slots from now on."""
     request, response = exchanges[index].request, exchanges[index].response
     assert response
@@ -133,15 +133,15 @@ def step_of(
     for earlier in range(index):
         for number, span in enumerate(in_step(spans, earlier)):
             if (
-                span.slot.kind is not Kind.LIST
-                and span.end - span.start >= _SHORTEST_BINDING
+                span.slot.kind is not SlotKind.LIST
+                and span.end - span.start >= _MIN_BINDING_LENGTH
                 and not span.slot.notation
             ):
                 value = span.value_in(contents).decode()
                 placeholders |= {
                     code(value): f"⟦{name} {earlier}.{number}⟧" for name, code in reversed(ENCODINGS.items())
                 }
-    return Step(
+    return ProgramStep(
         url=replaced(request.url, placeholders),
         method=request.method,
         headers={name: replaced(value, placeholders) for name, value in request.headers.items()},
@@ -150,7 +150,9 @@ def step_of(
     )
 
 
-def _new_words(request: Request, response: Response, made_up: Iterable[str], recording: Recording) -> dict[str, str]:
+def _new_words(
+    request: Request, response: Response, made_up: Iterable[str], recording: RenderRecording
+) -> dict[str, str]:
     """Times and random words are made anew, or a cache would answer. One that the reply repeats, as in JSONP, stays."""
     words = {word: f"⟦random {word}⟧" for word in made_up if word in text_of(request)}
     for text in MOMENT.findall(text_of(request).encode()):

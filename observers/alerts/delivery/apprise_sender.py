@@ -12,7 +12,7 @@ from typing import Self
 
 from pricewire.net.guard import AddressGuard
 from pricewire.net.proxy import guard_proxy
-from pricewire.observers.alerts.delivery.outcomes import Outcome
+from pricewire.observers.alerts.delivery.outcomes import DeliveryOutcome
 from pricewire.runtime.worker import WorkerEnded, WorkerProcess
 
 _TIMEOUT_SECONDS = 90
@@ -34,19 +34,19 @@ class AppriseSender:
     async def __aexit__(self, *_: object) -> None:
         await self._started.aclose()
 
-    async def send(self, target: str, title: str, text: str, progress: list[str]) -> Outcome:
+    async def send(self, target: str, title: str, text: str, progress: list[str]) -> DeliveryOutcome:
         """`progress` is what earlier attempts at this message have reached."""
         async with self._starting:
             if self._worker is None or not self._worker.is_running:
                 self._worker = await self._start()
         try:
-            outcome: Outcome = await asyncio.wait_for(
+            outcome: DeliveryOutcome = await asyncio.wait_for(
                 self._worker.call(target, title, text, progress), _TIMEOUT_SECONDS
             )
         except TimeoutError:
-            return Outcome("failed", f"no answer within {_TIMEOUT_SECONDS} seconds")
+            return DeliveryOutcome("failed", f"no answer within {_TIMEOUT_SECONDS} seconds")
         except WorkerEnded:
-            return Outcome("failed", "the process that runs Apprise has ended")
+            return DeliveryOutcome("failed", "the process that runs Apprise has ended")
         return outcome
 
     async def _start(self) -> WorkerProcess:

@@ -17,7 +17,7 @@ import requests
 from apprise import Apprise, NotifyFormat
 
 from pricewire.net.proxy import CAUSE_HEADER
-from pricewire.observers.alerts.delivery.outcomes import Outcome, connection_fault, error_code, read_reply
+from pricewire.observers.alerts.delivery.outcomes import DeliveryOutcome, connection_fault, error_code, read_reply
 from pricewire.observers.alerts.delivery.recipients import open_service
 from pricewire.observers.alerts.delivery.splitting import split_for
 from pricewire.runtime.worker import serve
@@ -40,11 +40,11 @@ class _Attempt:
     """Why some recipients did not get a message that others got."""
 
 
-def _send(target: str, title: str, text: str, progress: list[str]) -> Outcome:
+def _send(target: str, title: str, text: str, progress: list[str]) -> DeliveryOutcome:
     attempt = _Attempt(set(progress))
     service, recipient_fault = open_service(target)
     if service is None:
-        return Outcome("failed", "Apprise does not understand this URL", final=True)
+        return DeliveryOutcome("failed", "Apprise does not understand this URL", final=True)
     _send_as(service, attempt)
     sender = Apprise(asset=service.asset)
     sender.add(service)
@@ -55,11 +55,13 @@ def _send(target: str, title: str, text: str, progress: list[str]) -> Outcome:
         _track_recipients(service, number, attempt.progress)
         if not sender.notify(body, heading, body_format=NotifyFormat.TEXT):
             where = f"part {number} of {len(parts)}: " if len(parts) > 1 else ""
-            return Outcome("failed", where + attempt.fault, attempt.retry_after, progress=sorted(attempt.progress))
+            return DeliveryOutcome(
+                "failed", where + attempt.fault, attempt.retry_after, progress=sorted(attempt.progress)
+            )
         attempt.progress.add(str(number))
     if missed := recipient_fault or next(iter(attempt.missed), None):
-        return Outcome("failed", f"sent to only some recipients: {missed}", final=True)
-    return Outcome("delivered", "sent" if len(parts) == 1 else f"sent in {len(parts)} parts")
+        return DeliveryOutcome("failed", f"sent to only some recipients: {missed}", final=True)
+    return DeliveryOutcome("delivered", "sent" if len(parts) == 1 else f"sent in {len(parts)} parts")
 
 
 def _send_as(service: Any, attempt: _Attempt) -> None:
@@ -138,11 +140,11 @@ def _watch_smtp(step: Callable[..., Any]) -> Any:
     return watched
 
 
-def _try_sending(target: str, title: str, text: str, progress: list[str]) -> Outcome:
+def _try_sending(target: str, title: str, text: str, progress: list[str]) -> DeliveryOutcome:
     try:
         return _send(target, title, text, progress)
     except Exception as error:  # its text may quote the target
-        return Outcome("failed", f"sending failed ({type(error).__name__})")
+        return DeliveryOutcome("failed", f"sending failed ({type(error).__name__})")
 
 
 def main() -> None:

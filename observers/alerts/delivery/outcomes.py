@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
-LONGEST_REPLY = 4096
+MAX_REPLY_LENGTH = 4096
 """A reply that reports an error is shorter than this many bytes."""
 _SMTP_REFUSALS = {
     smtplib.SMTPAuthenticationError: "the user name or password",
@@ -20,7 +20,7 @@ _SMTP_REFUSALS = {
 
 
 @dataclass(frozen=True)
-class Outcome:
+class DeliveryOutcome:
     status: Literal["delivered", "failed", "gone"]
     detail: str
     """Free of secrets, and of any text that the target sent."""
@@ -39,7 +39,7 @@ def connection_fault(error: BaseException) -> str | None:
 def read_reply(body: bytes) -> dict[str, Any]:
     """The JSON object in a short reply; empty for any other reply."""
     try:
-        reply = json.loads(body) if len(body) < LONGEST_REPLY else None
+        reply = json.loads(body) if len(body) < MAX_REPLY_LENGTH else None
     except (ValueError, RecursionError):
         reply = None
     return reply if isinstance(reply, dict) else {}

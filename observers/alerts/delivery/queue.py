@@ -9,10 +9,10 @@ from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, selec
 
 from pricewire.core import clock
 from pricewire.core.messages.base import new_id
-from pricewire.observers.alerts.delivery.outcomes import Outcome
+from pricewire.observers.alerts.delivery.outcomes import DeliveryOutcome
 from pricewire.observers.alerts.store import REVOKED
-from pricewire.storage.engines import Lock, take_turn
-from pricewire.storage.sql import AMONG, insert_missing, select_among, update_rows
+from pricewire.storage.engines import AdvisoryLock, take_lock
+from pricewire.storage.sql import IN_LIST, insert_missing, select_in, update_rows
 from pricewire.storage.tables.alerts import alerts, deliveries, notifications, targets_off
 
 CLAIM_SECONDS = 6.0
@@ -23,9 +23,9 @@ _RETRY_SECONDS = (1, 2, 4, 8, 15, 30, 60, 120, 300, 600, 1800, *[3600] * 24)
 """A day's retries. They are counted, not timed, so that neither downtime nor a clock set ahead uses them up."""
 _TRIES_IN_ORDER = 3
 """For so many failures of a delivery, the later ones to its target wait behind it."""
-_LONGEST_RUN = 50
+_MAX_BATCH = 50
 _WAITING = deliveries.c.due_at.is_not(None)
-_PARCEL = (
+_DELIVERY = (
     select(deliveries, notifications.c.type, notifications.c.at, notifications.c.data, notifications.c.trace)
     .add_columns(alerts.c.secret, alerts.c.unsubscribe_token, REVOKED.label("revoked"))
     .join(notifications, notifications.c.id == deliveries.c.notification_id)
@@ -38,7 +38,7 @@ _FREE_TARGETS = (
     .where(deliveries.c.due_at <= _NOW, deliveries.c.target_id.not_in(_BUSY_TARGETS))
     .group_by(deliveries.c.target_id)
     .order_by(func.min(deliveries.c.due_at))
-    .limit(bindparam("most"))
+    .limit(bindparam("limit"))
 )
 _NEXT_TIMES = select(
     *(
@@ -46,15 +46,15 @@ _NEXT_TIMES = select(
         for at in (deliveries.c.due_at, deliveries.c.claimed_until)
     )
 )
-_IN_ORDER = _PARCEL.where(deliveries.c.target_id == bindparam("target"), _WAITING).order_by(deliveries.c.id)
-_OLDEST = _IN_ORDER.limit(_LONGEST_RUN)
+_IN_ORDER = _DELIVERY.where(deliveries.c.target_id == bindparam("target"), _WAITING).order_by(deliveries.c.id)
+_OLDEST = _IN_ORDER.limit(_MAX_BATCH)
 _OLDEST_DUE = _IN_ORDER.where(deliveries.c.due_at <= _NOW).limit(1)
-_CLAIMED = select(*deliveries.c["id", "claim", "status"]).where(deliveries.c.id.in_(AMONG))
+_CLAIMED = select(*deliveries.c["id", "claim", "status"]).where(deliveries.c.id.in_(IN_LIST))
 _SWITCH_ON = delete(targets_off).where(targets_off.c.target_id == bindparam("target"))
 
 
 @dataclass(frozen=True)
-class Parcel:
+class ClaimedDelivery:
     """A claimed delivery, with all that sending it takes."""
 
     id: int
@@ -73,7 +73,7 @@ class Parcel:
     unsubscribe_token: str = field(repr=False)
 
 
-Run = list[Parcel]
+DeliveryBatch = list[ClaimedDelivery]
 """One target's next deliveries, in order, under one claim."""
 
 
@@ -84,29 +84,31 @@ def next_try(failures: int, now: float, retry_after: float = 0) -> float | None:
     return now + max(_RETRY_SECONDS[failures - 1], min(retry_after, clock.HOUR))
 
 
-def claim_due(connection: Connection, now: float, most: int) -> tuple[list[Run], float | None]:
+def claim_due(connection: Connection, now: float, limit: int) -> tuple[list[DeliveryBatch], float | None]:
     """Claim a batch for each idle target that has a delivery due. Also returns when the next one is due."""
-    take_turn(connection, Lock.ALERTS)
-    free_targets = connection.scalars(_FREE_TARGETS, {"now": now, "most": most}).all()
-    claimed = [_claim_run(connection, target_id, now) for target_id in free_targets]
+    take_lock(connection, AdvisoryLock.ALERTS)
+    free_targets = connection.scalars(_FREE_TARGETS, {"now": now, "limit": limit}).all()
+    claimed = [_claim_batch(connection, target_id, now) for target_id in free_targets]
     times = connection.execute(_NEXT_TIMES, {"now": now}).one()
-    return [run for run in claimed if run], min(filter(None, times), default=None)
+    return [batch for batch in claimed if batch], min(filter(None, times), default=None)
 
 
-def finish(connection: Connection, run: Run, outcomes: Sequence[Outcome], now: float) -> Run:
+def finish(
+    connection: Connection, batch: DeliveryBatch, outcomes: Sequence[DeliveryOutcome], now: float
+) -> DeliveryBatch:
     """Record the outcomes of a batch's first deliveries, release the rest, and claim the target's next batch."""
-    take_turn(connection, Lock.ALERTS)
-    ours = select_among(connection, _CLAIMED, [parcel.id for parcel in run])
-    statuses = {row.id: row.status for row in ours if row.claim == run[0].claim}
+    take_lock(connection, AdvisoryLock.ALERTS)
+    ours = select_in(connection, _CLAIMED, [delivery.id for delivery in batch])
+    statuses = {row.id: row.status for row in ours if row.claim == batch[0].claim}
     if not statuses:
         return []
     update_rows(connection, deliveries, [{"id": each, "claim": None, "claimed_until": None} for each in statuses])
-    tried = [(parcel, outcome) for parcel, outcome in zip(run, outcomes, strict=False) if parcel.id in statuses]
-    rows = [_after_attempt(parcel, outcome, statuses[parcel.id], now) for parcel, outcome in tried]
+    tried = [(delivery, outcome) for delivery, outcome in zip(batch, outcomes, strict=False) if delivery.id in statuses]
+    rows = [_after_attempt(delivery, outcome, statuses[delivery.id], now) for delivery, outcome in tried]
     update_rows(connection, deliveries, rows)
     if tried:
-        _tell_the_others(connection, *tried[-1], rows[-1]["due_at"], now)
-    return _claim_run(connection, run[0].target_id, now)
+        _update_waiting(connection, *tried[-1], rows[-1]["due_at"], now)
+    return _claim_batch(connection, batch[0].target_id, now)
 
 
 def hold_claims(connection: Connection, claims: Collection[str], until: float | None) -> None:
@@ -117,54 +119,54 @@ def hold_claims(connection: Connection, claims: Collection[str], until: float | 
 
 def renew_all_claims(connection: Connection, now: float) -> None:
     """Have every process's claims end as if they had been made now. For after the clock has been set."""
-    take_turn(connection, Lock.ALERTS)
+    take_lock(connection, AdvisoryLock.ALERTS)
     held = update(deliveries).where(deliveries.c.claimed_until.is_not(None))
     connection.execute(held.values(claimed_until=now + CLAIM_SECONDS))
 
 
-def _after_attempt(parcel: Parcel, outcome: Outcome, status: str, now: float) -> dict[str, Any]:
-    attempts = parcel.attempts + 1
-    retried = outcome.status == "failed" and not outcome.final and status == "pending" and parcel.type != "alert.test"
+def _after_attempt(delivery: ClaimedDelivery, outcome: DeliveryOutcome, status: str, now: float) -> dict[str, Any]:
+    attempts = delivery.attempts + 1
+    retried = outcome.status == "failed" and not outcome.final and status == "pending" and delivery.type != "alert.test"
     due_at = next_try(attempts, now, outcome.retry_after) if retried else None
-    progress = outcome.progress or parcel.progress
+    progress = outcome.progress or delivery.progress
     log = {"attempts": attempts, "tried_at": now, "detail": outcome.detail, "progress": progress}
-    return {"id": parcel.id, "status": "pending" if due_at else outcome.status, "due_at": due_at} | log
+    return {"id": delivery.id, "status": "pending" if due_at else outcome.status, "due_at": due_at} | log
 
 
-def _tell_the_others(
-    connection: Connection, parcel: Parcel, outcome: Outcome, due_at: float | None, now: float
+def _update_waiting(
+    connection: Connection, delivery: ClaimedDelivery, outcome: DeliveryOutcome, due_at: float | None, now: float
 ) -> None:
     """Apply a target's latest answer to its other waiting deliveries: end them, hurry them, or delay them."""
 
     def change(*where: ColumnElement[bool], **values: object) -> None:
-        waiting = update(deliveries).where(deliveries.c.target_id == parcel.target_id, _WAITING, *where)
+        waiting = update(deliveries).where(deliveries.c.target_id == delivery.target_id, _WAITING, *where)
         connection.execute(waiting.values(values))
 
     if outcome.status == "gone":
-        insert_missing(connection, targets_off, [{"target_id": parcel.target_id, "at": now}])
+        insert_missing(connection, targets_off, [{"target_id": delivery.target_id, "at": now}])
         change(status="gone", due_at=None)
     elif outcome.status == "delivered":
-        connection.execute(_SWITCH_ON, {"target": parcel.target_id})
-        if parcel.attempts:  # the target is back, so its backlog need not wait
+        connection.execute(_SWITCH_ON, {"target": delivery.target_id})
+        if delivery.attempts:  # the target is back, so its backlog need not wait
             change(deliveries.c.due_at > now, due_at=now)
-    elif due_at and (outcome.retry_after or parcel.attempts < _TRIES_IN_ORDER):
+    elif due_at and (outcome.retry_after or delivery.attempts < _TRIES_IN_ORDER):
         change(deliveries.c.due_at < due_at, due_at=due_at)
 
 
-def _claim_run(connection: Connection, target_id: str, now: float) -> Run:
+def _claim_batch(connection: Connection, target_id: str, now: float) -> DeliveryBatch:
     rows = connection.execute(_OLDEST, {"target": target_id}).all()
     if rows and rows[0].revoked:  # a target's id includes its key, so all its deliveries are that key's
         waiting = update(deliveries).where(deliveries.c.target_id == target_id, _WAITING)
         connection.execute(waiting.values(status="cancelled", due_at=None))
         return []
     # Claim several at once, or a busy target would wait for a commit after each message.
-    run = list(takewhile(lambda row: not row.attempts and row.due_at <= now, rows))
-    if rows and not run and (due := connection.execute(_OLDEST_DUE, {"target": target_id, "now": now}).first()):
+    batch = list(takewhile(lambda row: not row.attempts and row.due_at <= now, rows))
+    if rows and not batch and (due := connection.execute(_OLDEST_DUE, {"target": target_id, "now": now}).first()):
         # Try the oldest delivery once before each newer one. That keeps their order, and one that always fails blocks
         # nothing.
-        run = [rows[0] if (rows[0].tried_at or 0) < due.due_at else due]
-    claim, names = new_id(), Parcel.__dataclass_fields__.keys() - {"claim"}
+        batch = [rows[0] if (rows[0].tried_at or 0) < due.due_at else due]
+    claim, names = new_id(), ClaimedDelivery.__dataclass_fields__.keys() - {"claim"}
     update_rows(
-        connection, deliveries, [{"id": row.id, "claim": claim, "claimed_until": now + CLAIM_SECONDS} for row in run]
+        connection, deliveries, [{"id": row.id, "claim": claim, "claimed_until": now + CLAIM_SECONDS} for row in batch]
     )
-    return [Parcel(claim=claim, **{name: getattr(row, name) for name in names}) for row in run]
+    return [ClaimedDelivery(claim=claim, **{name: getattr(row, name) for name in names}) for row in batch]

@@ -10,15 +10,15 @@ import structlog
 from sqlalchemy import Connection
 
 from pricewire.bus import Bus
-from pricewire.bus.processing import persist
+from pricewire.bus.processing import retry_until_available
 from pricewire.core import clock
 from pricewire.core.errors import Unavailable
 from pricewire.core.settings import Settings
 from pricewire.net.guard import AddressGuard
 from pricewire.observers.alerts.delivery import queue
 from pricewire.observers.alerts.delivery.apprise_sender import AppriseSender
-from pricewire.observers.alerts.delivery.outcomes import Outcome
-from pricewire.observers.alerts.delivery.queue import Parcel, Run
+from pricewire.observers.alerts.delivery.outcomes import DeliveryOutcome
+from pricewire.observers.alerts.delivery.queue import ClaimedDelivery, DeliveryBatch
 from pricewire.observers.alerts.delivery.targets import is_webhook, redact_target
 from pricewire.observers.alerts.delivery.webhook import open_session, send_webhook
 from pricewire.observers.alerts.message_text import compose
@@ -29,11 +29,11 @@ from pricewire.runtime.waiting import wait_until
 from pricewire.storage.database import Database
 
 log = structlog.get_logger()
-_MOST_TARGETS_AT_ONCE = 500
-_SECONDS_PER_RUN = 0.5
+_MAX_TARGETS_AT_ONCE = 500
+_SECONDS_PER_BATCH = 0.5
 
 
-class Dispatcher:
+class DeliverySender:
     def __init__(self, settings: Settings, database: Database, bus: Bus) -> None:
         self._database = database
         self._bus = bus
@@ -42,7 +42,7 @@ class Dispatcher:
         self._apprise = AppriseSender(self._guard)
         self._claims: set[str] = set()
         self._wake = asyncio.Event()
-        self._clock = clock.StepDetector()
+        self._clock = clock.ClockStepDetector()
 
     async def run(self) -> None:
         try:
@@ -51,19 +51,19 @@ class Dispatcher:
                     tasks.create_task(self._renew_claims())
                     while True:
                         self._wake.clear()
-                        runs, next_at = await persist(self._claim)
-                        for run in runs:
-                            self._claims.add(run[0].claim)
-                            tasks.create_task(self._serve_target(session, run))
+                        batches, next_at = await retry_until_available(self._claim)
+                        for batch in batches:
+                            self._claims.add(batch[0].claim)
+                            tasks.create_task(self._serve_target(session, batch))
                         await wait_until(next_at, self._wake)
         finally:
             await self._hold_claims(None)
 
-    async def _claim(self) -> tuple[list[Run], float | None]:
-        room = max(_MOST_TARGETS_AT_ONCE - len(self._claims), 0)
+    async def _claim(self) -> tuple[list[DeliveryBatch], float | None]:
+        room = max(_MAX_TARGETS_AT_ONCE - len(self._claims), 0)
         return await self._database.write_brief(self._claim_due, room)
 
-    def _claim_due(self, connection: Connection, room: int) -> tuple[list[Run], float | None]:
+    def _claim_due(self, connection: Connection, room: int) -> tuple[list[DeliveryBatch], float | None]:
         now = clock.now()
         if self._clock.step() > 0:  # every claim would seem to have run out, and its message be sent twice
             queue.renew_all_claims(connection, clock.now())
@@ -79,43 +79,43 @@ class Dispatcher:
             with suppress(Unavailable):
                 await self._database.write(queue.hold_claims, list(self._claims), until)
 
-    async def _serve_target(self, session: aiohttp.ClientSession, run: Run) -> None:
-        while run:
-            self._claims.add(claim := run[0].claim)
-            run = await persist(partial(self._finish, run, await self._send_run(session, run)))
+    async def _serve_target(self, session: aiohttp.ClientSession, batch: DeliveryBatch) -> None:
+        while batch:
+            self._claims.add(claim := batch[0].claim)
+            batch = await retry_until_available(partial(self._finish, batch, await self._send_batch(session, batch)))
             self._claims.remove(claim)
         self._wake.set()
 
-    async def _send_run(self, session: aiohttp.ClientSession, run: Run) -> list[Outcome]:
+    async def _send_batch(self, session: aiohttp.ClientSession, batch: DeliveryBatch) -> list[DeliveryOutcome]:
         """Send a batch in order. Stops at a failure, or after a short time, since the rest may have been cancelled."""
-        outcomes, until = [], time.monotonic() + _SECONDS_PER_RUN
-        for parcel in run:
-            outcomes.append(outcome := await self._attempt(session, parcel))
+        outcomes, until = [], time.monotonic() + _SECONDS_PER_BATCH
+        for delivery in batch:
+            outcomes.append(outcome := await self._attempt(session, delivery))
             metrics.DELIVERIES.labels(outcome.status).inc()
             report = log.info if outcome.status == "delivered" else log.warning
-            about = {"alert": parcel.alert_id, "target": redact_target(parcel.target), "trace": parcel.trace}
+            about = {"alert": delivery.alert_id, "target": redact_target(delivery.target), "trace": delivery.trace}
             report("delivery attempted", outcome=outcome.status, detail=outcome.detail, **about)
             if outcome.status != "delivered" or time.monotonic() > until:
                 break
         return outcomes
 
-    async def _finish(self, run: Run, outcomes: list[Outcome]) -> Run:
+    async def _finish(self, batch: DeliveryBatch, outcomes: list[DeliveryOutcome]) -> DeliveryBatch:
         following = await self._database.write_brief(
-            lambda connection: queue.finish(connection, run, outcomes, clock.now())
+            lambda connection: queue.finish(connection, batch, outcomes, clock.now())
         )
-        for parcel in run[: len(outcomes)]:
-            if parcel.type == "alert.test":
-                self._bus.signal(ATTEMPTED, parcel.alert_id)
+        for delivery in batch[: len(outcomes)]:
+            if delivery.type == "alert.test":
+                self._bus.signal(ATTEMPTED, delivery.alert_id)
         return following
 
-    async def _attempt(self, session: aiohttp.ClientSession, parcel: Parcel) -> Outcome:
+    async def _attempt(self, session: aiohttp.ClientSession, delivery: ClaimedDelivery) -> DeliveryOutcome:
         try:
             server = self._settings.public_url or server_address(self._settings)
-            unsubscribe_url = f"{server.rstrip('/')}/unsubscribe/{parcel.unsubscribe_token}"
-            if is_webhook(parcel.target):
-                return await send_webhook(session, parcel, unsubscribe_url)
-            title, text = compose(parcel.type, parcel.data)
+            unsubscribe_url = f"{server.rstrip('/')}/unsubscribe/{delivery.unsubscribe_token}"
+            if is_webhook(delivery.target):
+                return await send_webhook(session, delivery, unsubscribe_url)
+            title, text = compose(delivery.type, delivery.data)
             text = f"{text}\nUnsubscribe: {unsubscribe_url}"
-            return await self._apprise.send(parcel.target, title, text, parcel.progress or [])
+            return await self._apprise.send(delivery.target, title, text, delivery.progress or [])
         except Exception as error:  # one odd target must not stop the others; the message may quote it
-            return Outcome("failed", f"sending failed ({type(error).__name__})")
+            return DeliveryOutcome("failed", f"sending failed ({type(error).__name__})")

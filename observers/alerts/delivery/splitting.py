@@ -29,19 +29,19 @@ def _json_bytes(text: str) -> int:
 
 
 @dataclass(frozen=True)
-class Limit:
+class SizeLimit:
     size: int
     measure: Measure
 
 
 # By Apprise's name for the service, where its `body_maxlen` has another size or unit than the service's limit.
 _LIMITS = {
-    "NotifyBark": Limit(3500, _utf8_bytes),  # Apple takes 4,096 for the whole push
-    "NotifyDingTalk": Limit(20_000, _json_bytes),
-    "NotifyFeishu": Limit(20_000, _utf8_bytes),
-    "NotifyLark": Limit(20_000, _utf8_bytes),
-    "NotifyNtfy": Limit(4096, _json_bytes),  # a longer message becomes an attachment, and 8,192 of JSON are refused
-    "NotifyWeComBot": Limit(2048, _utf8_bytes),
+    "NotifyBark": SizeLimit(3500, _utf8_bytes),  # Apple takes 4,096 for the whole push
+    "NotifyDingTalk": SizeLimit(20_000, _json_bytes),
+    "NotifyFeishu": SizeLimit(20_000, _utf8_bytes),
+    "NotifyLark": SizeLimit(20_000, _utf8_bytes),
+    "NotifyNtfy": SizeLimit(4096, _json_bytes),  # a longer message becomes an attachment, and 8,192 of JSON are refused
+    "NotifyWeComBot": SizeLimit(2048, _utf8_bytes),
 }
 
 
@@ -49,7 +49,7 @@ def split_for(service: NotifyBase, title: str, text: str) -> list[tuple[str, str
     """The titles and texts to send. Each fits the service's limit once Apprise has put it in the service's format."""
     limit = _LIMITS.get(type(service).__name__)
     if limit is None and service.body_maxlen != NotifyBase.body_maxlen:  # the base class's value stands for no limit
-        limit = Limit(service.body_maxlen, _utf16_units)
+        limit = SizeLimit(service.body_maxlen, _utf16_units)
     if limit is None:
         return [(title, text)]
     form = service.resolve_format(NotifyFormat.TEXT)

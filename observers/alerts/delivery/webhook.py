@@ -9,15 +9,15 @@ import orjson
 from standardwebhooks import Webhook
 
 from pricewire.core import clock
-from pricewire.net.guard import AddressGuard, Refused
+from pricewire.net.guard import AddressGuard, AddressRefused
 from pricewire.observers.alerts.delivery.outcomes import (
-    LONGEST_REPLY,
-    Outcome,
+    MAX_REPLY_LENGTH,
+    DeliveryOutcome,
     connection_fault,
     error_code,
     read_reply,
 )
-from pricewire.observers.alerts.delivery.queue import Parcel
+from pricewire.observers.alerts.delivery.queue import ClaimedDelivery
 
 _TIMEOUT_SECONDS = 15
 _SECONDS_FOR_BODY = 2
@@ -32,47 +32,49 @@ def open_session(guard: AddressGuard) -> aiohttp.ClientSession:
     )
 
 
-async def send_webhook(session: aiohttp.ClientSession, parcel: Parcel, unsubscribe_url: str) -> Outcome:
-    data = parcel.data | {"unsubscribe_url": unsubscribe_url}
+async def send_webhook(
+    session: aiohttp.ClientSession, delivery: ClaimedDelivery, unsubscribe_url: str
+) -> DeliveryOutcome:
+    data = delivery.data | {"unsubscribe_url": unsubscribe_url}
     body = orjson.dumps(
-        {"type": parcel.type, "timestamp": clock.to_datetime(parcel.at), "data": data}, option=orjson.OPT_UTC_Z
+        {"type": delivery.type, "timestamp": clock.to_datetime(delivery.at), "data": data}, option=orjson.OPT_UTC_Z
     )
     sent_at = datetime.now(UTC)
     headers = {
-        "webhook-id": parcel.webhook_id,
+        "webhook-id": delivery.webhook_id,
         "webhook-timestamp": str(int(sent_at.timestamp())),
-        "webhook-signature": Webhook(parcel.secret).sign(parcel.webhook_id, sent_at, body.decode()),
+        "webhook-signature": Webhook(delivery.secret).sign(delivery.webhook_id, sent_at, body.decode()),
     }
     try:
-        async with session.post(parcel.target, data=body, headers=headers, allow_redirects=False) as response:
+        async with session.post(delivery.target, data=body, headers=headers, allow_redirects=False) as response:
             if code := await _reported_error(response):
-                return Outcome("failed", f"HTTP {response.status}, but with the errcode {code}")
+                return DeliveryOutcome("failed", f"HTTP {response.status}, but with the errcode {code}")
             return _outcome(response.status, response.headers.get("retry-after", ""))
-    except Refused as error:
-        return Outcome("failed", str(error))
+    except AddressRefused as error:
+        return DeliveryOutcome("failed", str(error))
     except TimeoutError:
-        return Outcome("failed", f"no answer within {_TIMEOUT_SECONDS} seconds")
+        return DeliveryOutcome("failed", f"no answer within {_TIMEOUT_SECONDS} seconds")
     except (aiohttp.ClientError, OSError) as error:
-        return Outcome("failed", _cause(error))
+        return DeliveryOutcome("failed", _cause(error))
 
 
 async def _reported_error(response: aiohttp.ClientResponse) -> int | None:
     """DingTalk and WeCom refuse a message with 200 and an `errcode`, also when their address is given as a webhook."""
     if response.status == 200 and response.content_type == "application/json":
         with suppress(aiohttp.ClientError, OSError):  # the status has come, and a broken body does not undo it
-            body = await asyncio.wait_for(response.content.read(LONGEST_REPLY), _SECONDS_FOR_BODY)
+            body = await asyncio.wait_for(response.content.read(MAX_REPLY_LENGTH), _SECONDS_FOR_BODY)
             return error_code(read_reply(body).get("errcode"))
     return None
 
 
-def _outcome(status: int, retry_after: str) -> Outcome:
+def _outcome(status: int, retry_after: str) -> DeliveryOutcome:
     if 200 <= status < 300:
-        return Outcome("delivered", f"HTTP {status}")
+        return DeliveryOutcome("delivered", f"HTTP {status}")
     if status == 410:
-        return Outcome("gone", "HTTP 410: the target is switched off")
+        return DeliveryOutcome("gone", "HTTP 410: the target is switched off")
     if 300 <= status < 400:
-        return Outcome("failed", f"HTTP {status}: redirects are not followed")
-    return Outcome("failed", f"HTTP {status}", float(retry_after[:9]) if retry_after.isdecimal() else 0)
+        return DeliveryOutcome("failed", f"HTTP {status}: redirects are not followed")
+    return DeliveryOutcome("failed", f"HTTP {status}", float(retry_after[:9]) if retry_after.isdecimal() else 0)
 
 
 def _cause(error: Exception) -> str:

@@ -2,7 +2,7 @@
 
 from urllib.parse import unquote, unquote_plus, urlsplit
 
-from pricewire.core.messages.base import Frozen
+from pricewire.core.messages.base import FrozenModel
 from pricewire.core.messages.crawl import CrawlFindings
 from pricewire.core.urls import shop_of
 from pricewire.observers.comparison.terms import query_terms, title_terms, words_of
@@ -15,8 +15,9 @@ _READ_FOR_A_SEARCH = 5
 _TITLE_LENGTHS = (6, 3)
 
 
-class Wish(Frozen):
+class LookupQuery(FrozenModel):
     """What to type into a shop's search, and how to recognise a good result."""
+
     queries: tuple[str, ...]
     """Each is tried only if those before it found nothing."""
     words: str
@@ -26,7 +27,7 @@ class Wish(Frozen):
     most_results: int
 
 
-def product_wish(listing: Listing) -> Wish | None:
+def product_query(listing: Listing) -> LookupQuery | None:
     title = (listing.title or "").partition(" | ")[0]
     queries = []
     if gtin := gtin_key(listing.gtin):
@@ -37,18 +38,22 @@ def product_wish(listing: Listing) -> Wish | None:
     queries += [" ".join(words[:length]) for length in _TITLE_LENGTHS]
     distinct = tuple(dict.fromkeys(filter(None, map(_plain, queries))))
     wanted = " ".join(words[: 2 * _TITLE_LENGTHS[0]])
-    return Wish(queries=distinct, words=wanted, least_share=0.4, most_results=_READ_FOR_A_PRODUCT) if distinct else None
+    return (
+        LookupQuery(queries=distinct, words=wanted, least_share=0.4, most_results=_READ_FOR_A_PRODUCT)
+        if distinct
+        else None
+    )
 
 
-def search_wish(query: str) -> Wish | None:
+def search_query(query: str) -> LookupQuery | None:
     if not words_of(query):
         return None
-    return Wish(queries=(_plain(query),), words=query, least_share=0.75, most_results=_READ_FOR_A_SEARCH)
+    return LookupQuery(queries=(_plain(query),), words=query, least_share=0.75, most_results=_READ_FOR_A_SEARCH)
 
 
-def promising_links(wish: Wish, shop: str, search_url: str, findings: CrawlFindings) -> list[str]:
+def promising_links(lookup: LookupQuery, shop: str, search_url: str, findings: CrawlFindings) -> list[str]:
     """The result links that have most of the wanted words. Ties keep the shop's order."""
-    needs, query = query_terms(wish.words), wish.queries[0]
+    needs, query = query_terms(lookup.words), lookup.queries[0]
     shares, priced = {}, []
     results = list(zip(findings.links, findings.anchors, strict=False))
     if findings.same_as and query not in unquote_plus(urlsplit(findings.same_as).query).lower():
@@ -59,11 +64,11 @@ def promising_links(wish: Wish, shop: str, search_url: str, findings: CrawlFindi
             said = title_terms(f"{anchor} {unquote(urlsplit(link).path)}")
             shares[link] = sum(not said.isdisjoint(terms) for terms in needs) / (len(needs) or 1)
             priced += [link] if place in findings.priced else []
-    best = sorted((link for link in shares if shares[link] >= wish.least_share), key=lambda link: -shares[link])
-    if not best and gtin_key(query) and len(priced) <= wish.most_results:
+    best = sorted((link for link in shares if shares[link] >= lookup.least_share), key=lambda link: -shares[link])
+    if not best and gtin_key(query) and len(priced) <= lookup.most_results:
         # A short answer to a GTIN is right even if its titles are in another language.
         return priced
-    return best[: wish.most_results]
+    return best[: lookup.most_results]
 
 
 def same_site(shop: str, other: str) -> bool:

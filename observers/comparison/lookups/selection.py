@@ -4,17 +4,17 @@ from collections.abc import Collection, Sequence
 
 from sqlalchemy import Connection, exists, select
 
-from pricewire.observers.comparison.descriptions import load_described
-from pricewire.observers.comparison.lookups.queries import Wish, product_wish
+from pricewire.observers.comparison.descriptions import load_descriptions
+from pricewire.observers.comparison.lookups.queries import LookupQuery, product_query
 from pricewire.observers.comparison.lookups.shop_searches import ShopSearch, load_searches
 from pricewire.storage.products import product_of
-from pricewire.storage.sql import AMONG, select_among
+from pricewire.storage.sql import IN_LIST, select_in
 from pricewire.storage.tables.ingest import readings
 from pricewire.storage.tables.offers import aliases, offers
 from pricewire.storage.tables.products import lookup_finds
 from pricewire.storage.tables.scheduler import IS_TRACKED, offer_plans
 
-Wishes = list[tuple[ShopSearch, Wish]]
+PlannedLookups = list[tuple[ShopSearch, LookupQuery]]
 
 _CAUGHT_UP = 25
 # Offers that someone has viewed or tracks, except those found by a look-up, so that look-ups cannot cause each other.
@@ -27,7 +27,7 @@ _WANTED = (
         ~exists().where(aliases.c.offer_id == offers.c.id, lookup_finds.c.url == aliases.c.url),
     )
 )
-_WANTED_AMONG = _WANTED.where(offers.c.id.in_(AMONG))
+_WANTED_AMONG = _WANTED.where(offers.c.id.in_(IN_LIST))
 _LAST_VIEWED = (
     _WANTED.join(readings, readings.c.offer_id == offers.c.id)
     .where(readings.c.title.is_not(None))
@@ -36,29 +36,29 @@ _LAST_VIEWED = (
 )
 
 
-def wishes_for_offer(connection: Connection, offer_id: int) -> Wishes:
-    return _wishes(connection, [offer_id], load_searches(connection, enabled_only=True))
+def lookups_for_offer(connection: Connection, offer_id: int) -> PlannedLookups:
+    return _plan_lookups(connection, [offer_id], load_searches(connection, enabled_only=True))
 
 
-def wishes_for_new(connection: Connection, offer_ids: Collection[int]) -> Wishes:
+def lookups_for_new(connection: Connection, offer_ids: Collection[int]) -> PlannedLookups:
     if not (searches := load_searches(connection, enabled_only=True)):
         return []
-    return _wishes(connection, [row.id for row in select_among(connection, _WANTED_AMONG, offer_ids)], searches)
+    return _plan_lookups(connection, [row.id for row in select_in(connection, _WANTED_AMONG, offer_ids)], searches)
 
 
-def wishes_to_catch_up(connection: Connection, searches: Sequence[ShopSearch]) -> Wishes:
+def lookups_to_catch_up(connection: Connection, searches: Sequence[ShopSearch]) -> PlannedLookups:
     """Look-ups of the most recently viewed products, for shops whose search has just become usable."""
-    return _wishes(connection, connection.scalars(_LAST_VIEWED).all(), searches)
+    return _plan_lookups(connection, connection.scalars(_LAST_VIEWED).all(), searches)
 
 
-def _wishes(connection: Connection, offer_ids: Collection[int], searches: Sequence[ShopSearch]) -> Wishes:
+def _plan_lookups(connection: Connection, offer_ids: Collection[int], searches: Sequence[ShopSearch]) -> PlannedLookups:
     """One look-up for each product and each shop that is not yet known to sell it."""
-    wishes: Wishes = []
+    planned: PlannedLookups = []
     covered: set[int] = set()
     for offer_id in offer_ids:
-        members = {} if offer_id in covered else load_described(connection, product_of(connection, offer_id))
-        if offer_id in members and (wish := product_wish(members[offer_id].listing)):
+        members = {} if offer_id in covered else load_descriptions(connection, product_of(connection, offer_id))
+        if offer_id in members and (query := product_query(members[offer_id].listing)):
             covered |= members.keys()
             selling = {member.shop for member in members.values()}
-            wishes += [(search, wish) for search in searches if search.shop not in selling]
-    return wishes
+            planned += [(search, query) for search in searches if search.shop not in selling]
+    return planned

@@ -13,16 +13,16 @@ from pricewire.bus import Bus
 from pricewire.bus.topics import COMMANDS, RESULTS
 from pricewire.core import clock
 from pricewire.core.errors import BadInput
-from pricewire.core.messages.commands import Discover, FetchPages, PageOrder
-from pricewire.core.messages.crawl import NO_CRAWL, CrawlOrder, Outcome, Wants
+from pricewire.core.messages.commands import DiscoverOffers, FetchPages, PageOrder
+from pricewire.core.messages.crawl import NO_CRAWL, CrawlOptions, CrawlOrder, PageOutcome
 from pricewire.core.messages.leases import Result
 from pricewire.core.settings import Settings
-from pricewire.observers.comparison.lookups.queries import Wish, promising_links, search_wish
+from pricewire.observers.comparison.lookups.queries import LookupQuery, promising_links, search_query
 from pricewire.observers.comparison.lookups.selection import (
-    Wishes,
-    wishes_for_new,
-    wishes_for_offer,
-    wishes_to_catch_up,
+    PlannedLookups,
+    lookups_for_new,
+    lookups_for_offer,
+    lookups_to_catch_up,
 )
 from pricewire.observers.comparison.lookups.shop_searches import (
     ShopSearch,
@@ -33,15 +33,15 @@ from pricewire.observers.comparison.lookups.shop_searches import (
 )
 from pricewire.runtime.tasks import run_periodically, run_together
 from pricewire.storage.database import Database
-from pricewire.storage.engines import Lock, take_turn
+from pricewire.storage.engines import AdvisoryLock, take_lock
 from pricewire.storage.offers import require_offer
 from pricewire.storage.sql import upsert_rows
 from pricewire.storage.tables.products import lookup_finds, lookups
 
-_ORDER = CrawlOrder(crawl_id=NO_CRAWL, wants=Wants(anchors=True, content_only=True))
+_ORDER = CrawlOrder(crawl_id=NO_CRAWL, wants=CrawlOptions(anchors=True, content_only=True))
 
 
-class Lookups:
+class ShopLookups:
     """Requests shops' search pages, and makes offers of good results. Any process may call it; the observers call
     `run`.
     """
@@ -71,16 +71,18 @@ class Lookups:
     async def for_url(self, url: str) -> int:
         """Look one known offer's product up. Returns how many search pages that asked for."""
         offer_id = await self._database.read(require_offer, url)
-        return await self._ask_all(await self._database.read(wishes_for_offer, offer_id))
+        return await self._ask_all(await self._database.read(lookups_for_offer, offer_id))
 
     async def for_new_offers(self, offer_ids: Collection[int]) -> None:
         if offer_ids:
-            await self._ask_all(await self._database.read(wishes_for_new, offer_ids))
+            await self._ask_all(await self._database.read(lookups_for_new, offer_ids))
 
     async def for_searches(self, queries: Collection[str]) -> None:
         if queries:
             searches = await self._database.read(load_searches, enabled_only=True)
-            await self._ask_all([(at, wish) for at in searches for query in queries if (wish := search_wish(query))])
+            await self._ask_all(
+                [(at, lookup) for at in searches for query in queries if (lookup := search_query(query))]
+            )
 
     async def handle_results(self, results: list[Result]) -> None:
         declared = {
@@ -104,48 +106,48 @@ class Lookups:
 
     async def _catch_up(self, searches: Sequence[ShopSearch]) -> None:
         if searches:
-            await self._ask_all(await self._database.read(wishes_to_catch_up, searches))
+            await self._ask_all(await self._database.read(lookups_to_catch_up, searches))
 
-    async def _ask_all(self, wishes: Wishes) -> int:
+    async def _ask_all(self, planned: PlannedLookups) -> int:
         def ask(connection: Connection) -> int:
-            take_turn(connection, Lock.PRODUCTS)
-            return sum(self._ask(connection, search, wish) for search, wish in wishes)
+            take_lock(connection, AdvisoryLock.PRODUCTS)
+            return sum(self._ask(connection, search, lookup) for search, lookup in planned)
 
-        return await self._database.write(ask) if wishes else 0
+        return await self._database.write(ask) if planned else 0
 
-    def _ask(self, connection: Connection, search: ShopSearch, wish: Wish) -> bool:
+    def _ask(self, connection: Connection, search: ShopSearch, lookup: LookupQuery) -> bool:
         if search.template is None:
             return self._seek_template(connection, search)
         with suppress(BadInput):  # the query makes the URL too long
-            return self._fetch(connection, search.shop, search_url(search.template, wish.queries[0]), wish)
+            return self._fetch(connection, search.shop, search_url(search.template, lookup.queries[0]), lookup)
         return False
 
     def _seek_template(self, connection: Connection, search: ShopSearch) -> bool:
         source = search.template_source if search.enabled and search.template is None else None
         return source is not None and self._fetch(connection, search.shop, source, None)
 
-    def _fetch(self, connection: Connection, shop: str, url: str, wish: Wish | None) -> bool:
+    def _fetch(self, connection: Connection, shop: str, url: str, lookup: LookupQuery | None) -> bool:
         now = clock.now()
         today = select(func.count()).where(lookups.c.asked_at.between(now - clock.DAY, now + clock.SKEW))
         if connection.scalar(today.where(lookups.c.url == url)):
             return False
         if connection.execute(today.where(lookups.c.shop == shop)).scalar_one() >= self._budget:
             return False
-        row = {"url": url, "shop": shop, "asked_at": now, "wish": wish and wish.model_dump(), "answered": False}
+        row = {"url": url, "shop": shop, "asked_at": now, "wish": lookup and lookup.model_dump(), "answered": False}
         upsert_rows(connection, lookups, [row])
         self._bus.stage(connection, COMMANDS, [FetchPages(pages=(PageOrder(url=url, order=_ORDER),))])
         return True
 
     def _take(self, connection: Connection, declared: dict[str, str], answers: Sequence[Result]) -> list[ShopSearch]:
         """Returns the shops that were switched on, and whose template has only now become known."""
-        take_turn(connection, Lock.PRODUCTS)
+        take_lock(connection, AdvisoryLock.PRODUCTS)
         learned = dict(declared)
         for result in answers:
             waiting = update(lookups).where(lookups.c.url == result.url, ~lookups.c.answered)
             if asked := connection.execute(waiting.values(answered=True).returning(lookups)).first():
                 learned |= {asked.shop: result.search_template} if result.search_template else {}
                 if asked.wish:
-                    self._follow(connection, asked.shop, Wish(**asked.wish), result)
+                    self._follow(connection, asked.shop, LookupQuery(**asked.wish), result)
         lacking = {search.shop for search in load_searches(connection, enabled_only=True) if search.template is None}
         learn_templates(connection, learned)
         searches = [search for search in load_searches(connection, enabled_only=True) if search.shop in lacking]
@@ -153,14 +155,14 @@ class Lookups:
             self._seek_template(connection, search)
         return [search for search in searches if search.template]
 
-    def _follow(self, connection: Connection, shop: str, wish: Wish, result: Result) -> None:
+    def _follow(self, connection: Connection, shop: str, lookup: LookupQuery, result: Result) -> None:
         findings = result.findings
         # Some shops answer a search without results with a 404.
-        if findings is None or (findings.outcome is not Outcome.PAGE and findings.http_status != 404):
+        if findings is None or (findings.outcome is not PageOutcome.PAGE and findings.http_status != 404):
             return
-        if urls := promising_links(wish, shop, result.url, findings):
+        if urls := promising_links(lookup, shop, result.url, findings):
             upsert_rows(connection, lookup_finds, [{"url": url, "found_at": clock.now()} for url in urls])
-            self._bus.stage(connection, COMMANDS, [Discover(urls=tuple(urls))])
-        elif further := wish.queries[1:]:
+            self._bus.stage(connection, COMMANDS, [DiscoverOffers(urls=tuple(urls))])
+        elif further := lookup.queries[1:]:
             for search in load_searches(connection, enabled_only=True, shop=shop):
-                self._ask(connection, search, wish.model_copy(update={"queries": further}))
+                self._ask(connection, search, lookup.model_copy(update={"queries": further}))

@@ -7,7 +7,7 @@ from pydantic import Field
 from sqlalchemy import Connection, select
 
 from pricewire.core.errors import BadInput
-from pricewire.core.messages.base import Frozen
+from pricewire.core.messages.base import FrozenModel
 from pricewire.core.urls import canonical_url, shop_of
 from pricewire.observers.comparison.lookups.queries import same_site
 from pricewire.storage.sql import upsert_rows
@@ -16,7 +16,7 @@ from pricewire.storage.tables.products import shop_searches
 PLACEHOLDER = "{query}"
 
 
-class ShopSearch(Frozen):
+class ShopSearch(FrozenModel):
     shop: str
     enabled: bool
     template: str | None = Field(description="The search URL, with `{query}` in it: as given, else as declared.")

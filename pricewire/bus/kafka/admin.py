@@ -16,11 +16,11 @@ from pricewire.core.settings import Settings
 
 Offsets = dict[Any, int]
 """By `TopicPartition`."""
-_LARGEST_MESSAGE = 32 * 2**20
+_MAX_MESSAGE_BYTES = 32 * 2**20
 """For the topics that we make. A sitemap's result may list 50,000 URLs."""
 
 
-class Admin:
+class KafkaAdmin:
     """Makes topics, and reads and sets consumer groups' offsets. Callers name topics without their prefix."""
 
     def __init__(self, settings: Settings) -> None:
@@ -86,7 +86,7 @@ class Admin:
             "replication_factor": replicas,
             "configs": {
                 "retention.ms": str(round(self._settings.log_retention_days * DAY * 1000)),
-                "max.message.bytes": str(_LARGEST_MESSAGE),
+                "max.message.bytes": str(_MAX_MESSAGE_BYTES),
                 "min.insync.replicas": "2" if replicas >= 3 else "1",
                 # With the sender's own timestamps, a wrong clock would make brokers refuse a message or drop it early.
                 "message.timestamp.type": "LogAppendTime",

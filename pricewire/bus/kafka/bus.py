@@ -10,13 +10,13 @@ from sqlalchemy import Connection
 
 from pricewire.bus.interface import Bus, ConsumerLag, Handler
 from pricewire.bus.kafka import store
-from pricewire.bus.kafka.admin import Admin
-from pricewire.bus.kafka.consumer import Member
+from pricewire.bus.kafka.admin import KafkaAdmin
+from pricewire.bus.kafka.consumer import GroupMember
 from pricewire.bus.kafka.producer import Producer
-from pricewire.bus.kafka.relay import Relay
-from pricewire.bus.kafka.store import Group, Installation
-from pricewire.bus.notifier import Notifier
-from pricewire.bus.processing import Courier, persist
+from pricewire.bus.kafka.relay import OutboxRelay
+from pricewire.bus.kafka.store import ConsumerGroup, Installation
+from pricewire.bus.notifier import PostgresNotifier
+from pricewire.bus.processing import MessageProcessor, retry_until_available
 from pricewire.bus.topics import REWOUND, M, Payload, Signal, Topic
 from pricewire.core import clock
 from pricewire.core.errors import BadInput, NotFound, Unavailable
@@ -39,15 +39,15 @@ class KafkaBus(Bus):
         self._identity = installation
         self._settings = settings
         self._database = database
-        self._admin = Admin(settings)
+        self._admin = KafkaAdmin(settings)
         self._producer = Producer(settings, settings.kafka_topic_prefix, installation.name)
-        self._relay = Relay(database, self._producer)
-        self._notifier = Notifier(database.url, self._tell_listeners) if is_postgres(database.url) else None
+        self._relay = OutboxRelay(database, self._producer)
+        self._notifier = PostgresNotifier(database.url, self._call_listeners) if is_postgres(database.url) else None
 
     @classmethod
     @asynccontextmanager
     async def open(cls, settings: Settings, database: Database) -> AsyncIterator[Self]:
-        bus = cls(settings, database, await database.write(store.identify))
+        bus = cls(settings, database, await database.write(store.ensure_installation))
         async with AsyncExitStack() as stack:
             stack.push_async_callback(bus._admin.close)
             stack.push_async_callback(bus._producer.close)
@@ -55,7 +55,7 @@ class KafkaBus(Bus):
             await bus._producer.connect()
             await database.write(store.hand_over_log)
             if notifier := bus._notifier:
-                stack.push_async_callback(notifier.last_words)
+                stack.push_async_callback(notifier.flush)
                 await stack.enter_async_context(running(notifier.run()))
                 await notifier.listening.wait()
             yield bus
@@ -69,8 +69,8 @@ class KafkaBus(Bus):
             after_commit(connection, self._relay.wake.set)
 
     async def consume(self, topic: Topic[M], consumer: str, handler: Handler[M]) -> None:
-        courier = _CopyingCourier(self._database, topic, consumer, handler)
-        await run_together(self._follow(topic.name, consumer, courier), courier.retry_when_asked(self))
+        processor = _KafkaMessageProcessor(self._database, topic, consumer, handler)
+        await run_together(self._follow(topic.name, consumer, processor), processor.retry_when_asked(self))
 
     async def lags(self) -> list[ConsumerLag]:
         groups = (await self._database.read(store.load_groups)).values()
@@ -103,20 +103,22 @@ class KafkaBus(Bus):
     def signal(self, signal: Signal[Payload], payload: Payload) -> None:
         super().signal(signal, payload)
         if self._notifier:
-            self._notifier.tell(signal.name, payload)
+            self._notifier.send(signal.name, payload)
 
-    async def _follow(self, topic: str, consumer: str, courier: Courier[M]) -> None:
+    async def _follow(self, topic: str, consumer: str, processor: MessageProcessor[M]) -> None:
         rewound = asyncio.Event()
 
         async def current_group() -> str:
             rewound.clear()
-            return await persist(lambda: self._find_or_make_group(topic, consumer))
+            return await retry_until_available(lambda: self._find_or_make_group(topic, consumer))
 
         with self.listening(REWOUND, lambda name: rewound.set() if name == consumer else None):
             while True:
                 group = await current_group()
-                member = Member(self._settings, self._database, Group(consumer, topic, group), self._identity)
-                async with running(member.follow(courier.deliver)):
+                member = GroupMember(
+                    self._settings, self._database, ConsumerGroup(consumer, topic, group), self._identity
+                )
+                async with running(member.follow(processor.deliver)):
                     while await current_group() == group:
                         with suppress(TimeoutError):
                             await asyncio.wait_for(rewound.wait(), _LOOK_FOR_REWIND_EVERY)
@@ -124,14 +126,14 @@ class KafkaBus(Bus):
                     await self._admin.delete_group(group)
                     await self._database.write(store.drop_unused_bookmarks)
 
-    async def _group_of(self, consumer: str) -> Group:
+    async def _group_of(self, consumer: str) -> ConsumerGroup:
         if (group := (await self._database.read(store.load_groups)).get(consumer)) is None:
             raise NotFound(f"there is no consumer named {consumer!r}")
         return group
 
     async def _find_or_make_group(self, topic: str, consumer: str) -> str:
         while (group := (await self._database.read(store.load_groups)).get(consumer)) is None:
-            first = Group(consumer, topic, self._group_id(consumer))
+            first = ConsumerGroup(consumer, topic, self._group_id(consumer))
             await self._admin.place_group(first.group_id, topic, await self._beginning(topic))
             await self._database.write(insert_missing, consumer_groups, [first._asdict()])
         return group.group_id
@@ -144,6 +146,6 @@ class KafkaBus(Bus):
         return f"{self._settings.kafka_topic_prefix}pricewire.{self.installation}.{consumer}"
 
 
-class _CopyingCourier(Courier[M]):
+class _KafkaMessageProcessor(MessageProcessor[M]):
     def _keep(self, connection: Connection, letter: dict[str, Any]) -> None:
         store.keep_dead_letter(connection, letter)

@@ -13,11 +13,11 @@ from kafka.net.compat import KafkaNetClient
 
 from pricewire.core.errors import SettingsError, Unavailable
 from pricewire.core.settings import Settings
-from pricewire.runtime.tasks import settle_future
+from pricewire.runtime.tasks import resolve_future
 
 Answer = TypeVar("Answer")
 INSTALLATION_HEADER = "installation"
-_LONGEST_FAREWELL = 3.0
+_CLOSE_TIMEOUT = 3.0
 
 
 class KafkaClient:
@@ -29,13 +29,13 @@ class KafkaClient:
         self._kind = kind
         self._close = close
         self._client: Any = None
-        self._turn = asyncio.Lock()
+        self._lock = asyncio.Lock()
         self._in_use = threading.Lock()  # a call goes on when its caller is cancelled
         self.closing = threading.Event()
 
     async def call(self, work: Callable[..., Answer], *arguments: object) -> Answer:
         """Run `work(client, *arguments)` in a thread. Kafka's failures are raised as `Unavailable`."""
-        async with self._turn:
+        async with self._lock:
             return await _in_thread(lambda: self._call(work, arguments))
 
     async def close(self) -> None:
@@ -45,7 +45,7 @@ class KafkaClient:
 
         self.closing.set()
         with suppress(TimeoutError):
-            await asyncio.wait_for(_in_thread(close), _LONGEST_FAREWELL)
+            await asyncio.wait_for(_in_thread(close), _CLOSE_TIMEOUT)
 
     def _call(self, work: Callable[..., Answer], arguments: tuple[object, ...]) -> Answer:
         with self._in_use:
@@ -95,7 +95,7 @@ def _in_thread(work: Callable[[], Answer]) -> asyncio.Future[Answer]:
         except Exception as error:
             outcome = None, error
         with suppress(RuntimeError):  # the loop has ended
-            loop.call_soon_threadsafe(settle_future, done, *outcome)
+            loop.call_soon_threadsafe(resolve_future, done, *outcome)
 
     threading.Thread(target=run, name="kafka", daemon=True).start()
     return done

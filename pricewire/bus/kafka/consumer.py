@@ -19,8 +19,8 @@ from pricewire.bus.kafka.bookmarks import (
     save_bookmarks,
 )
 from pricewire.bus.kafka.clients import INSTALLATION_HEADER, KafkaClient
-from pricewire.bus.kafka.store import Group, Installation
-from pricewire.bus.processing import persist
+from pricewire.bus.kafka.store import ConsumerGroup, Installation
+from pricewire.bus.processing import retry_until_available
 from pricewire.core.errors import Unavailable
 from pricewire.core.settings import Settings
 from pricewire.storage.database import Database
@@ -28,30 +28,32 @@ from pricewire.storage.database import Database
 log = structlog.get_logger()
 _POLL_MS = 500
 _FIRST_BATCH = 250
-_LARGEST_BATCH = 2000
+_MAX_BATCH_SIZE = 2000
 # A rebalance waits for the batches in hand, so a slow consumer is given smaller ones.
 _SECONDS_A_BATCH = 3.0
 _SAVE_BOOKMARKS_EVERY = 5.0
 
 
-class Member:
+class GroupMember:
     """Polls one topic as a member of a consumer group.
 
     Partitions are reassigned only during a poll, and a poll starts only after the previous batch has been handled and
     its commit sent. So no offset is committed early, and an orderly rebalance repeats nothing.
     """
 
-    def __init__(self, settings: Settings, database: Database, group: Group, installation: Installation) -> None:
+    def __init__(
+        self, settings: Settings, database: Database, group: ConsumerGroup, installation: Installation
+    ) -> None:
         self._database = database
         self._group = group
         self._polled: dict[int, Bookmark] = {}
         """The last message of each partition, from the batch in hand."""
         self._unsaved: dict[int, Bookmark] = {}
         self._saved_at = -math.inf
-        self._unplaced: set[Any] = set()
+        self._without_offset: set[Any] = set()
         self._mark = INSTALLATION_HEADER, installation.name.encode()
         self._since_ms = installation.created_at * 1000
-        self._most = _FIRST_BATCH
+        self._batch_size = _FIRST_BATCH
         self._commit: Any = None
         self._warned = False
         self._client = KafkaClient(
@@ -74,12 +76,12 @@ class Member:
     async def follow(self, deliver: Callable[[list[bytes]], Awaitable[None]]) -> None:
         try:
             while True:
-                bodies = await persist(self._poll)
+                bodies = await retry_until_available(self._poll)
                 began = time.monotonic()
                 await deliver(bodies)
                 self._unsaved |= self._polled
                 affordable = _SECONDS_A_BATCH * len(bodies) / max(time.monotonic() - began, 1e-3)
-                self._most = max(10, min(int(affordable), 2 * self._most, _LARGEST_BATCH))
+                self._batch_size = max(10, min(int(affordable), 2 * self._batch_size, _MAX_BATCH_SIZE))
         finally:
             await self._client.close()
             await self._save_bookmarks()
@@ -90,7 +92,7 @@ class Member:
                 await self._save_bookmarks()
             if bodies := await self._client.call(self._next_batch):
                 return bodies
-            if self._unplaced:
+            if self._without_offset:
                 await self._save_bookmarks()
                 bookmarks = await self._database.read(load_bookmarks, self._group.group_id)
                 await self._client.call(self._resume, bookmarks)
@@ -103,7 +105,7 @@ class Member:
             self._saved_at = time.monotonic()
 
     def _resume(self, consumer: Any, bookmarks: dict[int, Bookmark]) -> None:
-        partitions, self._unplaced = self._unplaced & consumer.assignment(), set()
+        partitions, self._without_offset = self._without_offset & consumer.assignment(), set()
         resume_forgotten(consumer, self._group.consumer, partitions, bookmarks)
 
     def _next_batch(self, consumer: Any) -> list[bytes]:
@@ -115,9 +117,9 @@ class Member:
             if self._client.closing.is_set():
                 return []
             try:
-                polled = consumer.poll(_POLL_MS, self._most)
+                polled = consumer.poll(_POLL_MS, self._batch_size)
             except NoOffsetForPartitionError as error:
-                self._unplaced = set(error.args[0])
+                self._without_offset = set(error.args[0])
                 return []
             except OffsetOutOfRangeError as error:
                 resume_out_of_range(consumer, self._group.consumer, error.args[0])

@@ -15,10 +15,10 @@ from pricewire.bus.kafka.clients import INSTALLATION_HEADER, KafkaClient
 from pricewire.bus.topics import M, TooLarge, Topic
 from pricewire.core.settings import Settings
 
-_LONGEST_SEND = 15.0
+_MAX_SEND_SECONDS = 15.0
 _BATCH_BYTES = 256 * 1024
 # Below the 100 MB at which brokers and consumers, by default, drop the connection instead of answering.
-_LARGEST_REQUEST = 90 * 2**20
+_MAX_REQUEST_BYTES = 90 * 2**20
 _HEADER_BYTES = 200
 
 
@@ -50,7 +50,7 @@ class Producer:
             allow_auto_create_topics=False,
             metrics_enabled=False,
             max_block_ms=10_000,
-            max_request_size=_LARGEST_REQUEST,
+            max_request_size=_MAX_REQUEST_BYTES,
             batch_size=_BATCH_BYTES,
             # Every send ends with a flush, so lingering costs no time, and keeps its records in one request.
             linger_ms=1000,
@@ -99,7 +99,7 @@ class Producer:
 
     async def _size_limit(self, topic: str) -> int | None:
         limit = await self._admin.call(size_limit, self.topic_prefix + topic)
-        self._limits[topic] = min(limit or _LARGEST_REQUEST, _LARGEST_REQUEST)
+        self._limits[topic] = min(limit or _MAX_REQUEST_BYTES, _MAX_REQUEST_BYTES)
         return limit and self._limits[topic]
 
     async def _limit_for(self, topic: str, size: int) -> int:
@@ -126,13 +126,13 @@ class Producer:
         for record, receipt in zip(records, receipts, strict=True):
             try:
                 if not receipt.succeeded():
-                    receipt.get(_LONGEST_SEND)
+                    receipt.get(_MAX_SEND_SECONDS)
             except (MessageSizeTooLargeError, RecordListTooLargeError):
                 refused.append(record)
         return refused
 
     def _flush(self, producer: Any, receipts: list[Any]) -> None:
-        deadline = time.monotonic() + _LONGEST_SEND
+        deadline = time.monotonic() + _MAX_SEND_SECONDS
         # A flush does not wait for the halves of a batch that had to be split, and may raise UnknownError for it.
         while not all(receipt.is_done for receipt in receipts):
             if self._client.closing.is_set() or time.monotonic() > deadline:

@@ -5,11 +5,11 @@ from contextlib import suppress
 
 from pricewire.bus.kafka import store
 from pricewire.bus.kafka.producer import Producer, Record
-from pricewire.bus.processing import persist
+from pricewire.bus.processing import retry_until_available
 from pricewire.core import clock
 from pricewire.runtime import metrics
 from pricewire.storage.database import Database
-from pricewire.storage.engines import Lock, is_postgres
+from pricewire.storage.engines import AdvisoryLock, is_postgres
 from pricewire.storage.postgres import Session, open_session
 from pricewire.storage.sql import insert_rows
 from pricewire.storage.tables.bus import dead_letters
@@ -28,8 +28,10 @@ _SESSION = {
 }
 
 
-class Relay:
-    """Moves messages from the outbox table to Kafka. A lock lets one process relay at a time, which keeps their order.
+class OutboxRelay:
+    """Moves messages from the outbox table to Kafka.
+
+    A lock lets one process relay at a time, which keeps their order.
     """
 
     def __init__(self, database: Database, producer: Producer) -> None:
@@ -38,16 +40,16 @@ class Relay:
         self.wake = asyncio.Event()
 
     async def run(self) -> None:
-        await persist(self._run_shared if is_postgres(self._database.url) else self._run_alone)
+        await retry_until_available(self._run_shared if is_postgres(self._database.url) else self._run_alone)
 
     async def _run_shared(self) -> None:
         async with open_session(self._database.url, **_SESSION) as session:
             while True:
                 self.wake.clear()
-                await self._rest_after(await self._send_in_turn(session))
+                await self._wait_after(await self._send_batch(session))
 
-    async def _send_in_turn(self, session: Session) -> int:
-        await session.execute(f"BEGIN; SELECT pg_advisory_xact_lock({Lock.RELAY.value})", prepare=False)
+    async def _send_batch(self, session: Session) -> int:
+        await session.execute(f"BEGIN; SELECT pg_advisory_xact_lock({AdvisoryLock.RELAY.value})", prepare=False)
         taken = await (await session.execute(_TAKE, binary=True)).fetchall()
         await self._send([Record(*row[1:]) for row in sorted(taken)])
         await session.execute("COMMIT", prepare=False)
@@ -59,7 +61,7 @@ class Relay:
             if taken := await self._database.read(store.oldest_in_outbox, _BATCH):
                 await self._send(list(taken.values()))
                 await self._database.write(store.drop_from_outbox, taken)
-            await self._rest_after(len(taken))
+            await self._wait_after(len(taken))
 
     async def _send(self, records: list[Record]) -> None:
         for (topic, _key, body), cause in (await self._producer.send(records)).items():
@@ -67,7 +69,7 @@ class Relay:
             letter = {"consumer": "outbox", "topic": topic, "at": clock.now(), "cause": cause, "body": body}
             await self._database.write(insert_rows, dead_letters, [letter])
 
-    async def _rest_after(self, sent: int) -> None:
+    async def _wait_after(self, sent: int) -> None:
         if sent < _BATCH:
             with suppress(TimeoutError):
                 async with asyncio.timeout(_LOOK_ANYWAY_EVERY):

@@ -10,8 +10,8 @@ from sqlalchemy import Connection, delete, func, insert, select
 from pricewire.bus.kafka.producer import Record
 from pricewire.bus.topics import DEAD_LETTERS, TOPICS, M, Topic
 from pricewire.core import clock
-from pricewire.core.messages.dead_letters import SetAside
-from pricewire.storage.sql import delete_among, insert_missing, insert_rows
+from pricewire.core.messages.dead_letters import DeadLetterCopy
+from pricewire.storage.sql import delete_in, insert_missing, insert_rows
 from pricewire.storage.tables.bus import (
     consumer_bookmarks,
     consumer_groups,
@@ -31,20 +31,20 @@ class Installation(NamedTuple):
     created_at: float
 
 
-class Group(NamedTuple):
+class ConsumerGroup(NamedTuple):
     consumer: str
     topic: str
     group_id: str
 
 
-def identify(connection: Connection) -> Installation:
+def ensure_installation(connection: Connection) -> Installation:
     insert_missing(connection, installation, [{"id": 1, "name": secrets.token_hex(6), "created_at": clock.now()}])
     return Installation(*connection.execute(select(installation.c.name, installation.c.created_at)).one())
 
 
-def load_groups(connection: Connection) -> dict[str, Group]:
-    query = select(*consumer_groups.c[Group._fields]).order_by(consumer_groups.c.consumer)
-    return {row.consumer: Group(*row) for row in connection.execute(query)}
+def load_groups(connection: Connection) -> dict[str, ConsumerGroup]:
+    query = select(*consumer_groups.c[ConsumerGroup._fields]).order_by(consumer_groups.c.consumer)
+    return {row.consumer: ConsumerGroup(*row) for row in connection.execute(query)}
 
 
 def forget_group(connection: Connection, consumer: str) -> None:
@@ -62,13 +62,13 @@ def add_to_outbox(connection: Connection, topic: Topic[M], messages: Sequence[M]
     insert_rows(connection, outbox, rows)
 
 
-def oldest_in_outbox(connection: Connection, most: int) -> dict[int, Record]:
-    query = select(outbox.c.id, *outbox.c[Record._fields]).order_by(outbox.c.id).limit(most)
+def oldest_in_outbox(connection: Connection, limit: int) -> dict[int, Record]:
+    query = select(outbox.c.id, *outbox.c[Record._fields]).order_by(outbox.c.id).limit(limit)
     return {row[0]: Record(*row[1:]) for row in connection.execute(query)}
 
 
 def drop_from_outbox(connection: Connection, ids: Collection[int]) -> None:
-    delete_among(connection, outbox.c.id, ids)
+    delete_in(connection, outbox.c.id, ids)
 
 
 def count_outbox(connection: Connection) -> dict[str, int]:
@@ -80,7 +80,7 @@ def keep_dead_letter(connection: Connection, letter: Mapping[str, Any]) -> None:
     """Keep it in the table, where it can be retried from, and send a copy to the dead-letter topic."""
     connection.execute(insert(dead_letters), letter)
     body = base64.b64encode(letter["body"][:_COPIED_BYTES]).decode()
-    add_to_outbox(connection, DEAD_LETTERS, [SetAside.model_validate({**letter, "body": body})])
+    add_to_outbox(connection, DEAD_LETTERS, [DeadLetterCopy.model_validate({**letter, "body": body})])
 
 
 def hand_over_log(connection: Connection) -> None:

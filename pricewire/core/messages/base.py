@@ -15,11 +15,11 @@ def new_id() -> str:
     return os.urandom(12).hex()
 
 
-class Frozen(BaseModel):
+class FrozenModel(BaseModel):
     model_config = ConfigDict(frozen=True)
 
 
-class Message(Frozen):
+class Message(FrozenModel):
     """A message on the bus. Fields may be added within a version, so consumers ignore those they do not know."""
 
     id: str = Field(default_factory=new_id)

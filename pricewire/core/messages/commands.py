@@ -4,12 +4,12 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from pricewire.core.messages.base import Frozen, Message
+from pricewire.core.messages.base import FrozenModel, Message
 from pricewire.core.messages.crawl import CrawlOrder
 from pricewire.core.reading import Amount
 
 
-class Watch(Message):
+class SetAlertDemand(Message):
     """Tells the scheduler how many alerts an offer has, and the highest price at which one would fire."""
 
     type: Literal["watch"] = "watch"
@@ -28,7 +28,7 @@ class Recheck(Message):
     render: bool = False
 
 
-class Discover(Message):
+class DiscoverOffers(Message):
     """Makes offers of these canonical URLs, and checks those that have never been checked."""
 
     type: Literal["discover"] = "discover"
@@ -36,14 +36,14 @@ class Discover(Message):
     track: bool = False
 
 
-class Promote(Message):
+class RaiseDemand(Message):
     """Raises each offer's demand, counted in views, to at least the given amount. The keys are canonical URLs."""
 
     type: Literal["promote"] = "promote"
     demand: dict[str, float]
 
 
-class PageOrder(Frozen):
+class PageOrder(FrozenModel):
     url: str
     order: CrawlOrder
 
@@ -62,4 +62,6 @@ class DropPages(Message):
     crawl_id: int
 
 
-Command = Annotated[Watch | Recheck | Discover | Promote | FetchPages | DropPages, Field(discriminator="type")]
+Command = Annotated[
+    SetAlertDemand | Recheck | DiscoverOffers | RaiseDemand | FetchPages | DropPages, Field(discriminator="type")
+]

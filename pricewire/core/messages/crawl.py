@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-from pricewire.core.messages.base import Frozen
+from pricewire.core.messages.base import FrozenModel
 
 NO_CRAWL = 0
 """The `crawl_id` for a page that belongs to no crawl, such as a shop's search results.
@@ -11,7 +11,7 @@ Its redirects are followed, and its links are reported with their anchor texts.
 """
 
 
-class Wants(Frozen):
+class CrawlOptions(FrozenModel):
     """Options for fetching one page of a crawl."""
 
     sitemap: bool = False
@@ -30,18 +30,19 @@ class Wants(Frozen):
     keywords: str = ""
 
 
-class CrawlOrder(Frozen):
+class CrawlOrder(FrozenModel):
     """The crawl that a page is fetched for, and how to treat the page."""
+
     crawl_id: int
     track: bool = False
     """Track the offer, if the page turns out to be a product's."""
     demand: float = 0.0
     """The first demand of that offer, in views."""
     page_id: int | None = None
-    wants: Wants | None = None
+    wants: CrawlOptions | None = None
 
 
-class Outcome(StrEnum):
+class PageOutcome(StrEnum):
     PAGE = "page"
     """HTML that answered 200."""
     FILE = "file"
@@ -53,9 +54,10 @@ class Outcome(StrEnum):
     FAILED = "failed"
 
 
-class CrawlFindings(Frozen):
+class CrawlFindings(FrozenModel):
     """What a fetcher found on a crawled page, apart from its price."""
-    outcome: Outcome = Outcome.PAGE
+
+    outcome: PageOutcome = PageOutcome.PAGE
     http_status: int | None = None
     links: tuple[str, ...] = ()
     """Canonical URLs that may be followed, each once and in the page's order. Of a sitemap, the pages it lists."""

@@ -7,7 +7,7 @@ from pydantic import AwareDatetime, Field
 from pricewire.core.messages.base import Message
 
 
-class SetAside(Message):
+class DeadLetterCopy(Message):
     """A message that a consumer could not handle, and skipped."""
 
     type: Literal["dead_letter"] = "dead_letter"

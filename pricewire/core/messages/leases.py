@@ -3,26 +3,27 @@
 from enum import StrEnum
 from typing import Any
 
-from pricewire.core.messages.base import Frozen, Message
+from pricewire.core.messages.base import FrozenModel, Message
 from pricewire.core.messages.crawl import CrawlFindings, CrawlOrder
-from pricewire.core.messages.recipes import RecipeBrief, RecipeUpdate
+from pricewire.core.messages.recipes import RecipeUpdate, StoredRecipe
 from pricewire.core.reading import Amount, Availability, Reading
 from pricewire.core.rules import Rule
 
 RETRIES = 3
 # If a shop asks for a longer wait than this, the check is reported as failed although it will be retried.
-_LONGEST_QUIET_WAIT = 5.0
+_MAX_QUIET_WAIT = 5.0
 
 
-class Purpose(StrEnum):
+class LeasePurpose(StrEnum):
     """Why a lease was made: to store an offer's price, to crawl a page, or to answer one caller."""
+
     PRICE = "price"
     CRAWL = "crawl"
     CHECK = "check"
     """A reading for one caller, which is not stored."""
 
 
-class Failure(StrEnum):
+class FailureKind(StrEnum):
     """Why a fetch failed, for failures that are temporary and are therefore retried."""
 
     UNREACHABLE = "unreachable"
@@ -33,14 +34,14 @@ class Failure(StrEnum):
     """Our browser crashed or hung. The shop is not to blame."""
 
 
-class Robots(Frozen):
+class Robots(FrozenModel):
     text: str = ""
     """The rules of robots.txt that apply to our user agent. Empty allows everything."""
     crawl_delay: float | None = None
     sitemaps: tuple[str, ...] = ()
 
 
-class Permit(Frozen):
+class Permit(FrozenModel):
     """Permission to send one request to a shop."""
 
     robots: Robots | None
@@ -49,8 +50,9 @@ class Permit(Frozen):
     """If true, the shop's next permit is held back until the fetcher reports that this request was sent."""
 
 
-class LastReading(Frozen):
+class LastReading(FrozenModel):
     """The offer's last successful reading, which the fetcher compares a new one with."""
+
     price: Amount | None = None
     currency: str | None = None
     availability: Availability | None = None
@@ -59,11 +61,11 @@ class LastReading(Frozen):
     sku: str | None = None
 
 
-class _Fetch(Frozen):
+class _Fetch(FrozenModel):
     token: str
     sequence: int
     """Grows with every lease, across restarts and leaders, and so orders an offer's results."""
-    purpose: Purpose
+    purpose: LeasePurpose
     url: str
     shop: str
     offer_id: int | None = None
@@ -83,6 +85,7 @@ class _Fetch(Frozen):
 
 class Lease(_Fetch):
     """A fetcher's job: one URL, with all that is needed to fetch and read it."""
+
     lent_at: float
     """By the scheduler's clock. A fetcher dates its fetch by adding the time that has passed since it got the lease."""
     permit: Permit
@@ -94,7 +97,7 @@ class Lease(_Fetch):
     """Use the browser, whatever has been learned."""
     explain: bool = False
     rule: Rule | None = None
-    recipe: RecipeBrief | None = None
+    recipe: StoredRecipe | None = None
     last: LastReading | None = None
     crawl: CrawlOrder | None = None
 
@@ -118,9 +121,10 @@ class Lease(_Fetch):
 
 class Result(Message, _Fetch):
     """A fetcher's answer to a lease."""
+
     reading: Reading
     """Its `checked_at` is always set."""
-    failure: Failure | None = None
+    failure: FailureKind | None = None
     retry_after: float | None = None
     latency: float | None = None
     """Seconds that the shop took to start its answer."""
@@ -148,7 +152,7 @@ class Result(Message, _Fetch):
     @property
     def ends_check(self) -> bool:
         """False for a temporary failure that will be retried soon, which is not yet stored as a failed check."""
-        return not self.will_retry or (self.retry_after or 0) > _LONGEST_QUIET_WAIT
+        return not self.will_retry or (self.retry_after or 0) > _MAX_QUIET_WAIT
 
     @property
     def started_at(self) -> float:

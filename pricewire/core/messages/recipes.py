@@ -7,17 +7,17 @@ sends it with leases, but never parses it.
 import hashlib
 import re
 
-from pricewire.core.messages.base import Frozen
+from pricewire.core.messages.base import FrozenModel
 from pricewire.core.reading import Via
 from pricewire.core.rules import Rule
 
 _SECTION = re.compile(r"[A-Za-z]{1,20}|[a-z]{2}[-_][A-Za-z]{2}")
 _EXTENSION = re.compile(r"\.[a-z]{3,4}$")
-_LONGEST_SHAPE = 300
+_MAX_SHAPE_LENGTH = 300
 
 
-class RecipeSummary(Frozen):
-    """A recipe in words for an operator. It holds no token or cookie."""
+class RecipeSummary(FrozenModel):
+    """A recipe in words for an operator. It holds no token or cookie. `rung` is the tier that reads its pages now."""
 
     rung: Via
     proven: bool = False
@@ -34,8 +34,9 @@ class RecipeSummary(Frozen):
     """Why the latest render gave no program."""
 
 
-class RecipeBrief(Frozen):
+class StoredRecipe(FrozenModel):
     """One version of a recipe, with its body serialized."""
+
     shape: str
     epoch: int = 0
     """Grows when a recipe is found to be wrong or is deleted. Any version of a later epoch replaces an earlier epoch's.
@@ -44,7 +45,7 @@ class RecipeBrief(Frozen):
     body: str | None = None
 
 
-class RecipeUpdate(RecipeBrief):
+class RecipeUpdate(StoredRecipe):
     """A newer recipe, which a result brings back."""
 
     summary: RecipeSummary | None = None
@@ -60,9 +61,9 @@ def shape_of(url: str, rule: Rule | None = None) -> str:
         route, _, query = fragment.partition("?") if "/" in fragment or "=" not in fragment else ("", "", fragment)
         shape += "#" + _path_shape(route.split("/")) + _query_shape(query)
     if rule is None:
-        return shape[:_LONGEST_SHAPE]
+        return shape[:_MAX_SHAPE_LENGTH]
     digest = hashlib.sha256(rule.model_dump_json(exclude_defaults=True).encode()).hexdigest()
-    return f"{shape[:_LONGEST_SHAPE]} rule {digest[:8]}"
+    return f"{shape[:_MAX_SHAPE_LENGTH]} rule {digest[:8]}"
 
 
 def is_section(segment: str, depth: int) -> bool:

@@ -7,7 +7,7 @@ from fastapi import Form, Query, Request, Response
 
 from pricewire.core.alerts import CONDITION_KINDS, AlertChange, DefaultTargets, NewAlert
 from pricewire.core.errors import BadInput
-from pricewire.dashboard.alert_view import MOST_ALERTS, latest_notifications, load_alert_views, owner_of
+from pricewire.dashboard.alert_view import MAX_ALERTS, latest_notifications, load_alert_views, owner_of
 from pricewire.dashboard.formats import typed_amount
 from pricewire.dashboard.pages.product import Offer, page_of
 from pricewire.dashboard.rendering import done, locale_of, page
@@ -31,7 +31,7 @@ async def list_alerts(
         request,
         "alerts.html",
         alerts=views,
-        older=views[-1].alert.id if len(views) == MOST_ALERTS else None,
+        older=views[-1].alert.id if len(views) == MAX_ALERTS else None,
         notifications=await node.database.read(latest_notifications),
         defaults=[
             observers.redact_target(target) for target in await node.database.read(default_targets, ADMIN.key_id)
@@ -70,7 +70,7 @@ async def set_defaults(request: Request, node: NodeDep, notify: Text = "") -> Re
 
 
 @router.post("/alerts/{alert_id}/{action}")
-async def steer_alert(
+async def control_alert(
     request: Request,
     node: NodeDep,
     alert_id: Id,

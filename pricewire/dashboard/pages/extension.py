@@ -8,7 +8,7 @@ from fastapi import Request, Response
 from pricewire.dashboard.rendering import HEADERS, done, page
 from pricewire.dashboard.routing import Switch, Text, page_router
 from pricewire.server.access import NodeDep
-from pricewire.server.keys import KeyRequest, NewKey, Scope, create_key, list_keys, revoke_key
+from pricewire.server.keys import KeyRequest, KeyScope, NewKey, create_key, list_keys, revoke_key
 from pricewire.server.node import Node
 
 router = page_router()
@@ -21,7 +21,7 @@ async def extension(request: Request, node: NodeDep) -> Response:
 
 @router.post("/extension")
 async def make_key(request: Request, node: NodeDep, name: Text = "", trusted: Switch = False) -> Response:
-    scopes = (Scope.EXTENSION, Scope.TRUSTED) if trusted else (Scope.EXTENSION,)
+    scopes = (KeyScope.EXTENSION, KeyScope.TRUSTED) if trusted else (KeyScope.EXTENSION,)
     made = await node.database.write(create_key, KeyRequest(name=name.strip() or "Browser", scopes=scopes))
     return await _extension_page(request, node, made)
 
@@ -29,7 +29,7 @@ async def make_key(request: Request, node: NodeDep, name: Text = "", trusted: Sw
 @router.post("/extension/revoke")
 async def revoke(request: Request, node: NodeDep, key_id: Text) -> Response:
     await node.database.write(revoke_key, key_id)
-    request.app.state.keyring.forget()
+    request.app.state.authenticator.forget()
     return done(request, "/extension", "The key is revoked.")
 
 
@@ -43,6 +43,8 @@ async def download(browser: Literal["chrome", "firefox"]) -> Response:
 
 
 async def _extension_page(request: Request, node: Node, made: NewKey | None) -> Response:
-    keys = [key for key in await node.database.read(list_keys) if Scope.EXTENSION in key.scopes and not key.revoked_at]
+    keys = [
+        key for key in await node.database.read(list_keys) if KeyScope.EXTENSION in key.scopes and not key.revoked_at
+    ]
     address = (node.settings.public_url or str(request.base_url)).rstrip("/")
     return page(request, "extension.html", keys=keys, made=made, address=address)

@@ -8,7 +8,7 @@ from fastapi import Query, Response
 
 from pricewire.bus.topics import CHECKED
 from pricewire.core import clock
-from pricewire.dashboard.pictures import PICTURED
+from pricewire.dashboard.pictures import PICTURE_ARRIVED
 from pricewire.dashboard.rendering import HEADERS
 from pricewire.dashboard.routing import page_router
 from pricewire.observers.api import ATTEMPTED, NOTIFIED
@@ -18,7 +18,7 @@ from pricewire.server.node import Node
 from pricewire.server.routes.feed import EventStream
 
 router = page_router()
-_LEAST_GAP = 0.25
+_MIN_GAP = 0.25
 
 
 @router.get("/live")
@@ -37,7 +37,7 @@ async def _changes(node: Node, offer_ids: set[int]) -> AsyncIterator[str]:
 
     with (
         node.bus.listening(CHECKED, note),
-        node.bus.listening(PICTURED, note),
+        node.bus.listening(PICTURE_ARRIVED, note),
         node.bus.listening(NOTIFIED, lambda _key: changed.set()),
         node.bus.listening(ATTEMPTED, lambda _alert: changed.set()),
     ):
@@ -45,5 +45,5 @@ async def _changes(node: Node, offer_ids: set[int]) -> AsyncIterator[str]:
             has_news = changed.is_set()
             changed.clear()
             yield "data: changed\n\n" if has_news else ": still here\n\n"
-            await wait_until(clock.now() + _LEAST_GAP, node.stopping)
+            await wait_until(clock.now() + _MIN_GAP, node.stopping)
             await wait_until(None, changed, node.stopping)

@@ -10,7 +10,7 @@ from pricewire.core import clock
 from pricewire.core.control import Directive
 from pricewire.core.urls import shop_name
 from pricewire.crawler import api as crawler
-from pricewire.crawler.api import Plan
+from pricewire.crawler.api import CrawlPlan
 from pricewire.dashboard.pages.watch_list import pasted_url
 from pricewire.dashboard.rendering import done, page
 from pricewire.dashboard.routing import Id, Switch, Text, page_router
@@ -76,7 +76,7 @@ async def direct(request: Request, node: NodeDep, name: Text, directive: Annotat
 async def start_crawl(
     request: Request, node: NodeDep, seed: Text = "", max_pages: Annotated[int, Form()] = 200
 ) -> Response:
-    crawl = await crawls.start_crawl(node, Plan(seeds=(pasted_url(seed),), max_pages=max_pages))
+    crawl = await crawls.start_crawl(node, CrawlPlan(seeds=(pasted_url(seed),), max_pages=max_pages))
     return done(request, f"/crawls/{crawl.id}")
 
 
@@ -88,8 +88,10 @@ async def crawl(request: Request, node: NodeDep, crawl_id: Id) -> Response:
 
 
 @router.post("/crawls/{crawl_id}/{action}")
-async def steer(request: Request, node: NodeDep, crawl_id: Id, action: Literal["pause", "resume", "stop"]) -> Response:
-    await crawls.steer_crawl(node, crawl_id, action)
+async def control_crawl(
+    request: Request, node: NodeDep, crawl_id: Id, action: Literal["pause", "resume", "stop"]
+) -> Response:
+    await crawls.control_crawl(node, crawl_id, action)
     return done(request, f"/crawls/{crawl_id}")
 
 
@@ -104,14 +106,14 @@ def _read(connection: Connection, node: Node) -> dict[str, Any]:
     shops = sorted(list_shops(connection, node.settings, _LONG_LIST), key=lambda shop: shop.name)
     return lists | {
         "offers": load_readings(connection, {one.offer_id for listed in lists.values() for one in listed}, 0),
-        "shops": [(shop, _rungs(connection, shop)) for shop in shops],
+        "shops": [(shop, _tiers(connection, shop)) for shop in shops],
         "fetchers": list_fetchers(connection, clock.now() - node.settings.lease_seconds),
         "dead_letters": list_dead_letters(connection, _SHORT_LIST),
         "crawls": crawler.list_crawls(connection, _SHORT_LIST),
     }
 
 
-def _rungs(connection: Connection, shop: ShopInfo) -> list[str]:
+def _tiers(connection: Connection, shop: ShopInfo) -> list[str]:
     """The tiers by which a shop's pages are read: those of its recipes, or without any, the commonest so far."""
     learned = sorted({recipe.rung.value for recipe in list_recipes(connection, shop.name, _LONG_LIST)})
     return learned or sorted(shop.fetches_by_via, key=shop.fetches_by_via.__getitem__)[-1:]

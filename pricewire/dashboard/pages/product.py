@@ -12,7 +12,7 @@ from pricewire.core.messages.events import BrowseEvent
 from pricewire.core.offers import OfferReading
 from pricewire.dashboard.pages.watch_list import pasted_url
 from pricewire.dashboard.picture_files import media_type
-from pricewire.dashboard.pictures import Pictures
+from pricewire.dashboard.pictures import PictureCache
 from pricewire.dashboard.product_view import find_offer, load_product
 from pricewire.dashboard.rendering import HEADERS, done, is_scripted, page
 from pricewire.dashboard.routing import Id, Text, page_router
@@ -80,7 +80,7 @@ async def product(
 
 @router.get("/offers/{offer_id}/picture")
 async def picture(request: Request, offer: Offer) -> Response:
-    pictures: Pictures = request.app.state.pictures
+    pictures: PictureCache = request.app.state.pictures
     body = await asyncio.to_thread(pictures.files.load, offer.image or "") if pictures.address(offer) else b""
     if (kind := await asyncio.to_thread(media_type, body)) is None:
         raise NotFound("this offer has no picture yet")

@@ -22,10 +22,10 @@ _LIMITS = {
     "maxItems": "at most {} items",
 }
 # Larger limits only keep numbers within what a database takes.
-_LARGEST_TOLD = 1e15
+_MAX_DOCUMENTED_LIMIT = 1e15
 
 
-class Member(NamedTuple):
+class FieldDoc(NamedTuple):
     """A parameter of a route, or a field of a shape."""
 
     name: str
@@ -72,20 +72,20 @@ def _contents(message: Schema) -> Iterator[Markup]:
         yield _type(content["schema"]) if "json" in media_type and content.get("schema") else Markup.escape(media_type)
 
 
-def _fields(shape: Schema) -> list[Member]:
+def _fields(shape: Schema) -> list[FieldDoc]:
     required = shape.get("required", ())
     return [_member(name, field, name in required) for name, field in shape.get("properties", {}).items()]
 
 
-def _member(name: str, schema: Schema, required: bool, *notes: str) -> Member:
+def _member(name: str, schema: Schema, required: bool, *notes: str) -> FieldDoc:
     limits = [
         wording.format(f"{option[limit]:,.15g}")
         for option in schema.get("anyOf", [schema])
         for limit, wording in _LIMITS.items()
-        if option.get(limit, _LARGEST_TOLD) < _LARGEST_TOLD
+        if option.get(limit, _MAX_DOCUMENTED_LIMIT) < _MAX_DOCUMENTED_LIMIT
     ]
     default = [] if schema.get("default") is None else [f"default {json.dumps(schema['default'])}"]
-    return Member(name, _type(schema), required, schema.get("description", ""), [*notes, *limits, *default])
+    return FieldDoc(name, _type(schema), required, schema.get("description", ""), [*notes, *limits, *default])
 
 
 def _type(schema: Schema) -> Markup:

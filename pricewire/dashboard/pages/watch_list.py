@@ -8,7 +8,7 @@ from pricewire.core import clock
 from pricewire.core.errors import BadInput
 from pricewire.core.messages.events import BrowseEvent
 from pricewire.core.share_text import shared_url
-from pricewire.dashboard.listing import Choices, list_offers
+from pricewire.dashboard.listing import ListFilters, list_offers
 from pricewire.dashboard.rendering import done, page
 from pricewire.dashboard.routing import Text, page_router
 from pricewire.scheduler.api import OfferEdit, edit_offers
@@ -20,10 +20,10 @@ _FIRST_CHECK_WAIT = 2.0
 
 
 @router.get("/")
-async def watch_list(request: Request, node: NodeDep, choices: Annotated[Choices, Query()]) -> Response:
-    listing = await node.database.read(list_offers, choices, clock.now(), node.settings.max_age)
+async def watch_list(request: Request, node: NodeDep, filters: Annotated[ListFilters, Query()]) -> Response:
+    listing = await node.database.read(list_offers, filters, clock.now(), node.settings.max_age)
     picture = request.app.state.pictures.address
-    return page(request, "watch_list.html", choices=choices, listing=listing, picture=picture)
+    return page(request, "watch_list.html", filters=filters, listing=listing, picture=picture)
 
 
 @router.post("/offers")

@@ -20,9 +20,9 @@ _NAMES = (
 _SELECTOR = f":is({','.join(f'[{name}]' for name in _NAMES)})"
 _CURRENCY_NAMES = ("data-currency", "data-currency-code", "data-price-currency")
 _OTHER_MARKS = frozenset({"aside_price", "former", "saving", "struck", "net", "option"})
-_MOST_ELEMENTS = 30
+_MAX_ELEMENTS = 30
 _FARTHEST = 40
-SMALLEST_CENTS = 1000
+MIN_CENTS = 1000
 """With nothing else to go by, a smaller whole number is taken as whole units, and a larger one is in doubt."""
 
 
@@ -44,7 +44,7 @@ def attribute_offer(node: LexborNode, currency: str | None = None) -> Offer | No
                 amounts,
                 currency or as_code(value.strip("0123456789., ")),
                 node=node,
-                may_count_cents=is_whole and amounts[0] >= SMALLEST_CENTS and minor_digits(currency) > 0,
+                may_count_cents=is_whole and amounts[0] >= MIN_CENTS and minor_digits(currency) > 0,
             )
     return None
 
@@ -52,7 +52,7 @@ def attribute_offer(node: LexborNode, currency: str | None = None) -> Offer | No
 def attribute_offers(layout: Layout) -> list[Offer]:
     """The prices in attributes of the elements that stand with the product's name, or hold it."""
     page = layout.page
-    boxes = map(page.box_of, page.document.tree.css(_SELECTOR)[:_MOST_ELEMENTS] if layout.title_box else ())
+    boxes = map(page.box_of, page.document.tree.css(_SELECTOR)[:_MAX_ELEMENTS] if layout.title_box else ())
     offers = (attribute_offer(box.node, _currency_around(box)) for box in boxes if _is_of_product(layout, box))
     return [offer for offer in offers if offer]
 

@@ -3,12 +3,12 @@
 from decimal import Decimal
 
 from pricewire.extract.candidates.labels import Label
-from pricewire.extract.parse.amounts import Shown
+from pricewire.extract.parse.amounts import ShownAmount
 from pricewire.extract.parse.layout import Layout
 from pricewire.extract.vocabulary import Phrase, letters, vocabulary
 
 _RUNS_BELOW_TITLE = 40
-_LONGEST_LINE = 80
+_MAX_LINE_LENGTH = 80
 _NEAR_FORMER_PRICE = 3
 _PRICE_LABELS = frozenset({Label.PRICE, Label.CURRENT, Label.FORMER, Label.REGULAR, Label.SAVING})
 _FIELD_NAMES = ("dt", "th", "td", "label", "legend")
@@ -21,7 +21,7 @@ def _phrases(layout: Layout, kind: str) -> list[tuple[int, Phrase]]:
         return []
     runs = range(first, min(first + _RUNS_BELOW_TITLE, len(page.runs)))
     found = []
-    for run in (run for run in runs if len(page.runs[run]) <= _LONGEST_LINE):
+    for run in (run for run in runs if len(page.runs[run]) <= _MAX_LINE_LENGTH):
         for phrase in vocabulary("buy_box").find(page.words[page.starts[run] : page.starts[run + 1] - 1]):
             if phrase.kind == kind and layout.is_own(page.box(run), run):
                 found.append((run, phrase))
@@ -32,12 +32,12 @@ def says_no_offer(layout: Layout) -> bool:
     return bool(_phrases(layout, "no_offer"))
 
 
-def find_free(layout: Layout, amounts: list[Shown], *, declares_zero: bool) -> list[Shown]:
+def find_free(layout: Layout, amounts: list[ShownAmount], *, declares_zero: bool) -> list[ShownAmount]:
     """The word "free" as an amount of zero, where it stands as the price. `amounts` are those found in the text."""
     page = layout.page
     for run, phrase in _phrases(layout, "free"):
         box, start = page.box(run), page.starts[run]
-        shown = Shown(Decimal(0), None, start + phrase.start, start + phrase.end, run, box)
+        shown = ShownAmount(Decimal(0), None, start + phrase.start, start + phrase.end, run, box)
         if not _stands_alone(layout, shown, amounts) or _answers_another_label(layout, shown, amounts):
             continue
         marks = box.marks_nearby(3)
@@ -53,7 +53,7 @@ def find_free(layout: Layout, amounts: list[Shown], *, declares_zero: bool) -> l
     return []
 
 
-def _stands_alone(layout: Layout, free: Shown, amounts: list[Shown]) -> bool:
+def _stands_alone(layout: Layout, free: ShownAmount, amounts: list[ShownAmount]) -> bool:
     """Whether its line has only amounts and their labels besides. "Free returns" and "Gluten free" have more."""
     page = layout.page
     runs = [run for run in page.line(free.run) if run == free.run or not _is_button(layout, run)]
@@ -68,7 +68,7 @@ def _is_button(layout: Layout, run: int) -> bool:
     return "button" in layout.page.box(run).marks_nearby(2)
 
 
-def _answers_another_label(layout: Layout, free: Shown, amounts: list[Shown]) -> bool:
+def _answers_another_label(layout: Layout, free: ShownAmount, amounts: list[ShownAmount]) -> bool:
     """Whether the line above names something else that is free, as in a row "Delivery | Free"."""
     page = layout.page
     above = page.line(free.run).start - 1

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import date
 from decimal import Decimal
 
-from pricewire.extract.candidates.attributes import SMALLEST_CENTS, attribute_offers
+from pricewire.extract.candidates.attributes import MIN_CENTS, attribute_offers
 from pricewire.extract.candidates.microdata import marked_up_things, meta_product
 from pricewire.extract.candidates.products import Offer, Product
 from pricewire.extract.candidates.schema import read_schema
@@ -20,7 +20,7 @@ _GOOD_FIT = 0.5
 
 
 @dataclass(frozen=True)
-class Declared:
+class DeclaredData:
     """What the page's data says, before it is known whose each price is."""
 
     products: tuple[Product, ...]
@@ -41,7 +41,7 @@ class Declared:
 
 
 @dataclass(frozen=True)
-class Catalogue:
+class DeclaredProducts:
     own: tuple[Product, ...]
     """The page's own product, as each source declares it, the most trusted first."""
     offers: list[Offer]
@@ -57,7 +57,7 @@ class Catalogue:
         ]
 
 
-def read_markup(document: Document, today: date) -> Declared:
+def read_markup(document: Document, today: date) -> DeclaredData:
     """The products in JSON-LD, microdata, RDFa and meta tags."""
     schemas = [
         read_schema(Source.JSON_LD, json_ld(document), today),
@@ -66,10 +66,10 @@ def read_markup(document: Document, today: date) -> Declared:
     if not any(schema.products for schema in schemas):
         schemas.append(read_schema(Source.RDFA, marked_up_things(document, Source.RDFA), today))
     products = tuple(product for schema in schemas for product in schema.products)
-    return Declared(products, meta_product(document, today), frozenset[str]().union(*(s.types for s in schemas)))
+    return DeclaredData(products, meta_product(document, today), frozenset[str]().union(*(s.types for s in schemas)))
 
 
-def with_state(declared: Declared, layout: Layout) -> Declared:
+def with_state(declared: DeclaredData, layout: Layout) -> DeclaredData:
     """Adds the products in scripts and attributes, which take longer to read."""
     products = state_products(embedded_state(layout.page.document))
     if offers := attribute_offers(layout):
@@ -77,7 +77,7 @@ def with_state(declared: Declared, layout: Layout) -> Declared:
     return replace(declared, products=(*declared.products, *products), has_state=True)
 
 
-def sort_products(declared: Declared, layout: Layout, shown: Collection[Decimal]) -> Catalogue:
+def sort_products(declared: DeclaredData, layout: Layout, shown: Collection[Decimal]) -> DeclaredProducts:
     """Decides whose each offer is and what its figure means, now that the title and the amounts shown are known."""
     own = []
     for source in (Source.JSON_LD, Source.MICRODATA, Source.RDFA, Source.STATE):
@@ -87,7 +87,7 @@ def sort_products(declared: Declared, layout: Layout, shown: Collection[Decimal]
     settled = tuple(_with_identity(with_settled_amounts(product, shown, is_json=is_json)) for product in own)
     chosen = set(own)
     others = tuple(product for product in declared.products if product not in chosen)
-    return Catalogue(settled, [offer for product in settled for offer in product.offers], others, declared.types)
+    return DeclaredProducts(settled, [offer for product in settled for offer in product.offers], others, declared.types)
 
 
 def _own(products: list[Product], layout: Layout) -> list[Product]:
@@ -130,7 +130,7 @@ def with_settled_amounts(product: Product, shown: Collection[Decimal], *, is_jso
     doubtful = [offer for offer in product.offers if len(offer.amounts) > 1]
     readings = [index for offer in doubtful for index, amount in enumerate(offer.amounts) if amount in shown]
     # A body that is JSON has no text to show the unit.
-    if is_json and all(offer.amounts[0] < SMALLEST_CENTS for offer in doubtful):
+    if is_json and all(offer.amounts[0] < MIN_CENTS for offer in doubtful):
         readings = [0]
     if not doubtful or not readings:
         return product

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from pricewire.extract.candidates.labels import Label
-from pricewire.extract.parse.amounts import Shown
+from pricewire.extract.parse.amounts import ShownAmount
 from pricewire.extract.parse.page import Page
 from pricewire.extract.vocabulary import Phrase, vocabulary
 
@@ -31,12 +31,12 @@ _STANDING_ALONE = frozenset({Label.DELIVERY, Label.EXTRA, Label.CONDITIONAL, Lab
 # These describe the percentage, where there is one, and not the amount: "Save 25% €75".
 _TAKE_RATES = frozenset({Label.SAVING, Label.CONDITIONAL, Label.THRESHOLD, Label.EXTRA})
 
-_Attached = Iterator[tuple[Shown, Label]]
+_Attached = Iterator[tuple[ShownAmount, Label]]
 
 
-def label_amounts(page: Page, amounts: list[Shown], title: range) -> dict[Shown, set[Label]]:
+def label_amounts(page: Page, amounts: list[ShownAmount], title: range) -> dict[ShownAmount, set[Label]]:
     """The labels of each amount. The words of the `title` are the product's name, and label nothing."""
-    labels: dict[Shown, set[Label]] = {shown: set() for shown in amounts}
+    labels: dict[ShownAmount, set[Label]] = {shown: set() for shown in amounts}
     buttons = {page.run_at(phrase.start) for phrase in page.phrases.get("buy", []) if phrase.end - phrase.start > 8}
     for previous, following in pairwise([None, *amounts, None]) if amounts else ():
         start = previous.end if previous else 0
@@ -66,7 +66,9 @@ def _phrases_between(page: Page, start: int, end: int) -> Iterator[Phrase]:
                 yield Phrase(phrase.start + low, phrase.end + low, phrase.kind, phrase.side)
 
 
-def _owner(page: Page, phrase: Phrase, previous: Shown | None, following: Shown | None) -> Shown | None:
+def _owner(
+    page: Page, phrase: Phrase, previous: ShownAmount | None, following: ShownAmount | None
+) -> ShownAmount | None:
     """Which of the amounts on its two sides a phrase describes, if either."""
     left = _bond(page, phrase, previous) if previous else None
     right = _bond(page, phrase, following) if following else None
@@ -82,13 +84,13 @@ def _owner(page: Page, phrase: Phrase, previous: Shown | None, following: Shown 
     return previous if left and phrase.side != "before" else None
 
 
-def _labels_trail(page: Page, previous: Shown, following: Shown) -> bool:
+def _labels_trail(page: Page, previous: ShownAmount, following: ShownAmount) -> bool:
     """Whether a line runs amount, label, amount, label."""
     line = page.line(previous.run)
     return previous.start == page.starts[line.start] and following.end + 2 < page.starts[line.stop]
 
 
-def _bond(page: Page, phrase: Phrase, shown: Shown) -> tuple[int, bool, bool, int] | None:
+def _bond(page: Page, phrase: Phrase, shown: ShownAmount) -> tuple[int, bool, bool, int] | None:
     """How firmly a phrase belongs to an amount, as a key to sort by; None if it does not."""
     leads = phrase.end <= shown.start
     low, high = (phrase.end, shown.start) if leads else (shown.end, phrase.start)
@@ -122,7 +124,7 @@ def _bond(page: Page, phrase: Phrase, shown: Shown) -> tuple[int, bool, bool, in
     return common.depth, not _BREAK.search(gap), leads and ":" in gap, -len(gap)
 
 
-def _is_caption(page: Page, phrase: Phrase, shown: Shown, run: int, leads: bool) -> bool:
+def _is_caption(page: Page, phrase: Phrase, shown: ShownAmount, run: int, leads: bool) -> bool:
     """Whether a phrase on a line of its own shares a small element with the amount, and speaks of no other."""
     if abs(run - shown.run) > 4 or (not leads and phrase.kind in _STANDING_ALONE):
         return False
@@ -134,7 +136,7 @@ def _is_caption(page: Page, phrase: Phrase, shown: Shown, run: int, leads: bool)
     return not any("button" in page.box(other).marks or page.box(other).tag == "h1" for other in runs)
 
 
-def _trailing_notation(page: Page, shown: Shown, end: int) -> _Attached:
+def _trailing_notation(page: Page, shown: ShownAmount, end: int) -> _Attached:
     """Labels written as symbols after an amount: "/ 100 g", "× 12"."""
     reach = min(end + 1, shown.end + 30)
     if _UNIT_AFTER.match(page.words, shown.end, reach):
@@ -145,7 +147,7 @@ def _trailing_notation(page: Page, shown: Shown, end: int) -> _Attached:
         yield shown, Label.INSTALMENT
 
 
-def _leading_notation(page: Page, previous: Shown | None, shown: Shown, follows_unit: bool) -> _Attached:
+def _leading_notation(page: Page, previous: ShownAmount | None, shown: ShownAmount, follows_unit: bool) -> _Attached:
     """Labels written as symbols before an amount: "1 kg =", "12 × ", "+", "−" and the dash of a range."""
     start, end = previous.end if previous else 0, shown.start
     lead = page.words[max(start, end - 20) : end]
@@ -164,7 +166,7 @@ def _leading_notation(page: Page, previous: Shown | None, shown: Shown, follows_
             yield shown, Label.SAVING
 
 
-def _after_free_delivery(page: Page, shown: Shown, start: int, labels: set[Label]) -> set[Label]:
+def _after_free_delivery(page: Page, shown: ShownAmount, start: int, labels: set[Label]) -> set[Label]:
     """An amount after "Free delivery" is a threshold if it is in the same sentence, and otherwise unrelated."""
     low = max(start, shown.start - _REACH)
     phrases = vocabulary("phrases").find(page.words[low : shown.start])

@@ -5,10 +5,10 @@ from datetime import date
 from selectolax.lexbor import LexborNode
 
 from pricewire.extract.candidates.products import (
-    Located,
     Offer,
     Product,
     Thing,
+    ValueWithElement,
     as_amount,
     as_amounts,
     as_availability,
@@ -32,13 +32,13 @@ _WANTED = frozenset(
         "value validfrom validthrough pricevaliduntil"
     )
 )
-_MOST_NODES = 3000
+_MAX_NODES = 3000
 
 
 def marked_up_things(document: Document, source: Source) -> list[Thing]:
     """The outermost items of the microdata or RDFa. Properties that are outside any item make one more."""
     items = _Items(*_SYNTAX[source])
-    for node in document.tree.css(f"[{items.prop}]")[:_MOST_NODES]:
+    for node in document.tree.css(f"[{items.prop}]")[:_MAX_NODES]:
         items.add(node)
     return [*items.outermost, items.loose] if "price" in items.loose else items.outermost
 
@@ -93,11 +93,11 @@ class _Items:
         return item
 
 
-def _value(node: LexborNode, attributes: dict[str, str | None], names: list[str]) -> Located:
+def _value(node: LexborNode, attributes: dict[str, str | None], names: list[str]) -> ValueWithElement:
     is_link = names[0] in ("url", "image", "availability", "itemcondition")
     keys = ("content", "value", "href", "src", "resource") if is_link else ("content", "value", "datetime")
     given = next(filter(None, map(attributes.get, keys)), None)
-    value = Located(given or node.text(separator=" ", strip=True)[:500])
+    value = ValueWithElement(given or node.text(separator=" ", strip=True)[:500])
     value.node = node
     return value
 

@@ -36,7 +36,7 @@ _STOCK_WORDS = {
 }
 
 
-class Located(str):
+class ValueWithElement(str):
     """A value that knows which element it came from."""
 
     node: LexborNode

@@ -40,7 +40,7 @@ _VARIES_BY = ("color", "size", "material", "pattern")
 # Keys of our own. Keys from a page are put in lower case, so they never clash with these.
 NODE, _OFFER = "NODE", "OFFER"
 _DEEPEST = 12
-_MOST_OFFERS = 500
+_MAX_OFFERS = 500
 
 
 class Schema(NamedTuple):
@@ -60,7 +60,7 @@ class _Reader:
         self.today = today
         self.types: set[str] = set()
         self._by_id: dict[str, tuple[Thing, str]] = {}
-        self._budget = 10 * _MOST_OFFERS  # References can multiply a small document without end.
+        self._budget = 10 * _MAX_OFFERS  # References can multiply a small document without end.
 
     def read(self, documents: list[Any]) -> Schema:
         # References may point forwards, so every document is indexed before any product is read.
@@ -99,9 +99,9 @@ class _Reader:
         value = thing.get(key.lower())
         if value is None:
             return
-        for index, item in enumerate(as_list(value)[:_MOST_OFFERS]):
+        for index, item in enumerate(as_list(value)[:_MAX_OFFERS]):
             place = f"{path}.{key}[{index}]" if isinstance(value, list) else f"{path}.{key}"
-            for entry in as_list(item)[:_MOST_OFFERS]:
+            for entry in as_list(item)[:_MAX_OFFERS]:
                 self._budget -= 1
                 reference = entry.get("@id") if isinstance(entry, dict) and len(entry) <= 2 else entry
                 if self._budget < 0:

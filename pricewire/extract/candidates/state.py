@@ -51,12 +51,12 @@ _SOLD_OUT = ["soldout", "issoldout", "outofstock", "isoutofstock"]
 _VARIANTS = ["variants", "variations", "skus", "optionprices"]
 _OTHERS = ("related", "recommend", "similar", "upsell", "crosssell", "cross_sell", "recent", "accessor", "impression")
 _NO_PRODUCTS = ("cart", "basket", "shipping", "delivery", "translation", "i18n", "facet", "filter", "warrant", "addon")
-_MOST_OBJECTS = 20_000
+_MAX_OBJECTS = 20_000
 
 
 def state_products(documents: list[Any]) -> list[Product]:
     products = []
-    budget = _MOST_OBJECTS
+    budget = _MAX_OBJECTS
     for document in documents:
         if isinstance(document, list) and document and isinstance(document[0], dict) and "variation_id" in document[0]:
             products.append(Product(Source.STATE, offers=tuple(_variants(document, "$", {})), document=document))

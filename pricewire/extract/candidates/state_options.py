@@ -6,7 +6,7 @@ from typing import Any
 from pricewire.core.reading import Availability
 from pricewire.extract.candidates.products import Offer, Option, as_list, as_text
 
-_MOST_OPTIONS = 8
+_MAX_OPTIONS = 8
 _PLAIN_KEYS = ("color", "colour", "size")
 
 
@@ -22,7 +22,7 @@ def variant_options(variant: dict[str, Any], parent_options: Any) -> tuple[Optio
         pairs = list(zip(as_list(parent_options), given, strict=False))
     else:
         pairs = [(key, variant[key]) for key in _PLAIN_KEYS if variant.get(key)]
-    texts = ((as_text(name), as_text(value) or "") for name, value in pairs[:_MOST_OPTIONS])
+    texts = ((as_text(name), as_text(value) or "") for name, value in pairs[:_MAX_OPTIONS])
     return tuple(Option(name, value, value) for name, value in texts if name)
 
 
@@ -33,7 +33,7 @@ def with_magento_options(offer: Offer, config: dict[str, Any]) -> Offer:
         return offer
     options = tuple(
         Option(number, str(option.get("id")), as_text(option.get("label")) or "", as_text(attribute.get("code")))
-        for number, attribute in list(attributes.items())[:_MOST_OPTIONS]
+        for number, attribute in list(attributes.items())[:_MAX_OPTIONS]
         if isinstance(attribute, dict)
         for option in as_list(attribute.get("options"))
         if isinstance(option, dict) and offer.key in as_list(option.get("products"))

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator, Mapping
 from decimal import Decimal
 
-from pricewire.extract.features.feature import Feature, FeatureTable, Finding
+from pricewire.extract.features.feature import Feature, FeatureTable, FeatureUpdate
 from pricewire.extract.features.groups import CALLED_CURRENT, CALLED_FORMER, FORMER, QUALIFIED
 from pricewire.extract.features.inference import CENT, adds_tax
-from pricewire.extract.features.neighbours import Neighbours
+from pricewire.extract.features.neighbours import NearbyAmounts
 from pricewire.extract.features.wording import FEW_LETTERS
-from pricewire.extract.parse.amounts import Shown
+from pricewire.extract.parse.amounts import ShownAmount
 from pricewire.extract.parse.page import Page
 
 _INSTALMENTS = (3, 4, 5, 6, 10, 12, 18, 24, 36)
@@ -20,17 +20,17 @@ _NO_REDUCTION = (QUALIFIED - FORMER) | {Feature.HIDDEN, Feature.UNEXPLAINED_WORD
 _NO_PART = QUALIFIED | {Feature.UNEXPLAINED_WORDS, Feature.EXACT_SHARE, Feature.NET_OF_NEIGHBOUR}
 
 
-def unexplained_words(near: Neighbours, table: FeatureTable) -> Iterator[Finding]:
+def unexplained_words(near: NearbyAmounts, table: FeatureTable) -> Iterator[FeatureUpdate]:
     """Marks the amount that has unknown words beside it while its neighbour has none: it is seldom simply the price."""
     for shown, others in near.of.items():
         rivals = [other for other in others if _NO_RIVAL.isdisjoint(table[other])]
         if rivals and _EXPLAINED.isdisjoint(table[shown]) and all(Feature.STRUCK not in table[o] for o in others):
             letters = near.unknown_letters(shown)
             if letters >= FEW_LETTERS and any(3 * near.unknown_letters(rival) <= letters for rival in rivals):
-                yield Finding(shown, Feature.UNEXPLAINED_WORDS)
+                yield FeatureUpdate(shown, Feature.UNEXPLAINED_WORDS)
 
 
-def former_prices(near: Neighbours, table: FeatureTable) -> Iterator[Finding]:
+def former_prices(near: NearbyAmounts, table: FeatureTable) -> Iterator[FeatureUpdate]:
     """A "list" or "regular" price is no longer charged if a lower one without conditions stands beside it."""
     for higher, others in near.of.items():
         high = table[higher]
@@ -51,23 +51,23 @@ def former_prices(near: Neighbours, table: FeatureTable) -> Iterator[Finding]:
                 yield from _true_of(higher, facts)
 
 
-def _is_discount(page: Page, higher: Shown, lower: Shown) -> bool:
+def _is_discount(page: Page, higher: ShownAmount, lower: ShownAmount) -> bool:
     """Whether a percentage beside two amounts is the cut from one to the other."""
     start, end = min(higher.start, lower.start), max(higher.end, lower.end)
     cut = 100 * (1 - lower.amount / higher.amount)
     return any(abs(cut - int(rate)) < 1 for rate in _PERCENTAGE.findall(page.text, max(0, start - 40), end + 40))
 
 
-def against_higher(near: Neighbours, table: FeatureTable) -> Iterator[Finding]:
+def against_higher(near: NearbyAmounts, table: FeatureTable) -> Iterator[FeatureUpdate]:
     """An amount may be the reduced price of a higher one, or a piece, an instalment or the net part of it."""
     for lower, higher in near.pairs:
         low, high, amount = table[lower], table[higher], lower.amount
         is_piece = Feature.LABEL_PIECE in low and Feature.LABEL_PIECE not in high and _is_pack_of(higher.amount, amount)
         if is_piece:
-            yield Finding(lower, Feature.PIECE_OF_PACK)
+            yield FeatureUpdate(lower, Feature.PIECE_OF_PACK)
         if not FORMER.isdisjoint(high):
             if not is_piece and QUALIFIED.isdisjoint(low):
-                yield Finding(lower, Feature.BESIDE_STRUCK, higher.amount < amount * 10)
+                yield FeatureUpdate(lower, Feature.BESIDE_STRUCK, higher.amount < amount * 10)
         elif QUALIFIED.isdisjoint(high):
             facts = {
                 Feature.MUCH_LOWER: higher.amount > amount * 4,
@@ -77,7 +77,7 @@ def against_higher(near: Neighbours, table: FeatureTable) -> Iterator[Finding]:
             yield from _true_of(lower, facts)
 
 
-def against_lower(near: Neighbours, table: FeatureTable) -> Iterator[Finding]:
+def against_lower(near: NearbyAmounts, table: FeatureTable) -> Iterator[FeatureUpdate]:
     """An amount may be the sum of two lower ones, or the former price of one that stands right beside it."""
     for higher, others in near.of.items():
         for lower in others:
@@ -90,8 +90,8 @@ def against_lower(near: Neighbours, table: FeatureTable) -> Iterator[Finding]:
                 yield from _true_of(higher, facts)
 
 
-def _true_of(shown: Shown, facts: Mapping[Feature, bool]) -> Iterator[Finding]:
-    return (Finding(shown, feature) for feature, holds in facts.items() if holds)
+def _true_of(shown: ShownAmount, facts: Mapping[Feature, bool]) -> Iterator[FeatureUpdate]:
+    return (FeatureUpdate(shown, feature) for feature, holds in facts.items() if holds)
 
 
 def _is_pack_of(pack: Decimal, piece: Decimal) -> bool:

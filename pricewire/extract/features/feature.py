@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from enum import Enum
 from typing import NamedTuple
 
-from pricewire.extract.parse.amounts import Shown
+from pricewire.extract.parse.amounts import ShownAmount
 
 
 class Feature(Enum):
@@ -159,14 +159,14 @@ class Feature(Enum):
 Features = Mapping[Feature, float]
 """The features that apply to one amount, each with a strength above 0 and up to 1."""
 
-FeatureTable = Mapping[Shown, Features]
+FeatureTable = Mapping[ShownAmount, Features]
 """The features of each amount in the text, in the page's order."""
 
 
-class Finding(NamedTuple):
+class FeatureUpdate(NamedTuple):
     """A feature that a step gives to an amount. A strength of 0 withdraws it."""
 
-    shown: Shown
+    shown: ShownAmount
     feature: Feature
     strength: float = 1.0
 
@@ -176,9 +176,9 @@ def present(strengths: Mapping[Feature, float]) -> dict[Feature, float]:
     return {feature: float(strength) for feature, strength in strengths.items() if strength}
 
 
-def with_findings(table: FeatureTable, findings: Iterable[Finding]) -> FeatureTable:
+def with_findings(table: FeatureTable, findings: Iterable[FeatureUpdate]) -> FeatureTable:
     """A new table that includes the findings."""
-    changes: dict[Shown, dict[Feature, float]] = {}
+    changes: dict[ShownAmount, dict[Feature, float]] = {}
     for shown, feature, strength in findings:
         changes.setdefault(shown, {})[feature] = strength
     return {**table, **{shown: present({**table[shown], **changed}) for shown, changed in changes.items()}}

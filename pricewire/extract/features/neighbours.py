@@ -5,21 +5,21 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from pricewire.extract.features.wording import unknown_words
-from pricewire.extract.parse.amounts import Shown
+from pricewire.extract.parse.amounts import ShownAmount
 from pricewire.extract.parse.layout import Layout
 
 
 @dataclass(frozen=True)
-class Neighbours:
+class NearbyAmounts:
     layout: Layout
-    of: Mapping[Shown, list[Shown]]
+    of: Mapping[ShownAmount, list[ShownAmount]]
     """For each of the product's amounts, those near it that have another value in the same currency."""
 
     @cached_property
-    def pairs(self) -> list[tuple[Shown, Shown]]:
+    def pairs(self) -> list[tuple[ShownAmount, ShownAmount]]:
         """Each amount with each higher one near it."""
         return [(low, high) for low, others in self.of.items() for high in others if high.amount > low.amount]
 
-    def unknown_letters(self, shown: Shown) -> int:
+    def unknown_letters(self, shown: ShownAmount) -> int:
         """How many letters beside an amount belong to words that are in none of our tables."""
         return unknown_words(self.layout, shown, self.of[shown])

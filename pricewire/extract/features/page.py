@@ -5,16 +5,16 @@ from math import log2
 from operator import itemgetter
 
 from pricewire.extract.candidates.buy_box import says_no_offer
-from pricewire.extract.candidates.catalogue import Catalogue
+from pricewire.extract.candidates.catalogue import DeclaredProducts
 from pricewire.extract.explanation import Source
 from pricewire.extract.features.conditions import SENTENCE
 from pricewire.extract.features.feature import Feature
 from pricewire.extract.features.page_features import PageFeatures
 from pricewire.extract.features.wording import unknown_words
-from pricewire.extract.parse.amounts import Shown
+from pricewire.extract.parse.amounts import ShownAmount
 from pricewire.extract.parse.layout import Layout
 from pricewire.extract.parse.page import Page
-from pricewire.extract.rank.ranking import Contender
+from pricewire.extract.rank.ranking import RankedAmount
 from pricewire.extract.vocabulary import table
 
 _PRODUCT_PATH = re.compile(
@@ -55,15 +55,15 @@ def has_price_slot(layout: Layout) -> bool:
     return any(run is not None and 0 <= layout.distance(run) < 30 for run in runs)
 
 
-def _has_price_below_title(layout: Layout, contenders: list[Contender]) -> bool:
+def _has_price_below_title(layout: Layout, ranked_amounts: list[RankedAmount]) -> bool:
     return any(
-        isinstance(best.origin, Shown)
+        isinstance(best.origin, ShownAmount)
         and layout.title_box is not None
         and layout.title_box.tag == "h1"
         and 0 < layout.distance(best.origin.run) <= 3
         and best.is_shown_plainly
         and unknown_words(layout, best.origin, []) <= 3
-        for best in contenders[:1]
+        for best in ranked_amounts[:1]
     )
 
 
@@ -76,13 +76,17 @@ def _has_item_number(layout: Layout) -> bool:
     return False
 
 
-def page_features(layout: Layout, catalogue: Catalogue, contenders: list[Contender], lines: list[str]) -> PageFeatures:
+def page_features(
+    layout: Layout, catalogue: DeclaredProducts, ranked_amounts: list[RankedAmount], lines: list[str]
+) -> PageFeatures:
     page, document = layout.page, layout.page.document
     schema = [product for product in catalogue.own if product.source in _SCHEMA_SOURCES]
     declared = {product.name for product in catalogue.products if product.source != Source.STATE}
     classes = set(((document.tree.body and document.tree.body.attrs.get("class")) or "").split())
     path, query = document.address.path.lower(), document.address.query
-    shown = sorted(((c.origin.run, c.features) for c in contenders if isinstance(c.origin, Shown)), key=itemgetter(0))
+    shown = sorted(
+        ((c.origin.run, c.features) for c in ranked_amounts if isinstance(c.origin, ShownAmount)), key=itemgetter(0)
+    )
     cards = [f for _, f in shown if Feature.IN_CARD in f or f.get(Feature.IN_REPEATED_MARKUP) == 1]
     later = (f for run, f in shown if run >= layout.title_runs.start and Feature.HIDDEN not in f)
     first = next((features for features in later if features.get(Feature.WORDY, 0) < SENTENCE), {})
@@ -93,7 +97,7 @@ def page_features(layout: Layout, catalogue: Catalogue, contenders: list[Contend
     og_product = document.meta.get("og:type", "").lower().removeprefix("og:") in ("product", "product.item")
     own_button = any(layout.remoteness(button.run) < 150 for button in layout.own_buttons)
     stock_line = bool(lines) or "on_request" in page.phrases
-    best_price = min(1.0, max(0.0, contenders[0].score / 6)) if contenders else 0.0
+    best_price = min(1.0, max(0.0, ranked_amounts[0].score / 6)) if ranked_amounts else 0.0
     numbered = not page.is_tiny and _has_item_number(layout)
     product_words = min(1.0, _variety(page, "product") / 4)
     no_offer = not layout.can_buy and says_no_offer(layout)
@@ -116,7 +120,7 @@ def page_features(layout: Layout, catalogue: Catalogue, contenders: list[Contend
         many_buttons=len(layout.buttons) > 5,
         stock_line=stock_line,
         best_price=best_price,
-        name_and_price=not cards and _has_price_below_title(layout, contenders),
+        name_and_price=not cards and _has_price_below_title(layout, ranked_amounts),
         numbered=numbered,
         cards=min(1.0, log2(1 + len(cards)) / 5),
         cards_first=first in cards and len(cards) > 1 and Feature.IN_RELATED not in first,

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from math import log2
 
-from pricewire.extract.features.feature import Feature, Features, Finding, present
+from pricewire.extract.features.feature import Feature, Features, FeatureUpdate, present
 from pricewire.extract.features.wording import FEW_LETTERS, unknown_words
-from pricewire.extract.parse.amounts import Shown
+from pricewire.extract.parse.amounts import ShownAmount
 from pricewire.extract.parse.layout import Layout
 
 _BY_CONTEXT = {
@@ -24,7 +24,7 @@ _BY_CONTEXT = {
 }
 
 
-def placement(layout: Layout, shown: Shown) -> Features:
+def placement(layout: Layout, shown: ShownAmount) -> Features:
     box, run = shown.box, shown.run
     features: dict[Feature, float] = {
         Feature.TEXT: True,
@@ -52,7 +52,7 @@ def _closeness(gap: int, reach: int) -> float:
     return max(0.0, 1 - log2(1 + gap / 4) / log2(1 + reach / 4))
 
 
-def section(layout: Layout, shown: Shown, neighbours: list[Shown]) -> Features:
+def section(layout: Layout, shown: ShownAmount, neighbours: list[ShownAmount]) -> Features:
     """What stands between the title and an amount may have changed the subject."""
     page, start = layout.page, layout.title_runs.stop
     if layout.title_box and shown.run < layout.title_runs.start:
@@ -82,7 +82,7 @@ def _runs_saying(layout: Layout, *kinds: str) -> list[int]:
     return [layout.page.run_at(phrase.start) for kind in kinds for phrase in layout.page.phrases.get(kind, [])]
 
 
-def _names_a_substitute(layout: Layout, shown: Shown, sold_out: int, neighbours: list[Shown]) -> bool:
+def _names_a_substitute(layout: Layout, shown: ShownAmount, sold_out: int, neighbours: list[ShownAmount]) -> bool:
     """Whether an amount follows "sold out" with a name of its own, which is a link or is offered "instead"."""
     page = layout.page
     if layout.can_buy or unknown_words(layout, shown, neighbours) < FEW_LETTERS // 2:
@@ -93,7 +93,7 @@ def _names_a_substitute(layout: Layout, shown: Shown, sold_out: int, neighbours:
     )
 
 
-def choice(layout: Layout, shown: Shown) -> Features:
+def choice(layout: Layout, shown: ShownAmount) -> Features:
     """An amount may be the label of an option, a radio button or a tick box."""
     for box in shown.box.lineage(4):
         if box.tag == "option":
@@ -108,13 +108,13 @@ def choice(layout: Layout, shown: Shown) -> Features:
     return {}
 
 
-def repeated_markup(amounts: list[Shown]) -> Iterator[Finding]:
+def repeated_markup(amounts: list[ShownAmount]) -> Iterator[FeatureUpdate]:
     """Different amounts in the same markup, again and again, are the items of a list."""
-    alike: dict[object, list[Shown]] = defaultdict(list)
+    alike: dict[object, list[ShownAmount]] = defaultdict(list)
     for shown in amounts if len(amounts) > 2 else ():
         names = ((box.tag, (box.node.attrs.get("class") or "").partition(" ")[0]) for box in shown.box.lineage(3))
         alike[shown.box.depth, *names].append(shown)
     for items in (items for items in alike.values() if len(items) > 2):
         count = min(len({shown.box.lineage(3)[-1] for shown in items}), len({shown.amount for shown in items}) + 1)
         if count > 2:
-            yield from (Finding(shown, Feature.IN_REPEATED_MARKUP, min(1.0, count / 5)) for shown in items)
+            yield from (FeatureUpdate(shown, Feature.IN_REPEATED_MARKUP, min(1.0, count / 5)) for shown in items)

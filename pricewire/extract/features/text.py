@@ -2,12 +2,12 @@
 
 from pricewire.extract.candidates.labelling import label_amounts
 from pricewire.extract.features import comparison, conditions, inference
-from pricewire.extract.features.feature import Feature, FeatureTable, Finding, present, with_findings
-from pricewire.extract.features.neighbours import Neighbours
+from pricewire.extract.features.feature import Feature, FeatureTable, FeatureUpdate, present, with_findings
+from pricewire.extract.features.neighbours import NearbyAmounts
 from pricewire.extract.features.placement import choice, placement, repeated_markup, section
 from pricewire.extract.features.wording import wording
 from pricewire.extract.fields.currencies import signs
-from pricewire.extract.parse.amounts import Shown
+from pricewire.extract.parse.amounts import ShownAmount
 from pricewire.extract.parse.layout import Layout
 
 _BESIDE = 8
@@ -27,7 +27,7 @@ _STEPS = (
 )
 
 
-def text_features(layout: Layout, amounts: list[Shown]) -> FeatureTable:
+def text_features(layout: Layout, amounts: list[ShownAmount]) -> FeatureTable:
     table: FeatureTable = {shown: placement(layout, shown) for shown in amounts}
     outside_cards = [shown for shown in amounts if Feature.IN_CARD not in table[shown]]
     labels = label_amounts(layout.page, outside_cards, layout.title_runs)
@@ -42,16 +42,16 @@ def text_features(layout: Layout, amounts: list[Shown]) -> FeatureTable:
             **section(layout, shown, others),
             **present({Feature.CONVERSION: index > 0 and _is_conversion(own[index - 1], shown)}),
         }
-        findings += [Finding(shown, *entry) for entry in features.items()]
+        findings += [FeatureUpdate(shown, *entry) for entry in features.items()]
         near[shown] = [other for other in others if _is_comparable(shown, other, table)]
     table = with_findings(table, findings)
-    neighbours = Neighbours(layout, near)
+    neighbours = NearbyAmounts(layout, near)
     for step in _STEPS:
         table = with_findings(table, step(neighbours, table))
     return table
 
 
-def _is_comparable(shown: Shown, other: Shown, table: FeatureTable) -> bool:
+def _is_comparable(shown: ShownAmount, other: ShownAmount, table: FeatureTable) -> bool:
     return (
         abs(other.run - shown.run) <= _BESIDE
         and bool(shown.amount and other.amount)
@@ -60,11 +60,11 @@ def _is_comparable(shown: Shown, other: Shown, table: FeatureTable) -> bool:
     )
 
 
-def _is_conversion(previous: Shown, shown: Shown) -> bool:
+def _is_conversion(previous: ShownAmount, shown: ShownAmount) -> bool:
     return shown.run - previous.run <= 3 and _differ_in_currency(previous, shown)
 
 
-def _differ_in_currency(one: Shown, other: Shown) -> bool:
+def _differ_in_currency(one: ShownAmount, other: ShownAmount) -> bool:
     return bool(
         one.sign and other.sign and one.sign != other.sign and set(signs()[one.sign]).isdisjoint(signs()[other.sign])
     )

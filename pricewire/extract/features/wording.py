@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from pricewire.extract.candidates.labels import Label
 from pricewire.extract.features.feature import Feature, Features, present
-from pricewire.extract.parse.amounts import Shown
+from pricewire.extract.parse.amounts import ShownAmount
 from pricewire.extract.parse.boxes import NO_MARKS, Marks
 from pricewire.extract.parse.layout import Layout
 from pricewire.extract.parse.page import Page
@@ -26,7 +26,7 @@ _REACH = 80
 FEW_LETTERS = 9
 
 
-def wording(layout: Layout, shown: Shown, labels: Iterable[Label], neighbours: list[Shown]) -> Features:
+def wording(layout: Layout, shown: ShownAmount, labels: Iterable[Label], neighbours: list[ShownAmount]) -> Features:
     page = layout.page
     marks = _own_marks(page, shown, neighbours)
     features = {_BY_MARK[mark]: 1.0 for mark in marks if mark in _BY_MARK} | {_BY_LABEL[label]: 1.0 for label in labels}
@@ -39,7 +39,7 @@ def wording(layout: Layout, shown: Shown, labels: Iterable[Label], neighbours: l
     return features | present({Feature.WORDY: min(1.0, max(0, letters(before + after) - 10) / 50)})
 
 
-def _own_marks(page: Page, shown: Shown, neighbours: list[Shown]) -> Marks:
+def _own_marks(page: Page, shown: ShownAmount, neighbours: list[ShownAmount]) -> Marks:
     """The marks of the small elements that hold this amount and no other."""
     shared = max((shown.box.meet(other.box).depth for other in neighbours), default=-1)
     marks = NO_MARKS
@@ -50,7 +50,7 @@ def _own_marks(page: Page, shown: Shown, neighbours: list[Shown]) -> Marks:
     return marks
 
 
-def unknown_words(layout: Layout, shown: Shown, neighbours: list[Shown]) -> int:
+def unknown_words(layout: Layout, shown: ShownAmount, neighbours: list[ShownAmount]) -> int:
     """How many letters on an amount's line, up to the next amounts, are of words that we do not know."""
     page = layout.page
     line = page.line(shown.run)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from pricewire.core.currencies import SHARED_SIGNS, in_currency, is_open, may_mean
+from pricewire.core.currencies import SHARED_SIGNS, in_currency, lacks_stated_currency, may_mean
 from pricewire.core.money import is_currency
 from pricewire.core.reading import CurrencySource, Reading
 from pricewire.extract.fields.currency_statements import in_data, on_page
@@ -86,7 +86,7 @@ def decide_currency(page: Page, sign: str | None, declared: list[str], ruled: st
 
 def settle_by_replies(reading: Reading, replies: Iterable[object]) -> Reading:
     """The reading, with a currency that its page left open taken from the JSON replies to the page's requests."""
-    if not is_open(reading):
+    if not lacks_stated_currency(reading):
         return reading
     code = in_data(json.dumps(list(replies), default=str).encode(), reading.currency_sign)
     return in_currency(reading, code, CurrencySource.PAGE) if code else reading

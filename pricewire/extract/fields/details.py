@@ -6,13 +6,13 @@ from decimal import Decimal
 from typing import Any
 
 from pricewire.core.money import with_minor_digits
-from pricewire.extract.analysis import Analysis
+from pricewire.extract.analysis import PageAnalysis
 from pricewire.extract.candidates.products import Offer, as_text
 from pricewire.extract.explanation import Role, Source
 from pricewire.extract.features.feature import Feature
 from pricewire.extract.fields.currencies import resolve_currency, signs
 from pricewire.extract.fields.gtin import clean_gtin
-from pricewire.extract.parse.amounts import Shown
+from pricewire.extract.parse.amounts import ShownAmount
 from pricewire.extract.parse.layout import Layout
 from pricewire.extract.parse.title import likeness
 from pricewire.extract.rank.roles import TextAmount
@@ -23,7 +23,7 @@ _DIGITS = re.compile(r"[\dX -]{8,20}")
 _NEAR = 25
 
 
-def identity(analysis: Analysis, offers: list[Offer]) -> dict[str, Any]:
+def identity(analysis: PageAnalysis, offers: list[Offer]) -> dict[str, Any]:
     """What the product is. `offers` are those that the price belongs to."""
     layout, products, selection = analysis.layout, analysis.catalogue.own, analysis.selection
     if selection.by is ChosenBy.NOTHING and selection.cheapest:
@@ -52,7 +52,7 @@ def identity(analysis: Analysis, offers: list[Offer]) -> dict[str, Any]:
     }
 
 
-def _title(analysis: Analysis) -> str | None:
+def _title(analysis: PageAnalysis) -> str | None:
     shown = analysis.layout.title
     names = [product.name for product in analysis.catalogue.own if product.name and product.source != Source.META]
     if shown and not (names and likeness(shown, names[0]) < 0.3):
@@ -74,7 +74,7 @@ def _labelled_runs(layout: Layout, kind: str) -> Iterator[tuple[int, str]]:
             yield run, text
 
 
-def terms(analysis: Analysis, price: Decimal, currency: str | None, offers: list[Offer]) -> dict[str, Any]:
+def terms(analysis: PageAnalysis, price: Decimal, currency: str | None, offers: list[Offer]) -> dict[str, Any]:
     """What stands beside the price."""
     layout = analysis.layout
     visible = {shown: amount for shown, amount in analysis.amounts.items() if amount.is_visible}
@@ -116,7 +116,7 @@ def _is_list_price(amount: TextAmount) -> bool:
     return amount.role is Role.LIST or Feature.REGULAR_BESIDE in amount.features
 
 
-def _shown_cost(layout: Layout, shown: Shown, currency: str | None) -> tuple[Decimal, str | None] | None:
+def _shown_cost(layout: Layout, shown: ShownAmount, currency: str | None) -> tuple[Decimal, str | None] | None:
     """A delivery cost and its currency. None if that is unknown and cannot be the price's."""
     if shown.sign is None or currency is None or currency in signs()[shown.sign]:
         return shown.amount, currency
@@ -128,7 +128,7 @@ def _may_be_same(seller: str | None, other: str | None) -> bool:
     return not seller or not other or seller.casefold() in other.casefold() or other.casefold() in seller.casefold()
 
 
-def _other_sellers_runs(analysis: Analysis, price: Decimal, own_runs: list[int]) -> set[int]:
+def _other_sellers_runs(analysis: PageAnalysis, price: Decimal, own_runs: list[int]) -> set[int]:
     """The runs of the rows that offer the product at another price, as in a marketplace's list of sellers."""
     page = analysis.page
     sellers = {page.run_at(phrase.start) for phrase in page.phrases.get("seller", [])}

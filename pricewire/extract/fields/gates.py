@@ -23,13 +23,13 @@ _QUEUE_SOURCE = re.compile(rb"(?i)queueViewModel|queue-it_log|waitingrooms-text|
 _QUEUE_HOST = re.compile(r"\.queue-it\.net$|^(?:queue|wait|waitingroom|waiting-room)\.")
 
 
-class Notice(NamedTuple):
+class GateNotice(NamedTuple):
     kind: str
     """A kind in data/gates.toml."""
     is_headline: bool
 
 
-def notice_of(layout: Layout) -> Notice | None:
+def notice_of(layout: Layout) -> GateNotice | None:
     """What the page is about, by its headline or, if it is brief, by its text."""
     page = layout.page
     if len(page.text) > _LONGEST or len(page.runs) > _MAX_RUNS:
@@ -48,11 +48,11 @@ def notice_of(layout: Layout) -> Notice | None:
         del in_headline["failure"], in_text["failure"]
     if in_headline:
         kind = max(in_headline, key=lambda kind: in_headline[kind] + in_text[kind])
-        return Notice(kind, is_headline=True) if len(text) <= _SHORT or kind == Gate.COUNTRY else None
+        return GateNotice(kind, is_headline=True) if len(text) <= _SHORT or kind == Gate.COUNTRY else None
     for kind, count in in_text.most_common(1) if not _speaks_of_stock(text, found) else ():
         # One phrase may be said in passing, unless it is nearly all that the page says.
         if len(text) <= (2 * _BRIEF if count > 1 else 0 if is_shell and not headings else _BRIEF):
-            return Notice(kind, is_headline=False)
+            return GateNotice(kind, is_headline=False)
     return None
 
 

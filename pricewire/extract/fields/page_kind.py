@@ -3,7 +3,7 @@
 import re
 
 from pricewire.core.reading import Gate, Reading, Status
-from pricewire.extract.analysis import Analysis
+from pricewire.extract.analysis import PageAnalysis
 from pricewire.extract.features.page import SEARCH_QUERY, has_price_slot
 from pricewire.extract.fields.gates import gate_by_form, notice_of
 from pricewire.extract.parse.document import squeeze
@@ -82,7 +82,7 @@ def is_canonically_missing(page: Page) -> bool:
     return bool(re.search(r"/(?:404|not-?found)(?:\.\w+|/)?$", page.document.meta.get("canonical", "")))
 
 
-def refusal(analysis: Analysis) -> Reading | None:
+def refusal(analysis: PageAnalysis) -> Reading | None:
     """The reading of a page that is a bot check, a gate or an error page. None for any other page."""
     features = analysis.page_features
     page = analysis.page
@@ -107,7 +107,7 @@ def refusal(analysis: Analysis) -> Reading | None:
     return _gated(gate) if gate else None
 
 
-def _by_its_words(analysis: Analysis) -> Reading | None:
+def _by_its_words(analysis: PageAnalysis) -> Reading | None:
     """The reading of a page that says that it is a gate, or that the shop is down."""
     features, notice = analysis.page_features, notice_of(analysis.layout)
     if notice is None:

@@ -22,7 +22,7 @@ _WITH_CENTS = re.compile(r"[.,]\d\d$")
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Shown:
+class ShownAmount:
     """An amount in the text. `start` and `end` are offsets in `Page.text`, and take in the sign."""
 
     amount: Decimal
@@ -36,9 +36,9 @@ class Shown:
 
 def find_amounts(
     page: Page, runs: range, most: int, unsigned: range, declared: Collection[Decimal] = ()
-) -> list[Shown]:
+) -> list[ShownAmount]:
     """The numbers with a currency sign, and in the `unsigned` runs those named, labelled or `declared` as prices."""
-    found: list[Shown] = []
+    found: list[ShownAmount] = []
     position = 0
     for start in _likely_starts(page, runs):
         if start >= position and (shown := _read(page, start, position, unsigned, declared)):
@@ -75,7 +75,7 @@ def shows_money(page: Page, runs: range) -> bool:
     )
 
 
-def _read(page: Page, start: int, taken: int, unsigned: range, declared: Collection[Decimal]) -> Shown | None:
+def _read(page: Page, start: int, taken: int, unsigned: range, declared: Collection[Decimal]) -> ShownAmount | None:
     text, patterns = page.text, sign_patterns()
     match = _NUMBER.match(text, start)
     if match is None or "%" in text[(end := match.end()) : end + 2]:
@@ -87,7 +87,7 @@ def _read(page: Page, start: int, taken: int, unsigned: range, declared: Collect
     run = page.run_at(start)
     small = _ONLY_SUBUNITS.fullmatch(page.runs[run]) if text[end : end + 1] in "p¢" else None
     if small and "price" in page.box(run).marks_nearby(2):
-        return Shown(Decimal(small[1]) / 100, "£" if small[2] == "p" else "$", start, end + 1, run, page.box(run))
+        return ShownAmount(Decimal(small[1]) / 100, "£" if small[2] == "p" else "$", start, end + 1, run, page.box(run))
     if not before and not _is_worth_reading(page, run, start, end, run in unsigned):
         return None
     digits, end, sign = with_split_parts(page, digits, run, end, is_signed=bool(before))
@@ -111,7 +111,7 @@ def _read(page: Page, start: int, taken: int, unsigned: range, declared: Collect
     amount = parse_number(digits, _point(page, digits, sign))
     if amount is None or (sign is None and not _is_price(page, run, start, end, amount in declared, bool(dash))):
         return None
-    return Shown(amount, sign, start, end, run, page.box(run).meet(page.box(last)))
+    return ShownAmount(amount, sign, start, end, run, page.box(run).meet(page.box(last)))
 
 
 def _is_worth_reading(page: Page, run: int, start: int, end: int, may_be_unsigned: bool) -> bool:

@@ -95,10 +95,10 @@ class Box:
             one = one.parent
         return one
 
-    def lineage(self, most: int) -> list["Box"]:
+    def lineage(self, limit: int) -> list["Box"]:
         """This box and its ancestors, innermost first."""
         boxes = [self]
-        while len(boxes) < most and (parent := boxes[-1].parent):
+        while len(boxes) < limit and (parent := boxes[-1].parent):
             boxes.append(parent)
         return boxes
 

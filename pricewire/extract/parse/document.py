@@ -9,8 +9,8 @@ from selectolax.lexbor import LexborNode
 from pricewire.extract.parse.markup import parse_html, styled
 
 _UNSEEN = frozenset({"script", "style", "svg", "iframe", "textarea", "title"})
-_MOST_STYLE_RULES = 30
-_MOST_FRAMES = 10
+_MAX_STYLE_RULES = 30
+_MAX_FRAMES = 10
 
 
 class Script(NamedTuple):
@@ -43,7 +43,7 @@ class Document:
     def _inline_frames(self) -> None:
         """Put each frame's content in its place, where the page holds it or a render has added it."""
         frames = self.tree.css("iframe:is([srcdoc], [data-pw-frame])") if b"iframe" in self.html else []
-        for frame in frames[:_MOST_FRAMES]:
+        for frame in frames[:_MAX_FRAMES]:
             inner = parse_html((frame.attrs.get("data-pw-frame") or frame.attrs.get("srcdoc") or "").encode())
             holder = parse_html(b"<div></div>").css("div")[0]
             for name in ("class", "id", "style", "hidden", "data-pw-hidden"):
@@ -89,7 +89,7 @@ class Document:
         return next((name for name in names if len(name) > 2 and name[:2] == names[0][:2]), names[0] if names else "")
 
     def _apply_styles(self, sheets: list[str]) -> None:
-        rules = list(islice((rule for sheet in sheets for rule in styled(sheet)), _MOST_STYLE_RULES))
+        rules = list(islice((rule for sheet in sheets for rule in styled(sheet)), _MAX_STYLE_RULES))
         for mark in {mark for _, mark in rules}:
             for node in self.tree.css(",".join({selector for selector, other in rules if other == mark})):
                 node.attrs[f"data-pw-{mark}"] = ""

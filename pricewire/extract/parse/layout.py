@@ -16,7 +16,7 @@ _BUYING_NAME = re.compile("cart|bag|basket|buy", re.I)
 _MAKER_LINK = re.compile(
     r"/(?:brands?|vendors?|manufacturers?|marken?|marques?|marcas?|sellers?|designers?)\b[/?]?[^/]*/?$"
 )
-_LONGEST_CARD = 450
+_MAX_CARD_LENGTH = 450
 _FAR_FROM_PRODUCT = frozenset({"related", "chrome"})
 
 
@@ -99,7 +99,7 @@ class Layout:
             if runs := self.page.extent(outer):
                 if (
                     len(runs) > 40
-                    or self.page.length(runs) > _LONGEST_CARD
+                    or self.page.length(runs) > _MAX_CARD_LENGTH
                     or any(title.start in runs for _, title in self.titles)
                 ):
                     break

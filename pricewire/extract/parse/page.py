@@ -14,8 +14,8 @@ from pricewire.extract.vocabulary import Phrase, fold, vocabulary
 
 SMALL_PAGE = 10_000
 _FEW_RUNS = 15
-_LONGEST_WALK = 2000
-_LONGEST_BUY_BOX, _MARGIN = 120, 10
+_MAX_WALK_LENGTH = 2000
+_MAX_BUY_BOX_LENGTH, _MARGIN = 120, 10
 
 
 class Page:
@@ -85,7 +85,7 @@ class Page:
         """The elements that hold the first run and the last. They may hold more that this page leaves out."""
         if not self.runs:
             return set(), set()
-        return set(self.box(0).lineage(_LONGEST_WALK)), set(self.box(len(self.runs) - 1).lineage(_LONGEST_WALK))
+        return set(self.box(0).lineage(_MAX_WALK_LENGTH)), set(self.box(len(self.runs) - 1).lineage(_MAX_WALK_LENGTH))
 
     def run_of(self, node: LexborNode) -> int | None:
         """The first run in an element, or else after it. None if that text is not among this page's."""
@@ -150,7 +150,7 @@ def buy_box_text(heading: LexborNode) -> list[LexborNode]:
         return (node for node in nodes if node.is_text_node and not node.is_empty_text_node)
 
     nodes, later = text_in(heading), beyond("first_child", "next")
-    for _ in range(_LONGEST_BUY_BOX // _MARGIN):
+    for _ in range(_MAX_BUY_BOX_LENGTH // _MARGIN):
         nodes += (piece := list(islice(later, _MARGIN)))
         kinds = vocabulary("phrases").kinds(" ".join([(node.text_content or "").strip()[:40] for node in piece]))
         if "buy" in kinds or "out_of_stock" in kinds:
@@ -164,7 +164,7 @@ def _walk(start: LexborNode, down: str, along: str, *, enter: bool = True) -> It
     """The nodes from this one on, forwards or backwards, for a limited way."""
     node: LexborNode | None = start
     following = getattr(start, down) if enter else None
-    for _ in range(_LONGEST_WALK):
+    for _ in range(_MAX_WALK_LENGTH):
         while following is None and node is not None:
             following = getattr(node, along)
             node = node.parent if following is None else node

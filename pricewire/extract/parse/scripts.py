@@ -20,8 +20,8 @@ _LITERAL = re.compile(r"""[=(,:]\s{0,20}(?=\[?\s{0,40}\{\s{0,80}["']?[\w$@-]{1,6
 _STRING = re.compile(r""""((?:[^"\\]++|\\.)*+)"|'((?:[^'\\]++|\\.)*+)'""")
 _FLIGHT_ROW = re.compile(r"^\w{1,8}:(?=[\[{])", re.M)
 _NUXT_CALL = re.compile(r"__NUXT__\s?=\s?\(function\(([\w$,]*)\)\{")
-_MOST_ATTEMPTS = 60
-_LONGEST_LOOSE = 300_000
+_MAX_ATTEMPTS = 60
+_MAX_LOOSE_LENGTH = 300_000
 
 
 def json_ld(page: Document) -> list[Any]:
@@ -39,7 +39,7 @@ def _leniently(text: str) -> list[Any]:
         text = html.unescape(text)
     documents: list[Any] = []
     position = 0
-    while len(documents) < _MOST_ATTEMPTS and (opening := _OPENING.search(text, position)):
+    while len(documents) < _MAX_ATTEMPTS and (opening := _OPENING.search(text, position)):
         try:
             document, position = _DECODER.raw_decode(text, opening.start())
         except (ValueError, RecursionError):
@@ -51,7 +51,7 @@ def _leniently(text: str) -> list[Any]:
 def _loose(text: str) -> Any:
     """A JavaScript literal: trailing commas, single quotes, bare keys, comments."""
     try:
-        return chompjs.parse_js_object(text[:_LONGEST_LOOSE], loader_kwargs={"strict": False})
+        return chompjs.parse_js_object(text[:_MAX_LOOSE_LENGTH], loader_kwargs={"strict": False})
     except (ValueError, RecursionError):
         return None
 
@@ -100,7 +100,7 @@ def embedded_state(page: Document, *, containing: str = "rice") -> list[Any]:
     rows = (row for line in stream.split("\n") if containing in line and (row := _FLIGHT_ROW.match(line)))
     documents += [document for row in rows for document in _leniently(row.string[row.end() :])[:1]]
     names = table("platforms")["state_attributes"]
-    for node in page.tree.css(f":is({','.join(f'[{name}]' for name in names)})")[:_MOST_ATTEMPTS]:
+    for node in page.tree.css(f":is({','.join(f'[{name}]' for name in names)})")[:_MAX_ATTEMPTS]:
         values = filter(None, map(node.attrs.get, names))
         documents += [document for value in values if containing in value for document in _leniently(value)]
     return [document for document in documents if document]
@@ -110,8 +110,8 @@ def _literals(scripts: list[str], containing: str) -> Iterator[Any]:
     failures = 0
     for text in scripts:
         position, last = 0, text.rfind(containing)
-        for _ in range(_MOST_ATTEMPTS):
-            if failures >= _MOST_ATTEMPTS or not (opening := _LITERAL.search(text, position)) or opening.end() > last:
+        for _ in range(_MAX_ATTEMPTS):
+            if failures >= _MAX_ATTEMPTS or not (opening := _LITERAL.search(text, position)) or opening.end() > last:
                 break
             position = opening.end()
             if opening[0].startswith("JSON") and (string := _STRING.match(text, position)):

@@ -6,11 +6,11 @@ from typing import Any
 from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
 from pricewire.core.rules import Pin, Rule
-from pricewire.extract.analysis import Analysis
+from pricewire.extract.analysis import PageAnalysis
 from pricewire.extract.parse.boxes import Marks, name_marks
 from pricewire.extract.parse.scripts import embedded_state, json_ld
 from pricewire.extract.rank.places import candidate_ids
-from pricewire.extract.rank.ranking import Contender
+from pricewire.extract.rank.ranking import RankedAmount
 
 _STRIKING_TAG = re.compile(r"(?:^|[\s>:])(?:del|s|strike)(?![\w-])")
 _NAMES = re.compile(r"[\w-]+")
@@ -44,7 +44,7 @@ def marks_of(pin: Pin) -> Marks:
     return marks | {"struck"} if _STRIKING_TAG.search(place_of(pin)) else marks
 
 
-def elements(analysis: Analysis, css: str) -> list[LexborNode]:
+def elements(analysis: PageAnalysis, css: str) -> list[LexborNode]:
     """The matches, visible ones first."""
     try:
         nodes = analysis.page.document.tree.css(css)[:50]
@@ -55,7 +55,7 @@ def elements(analysis: Analysis, css: str) -> list[LexborNode]:
     return sorted(nodes, key=lambda node: "hidden" in analysis.layout.context(analysis.page.box_of(node)))
 
 
-def json_values(analysis: Analysis, path: str) -> list[Any]:
+def json_values(analysis: PageAnalysis, path: str) -> list[Any]:
     """The values in the first document that has any. The product's own document is tried first."""
     from pricewire.extract.pins.json_query import compile_path, values_at
 
@@ -71,8 +71,8 @@ def json_values(analysis: Analysis, path: str) -> list[Any]:
     raise PinError(f"there is nothing at {path}")
 
 
-def candidate(analysis: Analysis, name: str) -> Contender:
-    for contender, other in candidate_ids(analysis.page, analysis.contenders).items():
+def candidate(analysis: PageAnalysis, name: str) -> RankedAmount:
+    for ranked_amount, other in candidate_ids(analysis.page, analysis.ranked_amounts).items():
         if other == name:
-            return contender
+            return ranked_amount
     raise PinError(f"there is no candidate {name}")

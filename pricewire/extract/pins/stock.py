@@ -4,14 +4,14 @@ from typing import Any
 
 from pricewire.core.reading import Availability
 from pricewire.core.rules import Pin
-from pricewire.extract.analysis import Analysis
+from pricewire.extract.analysis import PageAnalysis
 from pricewire.extract.candidates.products import Offer, as_availability
 from pricewire.extract.fields.stock import STOCK_PHRASES
 from pricewire.extract.pins.search import PinError, candidate, elements, json_values, marks_of, place_of
 from pricewire.extract.vocabulary import vocabulary
 
 
-def pinned_stock(analysis: Analysis, pin: Pin, unpinned: Availability | None) -> Availability:
+def pinned_stock(analysis: PageAnalysis, pin: Pin, unpinned: Availability | None) -> Availability:
     """`unpinned` is what the rest of the page says. It answers when the pinned place has gone for a reason."""
     try:
         return _stock_at(analysis, pin)
@@ -22,7 +22,7 @@ def pinned_stock(analysis: Analysis, pin: Pin, unpinned: Availability | None) ->
         raise
 
 
-def _stock_at(analysis: Analysis, pin: Pin) -> Availability:
+def _stock_at(analysis: PageAnalysis, pin: Pin) -> Availability:
     values: list[Any]
     if pin.css:
         node = elements(analysis, pin.css)[0]

@@ -8,7 +8,7 @@ from pricewire.extract.candidates.products import Offer
 from pricewire.extract.explanation import Source
 from pricewire.extract.features.feature import Feature, Features
 from pricewire.extract.rank.visible import VisibleAmounts
-from pricewire.extract.variants.selection import ChosenBy, Selection
+from pricewire.extract.variants.selection import ChosenBy, VariantSelection
 
 ByAmount = Mapping[Decimal, Features]
 
@@ -37,7 +37,7 @@ def declared_features(offers: list[Offer]) -> ByAmount:
     return dict(features)
 
 
-def variant_features(selection: Selection, offers: list[Offer], visible: VisibleAmounts) -> ByAmount:
+def variant_features(selection: VariantSelection, offers: list[Offer], visible: VisibleAmounts) -> ByAmount:
     """Favours the prices of the variants that count, and holds every other variant's price against it."""
     selected = {offer.amounts[0] for offer in selection.offers if offer.amounts}
     siblings = [*(offer for variants in selection.lists for offer in variants.offers), *offers]

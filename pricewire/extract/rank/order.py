@@ -6,13 +6,13 @@ from decimal import Decimal
 
 from pricewire.extract.explanation import Role
 from pricewire.extract.features.conditions import SENTENCE
-from pricewire.extract.features.feature import Feature, Finding
-from pricewire.extract.parse.amounts import Shown
+from pricewire.extract.features.feature import Feature, FeatureUpdate
+from pricewire.extract.parse.amounts import ShownAmount
 from pricewire.extract.parse.layout import Layout
 from pricewire.extract.rank.roles import TextAmount
 
 
-def order_features(layout: Layout, amounts: Mapping[Shown, TextAmount]) -> Iterator[Finding]:
+def order_features(layout: Layout, amounts: Mapping[ShownAmount, TextAmount]) -> Iterator[FeatureUpdate]:
     plain = [shown for shown, amount in amounts.items() if amount.role is Role.PRICE]
     terse = [shown for shown in plain if _is_terse(amounts[shown])] or plain
     counts = Counter(shown.amount for shown in plain)
@@ -20,14 +20,14 @@ def order_features(layout: Layout, amounts: Mapping[Shown, TextAmount]) -> Itera
     for shown in sorted(terse, key=lambda shown: layout.remoteness(shown.run)):
         ranks.setdefault(shown.amount, len(ranks))
     for shown in plain:
-        yield Finding(shown, Feature.LATER_AMOUNT, min(1.0, ranks.get(shown.amount, 2) / 4))
-        yield Finding(shown, Feature.REPEATED, counts[shown.amount] > 1)
-        yield Finding(shown, Feature.ONLY_AMOUNT, len(ranks) == 1 and shown.amount in ranks)
+        yield FeatureUpdate(shown, Feature.LATER_AMOUNT, min(1.0, ranks.get(shown.amount, 2) / 4))
+        yield FeatureUpdate(shown, Feature.REPEATED, counts[shown.amount] > 1)
+        yield FeatureUpdate(shown, Feature.ONLY_AMOUNT, len(ranks) == 1 and shown.amount in ranks)
     if first := next((shown for shown in terse if shown.run >= layout.title_runs.start), None):
-        yield Finding(first, Feature.FIRST_AFTER_TITLE)
+        yield FeatureUpdate(first, Feature.FIRST_AFTER_TITLE)
     for button in layout.own_buttons[:1]:
         if last := next((shown for shown in reversed(terse) if shown.run <= button.run), None):
-            yield Finding(last, Feature.LAST_BEFORE_BUTTON)
+            yield FeatureUpdate(last, Feature.LAST_BEFORE_BUTTON)
 
 
 def _is_terse(amount: TextAmount) -> bool:

@@ -4,10 +4,10 @@ import re
 from collections import Counter
 
 from pricewire.extract.explanation import Role
-from pricewire.extract.parse.amounts import Shown
+from pricewire.extract.parse.amounts import ShownAmount
 from pricewire.extract.parse.boxes import Box
 from pricewire.extract.parse.page import Page
-from pricewire.extract.rank.ranking import Contender
+from pricewire.extract.rank.ranking import RankedAmount
 
 # Names with digits are made for one product or one build, and the others change with the product's state.
 _LASTING_NAME = re.compile(r"[A-Za-z][A-Za-z_-]{0,60}")
@@ -53,44 +53,52 @@ def _exact_selector(page: Page, box: Box) -> str:
     return " > ".join(reversed(steps))
 
 
-def where(page: Page, contender: Contender) -> str:
+def where(page: Page, ranked_amount: RankedAmount) -> str:
     """A CSS selector or JSON path that leads to the candidate on this page."""
-    location = _location(page, contender)
+    location = _location(page, ranked_amount)
     return location if isinstance(location, str) else _exact_selector(page, location)
 
 
-def _location(page: Page, contender: Contender) -> Box | str:
-    origin = contender.origin
+def _location(page: Page, ranked_amount: RankedAmount) -> Box | str:
+    origin = ranked_amount.origin
     return (
-        origin.box if isinstance(origin, Shown) else origin.where if origin.node is None else page.box_of(origin.node)
+        origin.box
+        if isinstance(origin, ShownAmount)
+        else origin.where
+        if origin.node is None
+        else page.box_of(origin.node)
     )
 
 
-def _place(page: Page, contender: Contender) -> str:
+def _place(page: Page, ranked_amount: RankedAmount) -> str:
     """The source, whether it is the product's own, and the selector or path."""
-    location = _location(page, contender)
+    location = _location(page, ranked_amount)
     # A product's position in a graph or list differs from page to page.
     path = _INDEX.sub("[*]", location.partition(", ")[0]) if isinstance(location, str) else _selector(location)
-    is_other = contender.role is Role.OTHER_PRODUCT
-    return f"{contender.source}{'-other' if is_other else ''}:{path}"
+    is_other = ranked_amount.role is Role.OTHER_PRODUCT
+    return f"{ranked_amount.source}{'-other' if is_other else ''}:{path}"
 
 
-def candidate_id(page: Page, contenders: list[Contender], contender: Contender) -> str:
+def candidate_id(page: Page, ranked_amounts: list[RankedAmount], ranked_amount: RankedAmount) -> str:
     """One candidate's id, at less cost than all."""
 
-    def outline(one: Contender) -> tuple[str, str]:
-        return one.source, one.origin.box.tag if isinstance(one.origin, Shown) else ""
+    def outline(one: RankedAmount) -> tuple[str, str]:
+        return one.source, one.origin.box.tag if isinstance(one.origin, ShownAmount) else ""
 
-    earlier = [other for other in contenders if other.order <= contender.order and outline(other) == outline(contender)]
-    return candidate_ids(page, earlier)[contender]
+    earlier = [
+        other
+        for other in ranked_amounts
+        if other.order <= ranked_amount.order and outline(other) == outline(ranked_amount)
+    ]
+    return candidate_ids(page, earlier)[ranked_amount]
 
 
-def candidate_ids(page: Page, contenders: list[Contender]) -> dict[Contender, str]:
+def candidate_ids(page: Page, ranked_amounts: list[RankedAmount]) -> dict[RankedAmount, str]:
     """Candidates in the same place are numbered in the page's order."""
     counts: Counter[str] = Counter()
     ids = {}
-    for contender in sorted(contenders, key=lambda contender: contender.order):
-        name = _place(page, contender)
+    for ranked_amount in sorted(ranked_amounts, key=lambda ranked_amount: ranked_amount.order):
+        name = _place(page, ranked_amount)
         counts[name] += 1
-        ids[contender] = name if counts[name] == 1 else f"{name} ({counts[name]})"
+        ids[ranked_amount] = name if counts[name] == 1 else f"{name} ({counts[name]})"
     return ids

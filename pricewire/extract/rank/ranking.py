@@ -6,18 +6,18 @@ from decimal import Decimal
 from functools import cached_property
 from math import exp
 
-from pricewire.extract.candidates.catalogue import Catalogue
+from pricewire.extract.candidates.catalogue import DeclaredProducts
 from pricewire.extract.candidates.labels import Label
 from pricewire.extract.candidates.products import Offer
 from pricewire.extract.explanation import Role, Source
 from pricewire.extract.features.feature import Feature, Features, present, score, with_findings
-from pricewire.extract.parse.amounts import Shown
+from pricewire.extract.parse.amounts import ShownAmount
 from pricewire.extract.parse.layout import Layout
 from pricewire.extract.rank.agreement import AGREEMENTS, agreement_of, declared_features, variant_features
 from pricewire.extract.rank.order import order_features
 from pricewire.extract.rank.roles import TextAmount
 from pricewire.extract.rank.visible import VisibleAmounts
-from pricewire.extract.variants.selection import Selection
+from pricewire.extract.variants.selection import VariantSelection
 
 _SOURCES = {
     Source.JSON_LD: Feature.JSON_LD,
@@ -38,16 +38,16 @@ _DECLARED_ROLES = {
     Label.NET: Role.NET,
     Label.FORMER: Role.LIST,
 }
-_MOST_OTHERS = 60
+_MAX_OTHERS = 60
 _LIKELY = 3.0
 
-_Entry = tuple[Shown | Offer, Role, Features]
+_Entry = tuple[ShownAmount | Offer, Role, Features]
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Contender:
+class RankedAmount:
     amount: Decimal
-    origin: Shown | Offer
+    origin: ShownAmount | Offer
     role: Role
     features: Features
     score: float
@@ -60,24 +60,24 @@ class Contender:
 
     @property
     def is_shown_plainly(self) -> bool:
-        return self.role is Role.PRICE and isinstance(self.origin, Shown)
+        return self.role is Role.PRICE and isinstance(self.origin, ShownAmount)
 
 
 def rank(
     layout: Layout,
-    amounts: Mapping[Shown, TextAmount],
+    amounts: Mapping[ShownAmount, TextAmount],
     visible: VisibleAmounts,
-    catalogue: Catalogue,
-    selection: Selection,
-) -> list[Contender]:
+    catalogue: DeclaredProducts,
+    selection: VariantSelection,
+) -> list[RankedAmount]:
     """Every amount, best first."""
     ranking = _Ranking(layout, amounts, visible, catalogue, selection)
     entries = [*ranking.shown, *ranking.declared(), *ranking.foreign()]
-    contenders = [
-        Contender(origin.amount or Decimal(0), origin, role, features, score(features), order)
+    ranked_amounts = [
+        RankedAmount(origin.amount or Decimal(0), origin, role, features, score(features), order)
         for order, (origin, role, features) in enumerate(entries)
     ]
-    return sorted(contenders, key=lambda contender: -contender.score)
+    return sorted(ranked_amounts, key=lambda ranked_amount: -ranked_amount.score)
 
 
 class _Ranking:
@@ -86,10 +86,10 @@ class _Ranking:
     def __init__(
         self,
         layout: Layout,
-        amounts: Mapping[Shown, TextAmount],
+        amounts: Mapping[ShownAmount, TextAmount],
         visible: VisibleAmounts,
-        catalogue: Catalogue,
-        selection: Selection,
+        catalogue: DeclaredProducts,
+        selection: VariantSelection,
     ) -> None:
         self.amounts, self.visible, self.selection = amounts, visible, selection
         table = {shown: amount.features for shown, amount in amounts.items()}
@@ -166,7 +166,7 @@ class _Ranking:
                 yield offer, role, present(combined)
 
     def foreign(self) -> Iterator[_Entry]:
-        for offer in self.others[:_MOST_OTHERS]:
+        for offer in self.others[:_MAX_OTHERS]:
             yield offer, Role.OTHER_PRODUCT, {_SOURCES[offer.source]: 1.0, Feature.NOT_OWN: 1.0}
 
     def _agreeing(self, amount: Decimal, *, is_ruled_out: bool) -> Features:
@@ -202,10 +202,10 @@ class _Ranking:
             yield offer, features
 
 
-def chances(contenders: Sequence[Contender]) -> dict[Decimal, float]:
+def chances(ranked_amounts: Sequence[RankedAmount]) -> dict[Decimal, float]:
     """How likely each amount is to be the price. What is left of 1 is the chance that none is."""
     odds: dict[Decimal, float] = {}
-    for contender in contenders:
-        odds.setdefault(contender.amount, exp(contender.score))
+    for ranked_amount in ranked_amounts:
+        odds.setdefault(ranked_amount.amount, exp(ranked_amount.score))
     total = 1 + sum(odds.values())
     return {amount: share / total for amount, share in odds.items()}

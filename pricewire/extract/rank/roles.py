@@ -6,7 +6,7 @@ from typing import NamedTuple
 from pricewire.extract.explanation import Role
 from pricewire.extract.features.feature import Feature, Features, FeatureTable
 from pricewire.extract.features.groups import CONDITIONAL
-from pricewire.extract.parse.amounts import Shown
+from pricewire.extract.parse.amounts import ShownAmount
 
 # The first feature that an amount has decides.
 _ROLES = {
@@ -47,7 +47,7 @@ _UNSEEN = frozenset({Role.OTHER_PRODUCT, Role.NAVIGATION, Role.HIDDEN})
 class TextAmount(NamedTuple):
     """An amount in the text, with all that is known of it."""
 
-    shown: Shown
+    shown: ShownAmount
     features: Features
     role: Role
 
@@ -57,7 +57,7 @@ class TextAmount(NamedTuple):
         return self.role not in _UNSEEN
 
 
-def with_roles(table: FeatureTable) -> Mapping[Shown, TextAmount]:
+def with_roles(table: FeatureTable) -> Mapping[ShownAmount, TextAmount]:
     return {shown: TextAmount(shown, features, _role(features)) for shown, features in table.items()}
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from pricewire.extract.explanation import Role
 from pricewire.extract.features.conditions import SENTENCE
 from pricewire.extract.features.feature import Feature
-from pricewire.extract.parse.amounts import Shown
+from pricewire.extract.parse.amounts import ShownAmount
 from pricewire.extract.rank.roles import TextAmount
 
 _NO_HEADLINE = frozenset({Feature.IN_OPTION, Feature.IN_CHOSEN_OPTION, Feature.IN_PROSE, Feature.OUTSIDE_MAIN})
@@ -24,7 +24,7 @@ class VisibleAmounts(NamedTuple):
     """Shown struck out, and nowhere plainly."""
     restricted: frozenset[Decimal]
     """Shown for members or subscribers, and nowhere plainly."""
-    range_parts: frozenset[Shown]
+    range_parts: frozenset[ShownAmount]
     """The amounts of "$38 – $48" and "from $38", wherever the page repeats them together."""
 
     @property
@@ -32,7 +32,7 @@ class VisibleAmounts(NamedTuple):
         return frozenset(shown.amount for shown in self.range_parts)
 
 
-def visible_amounts(amounts: Mapping[Shown, TextAmount]) -> VisibleAmounts:
+def visible_amounts(amounts: Mapping[ShownAmount, TextAmount]) -> VisibleAmounts:
     visible = [amount for amount in amounts.values() if amount.is_visible]
     plain = [amount for amount in visible if amount.role is Role.PRICE]
     values = frozenset(amount.shown.amount for amount in plain)
@@ -48,7 +48,7 @@ def visible_amounts(amounts: Mapping[Shown, TextAmount]) -> VisibleAmounts:
     )
 
 
-def _range_parts(amounts: list[TextAmount]) -> frozenset[Shown]:
+def _range_parts(amounts: list[TextAmount]) -> frozenset[ShownAmount]:
     parts = {a.shown for a in amounts if Feature.LABEL_FROM in a.features or a.role is Role.RANGE_END}
     pairs = list(pairwise(amounts)) if parts else []
     ranges = {(low.shown.amount, high.shown.amount) for low, high in pairs if high.role is Role.RANGE_END}

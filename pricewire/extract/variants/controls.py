@@ -15,7 +15,7 @@ from pricewire.extract.candidates.labelling import label_amounts
 from pricewire.extract.candidates.labels import Label
 from pricewire.extract.candidates.products import Offer, Option
 from pricewire.extract.explanation import Source
-from pricewire.extract.parse.amounts import Shown, find_amounts, shows_money
+from pricewire.extract.parse.amounts import ShownAmount, find_amounts, shows_money
 from pricewire.extract.parse.boxes import Box
 from pricewire.extract.parse.document import split_url, squeeze
 from pricewire.extract.parse.layout import Layout
@@ -34,12 +34,12 @@ _CHOSEN_FLAGS = ("aria-checked", "aria-pressed", "aria-selected", "aria-current"
 _PLAIN_LABELS = frozenset({Label.PRICE, Label.CURRENT, Label.REGULAR, Label.GROSS, Label.TAX, Label.PIECE})
 _SOLD_OUT_PHRASES = frozenset({"out_of_stock", "unavailable", "notify", "discontinued"})
 _AFTER_NAME = re.compile(r"[\s(\[:,|–—+-]+$")
-_MOST_CONTROLS, _MOST_CHOICES = 8, 100
+_MAX_CONTROLS, _MAX_CHOICES = 8, 100
 _FARTHEST = 150
 
 
 @dataclass(frozen=True)
-class Choice:
+class VariantChoice:
     """One entry of a control."""
 
     value: str
@@ -53,15 +53,15 @@ class Choice:
 
 
 @dataclass(frozen=True)
-class Control:
+class VariantControl:
     name: str
     """What the form or the URL calls it. Empty if nothing does."""
-    choices: tuple[Choice, ...]
+    choices: tuple[VariantChoice, ...]
     asks_to_choose: bool = False
     """It shows a line such as "Choose a size"."""
 
     @property
-    def chosen(self) -> Choice | None:
+    def chosen(self) -> VariantChoice | None:
         return next((choice for choice in self.choices if choice.is_chosen), None)
 
     def offers(self) -> tuple[Offer, ...]:
@@ -80,10 +80,10 @@ class Control:
         )
 
 
-def find_controls(layout: Layout, parameters: set[str]) -> list[Control]:
+def find_controls(layout: Layout, parameters: set[str]) -> list[VariantControl]:
     """The controls that stand with the page's product. `parameters` are the names in the page's URL."""
     found = (*_lists(layout), *_radio_groups(layout), *_button_rows(layout, parameters))
-    return [_with_prices(layout.page, control) for control in found if control.choices][:_MOST_CONTROLS]
+    return [_with_prices(layout.page, control) for control in found if control.choices][:_MAX_CONTROLS]
 
 
 def _is_near_product(layout: Layout, node: LexborNode) -> bool:
@@ -94,15 +94,17 @@ def _is_near_product(layout: Layout, node: LexborNode) -> bool:
     return "prose" not in layout.context(box) and not layout.is_elsewhere(box.parent or box, run)
 
 
-def _lists(layout: Layout) -> Iterator[Control]:
-    for select in layout.page.document.tree.tags("select")[: 2 * _MOST_CONTROLS]:
+def _lists(layout: Layout) -> Iterator[VariantControl]:
+    for select in layout.page.document.tree.tags("select")[: 2 * _MAX_CONTROLS]:
         name = select.attrs.get("name") or select.attrs.get("id") or ""
         if _is_other_control(name) or not _is_near_product(layout, select):
             continue
-        options = select.css("option")[:_MOST_CHOICES]
+        options = select.css("option")[:_MAX_CHOICES]
         real = [option for index, option in enumerate(options) if not _is_placeholder(option, index)]
         choices = tuple(_choice(layout.page, option, option, option.attrs.get("value")) for option in real)
-        yield Control(name, choices, len(real) < len(options) and not any(choice.is_chosen for choice in choices))
+        yield VariantControl(
+            name, choices, len(real) < len(options) and not any(choice.is_chosen for choice in choices)
+        )
 
 
 def _is_other_control(name: str) -> bool:
@@ -115,7 +117,7 @@ def _is_placeholder(option: LexborNode, index: int) -> bool:
     return index == 0 and "choose" in vocabulary("buy_box").kinds(option.text()[:80])
 
 
-def _radio_groups(layout: Layout) -> Iterator[Control]:
+def _radio_groups(layout: Layout) -> Iterator[VariantControl]:
     page = layout.page
     groups: dict[str, list[LexborNode]] = defaultdict(list)
     for node in page.document.inputs[:300]:
@@ -124,9 +126,9 @@ def _radio_groups(layout: Layout) -> Iterator[Control]:
     for name, radios in groups.items():
         if not _is_other_control(name) and _is_near_product(layout, radios[0]):
             choices = (
-                _choice(page, node, _label_of(page, node), node.attrs.get("value")) for node in radios[:_MOST_CHOICES]
+                _choice(page, node, _label_of(page, node), node.attrs.get("value")) for node in radios[:_MAX_CHOICES]
             )
-            yield Control(name, tuple(choices))
+            yield VariantControl(name, tuple(choices))
 
 
 def _label_of(page: Page, radio: LexborNode) -> LexborNode:
@@ -138,17 +140,17 @@ def _label_of(page: Page, radio: LexborNode) -> LexborNode:
     return sibling if sibling is not None and sibling.tag == "label" else radio
 
 
-def _button_rows(layout: Layout, parameters: set[str]) -> Iterator[Control]:
+def _button_rows(layout: Layout, parameters: set[str]) -> Iterator[VariantControl]:
     """Buttons and links say their variant in an attribute, in their address, or only in words under a named row."""
     page = layout.page
-    rows: dict[tuple[str, Box], list[Choice]] = defaultdict(list)
+    rows: dict[tuple[str, Box], list[VariantChoice]] = defaultdict(list)
     named_rows = [
         f'[class*="{name}" i] :is(button, li)'
         for name in sorted(parameters)[:4]
         if name.isascii() and name.isalpha() and len(name) > 3
     ]
     selector = ",".join([_BUTTONS, 'a[href^="?"]', *named_rows])
-    for node in page.document.tree.css(f":is({selector}):not(option, input, select, form)")[: 2 * _MOST_CHOICES]:
+    for node in page.document.tree.css(f":is({selector}):not(option, input, select, form)")[: 2 * _MAX_CHOICES]:
         box = page.box_of(node)
         name, value = _parameter(box, parameters)
         row = next((outer for outer in box.lineage(4)[1:] if outer.tag not in ("li", "label", "span")), None)
@@ -163,7 +165,7 @@ def _button_rows(layout: Layout, parameters: set[str]) -> Iterator[Control]:
             rows[name, row].append(replace(_choice(page, node, node, value), url=link))
     for (name, _), choices in rows.items():
         if len({choice.value for choice in choices}) > 1 and _is_near_product(layout, choices[0].node):
-            yield Control(name, tuple(choices))
+            yield VariantControl(name, tuple(choices))
 
 
 def _parameter(box: Box, parameters: set[str]) -> tuple[str, str]:
@@ -179,7 +181,7 @@ def _parameter(box: Box, parameters: set[str]) -> tuple[str, str]:
     return next((name for name in sorted(parameters) if len(name) > 3 and name in around), ""), value
 
 
-def _choice(page: Page, control: LexborNode, holder: LexborNode, value: str | None) -> Choice:
+def _choice(page: Page, control: LexborNode, holder: LexborNode, value: str | None) -> VariantChoice:
     attributes, text = control.attributes, squeeze(holder.text(separator=" ")[:200])
     marks = page.box_of(control).marks | page.box_of(holder).marks
     if (parent := page.box_of(holder).parent) and parent.tag == "li":
@@ -199,10 +201,10 @@ def _choice(page: Page, control: LexborNode, holder: LexborNode, value: str | No
         or "false" in (attributes.get("data-available"), attributes.get("data-in-stock"))
         or attributes.get("data-stock") == "0"
     )
-    return Choice(value or label, label or value or "", is_chosen, is_sold_out, holder, attribute_offer(control))
+    return VariantChoice(value or label, label or value or "", is_chosen, is_sold_out, holder, attribute_offer(control))
 
 
-def _with_prices(page: Page, control: Control) -> Control:
+def _with_prices(page: Page, control: VariantControl) -> VariantControl:
     """Reads the price in each choice's words. Unless most choices have one, the amounts are surcharges."""
     choices = control.choices
     if _shows_money(page, [choice.node for choice in choices[:3]]):
@@ -217,7 +219,7 @@ def _shows_money(page: Page, nodes: list[LexborNode]) -> bool:
     return shows_money(text, range(len(text.runs)))
 
 
-def _with_shown_price(page: Page, choice: Choice) -> Choice:
+def _with_shown_price(page: Page, choice: VariantChoice) -> VariantChoice:
     text = Page(page.document, text_in(choice.node))
     amounts = find_amounts(text, range(len(text.runs)), 4, range(0))
     if not amounts:
@@ -233,7 +235,7 @@ def _with_shown_price(page: Page, choice: Choice) -> Choice:
     )
 
 
-def _plain_price(text: Page, amounts: list[Shown]) -> Shown | None:
+def _plain_price(text: Page, amounts: list[ShownAmount]) -> ShownAmount | None:
     """The first amount that is neither struck out nor labelled as something else. "Pack of 6" is a variant's name."""
     labels = label_amounts(text, amounts, range(0))
     plain = (shown for shown in amounts if labels[shown] <= _PLAIN_LABELS | {Label.BULK})
@@ -244,7 +246,7 @@ def group_members(layout: Layout) -> tuple[Offer, ...]:
     """The rows of a grouped product, each of which has its own price and is bought by itself."""
     page = layout.page
     members = []
-    for row in page.document.tree.css(",".join(table("platforms")["group_rows"]))[:_MOST_CHOICES]:
+    for row in page.document.tree.css(",".join(table("platforms")["group_rows"]))[:_MAX_CHOICES]:
         text = Page(page.document, text_in(row))
         price = _plain_price(text, find_amounts(text, range(len(text.runs)), 4, range(0)))
         named = row.css_first('[class*="__label"], .product-item-name') or row

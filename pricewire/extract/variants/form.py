@@ -6,7 +6,7 @@ from functools import cached_property
 from pricewire.extract.candidates.products import Offer
 from pricewire.extract.parse.document import Document, squeeze
 from pricewire.extract.parse.layout import Layout
-from pricewire.extract.variants.controls import Choice, Control, find_controls, group_members
+from pricewire.extract.variants.controls import VariantChoice, VariantControl, find_controls, group_members
 from pricewire.extract.variants.matching import Parameters, slug, url_parameters
 from pricewire.extract.vocabulary import table
 
@@ -15,13 +15,13 @@ _ID_FIELDS = ("id", "variant", "variant_id", "variantId", "variation_id")
 
 
 @dataclass(frozen=True)
-class Form:
+class VariantForm:
     layout: Layout
     asked: Parameters
     """The parameters of the page's URL."""
     asked_values: frozenset[str]
     """The URL's fragment, if that is a bare word."""
-    controls: tuple[Control, ...]
+    controls: tuple[VariantControl, ...]
     group: tuple[Offer, ...]
     """The members of a grouped product."""
 
@@ -79,24 +79,24 @@ class Form:
         notices = layout.page.document.tree.css(selector) if self.asked and self.obeys_url else []
         return any("hidden" not in layout.context(layout.page.box_of(node)) for node in notices)
 
-    def _asked_for(self, control: Control) -> Choice | None:
+    def _asked_for(self, control: VariantControl) -> VariantChoice | None:
         values = self.asked.get(slug(control.name or "variant"), ())
         return next((choice for choice in control.choices if not _spellings(choice).isdisjoint(values)), None)
 
 
-def read_form(layout: Layout, *, follows_url: bool) -> Form:
+def read_form(layout: Layout, *, follows_url: bool) -> VariantForm:
     """`follows_url` is false after a rule's steps, which may have chosen another variant than the URL's."""
     document = layout.page.document
     asked = url_parameters(document.url or "") if follows_url else {}
     group = group_members(layout) if _may_be_grouped(document) else ()
     fragment = document.address.fragment if follows_url and "=" not in document.address.fragment else ""
     controls = tuple(find_controls(layout, set(asked)))
-    return Form(layout, asked, frozenset([slug(fragment)] if fragment else []), controls, group)
+    return VariantForm(layout, asked, frozenset([slug(fragment)] if fragment else []), controls, group)
 
 
 def _may_be_grouped(document: Document) -> bool:
     return b"grouped" in document.html
 
 
-def _spellings(choice: Choice) -> set[str]:
+def _spellings(choice: VariantChoice) -> set[str]:
     return {slug(choice.value), slug(choice.label)}

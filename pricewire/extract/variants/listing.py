@@ -9,15 +9,15 @@ from pricewire.core.reading import Availability, Reading, Variant
 from pricewire.extract.candidates.products import Offer
 from pricewire.extract.explanation import Source
 from pricewire.extract.parse.document import Document
-from pricewire.extract.variants.form import Form
+from pricewire.extract.variants.form import VariantForm
 from pricewire.extract.variants.matching import ID_PARAMETERS, VariantList, slug
-from pricewire.extract.variants.selection import ChosenBy, Selection, identity
+from pricewire.extract.variants.selection import ChosenBy, VariantSelection, identity
 
-_MOST_VARIANTS = 200
+_MAX_VARIANTS = 200
 _BEST_FIRST = (Availability.IN_STOCK, Availability.BACKORDER, Availability.PREORDER)
 
 
-def with_variants(reading: Reading, selection: Selection, form: Form) -> Reading:
+def with_variants(reading: Reading, selection: VariantSelection, form: VariantForm) -> Reading:
     """The reading of a product, made that of its chosen variant."""
     if not selection.lists:
         return reading
@@ -36,7 +36,7 @@ def with_variants(reading: Reading, selection: Selection, form: Form) -> Reading
     return reading.model_copy(update=changes)
 
 
-def _chosen(selection: Selection, price: Decimal | None) -> list[Offer]:
+def _chosen(selection: VariantSelection, price: Decimal | None) -> list[Offer]:
     """The chosen variant, in each list that narrows the choice to one."""
     pools = (
         [offer for offer in variants.offers if offer in selection.pool]
@@ -49,7 +49,7 @@ def _chosen(selection: Selection, price: Decimal | None) -> list[Offer]:
     return single if selection.by is ChosenBy.URL else []
 
 
-def _identifier(field: str, current: str | None, chosen: list[Offer], selection: Selection) -> str | None:
+def _identifier(field: str, current: str | None, chosen: list[Offer], selection: VariantSelection) -> str | None:
     """The chosen variant's own SKU or GTIN. One that belongs to a sibling would join two sizes into one product."""
     if own := next(filter(None, (getattr(offer, field) for offer in chosen)), None):
         return str(own)
@@ -61,7 +61,7 @@ def _identifier(field: str, current: str | None, chosen: list[Offer], selection:
     return None if field == "gtin" and chosen and selection.by is ChosenBy.URL and not selection.is_on_show else current
 
 
-def _words(chosen: list[Offer], title: str | None, form: Form) -> str | None:
+def _words(chosen: list[Offer], title: str | None, form: VariantForm) -> str | None:
     """The chosen options as a person says them, unless the title has them already."""
     declared = [_name(offer, title, form) for offer in chosen if offer.source != Source.TEXT]
     picked = dict.fromkeys(offer.name for offer in chosen if offer.source == Source.TEXT and offer.name)
@@ -70,7 +70,7 @@ def _words(chosen: list[Offer], title: str | None, form: Form) -> str | None:
     return None if all(slug(word) in title_words for word in words.replace(" / ", " ").split()) else words[:200]
 
 
-def _name(offer: Offer, title: str | None, form: Form) -> str | None:
+def _name(offer: Offer, title: str | None, form: VariantForm) -> str | None:
     """A variant's name without the product's: "Blue / M"."""
     labels = {(control.name, choice.value): choice.label for control in form.controls for choice in control.choices}
     options = [labels.get((option.parameter, option.value), option.label) for option in offer.options]
@@ -80,7 +80,7 @@ def _name(offer: Offer, title: str | None, form: Form) -> str | None:
     return name or " / ".join(filter(None, options)) or None
 
 
-def _stock(reading: Reading, selection: Selection, form: Form) -> Availability | None:
+def _stock(reading: Reading, selection: VariantSelection, form: VariantForm) -> Availability | None:
     """The variants' own stock, where the page's words and button do not describe them."""
     said = reading.availability
     pools = [[offer for offer in variants.offers if offer in selection.pool] for variants in selection.lists]
@@ -112,7 +112,7 @@ def _best_stock(offers: Sequence[Offer]) -> Availability | None:
     return best or (offers[0].availability if offers and None not in states else None)
 
 
-def _listed(reading: Reading, selection: Selection, form: Form) -> tuple[Variant, ...]:
+def _listed(reading: Reading, selection: VariantSelection, form: VariantForm) -> tuple[Variant, ...]:
     """Every variant apart from the one that the URL names, from the source that says most."""
     variants = selection.lists[0]
     distinct = list({identity(offer): offer for offer in variants.offers}.values())
@@ -137,19 +137,21 @@ def _listed(reading: Reading, selection: Selection, form: Form) -> tuple[Variant
             currency=offer.currency or reading.currency,
             availability=offer.availability,
         )
-        for offer, url in list(zip(distinct, urls, strict=True))[:_MOST_VARIANTS]
+        for offer, url in list(zip(distinct, urls, strict=True))[:_MAX_VARIANTS]
         if named != [offer]
     )
 
 
-def _is_variant_control(variants: VariantList, form: Form) -> bool:
+def _is_variant_control(variants: VariantList, form: VariantForm) -> bool:
     """Whether a control without prices is known to choose variants, and is the only one."""
     is_known = form.has_variant_prices_by_script or not variants.names.isdisjoint(form.asked)
     is_sized = any(word in name for name in variants.names for word in ("size", "colo"))
     return len(form.controls) == 1 and (is_known or is_sized)
 
 
-def _url_for(offer: Offer, siblings: list[Offer], document: Document, form: Form, is_borne_out: bool) -> str | None:
+def _url_for(
+    offer: Offer, siblings: list[Offer], document: Document, form: VariantForm, is_borne_out: bool
+) -> str | None:
     """An address that selects a variant: the platform's own or, in the fragment, one that only we act on."""
     pairs = [(option.parameter, option.value) for option in offer.options if option.value]
     names = {slug(name) for name, _ in pairs}
@@ -179,7 +181,7 @@ def _url_for(offer: Offer, siblings: list[Offer], document: Document, form: Form
     return _with_parameters(document, pairs, replaced, in_query=False) if pairs else None
 
 
-def _has_one_price(form: Form) -> bool:
+def _has_one_price(form: VariantForm) -> bool:
     """Whether the choices differ in stock alone, as far as a page without scripts can differ."""
     return not any(kind in ("", "module", "text/javascript") for kind, _ in form.layout.page.document.scripts)
 

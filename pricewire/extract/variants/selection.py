@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from decimal import Decimal
 from enum import Enum, auto
 
-from pricewire.extract.candidates.catalogue import Catalogue, with_settled_amounts
+from pricewire.extract.candidates.catalogue import DeclaredProducts, with_settled_amounts
 from pricewire.extract.candidates.labels import Label
 from pricewire.extract.candidates.products import Offer, Product
 from pricewire.extract.explanation import Source
 from pricewire.extract.parse.layout import Layout
 from pricewire.extract.rank.visible import VisibleAmounts
-from pricewire.extract.variants.form import Form
+from pricewire.extract.variants.form import VariantForm
 from pricewire.extract.variants.matching import ID_PARAMETERS, VariantList
 
 _LONG_ID = re.compile(r"\d{6,}")
@@ -25,7 +25,7 @@ class ChosenBy(Enum):
 
 
 @dataclass(frozen=True)
-class Selection:
+class VariantSelection:
     lists: tuple[VariantList, ...] = ()
     """The variants according to each source, the fullest first."""
     by: ChosenBy = ChosenBy.NOTHING
@@ -45,13 +45,15 @@ class Selection:
         return self.cheapest or (() if self.by is ChosenBy.NOTHING else self.pool)
 
 
-def select_variant(layout: Layout, catalogue: Catalogue, form: Form, visible: VisibleAmounts) -> Selection:
+def select_variant(
+    layout: Layout, catalogue: DeclaredProducts, form: VariantForm, visible: VisibleAmounts
+) -> VariantSelection:
     declared, listed = _declared_lists(catalogue), _control_lists(form, catalogue, visible)
     lists = tuple(sorted([*declared, *listed], key=_fullness, reverse=True))
     if not lists:
-        return Selection()
+        return VariantSelection()
     if _is_gone(layout, declared, form):
-        return Selection(lists, ChosenBy.URL, is_gone=True)
+        return VariantSelection(lists, ChosenBy.URL, is_gone=True)
     by_url = [variants.matching(form.asked, form.asked_values) for variants in lists]
     pools = [
         _narrowed(layout, variants, matches, form, is_declared=variants in declared)
@@ -69,7 +71,7 @@ def select_variant(layout: Layout, catalogue: Catalogue, form: Form, visible: Vi
     if by is not ChosenBy.NOTHING and not priced and not is_complete:
         priced = [list(variants.offers) for variants in declared]
     cheapest = () if is_single else tuple(o for pool in priced for o in _cheapest(pool, lists, form, visible, by))
-    return Selection(
+    return VariantSelection(
         lists,
         by,
         tuple(offer for pool in pools for offer in pool),
@@ -79,7 +81,7 @@ def select_variant(layout: Layout, catalogue: Catalogue, form: Form, visible: Vi
     )
 
 
-def _declared_lists(catalogue: Catalogue) -> list[VariantList]:
+def _declared_lists(catalogue: DeclaredProducts) -> list[VariantList]:
     lists = []
     for source in (Source.JSON_LD, Source.MICRODATA, Source.RDFA, Source.STATE):
         offers = [offer for offer in catalogue.offers if offer.source == source and offer.labels <= {Label.NET}]
@@ -91,7 +93,7 @@ def _declared_lists(catalogue: Catalogue) -> list[VariantList]:
     return lists
 
 
-def _control_lists(form: Form, catalogue: Catalogue, visible: VisibleAmounts) -> list[VariantList]:
+def _control_lists(form: VariantForm, catalogue: DeclaredProducts, visible: VisibleAmounts) -> list[VariantList]:
     """Prices in a control are the variants' only if the page's own price is among them. Others are for extras."""
     stated = visible.headline | {offer.amounts[0] for offer in catalogue.offers if offer.amounts}
     lists = [VariantList(form.group)] if len(form.group) > 1 else []
@@ -115,7 +117,7 @@ def identity(offer: Offer) -> tuple[object, ...]:
 
 
 def _narrowed(
-    layout: Layout, variants: VariantList, by_url: list[Offer], form: Form, *, is_declared: bool
+    layout: Layout, variants: VariantList, by_url: list[Offer], form: VariantForm, *, is_declared: bool
 ) -> list[Offer]:
     """The variants that the URL leaves, less those that the page's own choices rule out."""
     if len(by_url) == 1:
@@ -128,14 +130,14 @@ def _narrowed(
     return by_form or by_url or variants.with_page(layout.page.document)
 
 
-def _form_is_complete(form: Form, by: ChosenBy, visible: VisibleAmounts) -> bool:
+def _form_is_complete(form: VariantForm, by: ChosenBy, visible: VisibleAmounts) -> bool:
     """Whether every control has a choice that somebody made. A browser selects the first entry of any list."""
     is_made = by is ChosenBy.URL or form.has_variant_prices_by_script or bool(visible.headline - visible.range_ends)
     return is_made and bool(form.controls) and not form.is_open
 
 
 def _cheapest(
-    pool: list[Offer], lists: Sequence[VariantList], form: Form, visible: VisibleAmounts, by: ChosenBy
+    pool: list[Offer], lists: Sequence[VariantList], form: VariantForm, visible: VisibleAmounts, by: ChosenBy
 ) -> list[Offer]:
     """The cheapest of these variants that can be bought, unless the page shows which price applies."""
     priced = [offer for offer in pool if offer.amounts]
@@ -160,7 +162,7 @@ def _has_amount(lists: Sequence[VariantList], amounts: Collection[Decimal]) -> b
     return any(offer.amount in amounts for variants in lists for offer in variants.offers)
 
 
-def _is_gone(layout: Layout, declared: list[VariantList], form: Form) -> bool:
+def _is_gone(layout: Layout, declared: list[VariantList], form: VariantForm) -> bool:
     """Whether the URL names a variant, in the way that this page names its variants, and the page has no such one."""
     asked = form.asked
     if form.says_no_match and any(name in asked for name in form.names):

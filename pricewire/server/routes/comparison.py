@@ -12,11 +12,11 @@ from pricewire.core.offers import OfferReading
 from pricewire.core.urls import canonical_url, shop_name
 from pricewire.observers.api import (
     REFRESHED_MATCHES,
-    Lookups,
+    ExchangeRates,
+    MatchSuggestion,
     ProductComparison,
-    Rates,
+    ShopLookups,
     ShopSearch,
-    Suggestion,
     compare_offers,
     join_offers,
     keep_apart,
@@ -34,12 +34,12 @@ router = APIRouter(prefix="/v1", tags=["comparison"])
 Limit = Annotated[int, Query(ge=1, le=1000)]
 
 
-class Found(BaseModel):
+class SearchResults(BaseModel):
     offers: list[OfferReading]
 
 
 class Suggestions(BaseModel):
-    suggestions: list[Suggestion]
+    suggestions: list[MatchSuggestion]
 
 
 class OneOffer(BaseModel):
@@ -54,7 +54,7 @@ class SeveralOffers(BaseModel):
     urls: list[CanonicalUrl] = Field(min_length=2, max_length=100)
 
 
-class Asked(BaseModel):
+class LookupsStarted(BaseModel):
     asked: int = Field(description="How many shops are being asked.")
 
 
@@ -79,12 +79,14 @@ async def compare(node: NodeDep, _caller: Shopper, url: CanonicalUrl) -> Product
 
 
 @router.get("/search")
-async def search(node: NodeDep, _caller: Shopper, q: Annotated[events.Query, Query()], limit: Limit = 100) -> Found:
+async def search(
+    node: NodeDep, _caller: Shopper, q: Annotated[events.Query, Query()], limit: Limit = 100
+) -> SearchResults:
     """The stored offers whose titles have all the words. This counts as a search, and refreshes the best matches."""
     offers = await node.database.read(search_offers, q, limit, clock.now() - node.settings.max_age)
     best = tuple(offer.url for offer in offers[:REFRESHED_MATCHES])
     await node.scheduler.accept([events.SearchEvent(type="search", query=q, urls=best)])
-    return Found(offers=offers)
+    return SearchResults(offers=offers)
 
 
 @router.post("/products/merge")
@@ -119,9 +121,9 @@ async def suggestions(
 
 
 @router.post("/products/lookup", status_code=202)
-async def look_up(node: NodeDep, _caller: Shopper, body: OneOffer) -> Asked:
+async def look_up(node: NodeDep, _caller: Shopper, body: OneOffer) -> LookupsStarted:
     """Look this offer's product up at the shops where that is switched on, unless that was done in the last day."""
-    return Asked(asked=await Lookups(node.settings, node.database, node.bus).for_url(body.url))
+    return LookupsStarted(asked=await ShopLookups(node.settings, node.database, node.bus).for_url(body.url))
 
 
 @router.get("/lookups")
@@ -134,17 +136,17 @@ async def list_lookups(node: NodeDep, _caller: Admin) -> ShopSearches:
 async def switch_lookups(node: NodeDep, _caller: Admin, shop: str, body: SearchSwitch) -> ShopSearch:
     """Switch look-ups at a shop on or off."""
     home_url = canonical_url(f"{body.scheme}://{shop_name(shop)}/")
-    return await Lookups(node.settings, node.database, node.bus).switch(home_url, body.enabled, body.template)
+    return await ShopLookups(node.settings, node.database, node.bus).switch(home_url, body.enabled, body.template)
 
 
 @router.get("/rates")
-async def get_rates(node: NodeDep, _caller: Shopper) -> Rates:
+async def get_rates(node: NodeDep, _caller: Shopper) -> ExchangeRates:
     """The exchange rates. Without any, currencies are listed apart."""
     return await node.database.read(load_rates)
 
 
 @router.put("/rates")
-async def put_rates(node: NodeDep, _caller: Admin, body: Rates) -> Rates:
+async def put_rates(node: NodeDep, _caller: Admin, body: ExchangeRates) -> ExchangeRates:
     """Replace the whole table of exchange rates."""
     await node.database.write(store_rates, body)
     return body

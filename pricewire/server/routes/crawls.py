@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from pricewire.core import clock
 from pricewire.crawler import api as crawler
-from pricewire.crawler.api import CrawledPage, CrawlReport, PageChange, Plan, Selection
+from pricewire.crawler.api import CrawledPage, CrawlPlan, CrawlReport, PageChange, Selection
 from pricewire.server.access import ADMIN_ONLY, NodeDep
 
 router = APIRouter(prefix="/v1", tags=["crawls"], dependencies=[ADMIN_ONLY])
@@ -30,7 +30,7 @@ class PageChanges(BaseModel):
 
 
 @router.post("/crawls", status_code=201)
-async def start_crawl(node: NodeDep, plan: Plan) -> CrawlReport:
+async def start_crawl(node: NodeDep, plan: CrawlPlan) -> CrawlReport:
     """Start a crawl, or take up an unfinished one that has the very same plan."""
     return await get_crawl(node, await node.database.write(crawler.start_crawl, node.bus, plan, clock.now()))
 
@@ -47,7 +47,7 @@ async def get_crawl(node: NodeDep, crawl_id: CrawlId) -> CrawlReport:
 
 
 @router.post("/crawls/{crawl_id}/{action}")
-async def steer_crawl(node: NodeDep, crawl_id: CrawlId, action: Literal["pause", "resume", "stop"]) -> CrawlReport:
+async def control_crawl(node: NodeDep, crawl_id: CrawlId, action: Literal["pause", "resume", "stop"]) -> CrawlReport:
     """A crawl can be resumed after a pause or its time limit, but not after a stop. Fetches under way finish."""
     await node.database.write(_ACTIONS[action], node.bus, crawl_id, clock.now())
     return await get_crawl(node, crawl_id)

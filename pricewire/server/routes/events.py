@@ -12,14 +12,14 @@ from pricewire.server.access import NodeDep, Shopper
 from pricewire.server.problems import describe_faults, problem
 
 router = APIRouter(prefix="/v1", tags=["events"])
-MOST_EVENTS = 1000
+MAX_EVENTS = 1000
 _ONE: TypeAdapter[Event] = TypeAdapter(Event)
-_MANY: TypeAdapter[list[Event]] = TypeAdapter(Annotated[list[Event], Field(max_length=MOST_EVENTS, fail_fast=True)])
+_MANY: TypeAdapter[list[Event]] = TypeAdapter(Annotated[list[Event], Field(max_length=MAX_EVENTS, fail_fast=True)])
 _EVENT_SCHEMA = {"oneOf": [BrowseEvent.model_json_schema(), SearchEvent.model_json_schema()]}
-_BODY_SCHEMA = {"oneOf": [_EVENT_SCHEMA, {"type": "array", "items": _EVENT_SCHEMA, "maxItems": MOST_EVENTS}]}
+_BODY_SCHEMA = {"oneOf": [_EVENT_SCHEMA, {"type": "array", "items": _EVENT_SCHEMA, "maxItems": MAX_EVENTS}]}
 
 
-class Accepted(BaseModel):
+class AcceptedEvents(BaseModel):
     accepted: int
     trace: str = Field(description="Follows these events through the logs.")
 
@@ -27,7 +27,7 @@ class Accepted(BaseModel):
 @router.post(
     "/events",
     status_code=202,
-    response_model=Accepted,
+    response_model=AcceptedEvents,
     openapi_extra={"requestBody": {"required": True, "content": {"application/json": {"schema": _BODY_SCHEMA}}}},
 )
 async def post_events(request: Request, node: NodeDep, _caller: Shopper) -> Response:
@@ -40,7 +40,7 @@ async def post_events(request: Request, node: NodeDep, _caller: Shopper) -> Resp
         return _rejection(error.errors())
     if any(event.type == "search" for event in events):
         events = await node.database.read(_with_best_matches, events)
-    accepted = Accepted(accepted=len(events), trace=await node.scheduler.accept(events))
+    accepted = AcceptedEvents(accepted=len(events), trace=await node.scheduler.accept(events))
     return Response(accepted.model_dump_json(), 202, media_type="application/json")
 
 

@@ -35,4 +35,4 @@ async def get_keys(node: NodeDep, _caller: Admin) -> Keys:
 async def revoke_key(request: Request, node: NodeDep, _caller: Admin, key_id: str) -> None:
     """Revoke a key."""
     await node.database.write(keys.revoke_key, key_id)
-    request.app.state.keyring.forget()
+    request.app.state.authenticator.forget()

@@ -21,7 +21,7 @@ router = APIRouter(tags=["maintenance"])
 _COUNT_AT_MOST_EVERY = 5.0
 
 
-class Pruned(BaseModel):
+class PrunedHistory(BaseModel):
     points: int
 
 
@@ -37,11 +37,11 @@ async def get_metrics(request: Request, node: NodeDep) -> Response:
 @router.post("/v1/history/prune")
 async def prune(
     node: NodeDep, _caller: Admin, days: Annotated[float | None, Body(embed=True, gt=0, le=36_500)] = None
-) -> Pruned:
+) -> PrunedHistory:
     """Drop history older than so many days, or than the retention setting. Each offer keeps the price it had then."""
     if (days := days or node.settings.history_retention_days) is None:
         raise BadInput("say how many days to keep, or set PRICEWIRE_HISTORY_RETENTION_DAYS")
-    return Pruned(points=await prune_history(node.database, clock.now() - days * clock.DAY))
+    return PrunedHistory(points=await prune_history(node.database, clock.now() - days * clock.DAY))
 
 
 @router.post("/v1/restore", status_code=202, include_in_schema=False)

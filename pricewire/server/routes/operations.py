@@ -14,7 +14,7 @@ from pricewire.ingest.api import read_totals
 from pricewire.scheduler import api as scheduler
 from pricewire.scheduler.api import FetcherInfo, direct_fetcher, list_fetchers, refresh_offers
 from pricewire.server.access import ADMIN_ONLY, AnyCaller, NodeDep
-from pricewire.server.routes.offers import Refreshed
+from pricewire.server.routes.offers import QueuedCount
 from pricewire.server.routes.shops import Limit, ShopName
 from pricewire.storage.sql import chunks
 from pricewire.storage.tables.offers import offers
@@ -33,8 +33,8 @@ class SystemStatus(BaseModel):
     due_by_lane: dict[str, int] = Field(description="Lent or not.")
 
 
-class Standings(BaseModel):
-    offers: list[scheduler.Standing]
+class QueueStatuses(BaseModel):
+    offers: list[scheduler.QueueStatus]
 
 
 class Fetchers(BaseModel):
@@ -78,29 +78,29 @@ async def get_status(node: NodeDep, _caller: AnyCaller) -> SystemStatus:
 
 
 @admin.get("/queue")
-async def get_queue(node: NodeDep, shop: ShopName | None = None, limit: Limit = 50) -> Standings:
+async def get_queue(node: NodeDep, shop: ShopName | None = None, limit: Limit = 50) -> QueueStatuses:
     """The next checks, in order."""
-    return Standings(offers=await node.database.read(scheduler.next_in_queue, node.scheduler.store, limit, shop))
+    return QueueStatuses(offers=await node.database.read(scheduler.next_in_queue, node.scheduler.store, limit, shop))
 
 
 @admin.get("/hottest")
-async def get_hottest(node: NodeDep, limit: Limit = 20) -> Standings:
+async def get_hottest(node: NodeDep, limit: Limit = 20) -> QueueStatuses:
     """The offers with the most views lately."""
-    return Standings(offers=await node.database.read(scheduler.hottest_offers, node.scheduler.store, limit))
+    return QueueStatuses(offers=await node.database.read(scheduler.hottest_offers, node.scheduler.store, limit))
 
 
 @admin.get("/failures")
-async def get_failures(node: NodeDep, shop: ShopName | None = None, limit: Limit = 100) -> Standings:
+async def get_failures(node: NodeDep, shop: ShopName | None = None, limit: Limit = 100) -> QueueStatuses:
     """The offers whose last check failed, retries and all."""
-    return Standings(offers=await node.database.read(scheduler.failing_offers, node.scheduler.store, limit, shop))
+    return QueueStatuses(offers=await node.database.read(scheduler.failing_offers, node.scheduler.store, limit, shop))
 
 
 @admin.post("/failures/retry", status_code=202)
-async def retry_failures(node: NodeDep, shop: ShopName | None = None) -> Refreshed:
+async def retry_failures(node: NodeDep, shop: ShopName | None = None) -> QueuedCount:
     """Check the failed offers again now."""
     failing = await node.database.read(scheduler.failing_offer_ids, shop)
     queued = [await node.database.write(refresh_offers, node.scheduler.store, some) for some in chunks(failing, 1000)]
-    return Refreshed(queued=sum(queued))
+    return QueuedCount(queued=sum(queued))
 
 
 @admin.get("/fetchers")
@@ -142,9 +142,9 @@ async def get_dead_letters(node: NodeDep, limit: Limit = 100) -> DeadLetters:
 
 
 @admin.post("/dead-letters/retry", status_code=202)
-async def retry_dead_letters(node: NodeDep, id: LetterId | None = None) -> Refreshed:
+async def retry_dead_letters(node: NodeDep, id: LetterId | None = None) -> QueuedCount:
     """Hand one dead letter, or all, to its consumer again."""
-    return Refreshed(queued=await node.database.write(ask_retry, node.bus, id))
+    return QueuedCount(queued=await node.database.write(ask_retry, node.bus, id))
 
 
 @admin.delete("/dead-letters/{id}", status_code=204)

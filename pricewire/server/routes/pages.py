@@ -20,13 +20,15 @@ from pricewire.scheduler.api import ShopEdit, offer_rule, stored_edits
 from pricewire.server.access import NodeDep, Trusted
 
 router = APIRouter(prefix="/v1", tags=["pages"])
-_LONGEST_PAGE = 1_000_000
+_MAX_PAGE_LENGTH = 1_000_000
 
 
-class SeenPage(BaseModel):
+class SubmittedPage(BaseModel):
     url: CanonicalUrl
     html: str = Field(
-        min_length=1, max_length=_LONGEST_PAGE, description="The product's part of the page, with its structured data."
+        min_length=1,
+        max_length=_MAX_PAGE_LENGTH,
+        description="The product's part of the page, with its structured data.",
     )
 
 
@@ -35,7 +37,7 @@ async def post_page(
     node: NodeDep,
     _caller: Trusted,
     response: Response,
-    page: SeenPage,
+    page: SubmittedPage,
     wait: Annotated[float, Query(ge=0, le=60, description="Seconds to wait for the reading to be stored.")] = 10,
 ) -> OfferReading:
     """Store the price of a page as a browser shows it. An implausible jump waits for a second reading."""

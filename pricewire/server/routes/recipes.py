@@ -21,7 +21,7 @@ class Recipes(BaseModel):
 async def get_recipes(
     node: NodeDep, shop: str | None = None, limit: Annotated[int, Query(ge=1, le=10_000)] = 1000
 ) -> Recipes:
-    """The rung and the recipe of each shape of page, of one shop or of all."""
+    """The tier and the recipe of each shape of page, of one shop or of all."""
     return Recipes(recipes=await node.database.read(list_recipes, shop_name(shop) if shop else None, limit))
 
 

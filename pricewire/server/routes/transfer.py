@@ -8,14 +8,16 @@ from fastapi import APIRouter, Body
 from pricewire.core.urls import shop_of
 from pricewire.scheduler.api import pace_warnings
 from pricewire.server.access import Admin, NodeDep
-from pricewire.server.importing import Imported, prepare, store_entries
+from pricewire.server.importing import ImportSummary, prepare, store_entries
 from pricewire.transfer.rows import WatchRow
 
 router = APIRouter(prefix="/v1", tags=["import"])
 
 
 @router.post("/import")
-async def import_rows(node: NodeDep, caller: Admin, rows: Annotated[list[WatchRow], Body(max_length=1000)]) -> Imported:
+async def import_rows(
+    node: NodeDep, caller: Admin, rows: Annotated[list[WatchRow], Body(max_length=1000)]
+) -> ImportSummary:
     """Track offers, with their target prices and past. Sending a row again changes nothing."""
     entries, problems = await asyncio.to_thread(prepare, rows)
     imported = await node.database.write(store_entries, node, caller.key_id, entries)

@@ -14,14 +14,14 @@ from pydantic import ValidationError
 from pricewire.core.money import is_currency
 from pricewire.core.reading import Availability
 from pricewire.core.textfile import MAX_BYTES, BadFile
-from pricewire.runtime.terminal import plain
-from pricewire.transfer.archive import Archive
+from pricewire.runtime.terminal import terminal_safe
+from pricewire.transfer.archive import BoundedZip
 from pricewire.transfer.changedetection import counterparts
 from pricewire.transfer.changedetection.stored import Application, Limits, Tag, Watch, positive
 from pricewire.transfer.rows import (
     MAX_ROWS,
     HistoryPoint,
-    Problem,
+    ImportProblem,
     Thresholds,
     WatchList,
     WatchRow,
@@ -37,14 +37,14 @@ _STOCK = {b"True": Availability.IN_STOCK, b"False": Availability.OUT_OF_STOCK}
 _SETTINGS_FILES = ("changedetection.json", "url-watches.json")  # the newer first
 
 
-def is_backup(archive: Archive) -> bool:
+def is_backup(archive: BoundedZip) -> bool:
     return any(posixpath.basename(member) in ("watch.json", *_SETTINGS_FILES) for member in archive.members)
 
 
 class Backup:
     """Reads every watch that it can. A problem's `part` is the file in the backup that has it."""
 
-    def __init__(self, archive: Archive) -> None:
+    def __init__(self, archive: BoundedZip) -> None:
         self._archive = archive
         self._found = WatchList()
         self._points = 0
@@ -79,7 +79,7 @@ class Backup:
             listed = ", ".join(urls[:_MAX_URLS_NAMED]) + (
                 f" and {len(urls) - _MAX_URLS_NAMED} more" * (len(urls) > _MAX_URLS_NAMED)
             )
-            self._found.notes.append(plain(f"{remark}: {listed}"))
+            self._found.notes.append(terminal_safe(f"{remark}: {listed}"))
         return self._found
 
     def _read_settings(self) -> dict[str, Any]:
@@ -111,8 +111,8 @@ class Backup:
             line=1,
             part=folder,
             url=checked_url(watch.url.strip().removeprefix("source:")),
-            name=plain(watch.title or watch.page_title or "") or None,
-            tags=list(dict.fromkeys(filter(None, map(plain, names)))),
+            name=terminal_safe(watch.title or watch.page_title or "") or None,
+            tags=list(dict.fromkeys(filter(None, map(terminal_safe, names)))),
             paused=watch.paused or self._defaults.all_paused,
             muted=watch.notification_muted or self._defaults.all_muted,
             interval=interval if interval > timedelta(0) and not watch.time_between_check_use_default else None,
@@ -232,7 +232,7 @@ class Backup:
         cause = str(error)
         if isinstance(error, ValidationError):  # its own text shows the values, and some are secrets
             cause = "; ".join(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors()[:3])
-        self._found.problems.append(Problem(line=line, part=part, cause=cause))
+        self._found.problems.append(ImportProblem(line=line, part=part, cause=cause))
 
 
 def _with_current(history: list[HistoryPoint], watch: Watch, currency: str | None) -> list[HistoryPoint]:

@@ -5,7 +5,7 @@ import psutil
 import pytest
 from aiohttp import web
 
-from pricewire.core.messages.leases import Failure
+from pricewire.core.messages.leases import FailureKind
 from pricewire.core.rules import Rule
 from tests.fetcher.recipes.builds import Table
 from tests.fetcher.rig import open_rig, read_rightly
@@ -109,7 +109,7 @@ async def test_the_placeholder_of_a_page_whose_script_is_not_sent_is_no_price(ri
 
     async with shop_with("load();").open() as shop:
         shop.overrides["/app.js"] = broken
-        assert (await rig.fetch(shop.url(shop.products[0]))).failure is Failure.SERVER
+        assert (await rig.fetch(shop.url(shop.products[0]))).failure is FailureKind.SERVER
 
 
 @pytest.mark.parametrize(
@@ -281,7 +281,7 @@ async def test_hung_pages_and_dead_browsers_are_replaced_and_none_is_left():
         async def is_read():
             return (await rig.read(shop.url(shop.products[0]), render=True)).status == "ok"
 
-        assert (await rig.fetch(hung.url(hung.products[0]))).failure is Failure.BROWSER
+        assert (await rig.fetch(hung.url(hung.products[0]))).failure is FailureKind.BROWSER
         await eventually(is_read)
         for browser in browsers() - before:
             browser.kill()
@@ -304,4 +304,4 @@ async def test_a_product_s_name_does_not_excuse_its_failed_request(rig, slug):
 
     async with shop_with("load();").open() as shop:
         shop.products[0].slug, shop.api = slug, broken
-        assert (await rig.fetch(shop.url(shop.products[0]))).failure is Failure.SERVER
+        assert (await rig.fetch(shop.url(shop.products[0]))).failure is FailureKind.SERVER

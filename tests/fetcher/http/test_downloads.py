@@ -10,7 +10,7 @@ import pytest
 from aiohttp import web
 
 from pricewire.core.control import ShopOnHold
-from pricewire.core.messages.leases import Failure, Purpose
+from pricewire.core.messages.leases import FailureKind, LeasePurpose
 from pricewire.core.rules import Pin, Rule
 from pricewire.fetcher.failures import seconds_to_wait
 from pricewire.fetcher.http.cookies import may_send_secrets
@@ -44,9 +44,9 @@ def redirecting(status, location):
         (answering(410), "gone", None, None),
         (answering(401), "blocked", None, None),
         (answering(403), "blocked", None, None),
-        (answering(429, headers={"Retry-After": "120"}), "blocked", Failure.THROTTLED, 120),
-        (answering(503, headers={"Retry-After": "7"}), "error", Failure.SERVER, 7),
-        (answering(500), "error", Failure.SERVER, None),
+        (answering(429, headers={"Retry-After": "120"}), "blocked", FailureKind.THROTTLED, 120),
+        (answering(503, headers={"Retry-After": "7"}), "error", FailureKind.SERVER, 7),
+        (answering(500), "error", FailureKind.SERVER, None),
         (answering(400), "error", None, None),
         (answering(body=b"%PDF", content_type="application/pdf"), "error", None, None),
         (answering(text="x" * 100_001, content_type="text/html"), "error", None, None),
@@ -125,9 +125,9 @@ async def test_a_shop_that_is_unreachable_slow_or_barred():
         serving(answering(), "127.0.0.2") as barred,
     ):
         closed = await rig.fetch(f"http://127.0.0.1:{free_port()}/p")
-        assert (closed.reading.status, closed.failure) == ("error", Failure.UNREACHABLE)
+        assert (closed.reading.status, closed.failure) == ("error", FailureKind.UNREACHABLE)
         assert "connection refused" in closed.reading.detail
-        assert (await rig.fetch(f"{slow}/p")).failure is Failure.TIMEOUT
+        assert (await rig.fetch(f"{slow}/p")).failure is FailureKind.TIMEOUT
         refused = await rig.fetch(f"{barred}/p")
         assert (refused.reading.status, refused.failure) == ("refused", None)
 
@@ -149,8 +149,8 @@ async def test_every_hop_passes_the_guard_and_its_own_shop_s_robots():
         (redirecting(301, "/robots.txt"), "ok", None, True),
         (redirecting(301, "/rules.txt"), "disallowed", None, True),
         (answering(text="User-agent: *\nDisallow: /p\n" + "# padding\n" * 200_000), "disallowed", None, True),
-        (answering(503), "disallowed", Failure.SERVER, False),
-        (answering(429), "blocked", Failure.THROTTLED, False),
+        (answering(503), "disallowed", FailureKind.SERVER, False),
+        (answering(429), "blocked", FailureKind.THROTTLED, False),
     ],
 )
 async def test_answers_for_robots(answer, status, failure, learned):
@@ -176,7 +176,7 @@ async def test_a_shop_on_hold_is_a_throttled_failure():
 
     async with opened() as (rig, shop):
         rig.permit = on_hold
-        assert (await rig.fetch(shop.url(shop.products[0]))).failure is Failure.THROTTLED
+        assert (await rig.fetch(shop.url(shop.products[0]))).failure is FailureKind.THROTTLED
 
 
 @pytest.mark.parametrize(
@@ -238,7 +238,7 @@ async def test_without_a_browser_a_scripted_page_says_what_is_missing():
 
 async def test_an_explanation_is_given_when_asked_for():
     async with opened() as (rig, shop):
-        result = await rig.fetch(shop.url(shop.products[0]), purpose=Purpose.CHECK, explain=True)
+        result = await rig.fetch(shop.url(shop.products[0]), purpose=LeasePurpose.CHECK, explain=True)
     assert result.explanation["candidates"][0]["amount"] == "24.99"
 
 

@@ -9,7 +9,7 @@ from pricewire.core.rules import Rule
 from pricewire.fetcher.http.client import Request
 from pricewire.fetcher.recipes.learn.noise import differences, plausible
 from pricewire.fetcher.recipes.learn.spans import template_of
-from pricewire.fetcher.recipes.lifecycle import Event, Recipe, Stage, advance
+from pricewire.fetcher.recipes.lifecycle import Recipe, RecipeEvent, RecipeStage, advance
 from pricewire.fetcher.recipes.notation import spellings
 from pricewire.fetcher.recipes.safety import is_read_only
 from pricewire.fetcher.recipes.times import dates_in
@@ -124,8 +124,15 @@ def test_dates_are_found_in_each_notation(text):
 
 def test_learning_pauses_after_three_failures_or_one_refutation():
     recipe, stages = Recipe(), []
-    for event in (Event.FAILED, Event.FAILED, Event.FAILED, Event.PROVED, Event.FAILED, Event.REFUTED):
+    for event in (
+        RecipeEvent.FAILED,
+        RecipeEvent.FAILED,
+        RecipeEvent.FAILED,
+        RecipeEvent.PROVED,
+        RecipeEvent.FAILED,
+        RecipeEvent.REFUTED,
+    ):
         recipe = advance(recipe, event, 1000)
         stages.append(recipe.stage_at(1001, pause=60))
     assert stages == ["unproved", "unproved", "suspended", "proved", "proved", "suspended"]
-    assert recipe.stage_at(1060, pause=60) is recipe.stage_at(500, pause=60) is Stage.UNPROVED
+    assert recipe.stage_at(1060, pause=60) is recipe.stage_at(500, pause=60) is RecipeStage.UNPROVED

@@ -3,7 +3,7 @@
 import pytest
 from aiohttp import web
 
-from pricewire.core.messages.leases import Failure
+from pricewire.core.messages.leases import FailureKind
 from tests.fetcher.recipes.builds import StockInPage, TokenFromApi, TokenInPage
 from tests.fetcher.rig import learned, read_rightly
 from tests.fetcher.shops import OFFER, Ajax, Shop
@@ -244,7 +244,7 @@ async def test_the_placeholder_of_a_page_whose_request_fails_is_no_price(rig, is
             await learned(rig, shop)
         shop.api = broken
         result = await rig.fetch(shop.url(shop.products[0]))
-        assert (result.reading.status, result.reading.price, result.failure) == ("error", None, Failure.SERVER)
+        assert (result.reading.status, result.reading.price, result.failure) == ("error", None, FailureKind.SERVER)
 
 
 async def test_a_product_that_has_gone_is_not_read_from_its_api(rig):

@@ -10,7 +10,7 @@ from structlog.testing import capture_logs
 from pricewire.core import clock
 from pricewire.observers.alerts import notifications, subscriptions
 from pricewire.observers.alerts.delivery import queue
-from pricewire.observers.alerts.delivery.sender import Dispatcher
+from pricewire.observers.alerts.delivery.sender import DeliverySender
 from pricewire.runtime.tasks import running
 from pricewire.storage.tables import alerts as tables
 from tests.observers.rig import KETTLE, OWNER, Receiver, open_rig
@@ -71,8 +71,8 @@ async def test_a_message_that_always_fails_blocks_no_other(tmp_path):
             now = start + seconds
             (run,), _ = await rig.database.write(queue.claim_due, now, 10)
             assert run[0].alert_id == first.id
-            following = await rig.database.write(queue.finish, run, [queue.Outcome("failed", "HTTP 400")], now)
-        assert [parcel.alert_id for parcel in following] == [second.id]
+            following = await rig.database.write(queue.finish, run, [queue.DeliveryOutcome("failed", "HTTP 400")], now)
+        assert [delivery.alert_id for delivery in following] == [second.id]
 
 
 async def test_a_dead_target_delays_no_other(rig, receiver):
@@ -155,7 +155,7 @@ async def test_several_dispatchers_send_each_delivery_once_and_in_order(tmp_path
         await rig.read("80")
         targets = [f"{receiver.url}/{number}" for number in range(3)]
         alerts = [await rig.alert(below=90 + number, notify=targets) for number in range(10)]
-        async with running(*(Dispatcher(each.settings, each.database, each.bus).run() for each in (rig, other))):
+        async with running(*(DeliverySender(each.settings, each.database, each.bus).run() for each in (rig, other))):
             await asyncio.gather(*(log_after(rig, alert, *["delivered"] * 3) for alert in alerts))
     for number in range(3):
         arrived = [request.json["data"]["alert_id"] for request in receiver.received if request.path[-1] == str(number)]

@@ -13,8 +13,8 @@ from pricewire.core.errors import BadInput
 from pricewire.core.messages.notices import OffersMerged, OffersTagged
 from pricewire.core.messages.prices import CHEAPEST_CHANGED
 from pricewire.observers.alerts import scheduled, subscriptions
-from pricewire.observers.alerts.service import Alerts
-from pricewire.observers.comparison.rates import Rates, store_rates
+from pricewire.observers.alerts.service import AlertObserver
+from pricewire.observers.comparison.rates import ExchangeRates, store_rates
 from pricewire.storage.tables.ingest import history
 from pricewire.storage.tables.keys import api_keys
 from pricewire.storage.tables.offers import merges, offer_tags, offers
@@ -154,7 +154,7 @@ async def test_a_revoked_key_is_told_nothing(rig):
     await rig.execute(insert(api_keys).values(id=OWNER, name="", digest="", scopes=[], created_at=0, revoked_at=1))
     offer_id = (await rig.read("80")).offer_id
     assert await rig.fired() == []
-    await Alerts(rig.settings, rig.database, rig.bus).pause_revoked()
+    await AlertObserver(rig.settings, rig.database, rig.bus).pause_revoked()
     assert await rig.demand() == {offer_id: (0, None)}
 
 
@@ -213,7 +213,7 @@ async def test_a_product_alert_follows_joins_and_splits(rig):
     assert await rig.fired() == ["80"]
     assert (await rig.demand())[cheaper.offer_id] == (1, 80)
     await rig.execute(delete(product_offers))
-    await Alerts(rig.settings, rig.database, rig.bus).follow_products()
+    await AlertObserver(rig.settings, rig.database, rig.bus).follow_products()
     assert (await rig.demand())[cheaper.offer_id] == (0, None)
 
 
@@ -307,7 +307,7 @@ async def test_a_daily_digest_tells_the_days_moves_that_still_stand(rig, back_to
 
 async def test_an_unreadable_offer_is_told_of_once_for_each_spell(rig):
     async def sweep():
-        await rig.database.write(scheduled.tell_of_unreadable, rig.bus, clock.now(), DAY)
+        await rig.database.write(scheduled.notify_unreadable, rig.bus, clock.now(), DAY)
         return [notification.title for notification in await rig.told()]
 
     await rig.read("100")
@@ -358,7 +358,7 @@ async def test_a_revoked_keys_alert_cannot_be_resumed(rig):
 
 
 async def test_a_product_alert_converts_as_comparison_does(rig):
-    await rig.database.write(store_rates, Rates(rates={"EUR": 1, "USD": 2}))
+    await rig.database.write(store_rates, ExchangeRates(rates={"EUR": 1, "USD": 2}))
     await rig.read("100.00")
     await rig.read("190.00", ELSEWHERE, currency="USD")
     await join(rig, KETTLE, ELSEWHERE)

@@ -3,14 +3,14 @@ import pytest
 from pricewire.bus.topics import NOTICES, RESULTS
 from pricewire.core import clock
 from pricewire.core.errors import BadInput
-from pricewire.core.messages.commands import Discover, FetchPages
+from pricewire.core.messages.commands import DiscoverOffers, FetchPages
 from pricewire.core.messages.crawl import NO_CRAWL, CrawlFindings, CrawlOrder
 from pricewire.core.messages.leases import Result
 from pricewire.core.messages.notices import Searched
 from pricewire.core.reading import Reading
 from pricewire.core.urls import shop_of
-from pricewire.observers.comparison.lookups.queries import product_wish, promising_links
-from pricewire.observers.comparison.lookups.service import Lookups
+from pricewire.observers.comparison.lookups.queries import product_query, promising_links
+from pricewire.observers.comparison.lookups.service import ShopLookups
 from pricewire.observers.comparison.lookups.shop_searches import load_searches
 from pricewire.observers.matching import Listing
 from tests.observers.comparison.world import gtin
@@ -19,7 +19,7 @@ TEMPLATE = "https://b.test/search?q={query}"
 
 
 async def switch(world, shop, enabled=True, template=None):
-    await Lookups(world.settings, world.database, world.bus).switch(f"https://{shop}.test/", enabled, template)
+    await ShopLookups(world.settings, world.database, world.bus).switch(f"https://{shop}.test/", enabled, template)
     await world.settle()
 
 
@@ -35,7 +35,7 @@ def asked(world):
 
 
 def discovered(world):
-    return [url for command in world.commands if isinstance(command, Discover) for url in command.urls]
+    return [url for command in world.commands if isinstance(command, DiscoverOffers) for url in command.urls]
 
 
 async def test_a_new_product_is_looked_up_by_gtin_and_then_by_title(world):
@@ -104,10 +104,10 @@ async def test_a_bad_template_is_refused(world):
 
 
 def test_a_redirect_to_the_product_or_a_short_answer_to_a_gtin_is_promising():
-    wish, product = product_wish(Listing(title="Lumora Desk Lamp", gtin=gtin(1))), "https://b.test/p/1"
+    lookup, product = product_query(Listing(title="Lumora Desk Lamp", gtin=gtin(1))), "https://b.test/p/1"
     search = TEMPLATE.format(query=gtin(1))
     redirected = CrawlFindings(same_as=product, title="Desk lamp by Lumora")
     foreign = CrawlFindings(links=("https://b.test/hilfe", product), anchors=("Hilfe", "Leuchte"), priced=(1,))
     other_search = CrawlFindings(same_as=f"https://b.test/en/search?q={gtin(1)}", title="Lumora Desk Lamp")
-    found = [promising_links(wish, "b.test", search, findings) for findings in (redirected, foreign, other_search)]
+    found = [promising_links(lookup, "b.test", search, findings) for findings in (redirected, foreign, other_search)]
     assert found == [[product], [product], []]

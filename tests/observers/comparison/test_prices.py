@@ -9,15 +9,15 @@ from pricewire.core.clock import DAY
 from pricewire.core.errors import NotFound
 from pricewire.core.messages.notices import CurrencySettled
 from pricewire.observers.comparison.matrix import price_matrix
-from pricewire.observers.comparison.price_stats import Point, lowest_and_usual
-from pricewire.observers.comparison.rates import Rates, store_rates
+from pricewire.observers.comparison.price_stats import PricePoint, lowest_and_usual
+from pricewire.observers.comparison.rates import ExchangeRates, store_rates
 from pricewire.observers.comparison.report import compare_offers
 from pricewire.storage.sql import insert_rows, update_rows
 from pricewire.storage.tables.ingest import history, readings
 from pricewire.storage.tables.offers import offer_labels
 from tests.observers.comparison.world import gtin
 
-RATES = Rates(base="EUR", rates={"USD": "1.25", "GBP": "0.5"})
+RATES = ExchangeRates(base="EUR", rates={"USD": "1.25", "GBP": "0.5"})
 
 
 async def kettle(world, shop, price, **fields):
@@ -127,7 +127,7 @@ async def test_a_fake_discount_shows_against_the_usual_price(world):
 
 
 def test_nothing_is_usual_in_a_time_without_checks():
-    points = [Point(0, Decimal(5), "USD")]
+    points = [PricePoint(0, Decimal(5), "USD")]
     assert lowest_and_usual(points, "USD", since=100, until=50) == (None, None)
     assert lowest_and_usual(points, "USD", since=-100, until=0) == (5, 5)
 

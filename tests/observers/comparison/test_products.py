@@ -9,7 +9,7 @@ from pricewire.bus.topics import NOTICES, PRICE_EVENTS
 from pricewire.core.errors import BadInput, NotFound
 from pricewire.core.messages.notices import OfferDescribed, OffersMerged
 from pricewire.observers.comparison.decisions import join_offers, keep_apart, split_offer
-from pricewire.observers.comparison.service import Comparison
+from pricewire.observers.comparison.service import ComparisonObserver
 from pricewire.storage.products import product_of
 from pricewire.storage.sql import update_rows
 from pricewire.storage.tables.ingest import readings
@@ -264,7 +264,7 @@ async def test_messages_seen_again_change_nothing(world):
 
 async def test_observers_that_work_at_once_agree(world):
     events = [await world.store(await world.unread(f"s{n}"), KETTLE, gtin=gtin(n % 2)) for n in range(12)]
-    observers = [Comparison(world.settings, world.database, world.bus) for _ in events]
+    observers = [ComparisonObserver(world.settings, world.database, world.bus) for _ in events]
     await asyncio.gather(*(one.handle_events([event]) for one, event in zip(observers, events, strict=True)))
     ids = [event.offer_id for event in events]
     assert (await world.product(ids[0]), await world.product(ids[1])) == (set(ids[::2]), set(ids[1::2]))

@@ -14,7 +14,7 @@ from pricewire.core.messages.prices import CHEAPEST_CHANGED, FIRST_SEEN, PRICE_C
 from pricewire.observers.comparison.decisions import list_suggestions
 from pricewire.observers.comparison.report import compare_offers
 from pricewire.observers.comparison.search import search_urls
-from pricewire.observers.comparison.service import Comparison
+from pricewire.observers.comparison.service import ComparisonObserver
 from pricewire.runtime.tasks import run_together
 from pricewire.storage.products import product_of
 from pricewire.storage.sql import insert_rows, update_rows, upsert_rows
@@ -33,7 +33,7 @@ def gtin(number):
 class World:
     def __init__(self, settings, database, bus):
         self.settings, self.database, self.bus = settings, database, bus
-        self.comparison = Comparison(settings, database, bus)
+        self.comparison = ComparisonObserver(settings, database, bus)
         self.urls, self.events, self.commands = {}, [], []
         self._numbers = count(1)
 

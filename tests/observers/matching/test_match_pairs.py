@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pricewire.observers.matching import Listing, blocking_keys, identifiers_conflict, match_pairs, quantity_of
-from pricewire.observers.matching.blocking import LONGEST_KEY
+from pricewire.observers.matching.blocking import MAX_KEY_LENGTH
 
 LINES = Path(__file__).with_name("pairs.txt").read_text("utf-8").splitlines()
 CASES = [line.split(" :: ") for line in LINES if line and not line.startswith("#")]
@@ -200,5 +200,5 @@ def test_any_text_gets_an_answer(a, b):
     found = match(a, b)
     assert 0 <= found.score <= 1
     assert found.same or not found.certain
-    assert all(len(key.encode().decode()) <= LONGEST_KEY and "\0" not in key for key in blocking_keys(a))
+    assert all(len(key.encode().decode()) <= MAX_KEY_LENGTH and "\0" not in key for key in blocking_keys(a))
     assert (quantity := quantity_of(a.title)) is None or quantity.amount > 0

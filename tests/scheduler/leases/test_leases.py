@@ -16,7 +16,7 @@ from pricewire.core.control import (
     TakeLeases,
     TakePermit,
 )
-from pricewire.core.messages.leases import Failure, Robots
+from pricewire.core.messages.leases import FailureKind, Robots
 from tests.support import eventually
 from tests.support.scripted import ScriptedFetcher, reading
 
@@ -80,7 +80,7 @@ async def test_retry_after_holds_the_whole_shop_even_over_a_restart(scripted):
     async with scripted() as (api, fetcher):
         await api.browse(LAMP, KETTLE, MOVED)
         throttled, other = await fetcher.take_one(), await fetcher.take_one()
-        await fetcher.answer(throttled, reading(status="blocked"), failure=Failure.THROTTLED, retry_after=600)
+        await fetcher.answer(throttled, reading(status="blocked"), failure=FailureKind.THROTTLED, retry_after=600)
         await fetcher.settled()
         assert (await api.get("/v1/price", url=throttled.url))["status"] == "blocked"
         with pytest.raises(ShopOnHold):
@@ -105,7 +105,7 @@ async def test_a_failure_is_retried_three_times_and_then_listed(scripted):
         for attempt in range(4):
             lease = await fetcher.take_one()
             assert (lease.attempt, (await api.get("/v1/price", url=LAMP))["status"]) == (attempt, None)
-            await fetcher.answer(lease, reading(status="error", detail="HTTP 503"), failure=Failure.SERVER)
+            await fetcher.answer(lease, reading(status="error", detail="HTTP 503"), failure=FailureKind.SERVER)
         await fetcher.settled()
         assert await fetcher.take(wait=0) == []
         (failed,) = (await api.get("/v1/failures"))["offers"]

@@ -6,12 +6,12 @@ import pytest
 
 from pricewire.core import clock
 from pricewire.core.clock import DAY, HOUR, MINUTE
-from pricewire.core.messages.leases import Failure, Result
+from pricewire.core.messages.leases import FailureKind, Result
 from pricewire.scheduler.queue import priority
-from pricewire.scheduler.queue.plan import Lane, OfferPlan, Policy
+from pricewire.scheduler.queue.plan import Lane, OfferPlan, RecheckPolicy
 from tests.support.scripted import reading
 
-POLICY = Policy(shortest_interval=15 * MINUTE, longest_age=DAY, retry_delay=1)
+POLICY = RecheckPolicy(shortest_interval=15 * MINUTE, longest_age=DAY, retry_delay=1)
 NOW = 1_000_000_000.0
 
 
@@ -93,7 +93,7 @@ def test_plans_add_up_to_the_budget():
     plans, budget, policy = [checked_plan(views) for views in range(50, 250)], 200 / DAY, POLICY
     for _ in range(5):
         intervals = [interval(plan, policy) for plan in plans]
-        policy = Policy(
+        policy = RecheckPolicy(
             15 * MINUTE, DAY, 1, priority.least_gain_within(budget, sum(plan.recheck_load for plan in plans))
         )
     assert sum(1 / seconds for seconds in intervals) == pytest.approx(budget, rel=0.01)
@@ -102,7 +102,7 @@ def test_plans_add_up_to_the_budget():
 def test_retries_back_off_and_then_wait_much_longer():
     plan, waits = checked_plan(), []
     for attempt in range(4):
-        record(plan, reading(status="error"), NOW, failure=Failure.SERVER, attempt=attempt)
+        record(plan, reading(status="error"), NOW, failure=FailureKind.SERVER, attempt=attempt)
         waits.append(plan.due_at - NOW)
     assert waits == [*(pytest.approx(seconds, rel=0.25) for seconds in (1, 2, 4)), 10 * MINUTE]
     assert plan.failures == 1

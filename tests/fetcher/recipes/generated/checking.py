@@ -12,7 +12,7 @@ from benchmarks.harness import serving
 from tests.fetcher.recipes.generated.catalog import Shown
 from tests.support.server import Client
 
-LONGEST_WAIT = 60
+MAX_WAIT = 60
 
 
 class Verdict(StrEnum):
@@ -65,7 +65,7 @@ async def pricewire_api(**settings):
 async def check_offer(api, listeners, handler, origin, path, truth):
     """Have the offer checked now. `truth()` gives what its page shows, which may change during the check."""
     before = truth()
-    reading = await api.get("/v1/price", url=origin + path, max_age=0, wait=LONGEST_WAIT)
+    reading = await api.get("/v1/price", url=origin + path, max_age=0, wait=MAX_WAIT)
     check = Check(Verdict.RIGHT, reading["via"], _shown(reading), truth(), detail=reading["detail"])
     if check.stored in (before, check.truth):
         return check

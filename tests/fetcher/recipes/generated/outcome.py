@@ -6,9 +6,9 @@ from tests.fetcher.recipes.generated.checking import Verdict
 from tests.fetcher.recipes.generated.trial import NEW_PRICE, NO_CHANGE
 
 # Some designs can only be rendered, and some checks are audits.
-LEAST_SHORTCUT_SHARE = 0.7
+MIN_SHORTCUT_SHARE = 0.7
 # A reading that even a render gets wrong says nothing about shortcuts, so there must be few.
-MOST_UNJUDGED_SHARE = 0.05
+MAX_UNJUDGED_SHARE = 0.05
 
 
 class Outcome:
@@ -26,13 +26,13 @@ class Outcome:
         """Each wrong reading, and each reason why a run with none would prove nothing."""
         yield from map(str, self.having(Verdict.WRONG))
         unjudged = self.having(Verdict.MISREAD) + self.having(Verdict.FAILED)
-        if len(unjudged) > MOST_UNJUDGED_SHARE * len(self.records):
+        if len(unjudged) > MAX_UNJUDGED_SHARE * len(self.records):
             yield f"{len(unjudged)} checks failed or were misread, such as {unjudged[0]}"
 
     def unused_shortcuts(self):
         for quick, name in ((True, "quick"), (False, "late")):
             vias = self.vias(NO_CHANGE, quick=quick)
-            if not vias["http"] or not vias["replay"] or vias["browser"] > (1 - LEAST_SHORTCUT_SHARE) * vias.total():
+            if not vias["http"] or not vias["replay"] or vias["browser"] > (1 - MIN_SHORTCUT_SHARE) * vias.total():
                 yield f"too few {name} revisits of unchanged pages took each shortcut: {dict(vias)}"
         if not self.vias(NEW_PRICE, quick=True)["replay"]:
             yield "no new price was read by a replay"
