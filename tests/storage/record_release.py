@@ -25,7 +25,7 @@ VOLATILE = {"age", "stale", "views", "gain", "demand_per_day", "reason", "next_c
 
 async def fill(api, shop, receiver):
     """Use every feature that stores something. Returns the questions to ask afterwards: (key, path, query)."""
-    kettle, lamp, camera = urls = [shop.url(product) for product in list(shop.products.values())[:3]]
+    kettle, lamp, camera = urls = [shop.url(slug) for slug in list(shop.products)[:3]]
     shopper = api.with_key(await api.new_key("subscriber"))
     rule = {"price": {"json_path": "$..offers[?(@.@type==Offer)].price"}, "cookies": {"market": "de"}}
     for url in urls:

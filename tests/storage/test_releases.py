@@ -12,6 +12,8 @@ from tests.support.scripted import WITHOUT_FETCHER, ScriptedFetcher, reading
 from tests.support.server import make_settings
 
 CACHES = {"recipes", "alembic_version"}
+# A fetch cache and a retry timer: neither was a user's data.
+DROPPED_COLUMNS = {"memo", "first_tried_at"}
 OFFERS_NOW = """
     SELECT *, recheck_load AS appetite FROM offers JOIN offer_plans ON offer_plans.offer_id = id
     LEFT JOIN offer_labels ON offer_labels.offer_id = id LEFT JOIN offer_rules ON offer_rules.offer_id = id
@@ -35,7 +37,7 @@ def released(request, home, each_database):
 def rows(engine, query, columns=None):
     with engine.connect() as connection:
         found = connection.exec_driver_sql(query).mappings().all()
-    kept = [{name: row[name] for name in columns or row if name != "memo"} for row in found]  # `memo` was a cache
+    kept = [{name: row[name] for name in columns or row if name not in DROPPED_COLUMNS} for row in found]
     return sorted(kept, key=repr)
 
 
