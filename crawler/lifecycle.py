@@ -3,7 +3,7 @@
 from sqlalchemy import Connection, delete, insert, select
 
 from pricewire.bus import Bus
-from pricewire.bus.topics import Signal
+from pricewire.bus.topics import WakeUpSignal
 from pricewire.core.errors import BadInput
 from pricewire.core.messages.base import new_id
 from pricewire.crawler import frontier
@@ -18,7 +18,7 @@ from pricewire.storage.tables.crawler import (
     crawls,
 )
 
-CRAWL_CHANGED: Signal[int] = Signal("crawl-changed")
+CRAWL_CHANGED: WakeUpSignal[int] = WakeUpSignal("crawl-changed")
 """A crawl has started, or wants its ranks."""
 _EARLIER_MILLISECONDS = "earlier_ms"
 """The count of running time that was spent before the time limit last started anew."""

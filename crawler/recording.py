@@ -14,7 +14,7 @@ from pricewire.crawler.frontier import Page, PageStage, refresh_queues
 from pricewire.crawler.graph import pack_links
 from pricewire.crawler.lifecycle import advance
 from pricewire.crawler.plan import CrawlMode
-from pricewire.crawler.revisits import ChangeRate, change_between
+from pricewire.crawler.revisits import PageChangeRate, change_between
 from pricewire.crawler.seen import SeenUrls
 from pricewire.crawler.state import Crawl
 from pricewire.storage.sql import IN_LIST, insert_rows, select_in, update_rows, upsert_rows
@@ -105,8 +105,8 @@ def _count(crawl: Crawl, outcome: str | None, product: bool, words: Sequence[str
         crawl.counts["flagged"] += step * bool(words and outcome == PageOutcome.PAGE)
 
 
-def _change_rate(page: Page) -> ChangeRate:
-    return ChangeRate(page.changes or 0.0, page.watched or 0.0)
+def _change_rate(page: Page) -> PageChangeRate:
+    return PageChangeRate(page.changes or 0.0, page.watched or 0.0)
 
 
 def _revisit_row(crawl: Crawl, page: Page, found: CrawlFindings, now: float) -> dict[str, Any]:

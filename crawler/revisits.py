@@ -16,14 +16,14 @@ class ChangeKind(StrEnum):
 
 
 @dataclass(frozen=True)
-class ChangeRate:
+class PageChangeRate:
     """How often a page changes: so many changes in so many seconds, with older visits counting less."""
 
     changes: float = 0.0
     watched: float = 0.0
 
-    def after(self, seconds: float, *, changed: bool) -> "ChangeRate":
-        return ChangeRate(_MEMORY * self.changes + changed, _MEMORY * self.watched + seconds)
+    def after(self, seconds: float, *, changed: bool) -> "PageChangeRate":
+        return PageChangeRate(_MEMORY * self.changes + changed, _MEMORY * self.watched + seconds)
 
     def wait(self, least: float) -> float:
         """Seconds until the next visit: half the expected time between changes, since a visit sees several changes as

@@ -132,7 +132,7 @@ class FetchContext:
         """The time by the scheduler's clock."""
         return self.lease.lent_at + time.monotonic() - self._received
 
-    def answer(
+    def to_result(
         self, reading: Reading, findings: CrawlFindings | None = None, failed: FetchFailed | None = None
     ) -> Result:
         """The lease's result: the reading with its URL, time and tier, and all that was found on the way."""
@@ -152,4 +152,4 @@ class FetchContext:
         )
 
     def fail(self, failed: FetchFailed, findings: CrawlFindings | None = None) -> Result:
-        return self.answer(Reading(status=failed.status, detail=failed.detail), findings, failed)
+        return self.to_result(Reading(status=failed.status, detail=failed.detail), findings, failed)

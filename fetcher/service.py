@@ -1,4 +1,4 @@
-"""The fetcher: pulls leases, works on many at once, and publishes their results."""
+"""The fetcher: pulls leases from the scheduler, works on many at once, and publishes results for ingest."""
 
 import asyncio
 import os
@@ -150,7 +150,7 @@ class Fetcher:
                 reading = await self._strategy.read(context)
                 if context.rendered:
                     context.search_template = await asyncio.to_thread(search_template, *context.rendered)
-                result = context.answer(reading)
+                result = context.to_result(reading)
         except FetchFailed as failed:
             result = context.fail(failed)
         except (LeaseLost, Unavailable):
@@ -158,7 +158,7 @@ class Fetcher:
         except Exception as error:
             log.exception("fetch failed unexpectedly", url=context.lease.url, trace=context.lease.trace)
             result = context.fail(FetchFailed(Status.ERROR, f"the fetch failed unexpectedly: {type(error).__name__}"))
-        await context.downloader.reported()
+        await context.downloader.wait_until_reported()
         return result
 
     async def _publish_all(self, results: list[Result]) -> list[None]:

@@ -1,4 +1,7 @@
-"""Reads an offer by the cheapest way that is certain: its program, its plain page, or a render."""
+"""Reads an offer by the cheapest reliable method: replay its recorded requests, parse its HTML, or render it.
+
+An offer's recorded requests are its program. What the pages of one URL shape have in common is their recipe.
+"""
 
 from contextlib import nullcontext, suppress
 
@@ -17,7 +20,7 @@ from pricewire.fetcher.http.client import Response
 from pricewire.fetcher.pages import StaticPage, render_page
 from pricewire.fetcher.recipes.inputs import RenderRecording, content_of
 from pricewire.fetcher.recipes.learn.spans import template_of
-from pricewire.fetcher.recipes.learn.steps import honest_etag
+from pricewire.fetcher.recipes.learn.steps import content_hash_etag
 from pricewire.fetcher.recipes.learning import learn, note_render
 from pricewire.fetcher.recipes.lifecycle import RecipeEvent, RecipeStage, advance
 from pricewire.fetcher.recipes.program import ProgramStep, ReplayProgram
@@ -27,7 +30,7 @@ from pricewire.fetcher.recipes.run import InputChanged, RecipeMiss
 log = structlog.get_logger()
 
 CHECKS_PER_AUDIT = 50
-"""A shape is audited when its programs have answered this many checks and the audit interval has passed."""
+"""After this many replays of a URL shape, and the audit interval, one is verified by a render."""
 _AUDIT = "an audit"
 
 
@@ -50,7 +53,7 @@ class _Check:
         self._state = state
         self._page = StaticPage(context, response)
         self._entry = FetchCacheEntry.of(context.lease)
-        self._is_pinned = context.rule.browser or bool(context.rule.steps)
+        self._rule_needs_browser = context.rule.browser or bool(context.rule.steps)
         self._replayed: Reading | None = None
         self._miss: RecipeMiss | None = None
 
@@ -61,10 +64,11 @@ class _Check:
         if not context.browser.available:
             return self._note_address(await self._without_browser(), self._page.response)
         stage = self._state.recipe.stage_at(context.started_at, context.settings.audit_interval)
-        will_render = self._is_pinned or stage is not RecipeStage.UNPROVED
+        # Pages of an unproved shape may turn out to need no browser, so those are fetched without queuing for it.
+        will_render = self._rule_needs_browser or stage is not RecipeStage.UNPROVED
         async with context.queued_for_browser() if will_render and not self._page.response else nullcontext():
             document = None if stage is RecipeStage.BROWSER_ONLY else await self._document()
-            is_forced = self._is_pinned or context.lease.render
+            is_forced = self._rule_needs_browser or context.lease.render
             if document and (document.is_json or (not is_forced and await self._page.is_plain())):
                 return self._note_address(await self._read_as_sent(), document)
             recording = await render_page(context, document)
@@ -72,7 +76,7 @@ class _Check:
         reading = self._note_address(recording.reading.model_copy(update={"via": Via.BROWSER}), recording.document)
         if document is None:
             self._note_browser_only(stage)
-        elif not (self._is_pinned or context.lease.explain):
+        elif not (self._rule_needs_browser or context.lease.explain):
             context.rendered = (recording.snapshot.html, recording.document.url)
             await self._learn_from(recording, document)
         return reading
@@ -80,7 +84,7 @@ class _Check:
     @property
     def _program(self) -> ReplayProgram | None:
         program, lease, stored = self._entry.program, self._context.lease, self._state.stored
-        if program is None or self._is_pinned or lease.explain:
+        if program is None or self._rule_needs_browser or lease.explain:
             return None
         return (
             program
@@ -94,7 +98,7 @@ class _Check:
         try:
             self._replayed = await replay(context, self._page, program, self._state)
             if context.browser.available:
-                self._require_no_render(program, self._replayed)
+                self._raise_if_render_needed(program, self._replayed)
         except RecipeMiss as miss:
             log.debug("rendering", url=context.lease.url, cause=str(miss), trace=context.lease.trace)
             self._miss = miss
@@ -104,7 +108,7 @@ class _Check:
             context.cache_entry = self._entry.model_copy(update={"failures": 0, "retry_at": 0})
         return self._replayed
 
-    def _require_no_render(self, program: ReplayProgram, reading: Reading) -> None:
+    def _raise_if_render_needed(self, program: ReplayProgram, reading: Reading) -> None:
         context, state, interval = self._context, self._state, self._context.settings.audit_interval
         if context.lease.render:
             raise RecipeMiss("a render was asked for")
@@ -117,7 +121,7 @@ class _Check:
             raise RecipeMiss(_AUDIT)
 
     async def _document(self) -> Response | None:
-        """The page. None if the shop refuses it but may answer a browser; one that sets a challenge is left alone."""
+        """The page. None if the shop refuses plain HTTP but may answer a browser. A bot challenge is not retried."""
         context, state = self._context, self._state
         response = await self._page.fetch()
         if response.status == 403 and "cf-mitigated" not in response.headers:
@@ -169,10 +173,10 @@ class _Check:
         self._context.recipe_update = self._state.replace(recipe, voids_programs=event is RecipeEvent.REFUTED)
 
     async def _read_as_sent(self) -> Reading:
-        """The reading of the page as it is. It gets a program only if that lets it be asked for conditionally."""
+        """The reading of the HTML as it was sent. It gets a program only if its ETag allows a conditional GET."""
         context, stored = self._context, self._state.stored
         document, reading = await self._page.document(), await self._page.reading()
-        etag = None if document.redirects else honest_etag(document)
+        etag = None if document.redirects else content_hash_etag(document)
         if etag and reading.status.succeeded and await self._page.is_plain():
             step = ProgramStep(url=context.lease.url, template=template_of(content_of(document, ()), []), etag=etag)
             # The extractor compares the dates in a page's markup with today's.
@@ -186,7 +190,7 @@ class _Check:
     async def _without_browser(self) -> Reading:
         remedy = f"there is no browser; {self._context.browser.remedy}"
         is_json = (await self._page.document()).is_json
-        if not is_json and (self._is_pinned or self._state.recipe.findings.needs_scripts):
+        if not is_json and (self._rule_needs_browser or self._state.recipe.findings.needs_scripts):
             raise FetchFailed(Status.ERROR, f"this page must be rendered, and {remedy}")
         reading = await self._read_as_sent()
         if reading.status in (Status.NO_PRICE, Status.NOT_PRODUCT) and "<script" in (await self._page.document()).text:

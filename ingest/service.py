@@ -1,4 +1,4 @@
-"""The ingest service: a batch of results becomes readings, history and events in one transaction."""
+"""The ingest service: fetchers' results become readings, history and price events for the observers."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -59,7 +59,7 @@ class IngestService:
 
     async def store(self, results: list[Result]) -> None:
         if checks := [result for result in results if result.purpose is LeasePurpose.PRICE and result.ends_check]:
-            _report(await self._database.write_brief(self._write, checks))
+            _report(await self._database.write_short(self._write, checks))
 
     def _write(self, connection: Connection, results: list[Result]) -> _BatchEffects:
         known = store.lock_latest(connection, {result.offer_id or 0 for result in results})
@@ -103,8 +103,8 @@ def _concerns_shop_currency(result: Result, known: dict[int, StoredReading]) -> 
 def _states_currency_anew(reading: Reading, latest: StoredReading | None) -> bool:
     was = latest and (latest.currency, latest.currency_source)
     # A page that writes "CA$" says nothing of what a bare "$" means at its shop.
-    is_telling = reading.currency_source is CurrencySource.PAGE and reading.currency_sign is not None
-    return is_telling and was != (reading.currency, CurrencySource.PAGE)
+    reveals_shop_currency = reading.currency_source is CurrencySource.PAGE and reading.currency_sign is not None
+    return reveals_shop_currency and was != (reading.currency, CurrencySource.PAGE)
 
 
 def _settle_currency(latest: StoredReading, result: Result, stated: ShopCurrencies, effects: _BatchEffects) -> Reading:
@@ -126,7 +126,7 @@ def _apply_result(latest: StoredReading, result: Result, reading: Reading, effec
     effects.changed[latest.offer_id] = latest
     if latest.apply(result, reading) is ReadingVerdict.HELD:
         effects.statuses["held"] += 1
-        effects.commands.append(_second_reading(latest, result))
+        effects.commands.append(_confirmation_recheck(latest, result))
         return
     effects.statuses[latest.status] += 1
     effects.checked |= {latest.offer_id, result.offer_id or 0}
@@ -141,11 +141,11 @@ def _apply_result(latest: StoredReading, result: Result, reading: Reading, effec
         effects.events.append(_price_event(kind, before or (None, None, None), latest, result))
 
 
-def _second_reading(latest: StoredReading, result: Result) -> Recheck:
+def _confirmation_recheck(latest: StoredReading, result: Result) -> Recheck:
     return Recheck(
         trace=result.trace,
         offer_id=latest.offer_id,
-        fresh_after=result.started_at + 1e-6,
+        fresh_after=result.started_at + 1e-6,  # so that the doubtful fetch itself does not count
         urgent=True,
         render=result.reading.via is Via.REPLAY,
     )

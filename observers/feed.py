@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection, delete, func, select
 
 from pricewire.bus import Bus
-from pricewire.bus.topics import PRICE_EVENTS, Signal
+from pricewire.bus.topics import PRICE_EVENTS, WakeUpSignal
 from pricewire.core import clock
 from pricewire.core.messages.prices import PriceEvent
 from pricewire.core.settings import Settings
@@ -18,7 +18,7 @@ from pricewire.storage.engines import AdvisoryLock, take_lock
 from pricewire.storage.sql import IN_LIST, insert_rows, select_in
 from pricewire.storage.tables.alerts import feed
 
-FEED_GREW: Signal[None] = Signal("feed-grew")
+FEED_GREW: WakeUpSignal[None] = WakeUpSignal("feed-grew")
 _AT_ONCE = 1000
 _LAST = select(func.max(feed.c.position))
 _KNOWN = select(feed.c.event_id).where(feed.c.event_id.in_(IN_LIST))
@@ -52,7 +52,7 @@ class FeedObserver:
         # An older event may have been pruned, and then its repeat could not be told from news.
         oldest = clock.now() - self._retention
         if recent := {event.id: event for event in events if event.at.timestamp() >= oldest}:
-            await self._database.write_brief(self._append, recent)
+            await self._database.write_short(self._append, recent)
 
     def _append(self, connection: Connection, events: dict[str, PriceEvent]) -> None:
         take_lock(connection, AdvisoryLock.FEED)

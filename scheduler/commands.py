@@ -58,7 +58,7 @@ def _replan(connection: Connection, store: PlanStore, commands: Sequence[SetAler
 
 
 def _discover(connection: Connection, store: PlanStore, command: DiscoverOffers, now: float) -> None:
-    plans = store.load_or_draft(connection, dict.fromkeys(map(canonical_url, command.urls)))
+    plans = store.load_or_new(connection, dict.fromkeys(map(canonical_url, command.urls)))
     for plan in plans.values():
         plan.tracked |= command.track
         plan.request_check(Lane.TRACKED, 0.0, now, command.trace)

@@ -1,4 +1,8 @@
-"""Accepts browse and search events. Each adds to its offers' demand, and queues a check of those that are stale."""
+"""Accepts browse and search events from the API.
+
+Each raises its offers' demand (how often they are viewed), and queues a check of those that are stale by saving their
+plans. `leases/dispatcher.py` takes the checks from that queue.
+"""
 
 import math
 import time
@@ -31,6 +35,7 @@ log = structlog.get_logger()
 _INDIRECT_VIEW = 0.5
 _MAX_SIBLINGS = 50
 _RETRY_AFTER = 5.0
+_ROWS_COUNTED_PER_SECOND = 1e6
 
 _BACKLOG = select(func.count()).where(offer_plans.c.lane <= Lane.ASKED.value, offer_plans.c.due_at.is_not(None))
 
@@ -57,7 +62,7 @@ class Intake:
         self._settings = settings
         self._bus = bus
         self._store = store
-        self._batcher: Batcher[_Submission, bool] = Batcher(lambda batch: database.write_brief(self._write, batch), 200)
+        self._batcher: Batcher[_Submission, bool] = Batcher(lambda batch: database.write_short(self._write, batch), 200)
         self._backlog = 0
         self._counted_at = -math.inf
 
@@ -76,7 +81,7 @@ class Intake:
     def _write(self, connection: Connection, batch: list[_Submission]) -> list[bool]:
         now = clock.now()
         urls = dict.fromkeys(url for submission in batch for event in submission.events for url in _urls(event))
-        plans = self._store.load_or_draft(connection, urls)
+        plans = self._store.load_or_new(connection, urls)
         siblings = self._siblings(connection, plans.values())
         self._recount_if_needed(connection, len(plans) + sum(map(len, siblings.values())))
         accepted, touched = [], []
@@ -105,9 +110,13 @@ class Intake:
         plan = plans[event.url]
         views = [_View(plan, 1.0, submission.lane, fresh_after)]
         if event.also or plan.id in siblings:
-            beside = {other.url: other for other in (*(plans[url] for url in event.also), *siblings.get(plan.id, ()))}
+            same_product = {
+                other.url: other for other in (*(plans[url] for url in event.also), *siblings.get(plan.id, ()))
+            }
             views += [
-                _View(other, _INDIRECT_VIEW, Lane.ASKED, fresh_after) for other in beside.values() if other is not plan
+                _View(other, _INDIRECT_VIEW, Lane.ASKED, fresh_after)
+                for other in same_product.values()
+                if other is not plan
             ]
         return views
 
@@ -129,7 +138,7 @@ class Intake:
         now = time.monotonic()
         since = now - self._counted_at
         looks_full = self._backlog + arriving > self._settings.queue_limit
-        if since > 30 or (looks_full and since > self._backlog / 1e6):
+        if since > 30 or (looks_full and since > self._backlog / _ROWS_COUNTED_PER_SECOND):
             self._backlog, self._counted_at = connection.execute(_BACKLOG).scalar_one(), now
 
 

@@ -89,7 +89,7 @@ async def _crawl_html(
         found["variants"] = () if found["same_as"] else _variant_urls(reading, url)
     findings = CrawlFindings(product=reading.status.succeeded, digest=await _digest(view, reading, wants), **found)
     # A copy makes no offer; its canonical page will.
-    return context.answer(_NO_PRODUCT if findings.same_as else reading, findings=findings)
+    return context.to_result(_NO_PRODUCT if findings.same_as else reading, findings=findings)
 
 
 async def _read(
@@ -208,4 +208,4 @@ async def _digest(view: PageContent, reading: Reading, wants: CrawlOptions) -> i
 
 
 def _answer(context: FetchContext, **found: Any) -> Result:
-    return context.answer(_NO_PRODUCT, findings=CrawlFindings(**found))
+    return context.to_result(_NO_PRODUCT, findings=CrawlFindings(**found))

@@ -51,7 +51,7 @@ class Downloader:
         """Send one request, and follow no redirect."""
         return await self._exchange(request, await self._admit(request.url), self._size_limit)
 
-    async def reported(self) -> None:
+    async def wait_until_reported(self) -> None:
         """Wait until the scheduler has heard of the last request."""
         if self._reporting:
             await self._reporting
@@ -114,7 +114,7 @@ class Downloader:
         permit, self.unused_permit = self.unused_permit, None
         if permit and shop_of(url) == self.lease.shop:
             return permit
-        await self.reported()
+        await self.wait_until_reported()
         try:
             return await self._control.call(TakePermit(token=self.lease.token, url=canonical_url(url)))
         except ShopOnHold as hold:

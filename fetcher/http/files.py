@@ -19,5 +19,5 @@ async def download_file(control: Control, http: HttpClient, url: str, limit: int
         response.require_success()
         return response.body
     finally:
-        await downloader.reported()
+        await downloader.wait_until_reported()
         await control.call(ReleaseLeases(tokens=(lease.token,)))

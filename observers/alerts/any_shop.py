@@ -50,14 +50,14 @@ def any_relabelled(earlier: Mapping[int, ShopPrice | None], members: Sequence[Ob
     return any(old and new and old.price == new.price and old.currency != new.currency for old, new in pairs)
 
 
-def without_false_move(
+def without_spurious_change(
     memory: AlertState, best: Observation, earlier: ShopPrice | None, relabelled: bool
 ) -> AlertState:
     """Take the best price for the remembered one, if only an exchange rate or a settled currency has moved it.
 
     `earlier` is the best member's price at the last review.
     """
-    price, shop_price = best.price_state.asking_price, best.shop_price
+    price, shop_price = best.snapshot.asking_price, best.shop_price
     if best.news.offer_id == memory.best_id:
         unmoved = earlier is not None and shop_price is not None and earlier.price == shop_price.price
     else:
@@ -73,7 +73,7 @@ def _best(condition: Condition, members: Sequence[Observation], currency: str | 
         buyable = [
             observed
             for observed in members
-            if observed.news.currency == currency and observed.price_state.asking_price is not None
+            if observed.news.currency == currency and observed.snapshot.asking_price is not None
         ]
         return min(buyable, key=_cheapest_first, default=None)
     in_stock = [observed for observed in members if observed.news.availability is Availability.IN_STOCK]
@@ -84,5 +84,5 @@ def _best(condition: Condition, members: Sequence[Observation], currency: str | 
 
 
 def _cheapest_first(observed: Observation) -> tuple[Decimal, bool, int]:
-    price = observed.price_state.asking_price
+    price = observed.snapshot.asking_price
     return Decimal("Infinity") if price is None else price, observed.failing_since is not None, observed.news.offer_id

@@ -12,7 +12,7 @@ _MAX_WAIT_FOR_A_CHECK = 15 * clock.MINUTE
 
 
 @dataclass(frozen=True)
-class PriceState:
+class PriceSnapshot:
     """The price and stock of an offer, or of a product's cheapest offer, at one successful check."""
 
     price: Decimal | None
@@ -85,20 +85,20 @@ class AlertDecision:
 
 
 def decide(
-    condition: Condition, memory: AlertState, price_state: PriceState, now: float, cooldown: float
+    condition: Condition, memory: AlertState, snapshot: PriceSnapshot, now: float, cooldown: float
 ) -> AlertDecision:
     doubted_since, memory = memory.doubted_since, memory.with_changes(doubted_since=None)
-    memory, has_news = (_apply_stock if condition.back_in_stock else _apply_price)(condition, memory, price_state)
+    memory, has_news = (_apply_stock if condition.back_in_stock else _apply_price)(condition, memory, snapshot)
     if not has_news:
         return AlertDecision(memory)
     if memory.fired_at is not None and clock.age(memory.fired_at, now) < cooldown:
         return AlertDecision(memory, review_at=memory.fired_at + cooldown)
-    if price_state.doubtful:
+    if snapshot.doubtful:
         # A check that finds no change makes no event, so poll for its outcome, with back-off.
         since = now if doubted_since is None else doubted_since
         wait = min(max(now - since, 1), _MAX_WAIT_FOR_A_CHECK)
         return AlertDecision(memory.with_changes(doubted_since=since), review_at=now + wait)
-    told = {"told_in_stock": True} if condition.back_in_stock else {"told": price_state.price}
+    told = {"told_in_stock": True} if condition.back_in_stock else {"told": snapshot.price}
     return AlertDecision(memory.with_changes(fired_at=now, **told), fires=True)
 
 
@@ -126,31 +126,31 @@ def carried_over(memory: AlertState, old: Condition, new: Condition) -> AlertSta
     return memory if already_told else armed
 
 
-def _apply_stock(_condition: Condition, memory: AlertState, price_state: PriceState) -> tuple[AlertState, bool]:
-    if price_state.availability is Availability.IN_STOCK:
+def _apply_stock(_condition: Condition, memory: AlertState, snapshot: PriceSnapshot) -> tuple[AlertState, bool]:
+    if snapshot.availability is Availability.IN_STOCK:
         return memory, not memory.told_in_stock
-    return memory if price_state.availability is None else memory.with_changes(told_in_stock=False), False
+    return memory if snapshot.availability is None else memory.with_changes(told_in_stock=False), False
 
 
-def _apply_price(condition: Condition, memory: AlertState, price_state: PriceState) -> tuple[AlertState, bool]:
-    if price_state.price is None or condition.currency not in (None, price_state.currency):
+def _apply_price(condition: Condition, memory: AlertState, snapshot: PriceSnapshot) -> tuple[AlertState, bool]:
+    if snapshot.price is None or condition.currency not in (None, snapshot.currency):
         return memory, False
-    if memory.currency is None and memory.price in (None, price_state.price):
-        memory = memory.with_changes(currency=price_state.currency)
-    if (price := price_state.asking_price) is None:
+    if memory.currency is None and memory.price in (None, snapshot.price):
+        memory = memory.with_changes(currency=snapshot.currency)
+    if (price := snapshot.asking_price) is None:
         return memory, False
-    if price_state.currency != memory.currency:
+    if snapshot.currency != memory.currency:
         # `below` and `drop_by` are amounts in the old currency, so they ignore the new one. Other conditions start
         # afresh.
         if (condition.below or condition.drop_by) and memory.currency is not None:
             return memory, False
         return memory.with_changes(
-            currency=price_state.currency, price=price, previous_price=None, start=price, told=None
+            currency=snapshot.currency, price=price, previous_price=None, start=price, told=None
         ), False
     if price != memory.price:
         start = price if memory.start is None else memory.start
         memory = memory.with_changes(price=price, previous_price=memory.price, start=start)
-    return _test_condition(condition, memory, price, price_state.earlier_low)
+    return _test_condition(condition, memory, price, snapshot.earlier_low)
 
 
 def _test_condition(

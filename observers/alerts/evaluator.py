@@ -8,7 +8,7 @@ from functools import cached_property
 from sqlalchemy import Connection, update
 
 from pricewire.bus import Bus
-from pricewire.bus.topics import COMMANDS, Signal
+from pricewire.bus.topics import COMMANDS, WakeUpSignal
 from pricewire.core import clock
 from pricewire.core.alerts import OfferNews, Scope
 from pricewire.core.messages.commands import Recheck
@@ -22,10 +22,10 @@ from pricewire.storage.engines import AdvisoryLock, take_lock
 from pricewire.storage.products import products_of
 from pricewire.storage.tables.alerts import alerts
 
-ALERT_WORK_SCHEDULED: Signal[None] = Signal("alert-work-scheduled")
+ALERT_WORK_SCHEDULED: WakeUpSignal[None] = WakeUpSignal("alert-work-scheduled")
 """Timed work on some alert may be due sooner than before."""
 _HISTORY_DAYS = 90
-# A stored price that is older is checked again before anyone is told. Tracked offers are checked at least daily.
+# A stored price older than this is checked again before anyone is told. Tracked offers are checked at least daily.
 _TRUSTED_AGE = clock.HOUR
 _TRUSTED_AGE_IN_A_GROUP = 2 * clock.DAY
 
@@ -64,8 +64,8 @@ class AlertEvaluator:
         watch.sequence = observed.sequence
         self._evaluate(watch, observed, [watch.offer_id], trace=trace)
 
-    def evaluate_stored(self, watches: Sequence[AlertWatch], *, together: bool = False) -> None:
-        """Evaluate watches against the stored readings. With `together`, a tag's or shop's firings make one message."""
+    def evaluate_stored(self, watches: Sequence[AlertWatch], *, combine: bool = False) -> None:
+        """Evaluate watches against the stored readings. With `combine`, a tag's or shop's firings make one message."""
         latest = observations.latest_observations(self.connection, {watch.offer_id for watch in watches})
         for watch in watches:
             if watch.alert.scope is Scope.PRODUCT:
@@ -75,8 +75,8 @@ class AlertEvaluator:
             self.mark_changed(watch)
             if observed := latest.get(watch.offer_id):
                 watch.sequence = max(watch.sequence, observed.sequence)
-                gather = together and watch.alert.scope.is_group
-                self._evaluate(watch, observed, [watch.offer_id], stored=True, gather=gather)
+                in_one_message = combine and watch.alert.scope.is_group
+                self._evaluate(watch, observed, [watch.offer_id], stored=True, combine=in_one_message)
 
     def evaluate_product(self, alert: StoredAlert, trace: str | None = None, *, relabelled: bool = False) -> None:
         """Update an any-shop alert's watches to its product's offers, and evaluate it against the best of them.
@@ -87,22 +87,26 @@ class AlertEvaluator:
         members = products_of(self.connection, [alert.offer_id])[alert.offer_id]
         before = store.watched_offers(self.connection, alert.id)
         store.drop_watches(self.connection, alert.id, before - members)
-        self.demand_changed(alert, before ^ members)
+        self.mark_demand_changed(alert, before ^ members)
         watches = {
             watch.offer_id: self._changed.get((alert.id, watch.offer_id), watch)
             for watch in store.watches_of(self.connection, alert, members)
         }
-        own = watches[alert.offer_id]
-        own.review_at = None
+        primary = watches[alert.offer_id]
+        primary.review_at = None
         latest = observations.latest_observations(self.connection, members)
         earlier = {offer_id: watch.memory.shop_price for offer_id, watch in watches.items()}
-        currency = alert.condition.currency or own.memory.currency or any_shop.shown_currency(own.offer_id, latest)
+        currency = (
+            alert.condition.currency or primary.memory.currency or any_shop.shown_currency(primary.offer_id, latest)
+        )
         comparable = [observed.in_currency(currency, self.rates) for observed in latest.values()]
-        own.memory, best = any_shop.choose(alert.condition, own.memory, comparable, currency, self.now)
+        primary.memory, best = any_shop.choose(alert.condition, primary.memory, comparable, currency, self.now)
         if best:
             relabelled = relabelled or any_shop.any_relabelled(earlier, comparable)
-            own.memory = any_shop.without_false_move(own.memory, best, earlier[best.news.offer_id], relabelled)
-            self._evaluate(own, best, members, stored=True, trace=trace)
+            primary.memory = any_shop.without_spurious_change(
+                primary.memory, best, earlier[best.news.offer_id], relabelled
+            )
+            self._evaluate(primary, best, members, stored=True, trace=trace)
         for offer_id, watch in watches.items():
             observed = latest.get(offer_id)
             if observed:
@@ -110,15 +114,15 @@ class AlertEvaluator:
                     observed.sequence,
                     watch.memory.with_changes(shop_price=observed.shop_price),
                 )
-            if watch is not own:
-                limit, target = own.threshold, observed.news.currency if observed else currency
+            if watch is not primary:
+                limit, target = primary.threshold, observed.news.currency if observed else currency
                 watch.threshold = None if limit is None else self.rates.convert(limit, currency, target)
             self.mark_changed(watch)
 
     def mark_changed(self, watch: AlertWatch) -> None:
         self._changed[watch.alert.id, watch.offer_id] = watch
 
-    def demand_changed(self, alert: StoredAlert, offer_ids: Collection[int]) -> None:
+    def mark_demand_changed(self, alert: StoredAlert, offer_ids: Collection[int]) -> None:
         if alert.scope is not Scope.SHOP:
             self._demand_changed.update(offer_ids)
 
@@ -139,7 +143,7 @@ class AlertEvaluator:
         offer_ids: Collection[int],
         *,
         stored: bool = False,
-        gather: bool = False,
+        combine: bool = False,
         trace: str | None = None,
     ) -> None:
         alert, before = watch.alert, watch.memory
@@ -147,30 +151,33 @@ class AlertEvaluator:
         history = observations.earlier_price_range(self.connection, observed, offer_ids, days, rates) if days else None
         trusted_age = _TRUSTED_AGE_IN_A_GROUP if alert.scope.is_group else _TRUSTED_AGE
         doubtful = stored and observed.is_doubtful(self.now, trusted_age)
-        price_state = replace(observed.price_state, earlier_low=history.lowest if history else None, doubtful=doubtful)
-        decision = decide(alert.condition, before, price_state, self.now, 0 if alert.digest else alert.cooldown)
+        snapshot = replace(observed.snapshot, earlier_low=history.lowest if history else None, doubtful=doubtful)
+        decision = decide(alert.condition, before, snapshot, self.now, 0 if alert.digest else alert.cooldown)
 
         watch.memory, watch.review_at = decision.memory, decision.review_at
         self.mark_changed(watch)
         if (limit := threshold(alert.condition, watch.memory)) != watch.threshold:
             watch.threshold = limit
-            self.demand_changed(alert, offer_ids)
+            self.mark_demand_changed(alert, offer_ids)
         if watch.memory.doubted_since is not None and before.doubted_since is None:
             self.bus.stage(self.connection, COMMANDS, [Recheck(offer_id=observed.news.offer_id, fresh_after=self.now)])
         if decision.fires:
-            counted_from = None if days or (alert.condition.below and before.told is None) else before.reference
+            # A new low, or the first fall below an amount, is not counted from an earlier price.
+            reference_price = None if days or (alert.condition.below and before.told is None) else before.reference
             previous = watch.memory.previous_price
             facts = {
                 "previous_price": observed.news.previous_price if previous is None else previous,
-                "reference_price": counted_from,
+                "reference_price": reference_price,
                 "history": history
                 or observations.earlier_price_range(self.connection, observed, offer_ids, _HISTORY_DAYS, rates),
             }
-            self._fire(watch, observed, observed.news.model_copy(update=facts), gather, trace)
+            self._fire(watch, observed, observed.news.model_copy(update=facts), combine, trace)
 
-    def _fire(self, watch: AlertWatch, observed: Observation, news: OfferNews, gather: bool, trace: str | None) -> None:
+    def _fire(
+        self, watch: AlertWatch, observed: Observation, news: OfferNews, combine: bool, trace: str | None
+    ) -> None:
         alert = watch.alert
-        if not (alert.digest or gather):
+        if not (alert.digest or combine):
             data = observed.published(news).model_dump(mode="json")
             notify(self.connection, self.bus, alert, "alert.fired", data, self.now, trace)
             return
@@ -178,5 +185,5 @@ class AlertEvaluator:
         earlier = {name: watch.for_digest[name] for name in ("previous_price", "reference_price") if watch.for_digest}
         watch.for_digest = news.model_dump(mode="json") | earlier
         next_day = self.now + clock.DAY - (self.now - alert.created_at) % clock.DAY
-        is_starting = alert.surveyed_to is not None
-        self._digests[alert.id] = next_day if alert.digest and not (gather and is_starting) else self.now
+        is_first_scan = alert.surveyed_to is not None
+        self._digests[alert.id] = next_day if alert.digest and not (combine and is_first_scan) else self.now

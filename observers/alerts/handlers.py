@@ -1,4 +1,4 @@
-"""Applying price events and notices to alerts. Each function is a `Database.write` job, and is idempotent."""
+"""Applying price events and notices to alerts. `service.py` calls each function as an idempotent database write."""
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -45,7 +45,7 @@ def apply_events(connection: Connection, bus: Bus, events: Sequence[PriceEvent],
                     if watch.alert.scope is Scope.PRODUCT:
                         products[watch.alert.id] = (watch.alert, event.trace)
                     elif event.type in READING_EVENTS and event.sequence > watch.sequence:
-                        _settle_early(watch, event)
+                        _relabel_before_notice(watch, event)
                         evaluator.evaluate_event(watch, observations.observation_from_event(event), event.trace)
         for alert, trace in products.values():
             evaluator.evaluate_product(alert, trace)
@@ -64,7 +64,7 @@ def apply_merge(connection: Connection, bus: Bus, merged_id: int, now: float) ->
         connection.execute(delete(watches).where(watches.c.offer_id == merged_id))
         connection.execute(update(alerts).where(alerts.c.offer_id == merged_id).values(offer_id=offer_id))
         for watch in store.watches_on(connection, [offer_id]):
-            evaluator.demand_changed(watch.alert, [offer_id])
+            evaluator.mark_demand_changed(watch.alert, [offer_id])
             evaluator.evaluate_stored([watch])
             # Ingest may still give the survivor the merged offer's reading, which makes no event. So evaluate again
             # soon.
@@ -72,7 +72,8 @@ def apply_merge(connection: Connection, bus: Bus, merged_id: int, now: float) ->
     apply_tags(connection, bus, [offer_id], now)
 
 
-def apply_strike(connection: Connection, bus: Bus, notice: PointStruck, now: float) -> None:
+def apply_struck_point(connection: Connection, bus: Bus, notice: PointStruck, now: float) -> None:
+    """Make alerts forget a price that a person has removed from the history as wrong."""
     with evaluating_alerts(connection, bus, now) as evaluator:
         members = products_of(connection, [notice.offer_id])[notice.offer_id]
         for watch in store.watches_on(connection, members):
@@ -87,7 +88,7 @@ def apply_settled_currency(connection: Connection, bus: Bus, notice: CurrencySet
     """Relabel what alerts remember of an offer whose currency was unknown or assumed. Paused alerts follow too."""
     old, new = notice.previous_currency, notice.currency
     with evaluating_alerts(connection, bus, now) as evaluator:
-        # The extension names the currency that the offer showed, which was the assumed one.
+        # An alert that was made in the browser extension stores the offer's currency, which was the assumed one.
         for alert in store.load_alerts(connection, alerts.c.offer_id == notice.offer_id):
             if old is not None and alert.condition.currency == old:
                 condition = alert.condition.condition_fields() | {"currency": new}
@@ -107,7 +108,7 @@ def apply_settled_currency(connection: Connection, bus: Bus, notice: CurrencySet
 
 
 def apply_tags(connection: Connection, bus: Bus, offer_ids: Collection[int], now: float) -> None:
-    """Have the alerts of tags cover those of these offers that carry them now, and no others."""
+    """Bring tag alerts' watches in line with these offers' current tags."""
     with evaluating_alerts(connection, bus, now) as evaluator:
         tagged: defaultdict[str | None, set[int]] = defaultdict(set)
         for row in select_in(connection, _TAGS, offer_ids):
@@ -119,10 +120,10 @@ def apply_tags(connection: Connection, bus: Bus, offer_ids: Collection[int], now
                 concerned[watch.alert.id] = watch.alert
                 watched[watch.alert.id].add(watch.offer_id)
         for alert in concerned.values():
-            _cover(evaluator, alert, watched[alert.id], tagged[alert.group_name])
+            _sync_watches(evaluator, alert, watched[alert.id], tagged[alert.group_name])
 
 
-def _settle_early(watch: AlertWatch, event: PriceEvent) -> None:
+def _relabel_before_notice(watch: AlertWatch, event: PriceEvent) -> None:
     """Relabel the remembered prices if the event shows that a `CurrencySettled` notice is still on its way.
 
     Without this, the alert would take the settled currency for a new one, start afresh in it, and miss this event.
@@ -133,12 +134,10 @@ def _settle_early(watch: AlertWatch, event: PriceEvent) -> None:
         watch.memory = memory.with_changes(currency=event.previous_currency)
 
 
-def _cover(evaluator: AlertEvaluator, alert: StoredAlert, watched: set[int], wanted: set[int]) -> None:
+def _sync_watches(evaluator: AlertEvaluator, alert: StoredAlert, watched: set[int], wanted: set[int]) -> None:
     store.drop_watches(evaluator.connection, alert.id, watched - wanted)
-    evaluator.evaluate_stored(
-        [store.new_watch(alert, offer_id) for offer_id in sorted(wanted - watched)], together=True
-    )
-    evaluator.demand_changed(alert, watched ^ wanted)
+    evaluator.evaluate_stored([store.new_watch(alert, offer_id) for offer_id in sorted(wanted - watched)], combine=True)
+    evaluator.mark_demand_changed(alert, watched ^ wanted)
 
 
 def _watch_newcomers(

@@ -8,7 +8,7 @@ import structlog
 from sqlalchemy import Connection, delete, insert, select
 
 from pricewire.bus import Bus
-from pricewire.bus.topics import Signal
+from pricewire.bus.topics import WakeUpSignal
 from pricewire.core import clock
 from pricewire.core.alerts import Delivery, Notification, NotificationType, Scope
 from pricewire.core.messages.base import new_id
@@ -20,9 +20,9 @@ from pricewire.storage.sql import IN_LIST, insert_rows, select_in, update_rows
 from pricewire.storage.tables.alerts import alerts, deliveries, notifications, subscribers, targets_off
 
 log = structlog.get_logger()
-NOTIFIED: Signal[str] = Signal("notified")
+NOTIFIED: WakeUpSignal[str] = WakeUpSignal("notified")
 """The key that has a new notification."""
-ATTEMPTED: Signal[int] = Signal("delivery-attempted")
+ATTEMPTED: WakeUpSignal[int] = WakeUpSignal("delivery-attempted")
 """The alert whose test message has been tried."""
 _PRUNED_AT_ONCE = 1000
 _INSERT = insert(notifications).returning(notifications.c.id)

@@ -12,7 +12,7 @@ from pricewire.core import clock
 from pricewire.core.alerts import OfferNews, PriceNews, PriceRange
 from pricewire.core.messages.prices import PriceEvent
 from pricewire.core.reading import Availability, Status
-from pricewire.observers.alerts.decide import PriceState, ShopPrice
+from pricewire.observers.alerts.decide import PriceSnapshot, ShopPrice
 from pricewire.observers.comparison.eligibility import exclusion
 from pricewire.observers.comparison.rates import ExchangeRates
 from pricewire.storage.offers import OFFER_READINGS
@@ -59,8 +59,8 @@ class Observation:
         return self.news.at.timestamp()
 
     @property
-    def price_state(self) -> PriceState:
-        return PriceState(self.news.price, self.news.currency, self.news.availability)
+    def snapshot(self) -> PriceSnapshot:
+        return PriceSnapshot(self.news.price, self.news.currency, self.news.availability)
 
     @property
     def shop_price(self) -> ShopPrice | None:
@@ -141,11 +141,11 @@ def earlier_price_range(
     return PriceRange(days=days, lowest=min(prices), highest=max(prices)) if prices else None
 
 
-def _points(connection: Connection, offer_id: int, since: float, until: float) -> list[tuple[float, PriceState]]:
+def _points(connection: Connection, offer_id: int, since: float, until: float) -> list[tuple[float, PriceSnapshot]]:
     """Oldest first, beginning with the point that was in force at `since`."""
     rows = connection.execute(_POINTS, {"offer": offer_id, "since": since, "until": until})
     return [
-        (row.at, PriceState(row.price, row.currency, row.availability and Availability(row.availability)))
+        (row.at, PriceSnapshot(row.price, row.currency, row.availability and Availability(row.availability)))
         for row in rows
     ]
 

@@ -57,8 +57,8 @@ def scan_group(evaluator: AlertEvaluator, alert: StoredAlert) -> None:
     )
     query = select(offer_id).where(group == alert.group_name, offer_id > alert.surveyed_to).order_by(offer_id)
     offer_ids = evaluator.connection.scalars(query.limit(_AT_ONCE)).all()
-    evaluator.evaluate_stored(store.watches_of(evaluator.connection, alert, offer_ids), together=True)
-    evaluator.demand_changed(alert, offer_ids)
+    evaluator.evaluate_stored(store.watches_of(evaluator.connection, alert, offer_ids), combine=True)
+    evaluator.mark_demand_changed(alert, offer_ids)
     surveyed_to = offer_ids[-1] if len(offer_ids) == _AT_ONCE else None
     evaluator.connection.execute(update(alerts).where(alerts.c.id == alert.id).values(surveyed_to=surveyed_to))
     evaluator.bus.signal_on_commit(evaluator.connection, ALERT_WORK_SCHEDULED, None)
@@ -151,7 +151,7 @@ def _is_still_news(alert: StoredAlert, news: OfferNews, memory: AlertState, obse
     """Whether a firing still holds when its digest is sent. A bargain that is over by then is left out."""
     if alert.condition.back_in_stock:
         return memory.told_in_stock
-    price = observed.price_state.asking_price
+    price = observed.snapshot.asking_price
     if memory.told is None or observed.news.currency != news.currency or price is None or price == news.reference_price:
         return False
     least_drop = threshold(alert.condition, AlertState(start=news.reference_price))

@@ -62,7 +62,7 @@ class AlertObserver:
             pass
 
     async def _handle_events(self, events: list[PriceEvent]) -> None:
-        await self._database.write_brief(handlers.apply_events, self._bus, events, clock.now())
+        await self._database.write_short(handlers.apply_events, self._bus, events, clock.now())
 
     async def _handle_notices(self, notices: list[Notice]) -> None:
         tagged = {offer_id for notice in notices if isinstance(notice, OffersTagged) for offer_id in notice.offer_ids}
@@ -72,7 +72,7 @@ class AlertObserver:
             if isinstance(notice, OffersMerged):
                 await self._database.write(handlers.apply_merge, self._bus, notice.merged_id, clock.now())
             elif isinstance(notice, PointStruck):
-                await self._database.write(handlers.apply_strike, self._bus, notice, clock.now())
+                await self._database.write(handlers.apply_struck_point, self._bus, notice, clock.now())
             elif isinstance(notice, CurrencySettled):
                 await self._database.write(handlers.apply_settled_currency, self._bus, notice, clock.now())
 

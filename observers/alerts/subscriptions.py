@@ -91,7 +91,7 @@ def change_alert(connection: Connection, bus: Bus, owner: str, alert_id: int, ch
         targets = [] if alert.paused else alert.notify or default_targets(connection, owner)
         redirect_waiting(connection, bus, alert, targets, evaluator.now)
         if (alert.condition, alert.paused, alert.cooldown) != (old.condition, old.paused, old.cooldown):
-            evaluator.demand_changed(alert, store.watched_offers(connection, alert_id))
+            evaluator.mark_demand_changed(alert, store.watched_offers(connection, alert_id))
             if alert.condition != old.condition:
                 _restart_watches(connection, alert, old.condition)
             _drop_untagged(connection, alert)
@@ -108,7 +108,7 @@ def pause_revoked(connection: Connection, bus: Bus) -> None:
 
 def delete_alert(connection: Connection, bus: Bus, owner: str, alert_id: int) -> None:
     with evaluating_alerts(connection, bus, clock.now()) as evaluator:
-        evaluator.demand_changed(_require(connection, owner, alert_id), store.watched_offers(connection, alert_id))
+        evaluator.mark_demand_changed(_require(connection, owner, alert_id), store.watched_offers(connection, alert_id))
         for table in (watches, deliveries, notifications):
             connection.execute(delete(table).where(table.c.alert_id == alert_id))
         connection.execute(delete(alerts).where(alerts.c.id == alert_id))
@@ -166,7 +166,7 @@ def _start(evaluator: AlertEvaluator, alert: StoredAlert) -> None:
     (offer_id,) = surviving_ids(evaluator.connection, [alert.offer_id]).values()
     if offer_id == alert.offer_id:  # else the notice of the merge is on its way
         evaluator.evaluate_stored(store.watches_of(evaluator.connection, alert, [offer_id]))
-        evaluator.demand_changed(alert, [offer_id])
+        evaluator.mark_demand_changed(alert, [offer_id])
 
 
 def _restart_watches(connection: Connection, alert: StoredAlert, old: Condition) -> None:

@@ -101,7 +101,7 @@ class ComparisonObserver:
             take_lock(connection, AdvisoryLock.PRODUCTS)
             announce_cheapest(connection, self._bus, set(product_members(connection, offer_ids).values()))
 
-        if offer_ids and await self._database.read_brief(product_members, offer_ids):
+        if offer_ids and await self._database.read_short(product_members, offer_ids):
             async with _yielding_cpu(longest=0.25):
                 await self._database.write(announce)
 

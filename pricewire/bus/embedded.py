@@ -63,7 +63,7 @@ class EmbeddedBus(Bus):
         return cls(database, retention, await database.read(log_store.last_position))
 
     async def publish(self, topic: Topic[M], messages: Sequence[M]) -> None:
-        await self._database.write_brief(self.stage, topic, messages)
+        await self._database.write_short(self.stage, topic, messages)
 
     def stage(self, connection: Connection, topic: Topic[M], messages: Sequence[M]) -> None:
         if entries := list(enumerate(messages, self._last_staged + 1)):
@@ -176,7 +176,7 @@ class EmbeddedBus(Bus):
             if cursor.position != cursor.saved
         }
         if moved:
-            await self._database.write_brief(log_store.save_positions, moved)
+            await self._database.write_short(log_store.save_positions, moved)
             for name, (before, position) in moved.items():
                 if (cursor := self._cursors.get(name)) and cursor.saved == before:
                     cursor.saved = position

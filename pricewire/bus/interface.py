@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import BaseModel
 from sqlalchemy import Connection
 
-from pricewire.bus.topics import M, Payload, Signal, Topic
+from pricewire.bus.topics import M, Payload, Topic, WakeUpSignal
 from pricewire.storage.database import after_commit
 
 Handler = Callable[[list[M]], Awaitable[object]]
@@ -60,15 +60,15 @@ class Bus(ABC):
     async def run(self) -> None:
         """Do the bus's own background work until cancelled."""
 
-    def signal(self, signal: Signal[Payload], payload: Payload) -> None:
+    def signal(self, signal: WakeUpSignal[Payload], payload: Payload) -> None:
         """Tell every listener, without waiting."""
         self._call_listeners(signal.name, payload)
 
-    def signal_on_commit(self, connection: Connection, signal: Signal[Payload], payload: Payload) -> None:
+    def signal_on_commit(self, connection: Connection, signal: WakeUpSignal[Payload], payload: Payload) -> None:
         after_commit(connection, lambda: self.signal(signal, payload))
 
     @contextmanager
-    def listening(self, signal: Signal[Payload], listener: Callable[[Payload], object]) -> Iterator[None]:
+    def listening(self, signal: WakeUpSignal[Payload], listener: Callable[[Payload], object]) -> Iterator[None]:
         self._listeners[signal.name].append(listener)
         try:
             yield

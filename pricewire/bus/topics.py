@@ -41,7 +41,7 @@ class Topic(Generic[M]):
         return self.adapter.validate_json(body)
 
 
-class Signal(Generic[Payload]):
+class WakeUpSignal(Generic[Payload]):
     """A wake-up call to every process, which may be lost. Its payload is plain JSON data."""
 
     def __init__(self, name: str) -> None:
@@ -56,14 +56,14 @@ TOPICS: Mapping[str, Topic[Any]] = {topic.name: topic for topic in (RESULTS, COM
 DEAD_LETTERS: Topic[DeadLetterCopy] = Topic("pricewire.dead-letters", DeadLetterCopy)
 """In Kafka only."""
 
-CHECKED: Signal[list[int]] = Signal("checked")
+CHECKED: WakeUpSignal[list[int]] = WakeUpSignal("checked")
 """The ids of offers whose check has just been stored."""
-QUEUED: Signal[list[tuple[str, int, float]]] = Signal("queued")
+QUEUED: WakeUpSignal[list[tuple[str, int, float]]] = WakeUpSignal("queued")
 """Shop, lane and due time of new work."""
-SHOP_CHANGED: Signal[str] = Signal("shop-changed")
-CLOCK_SET: Signal[int] = Signal("clock-set")
+SHOP_CHANGED: WakeUpSignal[str] = WakeUpSignal("shop-changed")
+CLOCK_SET: WakeUpSignal[int] = WakeUpSignal("clock-set")
 """A scheduler has seen its clock jump. The payload is the epoch that began when the clock last went back."""
-RETRY_ASKED: Signal[str] = Signal("retry-asked")
+RETRY_ASKED: WakeUpSignal[str] = WakeUpSignal("retry-asked")
 """The consumer whose dead letters are to be tried again."""
-REWOUND: Signal[str] = Signal("rewound")
+REWOUND: WakeUpSignal[str] = WakeUpSignal("rewound")
 """The consumer that has a new group in Kafka."""

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from pricewire.cli.connection import ApiClient, cli_settings, running_server, stored_data
+from pricewire.cli.connection import cli_settings, running_server, stored_data
 from pricewire.cli.output import AsJson, price_text, print_fields, print_json, print_table, say
 from pricewire.core.errors import BadInput, PricewireError
+from pricewire.net.api_client import ApiClient
 
 if TYPE_CHECKING:
     from pricewire.core.settings import Settings

@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from pricewire.cli import crawls
-from pricewire.cli.connection import ApiClient, any_server, connect
+from pricewire.cli.connection import any_server, connect
 from pricewire.cli.output import AsJson, parse_duration, print_json, say, warn
 from pricewire.core.errors import BadInput, PricewireError
+from pricewire.net.api_client import ApiClient
 from pricewire.runtime.roles import Role
 
 if TYPE_CHECKING:

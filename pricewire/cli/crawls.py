@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from pricewire.cli.connection import ApiClient, any_server, cli_settings, stored_data
+from pricewire.cli.connection import any_server, cli_settings, stored_data
 from pricewire.cli.output import AsJson, duration_text, print_json, print_table, say, warn
 from pricewire.core.errors import BadInput, NotFound, PricewireError
+from pricewire.net.api_client import ApiClient
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection

@@ -6,9 +6,10 @@ from typing import Annotated
 
 import typer
 
-from pricewire.cli.connection import ApiClient, any_server, cli_settings, running_server
+from pricewire.cli.connection import any_server, cli_settings, running_server
 from pricewire.cli.output import AsJson, print_json, progress_bar, say
 from pricewire.core.errors import PricewireError
+from pricewire.net.api_client import ApiClient
 
 commands = typer.Typer()
 _REOPENING_SECONDS = 600

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from pricewire.cli.connection import ApiClient, connect
+from pricewire.cli.connection import connect
 from pricewire.cli.operations import FETCHER_COLUMNS
 from pricewire.cli.output import AsJson, item_rows, print_fields, print_json, relative_time, table
 from pricewire.cli.shops import SHOP_COLUMNS
+from pricewire.net.api_client import ApiClient
 
 if TYPE_CHECKING:
     from rich.console import Group

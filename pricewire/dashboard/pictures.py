@@ -9,7 +9,7 @@ from contextlib import suppress
 
 import structlog
 
-from pricewire.bus.topics import Signal
+from pricewire.bus.topics import WakeUpSignal
 from pricewire.core.clock import HOUR, MINUTE
 from pricewire.core.errors import BadInput, PricewireError
 from pricewire.core.offers import OfferReading
@@ -19,7 +19,7 @@ from pricewire.fetcher.api import FetchFailed, HttpClient, download_file
 from pricewire.server.node import Node
 
 log = structlog.get_logger()
-PICTURE_ARRIVED: Signal[list[int]] = Signal("pictured")
+PICTURE_ARRIVED: WakeUpSignal[list[int]] = WakeUpSignal("pictured")
 """The offers whose picture has arrived."""
 _MAX_HOSTS = 16
 _MAX_WAITING = 100

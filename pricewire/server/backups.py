@@ -12,14 +12,14 @@ from sqlalchemy import URL, delete, func, select
 from sqlalchemy.exc import DBAPIError
 
 from pricewire.bus import Bus
-from pricewire.bus.topics import Signal
+from pricewire.bus.topics import WakeUpSignal
 from pricewire.core.errors import BadInput, PricewireError
 from pricewire.core.settings import Settings
 from pricewire.runtime.home import locked_home, prepare_home
 from pricewire.storage.engines import AdvisoryLock, database_url, first_line, is_postgres, migrate, open_engine
 from pricewire.storage.tables.bus import consumer_groups, installation
 
-RESTORE_ASKED: Signal[None] = Signal("restore-asked")
+RESTORE_ASKED: WakeUpSignal[None] = WakeUpSignal("restore-asked")
 Progress = Callable[[int, int], object]
 _PAGES_AT_ONCE = 4096
 

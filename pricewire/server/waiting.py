@@ -49,7 +49,7 @@ class CheckWaiters:
             nonlocal fresh_after
             fresh_after += min(steps.step(), 0)  # a clock that is set back dates the awaited check earlier too
             await self._clock_monitor.catch_up()
-            return await self._database.read_brief(_look, url, fresh_after)
+            return await self._database.read_short(_look, url, fresh_after)
 
         reading, final = await look()
         while not final and not self._closed and loop.time() < deadline:

@@ -1,6 +1,6 @@
 """Database access from asyncio. Reads run in a pool of threads; writes run in one thread, several to a commit.
 
-On SQLite, `read_brief` and `write_brief` jobs run on the event loop instead, and only their commit runs in the thread.
+On SQLite, `read_short` and `write_short` jobs run on the event loop instead, and only their commit runs in the thread.
 SQLite releases the GIL for every row, and beside a busy loop a thread waits longer for it than it works.
 """
 
@@ -69,7 +69,7 @@ class Database:
         loop = asyncio.get_running_loop()
         return await loop.run_in_executor(self._readers, self._read, lambda on: job(on, *args, **kwargs))
 
-    async def read_brief(
+    async def read_short(
         self,
         job: Callable[Concatenate[Connection, Arguments], Answer],
         *args: Arguments.args,
@@ -94,7 +94,7 @@ class Database:
         """
         return await self._submit(lambda connection: job(connection, *args, **kwargs), on_loop=False)
 
-    async def write_brief(
+    async def write_short(
         self,
         job: Callable[Concatenate[Connection, Arguments], Answer],
         *args: Arguments.args,

@@ -53,7 +53,7 @@ from pricewire.scheduler.shops import edits
 from pricewire.scheduler.shops.edits import NO_EDIT
 from pricewire.scheduler.shops.pace import PaceState
 from pricewire.scheduler.shops.recipes import RecipeRegistry
-from pricewire.scheduler.shops.state import PendingCheck, ShopState
+from pricewire.scheduler.shops.state import OneOffRead, ShopState
 from pricewire.storage.database import Database, after_commit
 from pricewire.storage.sql import upsert_rows
 from pricewire.storage.tables.scheduler import shops
@@ -154,7 +154,7 @@ class Leader:
     def _release(self, tokens: Sequence[str]) -> None:
         for active in filter(None, map(self._leases.close, tokens)):
             if active.check:
-                active.shop.checks.appendleft(active.check)
+                active.shop.one_off_reads.appendleft(active.check)
             self._lend_again(active)
 
     async def _check(self, url: str, explain: bool = False) -> Result:
@@ -164,7 +164,7 @@ class Leader:
         if (hold := shop.pace.held_until - time.monotonic()) > _MAX_CHECK_SECONDS / 2:
             raise Unavailable(f"{shop.name} has asked us to wait for another {hold:.0f} seconds")
         rule = await self._database.read(offer_rule, url)
-        shop.checks.append(check := PendingCheck(url, rule, explain, asyncio.get_running_loop().create_future()))
+        shop.one_off_reads.append(check := OneOffRead(url, rule, explain, asyncio.get_running_loop().create_future()))
         self._queues.refresh(shop)
         try:
             return await asyncio.wait_for(check.result, _MAX_CHECK_SECONDS + 5 * shop.pace.spacing)
@@ -179,7 +179,7 @@ class Leader:
 
         def grant() -> None:
             if not lent.done():
-                fetch = {"purpose": LeasePurpose.CHECK, "url": url, "rule": shop.edit.rule}
+                fetch = {"purpose": LeasePurpose.ONE_OFF, "url": url, "rule": shop.edit.rule}
                 lent.set_result(self._leases.lend("server", shop, clock.now(), None, **fetch))
 
         shop.permit_waiters.append(grant)
@@ -204,7 +204,7 @@ class Leader:
             self._recipes.update(connection, results, now)
 
         try:
-            await retry_until_available(lambda: self._database.write_brief(write))
+            await retry_until_available(lambda: self._database.write_short(write))
         except Exception:
             # One of the results is unusable, and the bus will retry them singly. Their offers must not stay busy for
             # ever.
@@ -227,7 +227,7 @@ class Leader:
         return active
 
     async def _handle_commands(self, batch: list[Command]) -> None:
-        await self._database.write_brief(commands.handle_commands, self._bus, self._store, batch)
+        await self._database.write_short(commands.handle_commands, self._bus, self._store, batch)
 
     def _lend_again(self, active: ActiveLease) -> None:
         self._leases.free(active)
@@ -281,7 +281,7 @@ class Leader:
             if active.check:
                 resolve_future(active.check.result, None, Unavailable(f"the fetcher {active.fetcher} fell silent"))
         try:
-            if leases := [active.lease for active in lost if active.lease.purpose is not LeasePurpose.CHECK]:
+            if leases := [active.lease for active in lost if active.lease.purpose is not LeasePurpose.ONE_OFF]:
                 await self._database.write(maintenance.count_lost, self._bus, leases)
         finally:
             for active in lost:

@@ -30,10 +30,10 @@ class Dispatcher:
         self._leases = table
         self._recipes = recipes
         self._one_at_a_time = asyncio.Lock()
-        self._asking = 0
+        self._open_polls = 0
 
     async def lend(self, fetcher: str, limit: int, wait: float) -> list[Lease]:
-        self._asking += 1
+        self._open_polls += 1
         try:
             deadline = asyncio.get_running_loop().time() + wait
             while not (leases := await self._lend_now(fetcher, limit)):
@@ -41,15 +41,15 @@ class Dispatcher:
                 if left <= 0:
                     break
                 with suppress(TimeoutError):
-                    async with asyncio.timeout(min(left, self._queues.seconds_to_budget() + 0.001)):
+                    async with asyncio.timeout(min(left, self._queues.seconds_until_budget_refills() + 0.001)):
                         await self._queues.work_is_ready.wait()
             return leases
         finally:
-            self._asking -= 1
+            self._open_polls -= 1
 
     async def _lend_now(self, fetcher: str, limit: int) -> list[Lease]:
         async with self._one_at_a_time:
-            while allocations := self._queues.allocate(limit, self._asking, clock.now()):
+            while allocations := self._queues.allocate(limit, self._open_polls, clock.now()):
                 if leases := await self._lend_allocations(fetcher, allocations):
                     return leases
             self._queues.work_is_ready.clear()
@@ -64,7 +64,7 @@ class Dispatcher:
         for shop, lane, _ in allocations:
             shop.due[lane] = math.inf
         try:
-            heads = await self._database.read_brief(read_heads, wanted, clock.now())
+            heads = await self._database.read_short(read_heads, wanted, clock.now())
         except BaseException:
             for shop, lane, _ in allocations:
                 self._queues.note_due(shop, lane, 0.0)
@@ -78,9 +78,9 @@ class Dispatcher:
     def _grant(self, fetcher: str, allocation: Allocation, head: QueueHead) -> list[Lease]:
         shop, lane, limit = allocation
         now = clock.now()
-        # The shop may have given its permits elsewhere, or been put on hold, during the read.
+        # During the read, other fetches may have used up the shop's permits, or it may have been put on hold.
         room = min(limit, shop.room(now)) if shop.may_start_at(lane) <= time.monotonic() else 0
-        leases = self._lend_checks(fetcher, shop, room, now) if lane == Lane.WAITING else []
+        leases = self._lend_one_off_reads(fetcher, shop, room, now) if lane == Lane.WAITING else []
         room -= len(leases)
         for row in head.due[:room]:
             fetch = _page_fetch(row, shop) if lane == Lane.CRAWL else _price_fetch(row, shop, lane)
@@ -91,19 +91,19 @@ class Dispatcher:
         metrics.LEASES.labels(lane.name.lower()).inc(len(leases))
         return leases
 
-    def _lend_checks(self, fetcher: str, shop: ShopState, room: int, now: float) -> list[Lease]:
+    def _lend_one_off_reads(self, fetcher: str, shop: ShopState, room: int, now: float) -> list[Lease]:
         leases: list[Lease] = []
-        while shop.checks and len(leases) < room:
-            if not (check := shop.checks.popleft()).result.done():
+        while shop.one_off_reads and len(leases) < room:
+            if not (check := shop.one_off_reads.popleft()).result.done():
                 rule = check.rule.over(shop.edit.rule) if check.rule else shop.edit.rule
                 lease = self._leases.lend(
                     fetcher,
                     shop,
                     now,
                     check,
-                    purpose=LeasePurpose.CHECK,
+                    purpose=LeasePurpose.ONE_OFF,
                     url=check.url,
-                    attempt=RETRIES,
+                    attempt=RETRIES,  # counts as the last attempt, so it is not retried
                     urgent=True,
                     explain=check.explain,
                     rule=rule,

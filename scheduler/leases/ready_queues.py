@@ -109,7 +109,7 @@ class ReadyQueues:
         self._ready[allocation.lane].pop(allocation.shop, None)
         self.refresh(allocation.shop)
 
-    def seconds_to_budget(self) -> float:
+    def seconds_until_budget_refills(self) -> float:
         """How long until background work that waits only for the budget may go."""
         return self._budget.seconds_to_next() if self._ready[Lane.BACKGROUND] else math.inf
 

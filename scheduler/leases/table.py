@@ -16,7 +16,7 @@ from pricewire.core.messages.base import new_id
 from pricewire.core.messages.leases import Lease, Permit
 from pricewire.runtime.tasks import resolve_future
 from pricewire.scheduler.leases.ready_queues import ReadyQueues
-from pricewire.scheduler.shops.state import PendingCheck, ShopState
+from pricewire.scheduler.shops.state import OneOffRead, ShopState
 from pricewire.storage.freshness import first_sequence
 
 _MAX_HOLD_SECONDS = 10.0
@@ -34,7 +34,7 @@ class ActiveLease:
     lent_at: float
     """On the monotonic clock, as is the deadline."""
     deadline: float
-    check: PendingCheck | None
+    check: OneOffRead | None
     permit_shop: ShopState | None
     """The shop that its current permit is for. After a redirect, that may not be the lease's own."""
     unsent: bool
@@ -58,7 +58,7 @@ class LeaseTable:
         """Give later leases the sequence numbers of this epoch, unless they are higher already."""
         self._sequence = max(self._sequence, first_sequence(epoch))
 
-    def lend(self, fetcher: str, shop: ShopState, now: float, check: PendingCheck | None = None, **fetch: Any) -> Lease:
+    def lend(self, fetcher: str, shop: ShopState, now: float, check: OneOffRead | None = None, **fetch: Any) -> Lease:
         """Make a lease, with a permit for its first request.
 
         `now` is by the wall clock, and becomes the check's time.

@@ -55,7 +55,7 @@ class PlanStore:
         """Plans by the ids asked for, which may be those of merged offers. Unknown ids are left out."""
         return load_following_merges(connection, offer_ids, partial(_lock_plans, connection))
 
-    def load_or_draft(self, connection: Connection, urls: Collection[str]) -> dict[str, OfferPlan]:
+    def load_or_new(self, connection: Connection, urls: Collection[str]) -> dict[str, OfferPlan]:
         """Plans by canonical URL.
 
         An unknown URL gets a new plan with the id `UNSAVED`, whose offer `save` will make.
@@ -66,7 +66,7 @@ class PlanStore:
 
     def load_or_make(self, connection: Connection, urls: Collection[str], now: float) -> dict[str, OfferPlan]:
         """Plans by canonical URL. The offers of unknown URLs are made at once, so that every plan has its id."""
-        plans = self.load_or_draft(connection, urls)
+        plans = self.load_or_new(connection, urls)
         _insert(connection, [plan for plan in plans.values() if plan.id == UNSAVED], (), now)
         return plans
 

@@ -46,7 +46,7 @@ class LaneSelector:
 
 
 @dataclass
-class PendingCheck:
+class OneOffRead:
     """A `CheckUrl` call that waits for a fetcher."""
 
     url: str
@@ -69,7 +69,7 @@ class ShopState:
     due: list[float] = field(default_factory=lambda: [math.inf] * len(Lane))
     """For each lane, a time on the wall clock before which none of its work is due."""
     lanes: LaneSelector = field(default_factory=LaneSelector)
-    checks: deque[PendingCheck] = field(default_factory=deque)
+    one_off_reads: deque[OneOffRead] = field(default_factory=deque)
     permit_waiters: deque[Callable[[], None]] = field(default_factory=deque)
     lent: int = 0
     busy_offers: set[int] = field(default_factory=set)
@@ -106,5 +106,5 @@ class ShopState:
 
     def ready_in(self, lane: Lane, now: float) -> float:
         """Seconds until the lane may have a lease, given room. `now` is by the wall clock."""
-        due = -math.inf if lane == Lane.WAITING and self.checks else self.due[lane]
+        due = -math.inf if lane == Lane.WAITING and self.one_off_reads else self.due[lane]
         return max(due - now, self.may_start_at(lane) - time.monotonic())

@@ -149,7 +149,7 @@ async def test_a_leader_in_doubt_waits_until_it_is_sure():
 
 async def test_a_long_poll_whose_client_has_gone_strands_no_lease(pricewire):
     def polls():
-        return sum(task.get_coro().__qualname__.endswith("Relayed.lease") for task in asyncio.all_tasks())
+        return sum(task.get_coro().__qualname__.endswith("LeaderProxy.call") for task in asyncio.all_tasks())
 
     async with pricewire(roles=[Role.SCHEDULER]) as api:
         gone = asyncio.create_task(remote(api).call(TakeLeases(fetcher="gone", limit=10, wait=60)))

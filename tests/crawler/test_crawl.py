@@ -341,7 +341,7 @@ async def test_several_crawlers_and_repeated_results_change_nothing(pricewire, e
                 await node.database.write(record, node.bus, crawl_id, finished, seen, finished[0].started_at)
 
         rival = Crawler(node.settings, node.database, node.bus)
-        async with running(node.bus.consume(RESULTS, "rival", record_again), rival._tend()):
+        async with running(node.bus.consume(RESULTS, "rival", record_again), rival._maintain()):
             done = await crawl(api, site.url("/n/0"))
     assert sorted(site.fetched) == sorted(reachable)
     assert (done.report["pages"], done.report["queued"]) == (len(reachable), 0)

@@ -1,7 +1,7 @@
 import pytest
 
 from pricewire.crawler.plan import CrawlPlan
-from pricewire.crawler.revisits import ChangeRate
+from pricewire.crawler.revisits import PageChangeRate
 from pricewire.crawler.scope import CrawlScope
 from pricewire.crawler.traps import drift_step, suspect
 
@@ -79,7 +79,7 @@ def test_paging_drifts_faster_than_numbered_pages():
 
 def test_visits_follow_the_rate_of_change():
     def waits(changes):
-        habit = ChangeRate()
+        habit = PageChangeRate()
         for changed in changes:
             habit = habit.after(habit.wait(60), changed=changed)
         return habit.wait(60)

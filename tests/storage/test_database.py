@@ -121,10 +121,10 @@ async def test_brief_and_other_writes_keep_their_order_and_fail_alone(url):
     database = Database(url)
     try:
         await database.write(things.create)
-        ways = [database.write_brief, database.write_brief, database.write] * 2
+        ways = [database.write_short, database.write_short, database.write] * 2
         answers = await asyncio.gather(*(way(store, n) for n, way in enumerate(ways, 1)), return_exceptions=True)
         assert [number for number, answer in enumerate(answers, 1) if answer] == [2, 5]
-        stored = await database.read_brief(
+        stored = await database.read_short(
             lambda connection: connection.execute(select(*things.c["id", "order"])).all()
         )
         assert sorted(stored) == [(1, "0"), (3, "1"), (4, "2"), (6, "3")]

@@ -14,7 +14,7 @@ from pricewire.fetcher.recipes.inputs import RenderRecording, content_of
 from pricewire.fetcher.recipes.learn import fields, noise
 from pricewire.fetcher.recipes.learn.experiments import OfflineExperiments, OfflineRender, Proof
 from pricewire.fetcher.recipes.learn.spans import InputSpan, in_step, template_of, without_overlaps
-from pricewire.fetcher.recipes.learn.steps import Unprovable, honest_etag, needed_exchanges, step_of, text_of
+from pricewire.fetcher.recipes.learn.steps import Unprovable, content_hash_etag, needed_exchanges, step_of, text_of
 from pricewire.fetcher.recipes.lifecycle import ShapeFindings
 from pricewire.fetcher.recipes.program import ProgramStep, ReplayProgram, endpoint_of, product_name
 from pricewire.fetcher.recipes.template import SlotKind, is_token
@@ -181,7 +181,7 @@ class ProgramLearner:
             update={
                 "is_asset": until is not None,
                 "fresh_until": until if until and "⟦" not in step.url else 0,
-                "etag": honest_etag(response) if may_ask_conditionally and is_fixed else None,
+                "etag": content_hash_etag(response) if may_ask_conditionally and is_fixed else None,
             }
         )
 

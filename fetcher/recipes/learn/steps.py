@@ -167,7 +167,7 @@ def replaced(text: str, replacements: Mapping[str, str]) -> str:
     return re.sub("|".join(map(re.escape, words)), lambda word: replacements[word[0]], text) if words else text
 
 
-def honest_etag(response: Response) -> str | None:
+def content_hash_etag(response: Response) -> str | None:
     """The ETag if it holds a hash of the body. Any other validator may well ignore a change of price."""
     if not (etag := response.headers.get("ETag")):
         return None

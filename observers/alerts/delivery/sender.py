@@ -57,15 +57,15 @@ class DeliverySender:
                             tasks.create_task(self._serve_target(session, batch))
                         await wait_until(next_at, self._wake)
         finally:
-            await self._hold_claims(None)
+            await self._hold_claims(until=None)  # releases them
 
     async def _claim(self) -> tuple[list[DeliveryBatch], float | None]:
         room = max(_MAX_TARGETS_AT_ONCE - len(self._claims), 0)
-        return await self._database.write_brief(self._claim_due, room)
+        return await self._database.write_short(self._claim_due, room)
 
     def _claim_due(self, connection: Connection, room: int) -> tuple[list[DeliveryBatch], float | None]:
         now = clock.now()
-        if self._clock.step() > 0:  # every claim would seem to have run out, and its message be sent twice
+        if self._clock.step() > 0:  # after a jump ahead all claims look expired, and messages would go twice
             queue.renew_all_claims(connection, clock.now())
         return queue.claim_due(connection, now, room)
 
@@ -100,7 +100,7 @@ class DeliverySender:
         return outcomes
 
     async def _finish(self, batch: DeliveryBatch, outcomes: list[DeliveryOutcome]) -> DeliveryBatch:
-        following = await self._database.write_brief(
+        following = await self._database.write_short(
             lambda connection: queue.finish(connection, batch, outcomes, clock.now())
         )
         for delivery in batch[: len(outcomes)]:
@@ -117,5 +117,5 @@ class DeliverySender:
             title, text = compose(delivery.type, delivery.data)
             text = f"{text}\nUnsubscribe: {unsubscribe_url}"
             return await self._apprise.send(delivery.target, title, text, delivery.progress or [])
-        except Exception as error:  # one odd target must not stop the others; the message may quote it
+        except Exception as error:  # its text is left out, since it may contain the target's secret URL
             return DeliveryOutcome("failed", f"sending failed ({type(error).__name__})")

@@ -17,7 +17,7 @@ from pricewire.bus.kafka.relay import OutboxRelay
 from pricewire.bus.kafka.store import ConsumerGroup, Installation
 from pricewire.bus.notifier import PostgresNotifier
 from pricewire.bus.processing import MessageProcessor, retry_until_available
-from pricewire.bus.topics import REWOUND, M, Payload, Signal, Topic
+from pricewire.bus.topics import REWOUND, M, Payload, Topic, WakeUpSignal
 from pricewire.core import clock
 from pricewire.core.errors import BadInput, NotFound, Unavailable
 from pricewire.core.settings import Settings
@@ -100,7 +100,7 @@ class KafkaBus(Bus):
         # Topics are made again in case the brokers have been replaced by empty ones.
         await run_together(self._relay.run(), run_periodically({self._admin.make_topics: 30}))
 
-    def signal(self, signal: Signal[Payload], payload: Payload) -> None:
+    def signal(self, signal: WakeUpSignal[Payload], payload: Payload) -> None:
         super().signal(signal, payload)
         if self._notifier:
             self._notifier.send(signal.name, payload)

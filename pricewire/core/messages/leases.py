@@ -19,7 +19,7 @@ class LeasePurpose(StrEnum):
 
     PRICE = "price"
     CRAWL = "crawl"
-    CHECK = "check"
+    ONE_OFF = "check"
     """A reading for one caller, which is not stored."""
 
 

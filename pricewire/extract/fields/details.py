@@ -16,7 +16,7 @@ from pricewire.extract.parse.amounts import ShownAmount
 from pricewire.extract.parse.layout import Layout
 from pricewire.extract.parse.title import likeness
 from pricewire.extract.rank.roles import TextAmount
-from pricewire.extract.variants.selection import ChosenBy
+from pricewire.extract.variants.selection import VariantSelectedBy
 
 _CODE = re.compile(r"(?=[\w./-]*\d)[A-Za-z0-9][\w./-]{1,39}(?<![./-])")
 _DIGITS = re.compile(r"[\dX -]{8,20}")
@@ -26,7 +26,7 @@ _NEAR = 25
 def identity(analysis: PageAnalysis, offers: list[Offer]) -> dict[str, Any]:
     """What the product is. `offers` are those that the price belongs to."""
     layout, products, selection = analysis.layout, analysis.catalogue.own, analysis.selection
-    if selection.by is ChosenBy.NOTHING and selection.cheapest:
+    if selection.by is VariantSelectedBy.NOTHING and selection.cheapest:
         # With no variant chosen, the price is the cheapest variant's, but the name and identifiers stay the whole
         # product's.
         offers = []

@@ -8,7 +8,7 @@ from pricewire.extract.candidates.products import Offer
 from pricewire.extract.explanation import Source
 from pricewire.extract.features.feature import Feature, Features
 from pricewire.extract.rank.visible import VisibleAmounts
-from pricewire.extract.variants.selection import ChosenBy, VariantSelection
+from pricewire.extract.variants.selection import VariantSelectedBy, VariantSelection
 
 ByAmount = Mapping[Decimal, Features]
 
@@ -46,7 +46,7 @@ def variant_features(selection: VariantSelection, offers: list[Offer], visible: 
         return {}
     if selection.cheapest:
         favoured, opposed = Feature.CHEAPEST_VARIANT, Feature.UNASKED_VARIANT
-    elif selection.by is ChosenBy.URL:
+    elif selection.by is VariantSelectedBy.URL:
         favoured, opposed = Feature.SELECTED_BY_URL, Feature.UNASKED_VARIANT
     else:
         # A script may have shown another variant's price and left the form as it was.

@@ -11,7 +11,7 @@ from pricewire.extract.explanation import Source
 from pricewire.extract.parse.document import Document
 from pricewire.extract.variants.form import VariantForm
 from pricewire.extract.variants.matching import ID_PARAMETERS, VariantList, slug
-from pricewire.extract.variants.selection import ChosenBy, VariantSelection, identity
+from pricewire.extract.variants.selection import VariantSelectedBy, VariantSelection, identity
 
 _MAX_VARIANTS = 200
 _BEST_FIRST = (Availability.IN_STOCK, Availability.BACKORDER, Availability.PREORDER)
@@ -27,7 +27,7 @@ def with_variants(reading: Reading, selection: VariantSelection, form: VariantFo
         "availability": _stock(reading, selection, form),
     }
     # A page's default says which variant is meant only where it has a price of its own.
-    is_meant = selection.by is ChosenBy.URL or any(offer.amounts for offer in chosen)
+    is_meant = selection.by is VariantSelectedBy.URL or any(offer.amounts for offer in chosen)
     if is_meant and (words := _words(chosen, reading.title, form)):
         changes["title"] = f"{reading.title} – {words}" if reading.title else words
     own = [offer for offer in chosen if offer.source != Source.TEXT]
@@ -44,9 +44,9 @@ def _chosen(selection: VariantSelection, price: Decimal | None) -> list[Offer]:
         if len(variants.offers) > 1
     )
     single = [pool[0] for pool in pools if len(set(map(identity, pool))) == 1]
-    if selection.by is ChosenBy.PAGE:
+    if selection.by is VariantSelectedBy.PAGE:
         return [offer for offer in single if offer.amount in (price, None)]
-    return single if selection.by is ChosenBy.URL else []
+    return single if selection.by is VariantSelectedBy.URL else []
 
 
 def _identifier(field: str, current: str | None, chosen: list[Offer], selection: VariantSelection) -> str | None:
@@ -58,7 +58,11 @@ def _identifier(field: str, current: str | None, chosen: list[Offer], selection:
         values = {getattr(offer, field) for offer in offers}
         if current in values and len(values) > 1 and (chosen or selection.cheapest):
             return None
-    return None if field == "gtin" and chosen and selection.by is ChosenBy.URL and not selection.is_on_show else current
+    return (
+        None
+        if field == "gtin" and chosen and selection.by is VariantSelectedBy.URL and not selection.is_on_show
+        else current
+    )
 
 
 def _words(chosen: list[Offer], title: str | None, form: VariantForm) -> str | None:
@@ -87,7 +91,7 @@ def _stock(reading: Reading, selection: VariantSelection, form: VariantForm) -> 
     states = [state for pool in pools if (state := _best_stock(pool))]
     if not states:
         return said
-    if selection.by is ChosenBy.NOTHING and not (selection.cheapest or form.asks_to_choose):
+    if selection.by is VariantSelectedBy.NOTHING and not (selection.cheapest or form.asks_to_choose):
         # The page shows some variant of its own choosing. Only a control with nothing left says more than it does.
         is_exhausted = any(
             all(choice.is_sold_out for choice in control.choices)
@@ -96,11 +100,11 @@ def _stock(reading: Reading, selection: VariantSelection, form: VariantForm) -> 
         )
         return Availability.OUT_OF_STOCK if is_exhausted and len(states) == 1 and said is None else said
     sold_out = [state for state in states if state.sold_out]
-    if selection.by is ChosenBy.PAGE or (selection.by is ChosenBy.URL and selection.is_on_show):
+    if selection.by is VariantSelectedBy.PAGE or (selection.by is VariantSelectedBy.URL and selection.is_on_show):
         # The words may be newer than the data, but a control that marks the choice as sold out is as new as they are.
         is_marked = any(control.chosen and control.chosen.is_sold_out for control in form.controls)
         return Availability.OUT_OF_STOCK if is_marked and not (said and said.sold_out) else said or states[0]
-    if selection.by is ChosenBy.URL:
+    if selection.by is VariantSelectedBy.URL:
         return sold_out[0] if sold_out else states[0]
     return states[0]
 
@@ -120,7 +124,7 @@ def _listed(reading: Reading, selection: VariantSelection, form: VariantForm) ->
     is_bare_control = first.source == Source.TEXT and not any(offer.amounts or offer.url for offer in distinct)
     if len(distinct) < 2 or (is_bare_control and not _is_variant_control(variants, form)):
         return ()
-    named = [offer for offer in distinct if offer in selection.pool] if selection.by is ChosenBy.URL else []
+    named = [offer for offer in distinct if offer in selection.pool] if selection.by is VariantSelectedBy.URL else []
     document = form.layout.page.document
     # A URL that we made up shows the same page, so the variant's price comes from data. That must match the page's
     # price.

@@ -18,7 +18,7 @@ from pricewire.extract.variants.matching import ID_PARAMETERS, VariantList
 _LONG_ID = re.compile(r"\d{6,}")
 
 
-class ChosenBy(Enum):
+class VariantSelectedBy(Enum):
     URL = auto()
     PAGE = auto()
     NOTHING = auto()
@@ -28,7 +28,7 @@ class ChosenBy(Enum):
 class VariantSelection:
     lists: tuple[VariantList, ...] = ()
     """The variants according to each source, the fullest first."""
-    by: ChosenBy = ChosenBy.NOTHING
+    by: VariantSelectedBy = VariantSelectedBy.NOTHING
     pool: tuple[Offer, ...] = ()
     """The variants that the choice leaves, in every list that it applies to. With no choice, all of them."""
     cheapest: tuple[Offer, ...] = ()
@@ -42,7 +42,7 @@ class VariantSelection:
     @property
     def offers(self) -> tuple[Offer, ...]:
         """The variants whose price is the reading's. Empty if only the text can say."""
-        return self.cheapest or (() if self.by is ChosenBy.NOTHING else self.pool)
+        return self.cheapest or (() if self.by is VariantSelectedBy.NOTHING else self.pool)
 
 
 def select_variant(
@@ -53,22 +53,22 @@ def select_variant(
     if not lists:
         return VariantSelection()
     if _is_gone(layout, declared, form):
-        return VariantSelection(lists, ChosenBy.URL, is_gone=True)
+        return VariantSelection(lists, VariantSelectedBy.URL, is_gone=True)
     by_url = [variants.matching(form.asked, form.asked_values) for variants in lists]
     pools = [
         _narrowed(layout, variants, matches, form, is_declared=variants in declared)
         for variants, matches in zip(lists, by_url, strict=True)
     ]
-    by = ChosenBy.URL if any(by_url) else ChosenBy.PAGE if any(pools) else ChosenBy.NOTHING
-    if by is ChosenBy.URL:
+    by = VariantSelectedBy.URL if any(by_url) else VariantSelectedBy.PAGE if any(pools) else VariantSelectedBy.NOTHING
+    if by is VariantSelectedBy.URL:
         # A list that the URL does not apply to may still name the variant that the page shows instead.
         pools = [pool if matches or form.obeys_url else [] for pool, matches in zip(pools, by_url, strict=True)]
-    elif by is ChosenBy.NOTHING:
+    elif by is VariantSelectedBy.NOTHING:
         pools = [list(variants.offers) for variants in lists]
     is_single = any(len(pool) == 1 and pool[0].amounts for pool in pools)
-    is_complete = by is not ChosenBy.NOTHING and (is_single or _form_is_complete(form, by, visible))
+    is_complete = by is not VariantSelectedBy.NOTHING and (is_single or _form_is_complete(form, by, visible))
     priced = [pool for pool in pools if any(offer.amounts for offer in pool)]
-    if by is not ChosenBy.NOTHING and not priced and not is_complete:
+    if by is not VariantSelectedBy.NOTHING and not priced and not is_complete:
         priced = [list(variants.offers) for variants in declared]
     cheapest = () if is_single else tuple(o for pool in priced for o in _cheapest(pool, lists, form, visible, by))
     return VariantSelection(
@@ -77,7 +77,7 @@ def select_variant(
         tuple(offer for pool in pools for offer in pool),
         cheapest,
         is_complete,
-        is_on_show=by is ChosenBy.PAGE or (by is ChosenBy.URL and form.obeys_url),
+        is_on_show=by is VariantSelectedBy.PAGE or (by is VariantSelectedBy.URL and form.obeys_url),
     )
 
 
@@ -130,14 +130,16 @@ def _narrowed(
     return by_form or by_url or variants.with_page(layout.page.document)
 
 
-def _form_is_complete(form: VariantForm, by: ChosenBy, visible: VisibleAmounts) -> bool:
+def _form_is_complete(form: VariantForm, by: VariantSelectedBy, visible: VisibleAmounts) -> bool:
     """Whether every control has a choice that somebody made. A browser selects the first entry of any list."""
-    is_made = by is ChosenBy.URL or form.has_variant_prices_by_script or bool(visible.headline - visible.range_ends)
+    is_made = (
+        by is VariantSelectedBy.URL or form.has_variant_prices_by_script or bool(visible.headline - visible.range_ends)
+    )
     return is_made and bool(form.controls) and not form.is_open
 
 
 def _cheapest(
-    pool: list[Offer], lists: Sequence[VariantList], form: VariantForm, visible: VisibleAmounts, by: ChosenBy
+    pool: list[Offer], lists: Sequence[VariantList], form: VariantForm, visible: VisibleAmounts, by: VariantSelectedBy
 ) -> list[Offer]:
     """The cheapest of these variants that can be bought, unless the page shows which price applies."""
     priced = [offer for offer in pool if offer.amounts]
@@ -148,7 +150,7 @@ def _cheapest(
     buyable = [offer for offer in priced if not offer.is_sold_out] or priced
     lowest = min(offer.amounts[0] for offer in buyable)
     shown = visible.headline - visible.range_ends
-    if by is ChosenBy.NOTHING and not form.group:
+    if by is VariantSelectedBy.NOTHING and not form.group:
         is_sold_out_lowest = form.asks_to_choose and shown == {min(amounts)}
         # Data that the range on the page does not bear out may be before tax, or in another currency.
         is_borne_out = not visible.range_ends or not visible.range_ends.isdisjoint(amounts)

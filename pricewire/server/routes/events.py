@@ -31,7 +31,7 @@ class AcceptedEvents(BaseModel):
     openapi_extra={"requestBody": {"required": True, "content": {"application/json": {"schema": _BODY_SCHEMA}}}},
 )
 async def post_events(request: Request, node: NodeDep, _caller: Shopper) -> Response:
-    """Say what people are looking at: one event, or a list that is stored whole or not at all."""
+    """Record page views and searches: one event, or a list that is stored whole or not at all."""
     # Parsed here, in one pass from bytes, since this is the busiest route.
     body = (await request.body()).removeprefix(b"\xef\xbb\xbf")
     try:

@@ -238,7 +238,7 @@ async def test_without_a_browser_a_scripted_page_says_what_is_missing():
 
 async def test_an_explanation_is_given_when_asked_for():
     async with opened() as (rig, shop):
-        result = await rig.fetch(shop.url(shop.products[0]), purpose=LeasePurpose.CHECK, explain=True)
+        result = await rig.fetch(shop.url(shop.products[0]), purpose=LeasePurpose.ONE_OFF, explain=True)
     assert result.explanation["candidates"][0]["amount"] == "24.99"
 
 

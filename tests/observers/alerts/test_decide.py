@@ -7,17 +7,17 @@ from hypothesis import strategies as st
 from pricewire.core.alerts import Condition
 from pricewire.core.clock import DAY, HOUR
 from pricewire.core.reading import Availability
-from pricewire.observers.alerts.decide import AlertState, PriceState, decide, threshold
+from pricewire.observers.alerts.decide import AlertState, PriceSnapshot, decide, threshold
 from pricewire.observers.alerts.delivery.queue import next_try
 
 STOCK = {"out": Availability.OUT_OF_STOCK, "in": Availability.IN_STOCK, "pre": Availability.PREORDER}
 
 
-def price_state(word):
+def snapshot(word):
     """`80`, `80/out`, `80/USD`, `80/?` for an unknown currency, or `-` for no price."""
     price, _, more = word.removesuffix("!").partition("/")
     currency = None if more == "?" else more if more.isupper() else "EUR"
-    return PriceState(None if price == "-" else Decimal(price), currency, STOCK.get(more))
+    return PriceSnapshot(None if price == "-" else Decimal(price), currency, STOCK.get(more))
 
 
 @pytest.mark.parametrize(
@@ -45,7 +45,7 @@ def price_state(word):
 def test_fires_where_the_story_has_a_mark(condition, story):
     memory, retold = AlertState(), []
     for word in story.split():
-        decision = decide(Condition(**condition), memory, price_state(word), 0, 0)
+        decision = decide(Condition(**condition), memory, snapshot(word), 0, 0)
         memory = decision.memory
         retold.append(word.removesuffix("!") + "!" * decision.fires)
     assert " ".join(retold) == story
@@ -53,24 +53,24 @@ def test_fires_where_the_story_has_a_mark(condition, story):
 
 def test_a_drop_in_the_cool_down_waits_for_its_end_and_must_still_hold():
     below = Condition(below=90)
-    memory = decide(below, AlertState(), price_state("85"), 1000, HOUR).memory
-    held = decide(below, memory, price_state("80"), 1060, HOUR)
+    memory = decide(below, AlertState(), snapshot("85"), 1000, HOUR).memory
+    held = decide(below, memory, snapshot("80"), 1060, HOUR)
     assert (held.fires, held.review_at) == (False, 1000 + HOUR)
-    assert decide(below, held.memory, price_state("80"), held.review_at, HOUR).fires
-    over = decide(below, held.memory, price_state("95"), 1120, HOUR)
+    assert decide(below, held.memory, snapshot("80"), held.review_at, HOUR).fires
+    over = decide(below, held.memory, snapshot("95"), 1120, HOUR)
     assert (over.fires, over.review_at) == (False, None)
 
 
 def test_a_doubtful_price_waits_longer_and_longer():
     memory, now, waits = AlertState(), 0, []
     for _ in range(13):
-        decision = decide(Condition(below=90), memory, PriceState(Decimal(80), "EUR", doubtful=True), now, 0)
+        decision = decide(Condition(below=90), memory, PriceSnapshot(Decimal(80), "EUR", doubtful=True), now, 0)
         assert not decision.fires
         waits.append(decision.review_at - now)
         memory, now = decision.memory, decision.review_at
     assert waits[:4] == [1, 1, 2, 4]
     assert waits[-1] == 900
-    assert decide(Condition(below=90), memory, price_state("80"), now, 0).fires
+    assert decide(Condition(below=90), memory, snapshot("80"), now, 0).fires
 
 
 def test_the_threshold_follows_the_last_firing():
@@ -90,7 +90,7 @@ def test_firings_are_buyable_spaced_and_never_repeated(fields, steps):
     condition, memory, now, last = Condition(**fields), AlertState(), 0, -60
     for price, more, pause in steps:
         now += pause
-        observed = price_state(f"{price}{more}")
+        observed = snapshot(f"{price}{more}")
         decision = decide(condition, memory, observed, now, 60)
         memory = decision.memory
         if decision.fires:

@@ -180,6 +180,6 @@ async def test_with_no_budget_a_tracked_offer_still_keeps_its_longest_age(script
 
 def heat(connection, store):
     """So much demand that the offer is always worth a recheck."""
-    (plan,) = store.load_or_draft(connection, [LAMP]).values()
+    (plan,) = store.load_or_new(connection, [LAMP]).values()
     plan.count_view(1e15, plan.checked_at)
     store.save(connection, [plan], plan.checked_at)
