@@ -23,6 +23,7 @@ from benchmarks.harness import BenchmarkError, Scorecard, describe_machine, perc
 from pricewire.bus.embedded import EmbeddedBus
 from pricewire.core import clock
 from pricewire.core.messages.prices import FIRST_SEEN, PriceEvent
+from pricewire.core.people import ADMIN_VIEWER
 from pricewire.core.settings import load_settings
 from pricewire.observers.comparison.candidates import find_candidates, keys_of
 from pricewire.observers.comparison.descriptions import OfferDescription
@@ -107,7 +108,7 @@ def time_reads(connection: Connection, originals: list[int]) -> tuple[list[float
         began = time.perf_counter()
         found += number in find_candidates(connection, {0: keys_of(probe)})[0]
         between = time.perf_counter()
-        if not search_urls(connection, " ".join((probe.listing.title or "").split()[:2]), 100):
+        if not search_urls(connection, ADMIN_VIEWER, " ".join((probe.listing.title or "").split()[:2]), 100):
             raise BenchmarkError("a search missed a title that has its words")
         finding.append(1000 * (between - began))
         searching.append(1000 * (time.perf_counter() - between))

@@ -1,5 +1,7 @@
 """The dashboard's pages with 100,000 offers, each with a reading, five points of history and a tag.
 
+The admin watches them all. Each of 1,000 people watches a hundred, and sees the half that crawls have found.
+
 A page's figure is the median of whole requests over loopback, rendering included. Nothing is fetched.
 """
 
@@ -16,31 +18,35 @@ from sqlalchemy import Connection
 
 from benchmarks.harness import BenchmarkError, Scorecard, progress
 from pricewire.core import clock
+from pricewire.core.people import ADMIN_ID
 from pricewire.core.settings import Settings
 from pricewire.dashboard import sign_in_link
 from pricewire.dashboard.listing import PAGE_SIZE
 from pricewire.observers.comparison.search import index_titles
 from pricewire.runtime.logs import configure_logs
+from pricewire.server.keys import KeyRequest, create_key
+from pricewire.server.people import add_person
 from pricewire.server.serving import open_server, run_loop
 from pricewire.storage.sql import insert_rows
 from pricewire.storage.tables.ingest import history, readings
-from pricewire.storage.tables.offers import offer_tags, offers
+from pricewire.storage.tables.offers import list_entries, list_tags, offers
 from pricewire.storage.tables.scheduler import offer_plans, shops
 
 _TARGET_MS = 300
+_PEOPLE = 1000
 _SHOPS = [f"127.0.0.1:{port}" for port in range(10_000, 10_200)]
 _KINDS = ("Kettle", "Lamp", "Keyboard", "Backpack", "Camera", "Speaker", "Watch", "Headphones")
 _ROW = '<tr id="offer-'
 
 
 def fill(connection: Connection, ids: range, chance: Random) -> None:
-    now, rows = clock.now(), {table: [] for table in (offers, offer_plans, readings, history, offer_tags)}
+    now, rows = clock.now(), {table: [] for table in (offers, offer_plans, readings, history, list_entries, list_tags)}
     for one in ids:
         shop, prices = chance.choice(_SHOPS), [Decimal(chance.randrange(500, 90_000)) / 100 for _ in range(5)]
         read_at, state = now - chance.random() * clock.DAY, {"currency": "EUR", "availability": "in_stock"}
         plan = {"tracked": True, "status": "ok", "lane": 2, "due_at": read_at + clock.DAY, "views": chance.random()}
         url = f"http://{shop}/products/some-product-{one}"
-        rows[offers].append({"id": one, "url": url, "shop": shop, "created_at": now})
+        rows[offers].append({"id": one, "url": url, "shop": shop, "created_at": now, "crawled": one % 2 == 0})
         rows[offer_plans].append({"offer_id": one, "shop": shop, "viewed_at": read_at, **plan})
         rows[readings].append(
             {"offer_id": one, "sequence": 1, "status": "ok", "price": prices[0], "previous_price": prices[1], **state}
@@ -51,19 +57,37 @@ def fill(connection: Connection, ids: range, chance: Random) -> None:
             {"offer_id": one, "at": read_at - 9 * age * clock.DAY, "price": price, **state}
             for age, price in enumerate(prices)
         ]
-        rows[offer_tags].append({"offer_id": one, "tag": f"tag{one % 20}"})
+        for person in (ADMIN_ID, f"person{one % _PEOPLE}"):
+            entry, tag = {"person": person, "offer_id": one}, f"tag{one // _PEOPLE % 20}"
+            rows[list_entries].append(entry | {"added_at": now, "tracked": True})
+            rows[list_tags].append(entry | {"folded": tag, "tag": tag})
     for table, made in rows.items():
         insert_rows(connection, table, made)
     index_titles(connection, ids)
 
 
+async def time_pages(
+    card: Scorecard, browser: aiohttp.ClientSession, who: str, pages: dict[str, str], samples: int
+) -> None:
+    for name, path in pages.items():
+        seconds = []
+        for _ in range(samples):
+            began = time.perf_counter()
+            async with browser.get(path, raise_for_status=True) as answer:
+                html = await answer.text()
+            seconds.append(time.perf_counter() - began)
+        if (_ROW in html) != (path.partition("?")[0] == "/"):
+            raise BenchmarkError(f"{path} lists {html.count(_ROW)} offers")
+        card.at_most(f"{who}: {name}", 1000 * statistics.median(seconds), _TARGET_MS, "ms")
+
+
 async def measure(settings: Settings, count: int, samples: int) -> Scorecard:
-    card = Scorecard(f"The dashboard with {count:,} offers")
+    card = Scorecard(f"The dashboard with {count:,} offers and {_PEOPLE:,} people")
     lists = {
         "watch list": "/",
         "by price": "/?sort=cheapest",
         "by biggest drop": "/?sort=drop&show=drops",
-        "by name, a middle page": f"/?sort=name&page={max(1, count // PAGE_SIZE // 2)}",
+        "by name, a middle page": f"/?show=all&sort=name&page={max(1, count // PAGE_SIZE // 2)}",
         "one tag": "/?tag=tag7",
         "search": "/?q=steel+kettle",
     }
@@ -75,19 +99,16 @@ async def measure(settings: Settings, count: int, samples: int) -> Scorecard:
         await server.node.database.write(insert_rows, shops, [{"name": name} for name in _SHOPS])
         for first in range(1, count + 1, 10_000):
             await server.node.database.write(fill, range(first, min(first + 10_000, count + 1)), Random(first))
+        for number in range(_PEOPLE):
+            await server.node.database.write(add_person, f"Person {number}", f"person{number}")
+        key = await server.node.database.write(
+            create_key, KeyRequest(name="Browser", scopes=["extension"], person="person1")
+        )
+        pages = lists | {"product page": "/offers/1", "alerts": "/alerts", "account": "/account"}
         (await browser.get(sign_in_link(settings, ""))).release()
-        for name, path in (lists | {"product page": "/offers/1", "operations": "/operations"}).items():
-            costs = []
-            for _ in range(samples):
-                began, spent = time.perf_counter(), time.process_time()
-                async with browser.get(path, raise_for_status=True) as answer:
-                    html = await answer.text()
-                costs.append((time.perf_counter() - began, time.process_time() - spent))
-            if html.count(_ROW) != (PAGE_SIZE if name in lists else 0):
-                raise BenchmarkError(f"{path} lists {html.count(_ROW)} offers")
-            wall, cpu = (1000 * statistics.median(seconds) for seconds in zip(*costs, strict=True))
-            card.at_most(name, wall, _TARGET_MS, "ms")
-            card.note("  of CPU", cpu, "ms")
+        await time_pages(card, browser, "admin", pages | {"operations": "/operations", "people": "/people"}, samples)
+        (await browser.post("/sign-in", data={"key": key.key})).release()
+        await time_pages(card, browser, "a person", pages | {"all by price": "/?show=all&sort=cheapest"}, samples)
     return card
 
 

@@ -1,9 +1,11 @@
-"""Changes to history that no fetch causes: merges, struck points, imports and pruning."""
+"""Changes to history that no fetch causes: merges, struck points, imports, removals and pruning."""
 
 from collections.abc import Mapping, Sequence
+from itertools import takewhile
+from operator import attrgetter
 from typing import Any
 
-from sqlalchemy import Connection, delete, exists, func, select, update
+from sqlalchemy import Connection, Row, delete, exists, func, literal, select, tuple_, update
 
 from pricewire.bus import Bus
 from pricewire.bus.topics import CHECKED, COMMANDS, NOTICES
@@ -13,7 +15,8 @@ from pricewire.core.messages.commands import Recheck
 from pricewire.core.messages.notices import OffersMerged, PointStruck
 from pricewire.ingest import store
 from pricewire.storage.database import Database
-from pricewire.storage.sql import insert_rows
+from pricewire.storage.removed_rows import RemovedRows
+from pricewire.storage.sql import delete_in, insert_rows, update_rows
 from pricewire.storage.tables.ingest import history, readings
 
 _PRUNED_AT_ONCE = 5000
@@ -22,7 +25,10 @@ _ID_RANGE = select(*(select(end(history.c.id)).scalar_subquery() for end in (fun
 
 def merge_offers(connection: Connection, bus: Bus, notice: OffersMerged) -> None:
     """The survivor takes the other's history, and its reading if that is the newer."""
-    survivor = store.lock_latest(connection, [notice.offer_id])[notice.offer_id]
+    if (survivor := store.lock_latest(connection, [notice.offer_id]).get(notice.offer_id)) is None:
+        for table in (history, readings):  # the survivor has been deleted since
+            delete_in(connection, table.c.offer_id, [notice.merged_id])
+        return
     connection.execute(update(history).where(history.c.offer_id == notice.merged_id).values(offer_id=survivor.offer_id))
     if merged := store.load_latest(connection, [notice.merged_id]).get(notice.merged_id):
         connection.execute(delete(readings).where(readings.c.offer_id == notice.merged_id))
@@ -36,8 +42,9 @@ def merge_offers(connection: Connection, bus: Bus, notice: OffersMerged) -> None
 def strike_point(connection: Connection, bus: Bus, point_id: int) -> None:
     """Mark a history point as wrong. If it is the current price, the previous price applies until the next check."""
     striking = update(history).where(history.c.id == point_id, ~history.c.struck).values(struck=True)
-    if (point := connection.execute(striking.returning(*history.c["offer_id", "at", "price"])).first()) is None:
+    if (point := connection.execute(striking.returning(history)).first()) is None:
         raise NotFound(f"there is no history point {point_id}")
+    _strike_repeats(connection, point)
     if point.price is not None:
         bus.stage(connection, NOTICES, [PointStruck(offer_id=point.offer_id, price=point.price)])
     latest = store.lock_latest(connection, [point.offer_id])[point.offer_id]
@@ -55,6 +62,32 @@ def strike_point(connection: Connection, bus: Bus, point_id: int) -> None:
     latest.previous_price = next((row.price for row in points if row.price not in (None, latest.price)), None)
     store.save_latest(connection, [latest])
     store.add_to_totals(connection, priced=(latest.price is not None) - had_price)
+
+
+def _strike_repeats(connection: Connection, point: Row[*tuple[Any, ...]]) -> None:
+    """Strike the points that follow and say the same. History shows such a run as its first point alone."""
+    is_later = tuple_(history.c.at, history.c.id) > tuple_(literal(point.at), literal(point.id))
+    later = select(history).where(history.c.offer_id == point.offer_id, ~history.c.struck, is_later)
+    state = attrgetter("price", "currency", "availability")
+    rows = connection.execute(later.order_by(history.c.at, history.c.id)).all()
+    repeats = takewhile(lambda row: state(row) == state(point), rows)
+    update_rows(connection, history, [{"id": row.id, "struck": True} for row in repeats])
+
+
+def delete_readings(removed: RemovedRows, offer_id: int) -> None:
+    """Delete an offer's reading and history."""
+    removed.take(history, history.c.offer_id == offer_id)
+    taken = removed.take(readings, readings.c.offer_id == offer_id)
+    store.add_to_totals(removed.connection, priced=-sum(row["price"] is not None for row in taken))
+
+
+def restore_readings(removed: RemovedRows, offer_id: int) -> None:
+    """Undo `delete_readings`. A reading that has been made since stays."""
+    removed.put_back(history)
+    if not store.load_latest(removed.connection, [offer_id]):
+        store.add_to_totals(
+            removed.connection, priced=sum(row["price"] is not None for row in removed.put_back(readings))
+        )
 
 
 def import_history(connection: Connection, offer_id: int, points: Sequence[Mapping[str, Any]]) -> int:

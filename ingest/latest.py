@@ -57,6 +57,7 @@ class StoredReading:
     variants: list[dict[str, Any]] | None = None
     previous_price: Decimal | None = None
     changed_at: float | None = None
+    last_change: dict[str, Any] | None = None
     pending: dict[str, Any] | None = None
 
     @property
@@ -143,8 +144,7 @@ class StoredReading:
 
     def _apply_success(self, reading: Reading) -> None:
         if reading.price != self.price:
-            self.previous_price = self.previous_price if self.price is None else self.price
-            self.changed_at = None if self.priced_at is None else self.checked_at
+            self._note_change(reading.price)
         if reading.currency and self.currency not in (None, reading.currency):
             self.previous_price = None
         self.priced_at, self.failing_since, self.pending = self.checked_at, None, None
@@ -159,6 +159,18 @@ class StoredReading:
         if reading.variants or not partial:
             self.delivery_cost, self.delivery_currency = reading.delivery_cost, _storable(reading.delivery_currency)
             self.variants = [variant.model_dump(mode="json") for variant in reading.variants] or None
+
+    def _note_change(self, price: Decimal | None) -> None:
+        """A price that goes missing and comes back the same has not changed: its last real change stands."""
+        if self.price is None and price == self.previous_price:
+            before = self.last_change or {}
+            self.previous_price = Decimal(before["price"]) if before.get("price") else None
+            self.changed_at, self.last_change = before.get("at"), None
+            return
+        earlier = None if self.previous_price is None else str(self.previous_price)
+        self.last_change = {"price": earlier, "at": self.changed_at} if price is None else None
+        self.previous_price = self.previous_price if self.price is None else self.price
+        self.changed_at = None if self.priced_at is None else self.checked_at
 
     def _apply_currency(self, reading: Reading) -> None:
         if reading.price is None:

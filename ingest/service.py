@@ -66,10 +66,9 @@ class IngestService:
         effects = _BatchEffects()
         stated = ShopCurrencies(connection, {market_of(r).shop for r in results if _concerns_shop_currency(r, known)})
         for result in results:
-            if (latest := known.get(result.offer_id or 0)) is None:
-                raise ValueError(f"the result is for offer {result.offer_id}, which does not exist")
+            latest = known.get(result.offer_id or 0)  # None if the offer was deleted during its check
             # Sequence numbers make this idempotent: a repeat, like a late answer, is not newer.
-            if result.sequence > latest.sequence:
+            if latest and result.sequence > latest.sequence:
                 _apply_result(latest, result, _settle_currency(latest, result, stated, effects), effects)
         store.save_latest(connection, effects.changed.values())
         add_points(connection, effects.points)

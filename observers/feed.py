@@ -4,17 +4,22 @@ import asyncio
 from collections.abc import AsyncGenerator
 from typing import NamedTuple
 
+import orjson
 from sqlalchemy import Connection, delete, func, select
 
 from pricewire.bus import Bus
 from pricewire.bus.topics import PRICE_EVENTS, WakeUpSignal
 from pricewire.core import clock
 from pricewire.core.messages.prices import PriceEvent
+from pricewire.core.people import Viewer
+from pricewire.core.private_urls import impersonal
 from pricewire.core.settings import Settings
 from pricewire.runtime.tasks import run_periodically, run_together
 from pricewire.runtime.waiting import wait_until
 from pricewire.storage.database import Database
 from pricewire.storage.engines import AdvisoryLock, take_lock
+from pricewire.storage.lists import load_access
+from pricewire.storage.offers import surviving_ids
 from pricewire.storage.sql import IN_LIST, insert_rows, select_in
 from pricewire.storage.tables.alerts import feed
 
@@ -90,6 +95,23 @@ async def follow_feed(
             after = entries[-1].position if entries else after
             if len(entries) < _AT_ONCE:
                 await wait_until(None, grew, stopping)
+
+
+def visible_entries(connection: Connection, viewer: Viewer, entries: list[FeedEntry]) -> list[FeedEntry]:
+    """The entries of the offers that are listed for the viewer, without the personal parts of others' URLs."""
+    events = [orjson.loads(entry.body) for entry in entries]
+    surviving = surviving_ids(connection, {event["offer_id"] for event in events})
+    access = load_access(connection, viewer, set(surviving.values()))
+    visible = []
+    for entry, event in zip(entries, events, strict=True):
+        if (offer := access.get(surviving[event["offer_id"]])) and offer.is_listed:
+            urls = {
+                name: impersonal(url)
+                for name in ("url", "previous_url")
+                if (url := event.get(name)) and url != offer.url
+            }
+            visible.append(entry._replace(body=orjson.dumps(event | urls).decode()))
+    return visible
 
 
 def _entries_after(connection: Connection, position: int) -> list[FeedEntry]:

@@ -103,6 +103,14 @@ class Client:
     def history(self, url: str) -> list[HistoryPoint]:
         return [HistoryPoint.model_validate(point) for point in self._api.get("/v1/history", url=url)["points"]]
 
+    def remove(self, *urls: str) -> None:
+        """Take offers off your list. An admin's call deletes them, with their history."""
+        self._api.call("POST", "/v1/offers/remove", {"urls": urls})
+
+    def undo(self, *urls: str) -> list[str]:
+        """Bring back these offers, or those that were removed last. Returns their URLs."""
+        return list(self._api.call("POST", "/v1/offers/undo", {"urls": urls})["urls"])
+
     def compare(self, url: str) -> Comparison:
         return Comparison.model_validate(self._api.get("/v1/compare", url=url))
 

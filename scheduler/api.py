@@ -2,7 +2,15 @@
 
 from pricewire.scheduler.leadership.clock_monitor import ClockMonitor
 from pricewire.scheduler.leases.fetchers import FetcherInfo, direct_fetcher, list_fetchers
-from pricewire.scheduler.offers.edits import OfferEdit, edit_offers, refresh_offers
+from pricewire.scheduler.offers.edits import (
+    SHARED_FIELDS,
+    OfferEdit,
+    QueuedChecks,
+    count_tracked,
+    edit_offers,
+    refresh_offers,
+)
+from pricewire.scheduler.offers.removal import UNDO_SECONDS, delete_offer, is_on_a_list, restore_offer, unlist_offer
 from pricewire.scheduler.offers.rules import StoredRule, list_rules, offer_rule
 from pricewire.scheduler.queue.inspection import (
     QueueStatus,
@@ -20,17 +28,22 @@ from pricewire.scheduler.shops.edits import ShopEdit, ShopInfo, edit_shop, forge
 from pricewire.scheduler.shops.recipes import RecipeInfo, forget_recipes, list_recipes
 
 __all__ = [
+    "SHARED_FIELDS",
+    "UNDO_SECONDS",
     "ClockMonitor",
     "FetcherInfo",
     "OfferEdit",
     "PlanStore",
     "QueueStatus",
+    "QueuedChecks",
     "RecipeInfo",
     "Scheduler",
     "ShopEdit",
     "ShopInfo",
     "StoredRule",
     "count_due",
+    "count_tracked",
+    "delete_offer",
     "direct_fetcher",
     "edit_offers",
     "edit_shop",
@@ -39,6 +52,7 @@ __all__ = [
     "forget_recipes",
     "forget_robots",
     "hottest_offers",
+    "is_on_a_list",
     "list_fetchers",
     "list_recipes",
     "list_rules",
@@ -48,5 +62,7 @@ __all__ = [
     "pace_warnings",
     "queue_statuses",
     "refresh_offers",
+    "restore_offer",
     "stored_edits",
+    "unlist_offer",
 ]

@@ -19,8 +19,10 @@ from pricewire.core.messages.commands import (
     SetAlertDemand,
 )
 from pricewire.core.urls import canonical_url, shop_of
+from pricewire.scheduler.offers.lists import add_to_lists, list_crawled
 from pricewire.scheduler.queue.plan import Lane
 from pricewire.scheduler.queue.store import PlanStore, add_shops
+from pricewire.storage.lists import existing_people
 from pricewire.storage.sql import insert_missing
 from pricewire.storage.tables.scheduler import crawl_tasks
 
@@ -58,9 +60,13 @@ def _replan(connection: Connection, store: PlanStore, commands: Sequence[SetAler
 
 
 def _discover(connection: Connection, store: PlanStore, command: DiscoverOffers, now: float) -> None:
-    plans = store.load_or_new(connection, dict.fromkeys(map(canonical_url, command.urls)))
+    plans = store.load_or_make(connection, dict.fromkeys(map(canonical_url, command.urls)), now)
+    if command.people is None:
+        list_crawled(connection, plans.values(), plans.values() if command.track else (), now)
+    else:
+        people = existing_people(connection, command.people).intersection(command.people)
+        add_to_lists(connection, ((person, plan.id) for person in people for plan in plans.values()), now)
     for plan in plans.values():
-        plan.tracked |= command.track
         plan.request_check(Lane.TRACKED, 0.0, now, command.trace)
     store.save(connection, plans.values(), now)
 

@@ -6,7 +6,8 @@ plans. `leases/dispatcher.py` takes the checks from that queue.
 
 import math
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -19,14 +20,15 @@ from pricewire.core import clock
 from pricewire.core.errors import Overloaded
 from pricewire.core.messages.base import new_id
 from pricewire.core.messages.events import BrowseEvent, Event
-from pricewire.core.messages.notices import Notice, OffersLinked, Searched
+from pricewire.core.messages.notices import Notice, OffersLinked, SearchMade
+from pricewire.core.people import Actor
 from pricewire.core.settings import Settings
 from pricewire.runtime import metrics
 from pricewire.runtime.tasks import Batcher
+from pricewire.scheduler.offers.lists import add_to_lists
 from pricewire.scheduler.queue.plan import Lane, OfferPlan
 from pricewire.scheduler.queue.store import UNSAVED, VIEW_COLUMNS, PlanStore
 from pricewire.storage.database import Database
-from pricewire.storage.offers import find_offers
 from pricewire.storage.products import products_of
 from pricewire.storage.tables.scheduler import offer_plans
 
@@ -43,9 +45,13 @@ _BACKLOG = select(func.count()).where(offer_plans.c.lane <= Lane.ASKED.value, of
 @dataclass(frozen=True)
 class _Submission:
     events: Sequence[Event]
+    sender: Actor
     lane: Lane
     at: float
     trace: str
+
+
+_Siblings = dict[tuple[str, int], list[OfferPlan]]
 
 
 class _View(NamedTuple):
@@ -66,9 +72,9 @@ class Intake:
         self._backlog = 0
         self._counted_at = -math.inf
 
-    async def accept(self, events: Sequence[Event], *, waiting: bool = False, at: float | None = None) -> str:
+    async def accept(self, sender: Actor, events: Sequence[Event], *, waiting: bool, at: float | None) -> str:
         """Store all of the events or, if the queue is full, none. Returns the trace id of what they cause."""
-        submission = _Submission(events, Lane.WAITING if waiting else Lane.ASKED, at or clock.now(), new_id())
+        submission = _Submission(events, sender, Lane.WAITING if waiting else Lane.ASKED, at or clock.now(), new_id())
         if not await self._batcher.submit(submission):
             full = f"the queue is full: {self._settings.queue_limit} checks are waiting (PRICEWIRE_QUEUE_LIMIT)"
             raise Overloaded(full, _RETRY_AFTER)
@@ -82,7 +88,7 @@ class Intake:
         now = clock.now()
         urls = dict.fromkeys(url for submission in batch for event in submission.events for url in _urls(event))
         plans = self._store.load_or_new(connection, urls)
-        siblings = self._siblings(connection, plans.values())
+        siblings = self._siblings(connection, batch, plans)
         self._recount_if_needed(connection, len(plans) + sum(map(len, siblings.values())))
         accepted, touched = [], []
         for submission in batch:
@@ -97,11 +103,13 @@ class Intake:
                     touched.append(plan)
         self._store.save(connection, touched, now, VIEW_COLUMNS)
         stored = [submission for submission, fits in zip(batch, accepted, strict=True) if fits]
-        self._bus.stage(connection, NOTICES, list(_notices(connection, stored)))
+        named = ((one.sender.person, plans[url].id) for one in stored for event in one.events for url in _urls(event))
+        add_to_lists(connection, named, now)
+        self._bus.stage(connection, NOTICES, list(_notices(stored, plans)))
         return accepted
 
     def _views(
-        self, event: Event, submission: _Submission, plans: dict[str, OfferPlan], siblings: dict[int, list[OfferPlan]]
+        self, event: Event, submission: _Submission, plans: dict[str, OfferPlan], siblings: _Siblings
     ) -> list[_View]:
         fresh_after = submission.at - (self._settings.max_age if event.max_age is None else event.max_age)
         if not isinstance(event, BrowseEvent):
@@ -109,10 +117,9 @@ class Intake:
             return [_View(plans[url], _INDIRECT_VIEW / rank, Lane.ASKED, fresh_after) for rank, url in ranked]
         plan = plans[event.url]
         views = [_View(plan, 1.0, submission.lane, fresh_after)]
-        if event.also or plan.id in siblings:
-            same_product = {
-                other.url: other for other in (*(plans[url] for url in event.also), *siblings.get(plan.id, ()))
-            }
+        others = siblings.get((submission.sender.person, plan.id), ())
+        if event.also or others:
+            same_product = {other.url: other for other in (*(plans[url] for url in event.also), *others)}
             views += [
                 _View(other, _INDIRECT_VIEW, Lane.ASKED, fresh_after)
                 for other in same_product.values()
@@ -120,15 +127,27 @@ class Intake:
             ]
         return views
 
-    def _siblings(self, connection: Connection, plans: Collection[OfferPlan]) -> dict[int, list[OfferPlan]]:
-        """For each offer that is part of a product, the plans of that product's offers at other shops."""
-        known = {plan.id: plan for plan in plans if plan.id != UNSAVED}
-        products = {one: members for one, members in products_of(connection, known).items() if len(members) > 1}
-        everyone = self._store.load(connection, set().union(*products.values()) - known.keys()) | known
+    def _siblings(self, connection: Connection, batch: list[_Submission], plans: dict[str, OfferPlan]) -> _Siblings:
+        """For each person and offer that they browsed, the plans of that product's offers at other shops."""
+        browsed: defaultdict[str, set[int]] = defaultdict(set)
+        for submission in batch:
+            browsed[submission.sender.person] |= {
+                plans[one.url].id for one in submission.events if one.type == "browse"
+            }
+        products = {
+            (person, offer_id): members
+            for person, offer_ids in browsed.items()
+            for offer_id, members in products_of(connection, offer_ids - {UNSAVED}, person).items()
+            if len(members) > 1
+        }
+        known = {plan.id: plan for plan in plans.values()}
+        known = self._store.load(connection, set().union(*products.values()) - known.keys()) | known
         siblings = {}
-        for offer_id, members in products.items():
-            others = (everyone[one] for one in sorted(members) if one in everyone)
-            siblings[offer_id] = [other for other in others if other.shop != known[offer_id].shop][:_MAX_SIBLINGS]
+        for (person, offer_id), members in products.items():
+            others = (known[one] for one in sorted(members) if one in known)
+            siblings[person, offer_id] = [other for other in others if other.shop != known[offer_id].shop][
+                :_MAX_SIBLINGS
+            ]
         return siblings
 
     def _recount_if_needed(self, connection: Connection, arriving: int) -> None:
@@ -150,9 +169,12 @@ def _joins_queue(view: _View) -> bool:
     return (view.plan.lane is None or view.plan.lane > Lane.ASKED) and view.plan.needs_check(view.fresh_after)
 
 
-def _notices(connection: Connection, submissions: Sequence[_Submission]) -> Iterator[Notice]:
-    events = [event for submission in submissions for event in submission.events]
-    yield from (Searched(query=query) for query in {event.query for event in events if event.type == "search"})
-    links = dict.fromkeys(_urls(event) for event in events if event.type == "browse" and event.also)
-    ids = find_offers(connection, {url for urls in links for url in urls})
-    yield from (OffersLinked(offer_ids=tuple(dict.fromkeys(ids[url] for url in urls)), by="event") for urls in links)
+def _notices(submissions: Sequence[_Submission], plans: dict[str, OfferPlan]) -> Iterator[Notice]:
+    events = [(submission.sender, event) for submission in submissions for event in submission.events]
+    for person, query in dict.fromkeys((sender.person, one.query) for sender, one in events if one.type == "search"):
+        yield SearchMade(query=query, person=person)
+    for sender, urls in dict.fromkeys(
+        (sender, _urls(one)) for sender, one in events if one.type == "browse" and one.also
+    ):
+        offer_ids = tuple(dict.fromkeys(plans[url].id for url in urls))
+        yield OffersLinked(offer_ids=offer_ids, by="event", person=None if sender.is_admin else sender.person)

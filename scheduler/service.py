@@ -4,14 +4,12 @@ import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
 
-from sqlalchemy import Connection
-
 from pricewire.bus import Bus
 from pricewire.bus.processing import retry_until_available
-from pricewire.core import clock
 from pricewire.core.control import CountLeases
 from pricewire.core.errors import Unavailable
 from pricewire.core.messages.events import Event
+from pricewire.core.people import Actor
 from pricewire.core.settings import Settings
 from pricewire.runtime.tasks import run_together, running
 from pricewire.scheduler.intake import Intake
@@ -19,6 +17,7 @@ from pricewire.scheduler.leadership.clock_monitor import ClockMonitor
 from pricewire.scheduler.leadership.election import LeaderTerm, begin_epoch, run_election
 from pricewire.scheduler.leadership.leader import Leader
 from pricewire.scheduler.leadership.proxy import LeaderProxy
+from pricewire.scheduler.offers.edits import OfferEdit, edit_offers
 from pricewire.scheduler.queue.store import PlanStore
 from pricewire.storage.database import Database
 from pricewire.storage.engines import is_cluster
@@ -43,18 +42,16 @@ class Scheduler:
         await retry_until_available(self.clock_monitor.catch_up)
         await run_together(self.clock_monitor.run(), self._lead_when_chosen())
 
-    async def accept(self, events: Sequence[Event], *, waiting: bool = False, at: float | None = None) -> str:
+    async def accept(
+        self, sender: Actor, events: Sequence[Event], *, waiting: bool = False, at: float | None = None
+    ) -> str:
         """Store events, and return their trace id. `waiting` says that a person waits for the browsed offers."""
         await self.clock_monitor.catch_up()
-        return await self._intake.accept(events, waiting=waiting, at=at)
+        return await self._intake.accept(sender, events, waiting=waiting, at=at)
 
-    async def ensure_offer(self, url: str) -> int:
-        """The id of the offer at a canonical URL, which is made if it is new. It counts as no view."""
-
-        def write(connection: Connection) -> int:
-            return self.store.load_or_make(connection, [url], clock.now())[url].id
-
-        return await self._database.write(write)
+    async def list_offer(self, person: str, url: str) -> int:
+        """List the offer at a canonical URL for a person, making it if it is new. Returns its id; counts as no view."""
+        return (await self._database.write(edit_offers, self._bus, self.store, person, [OfferEdit(url=url)]))[url]
 
     async def leased(self) -> int:
         """How many leases are out. While no scheduler leads, that is 0, since leases end with their leader."""

@@ -1,4 +1,4 @@
-// Shows this key's alerts as the browser's own notifications.
+// Shows this person's alerts as the browser's own notifications.
 
 import { call } from "../shared/api.js";
 import { webUrl } from "../shared/privacy.js";

@@ -103,11 +103,13 @@ export async function listAllAlerts() {
  */
 function row(alert, words, redraw) {
   const remove = action(() => call("DELETE", `/v1/alerts/${alert.id}`).then(redraw));
+  const silenced = alert.paused ? "Paused" : alert.snoozed_until && "Snoozed";
+  const problems = alert.problems.map((problem) => element("p", { className: "small problem" }, problem));
   return element(
     "li",
     { className: "row" },
-    element("span", { className: `badge ${alert.paused ? "muted" : "good"}` }, alert.paused ? "Paused" : "Alert on"),
-    element("span", { className: "grow clip" }, words),
+    element("span", { className: `badge ${silenced ? "muted" : "good"}` }, silenced || "Alert on"),
+    element("span", { className: "grow clip" }, words, ...problems),
     element("button", { className: "quiet", onclick: remove }, "Remove"),
   );
 }

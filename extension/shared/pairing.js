@@ -9,7 +9,8 @@ import { load, save, update } from "./store.js";
 /** @import {Notice, Pairing} from "./types.js" */
 
 /**
- * Check the address and key with the server, and keep them. An admin's key is only used to make a limited one.
+ * Check the address and key with the server, and keep them. An admin's key is only used to make a limited one,
+ * for the same person, so that pairing again finds their alerts.
  * @param {string} address
  * @param {string} givenKey
  * @returns {Promise<{exchanged: boolean}>}
@@ -20,7 +21,8 @@ export async function pair(address, givenKey) {
   let caller = await identify(to);
   const exchanged = caller.scopes.includes("admin");
   if (exchanged) {
-    to.key = (await call("POST", "/v1/keys", { to, body: { name: "Browser extension", scopes: ["extension"] } })).key;
+    const body = { name: "Browser extension", scopes: ["extension"], person: caller.person };
+    to.key = (await call("POST", "/v1/keys", { to, body })).key;
     caller = await identify(to);
   }
   if (!caller.scopes.includes("extension") && !caller.scopes.includes("subscriber")) {
@@ -47,7 +49,7 @@ export async function unpair() {
 
 /**
  * @param {Pick<Pairing, "server" | "key">} to
- * @returns {Promise<{name: string, scopes: string[]}>}
+ * @returns {Promise<{name: string, scopes: string[], person: string}>}
  */
 export async function identify(to) {
   const caller = await call("GET", "/v1/me", { to });

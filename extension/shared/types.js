@@ -51,6 +51,8 @@
  * @property {boolean} back_in_stock
  * @property {boolean} rise
  * @property {boolean} paused
+ * @property {string | null} snoozed_until
+ * @property {string[]} problems
  */
 
 /** @typedef {{id: number, title: string, text: string, data: {url?: string}}} Notice */

@@ -38,7 +38,7 @@ def reschedule(connection: Connection, bus: Bus, step: float) -> None:
 
 
 def _shift(connection: Connection, step: float) -> None:
-    for column in (alerts.c.digest_at, deliveries.c.due_at):
+    for column in (alerts.c.digest_at, alerts.c.snoozed_until, deliveries.c.due_at):
         connection.execute(update(column.table).where(column.is_not(None)).values({column: column + step}))
     cooling = select(alerts.c.id).where(alerts.c.fired_at.is_not(None), alerts.c.cooldown > 0)
     rows = connection.execute(

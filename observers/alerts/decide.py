@@ -81,16 +81,23 @@ class AlertDecision:
     memory: AlertState
     fires: bool = False
     review_at: float | None = None
-    """Set if a firing is held back, by the cooldown or by a doubtful check: when to evaluate the alert again."""
+    """Set if a firing is held back, by a snooze, the cooldown or a doubtful check: when to evaluate the alert again."""
 
 
 def decide(
-    condition: Condition, memory: AlertState, snapshot: PriceSnapshot, now: float, cooldown: float
+    condition: Condition,
+    memory: AlertState,
+    snapshot: PriceSnapshot,
+    now: float,
+    cooldown: float,
+    snoozed_until: float = 0,
 ) -> AlertDecision:
     doubted_since, memory = memory.doubted_since, memory.with_changes(doubted_since=None)
     memory, has_news = (_apply_stock if condition.back_in_stock else _apply_price)(condition, memory, snapshot)
     if not has_news:
         return AlertDecision(memory)
+    if now < snoozed_until:
+        return AlertDecision(memory, review_at=snoozed_until)
     if memory.fired_at is not None and clock.age(memory.fired_at, now) < cooldown:
         return AlertDecision(memory, review_at=memory.fired_at + cooldown)
     if snapshot.doubtful:

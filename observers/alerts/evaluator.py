@@ -19,7 +19,7 @@ from pricewire.observers.alerts.observations import Observation
 from pricewire.observers.alerts.store import AlertWatch, StoredAlert
 from pricewire.observers.comparison.rates import ExchangeRates, load_rates
 from pricewire.storage.engines import AdvisoryLock, take_lock
-from pricewire.storage.products import products_of
+from pricewire.storage.products import product_of
 from pricewire.storage.tables.alerts import alerts
 
 ALERT_WORK_SCHEDULED: WakeUpSignal[None] = WakeUpSignal("alert-work-scheduled")
@@ -84,7 +84,7 @@ class AlertEvaluator:
         `relabelled` says that the currency of one of the offers has just become known.
         """
         assert alert.offer_id is not None
-        members = products_of(self.connection, [alert.offer_id])[alert.offer_id]
+        members = product_of(self.connection, alert.offer_id, alert.owner)
         before = store.watched_offers(self.connection, alert.id)
         store.drop_watches(self.connection, alert.id, before - members)
         self.mark_demand_changed(alert, before ^ members)
@@ -152,7 +152,8 @@ class AlertEvaluator:
         trusted_age = _TRUSTED_AGE_IN_A_GROUP if alert.scope.is_group else _TRUSTED_AGE
         doubtful = stored and observed.is_doubtful(self.now, trusted_age)
         snapshot = replace(observed.snapshot, earlier_low=history.lowest if history else None, doubtful=doubtful)
-        decision = decide(alert.condition, before, snapshot, self.now, 0 if alert.digest else alert.cooldown)
+        cooldown = 0 if alert.digest else alert.cooldown
+        decision = decide(alert.condition, before, snapshot, self.now, cooldown, alert.snoozed_until or 0)
 
         watch.memory, watch.review_at = decision.memory, decision.review_at
         self.mark_changed(watch)

@@ -8,22 +8,26 @@ from sqlalchemy import Connection, delete, select, update
 from pricewire.bus import Bus
 from pricewire.core import clock
 from pricewire.core.alerts import Scope
-from pricewire.core.messages.notices import CurrencySettled, PointStruck
+from pricewire.core.messages.notices import CurrencySettled, PersonalProductsChanged, PointStruck
 from pricewire.core.messages.prices import CHEAPEST_CHANGED, READING_EVENTS, PriceEvent
+from pricewire.core.people import fold_tag
+from pricewire.core.reading import Availability
 from pricewire.observers.alerts import observations, store
+from pricewire.observers.alerts.decide import AlertState, PriceSnapshot
 from pricewire.observers.alerts.evaluator import AlertEvaluator, evaluating_alerts
 from pricewire.observers.alerts.store import AlertWatch, StoredAlert
+from pricewire.storage.lists import listed_among, viewer_of
 from pricewire.storage.offers import surviving_ids
 from pricewire.storage.products import products_of
 from pricewire.storage.sql import IN_LIST, select_in
 from pricewire.storage.tables.alerts import alerts, watches
-from pricewire.storage.tables.offers import offer_tags
+from pricewire.storage.tables.offers import list_tags
 
 _SECONDS_FOR_INGEST = 5
 _GROUP_ALERTS = select(alerts).where(alerts.c.group_name.in_(IN_LIST), store.ACTIVE)
 _SHOP_ALERTS = _GROUP_ALERTS.where(alerts.c.scope == Scope.SHOP.value, alerts.c.surveyed_to.is_(None))
-_TAG_ALERTS = _GROUP_ALERTS.where(alerts.c.scope == Scope.TAG.value)
-_TAGS = select(offer_tags).where(offer_tags.c.offer_id.in_(IN_LIST))
+_TAG_ALERTS = select(alerts).where(alerts.c.owner.in_(IN_LIST), alerts.c.scope == Scope.TAG.value, store.ACTIVE)
+_TAGS = select(list_tags).where(list_tags.c.offer_id.in_(IN_LIST))
 
 
 def apply_events(connection: Connection, bus: Bus, events: Sequence[PriceEvent], now: float) -> None:
@@ -75,10 +79,15 @@ def apply_merge(connection: Connection, bus: Bus, merged_id: int, now: float) ->
 def apply_struck_point(connection: Connection, bus: Bus, notice: PointStruck, now: float) -> None:
     """Make alerts forget a price that a person has removed from the history as wrong."""
     with evaluating_alerts(connection, bus, now) as evaluator:
-        members = products_of(connection, [notice.offer_id])[notice.offer_id]
-        for watch in store.watches_on(connection, members):
-            concerned = watch.offer_id == notice.offer_id or watch.alert.scope is Scope.PRODUCT
-            if concerned and (memory := watch.memory.without(notice.price)) != watch.memory:
+        on_offer = store.watches_on(connection, [notice.offer_id])
+        # An any-shop alert keeps its state in the watch on the offer that it was made on.
+        primary = (
+            store.watches_of(connection, watch.alert, [watch.alert.offer_id or 0])[0]
+            for watch in on_offer
+            if watch.alert.scope is Scope.PRODUCT and watch.alert.offer_id != watch.offer_id
+        )
+        for watch in (*on_offer, *primary):
+            if (memory := watch.memory.without(notice.price)) != watch.memory:
                 watch.memory = memory
                 evaluator.mark_changed(watch)
                 evaluator.evaluate_stored([watch])
@@ -110,17 +119,29 @@ def apply_settled_currency(connection: Connection, bus: Bus, notice: CurrencySet
 def apply_tags(connection: Connection, bus: Bus, offer_ids: Collection[int], now: float) -> None:
     """Bring tag alerts' watches in line with these offers' current tags."""
     with evaluating_alerts(connection, bus, now) as evaluator:
-        tagged: defaultdict[str | None, set[int]] = defaultdict(set)
+        tagged: defaultdict[tuple[str, str], set[int]] = defaultdict(set)
         for row in select_in(connection, _TAGS, offer_ids):
-            tagged[row.tag].add(row.offer_id)
-        concerned = {row.id: store.stored_alert(row) for row in select_in(connection, _TAG_ALERTS, list(tagged))}
+            tagged[row.person, row.folded].add(row.offer_id)
+        on_tags = select_in(connection, _TAG_ALERTS, {person for person, _ in tagged})
+        concerned = {
+            row.id: store.stored_alert(row) for row in on_tags if (row.owner, fold_tag(row.group_name)) in tagged
+        }
         watched: defaultdict[int, set[int]] = defaultdict(set)
         for watch in store.watches_on(connection, offer_ids):
             if watch.alert.scope is Scope.TAG:
                 concerned[watch.alert.id] = watch.alert
                 watched[watch.alert.id].add(watch.offer_id)
         for alert in concerned.values():
-            _sync_watches(evaluator, alert, watched[alert.id], tagged[alert.group_name])
+            _sync_watches(evaluator, alert, watched[alert.id], tagged[alert.owner, fold_tag(alert.group_name or "")])
+
+
+def apply_personal_products(connection: Connection, bus: Bus, notice: PersonalProductsChanged, now: float) -> None:
+    """Bring a person's any-shop alerts in line with what they have joined or split."""
+    with evaluating_alerts(connection, bus, now) as evaluator:
+        watching = {watch.alert.id: watch.alert for watch in store.watches_on(connection, notice.offer_ids)}
+        for alert in watching.values():
+            if alert.owner == notice.person and alert.scope is Scope.PRODUCT:
+                evaluator.evaluate_product(alert)
 
 
 def _relabel_before_notice(watch: AlertWatch, event: PriceEvent) -> None:
@@ -143,17 +164,25 @@ def _sync_watches(evaluator: AlertEvaluator, alert: StoredAlert, watched: set[in
 def _watch_newcomers(
     connection: Connection, events: list[PriceEvent], on_offer: dict[int, list[AlertWatch]], now: float
 ) -> None:
-    """A shop's alert also covers the offers that became known after it was made."""
+    """A shop's alert also covers the offers that have been listed for its owner since it was made."""
     for row in select_in(connection, _SHOP_ALERTS, {event.shop for event in events}):
         alert = store.stored_alert(row)
         made_at = alert.created_at if alert.created_at <= now + clock.SKEW else 0  # else the clock was set back since
         newcomers = {
-            event.offer_id
-            for event in events
+            event.offer_id: event
+            for event in reversed(events)
             if event.shop == alert.group_name
             and event.at.timestamp() >= made_at
             and all(watch.alert.id != alert.id for watch in on_offer[event.offer_id])
         }
-        for offer_id, survivor in surviving_ids(connection, newcomers).items():
-            if offer_id == survivor:
-                on_offer[offer_id].append(store.new_watch(alert, offer_id))
+        for offer_id in listed_among(connection, viewer_of(connection, alert.owner), newcomers) if newcomers else ():
+            on_offer[offer_id].append(watch := store.new_watch(alert, offer_id))
+            watch.memory = _state_before(newcomers[offer_id])
+
+
+def _state_before(event: PriceEvent) -> AlertState:
+    """What an alert would remember if it had watched the offer before this event."""
+    before = PriceSnapshot(event.previous_price, event.previous_currency, event.previous_availability)
+    was_in_stock = before.availability in (None, Availability.IN_STOCK)
+    price = before.asking_price
+    return AlertState(currency=before.currency if price else None, price=price, start=price, told_in_stock=was_in_stock)

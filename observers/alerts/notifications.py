@@ -11,19 +11,22 @@ from pricewire.bus import Bus
 from pricewire.bus.topics import WakeUpSignal
 from pricewire.core import clock
 from pricewire.core.alerts import Delivery, Notification, NotificationType, Scope
+from pricewire.core.errors import BadInput, NotFound
 from pricewire.core.messages.base import new_id
-from pricewire.observers.alerts.delivery.targets import redact_target, target_id
+from pricewire.core.private_urls import impersonal
+from pricewire.observers.alerts.delivery.targets import listed_target, target_id
 from pricewire.observers.alerts.message_text import compose
 from pricewire.observers.alerts.store import StoredAlert
 from pricewire.storage.database import after_commit
-from pricewire.storage.sql import IN_LIST, insert_rows, select_in, update_rows
+from pricewire.storage.lists import load_access, viewer_of
+from pricewire.storage.sql import IN_LIST, delete_in, insert_rows, select_in, update_rows
 from pricewire.storage.tables.alerts import alerts, deliveries, notifications, subscribers, targets_off
 
 log = structlog.get_logger()
 NOTIFIED: WakeUpSignal[str] = WakeUpSignal("notified")
-"""The key that has a new notification."""
-ATTEMPTED: WakeUpSignal[int] = WakeUpSignal("delivery-attempted")
-"""The alert whose test message has been tried."""
+"""The person who has a new notification."""
+ATTEMPTED: WakeUpSignal[str] = WakeUpSignal("delivery-attempted")
+"""The person for whom a delivery has just been tried."""
 _PRUNED_AT_ONCE = 1000
 _INSERT = insert(notifications).returning(notifications.c.id)
 _OFF = select(targets_off.c.target_id).where(targets_off.c.target_id.in_(IN_LIST))
@@ -39,7 +42,7 @@ def notify(
     trace: str | None = None,
 ) -> int:
     """Store a notification and queue its deliveries."""
-    data = dict(facts) | {
+    data = _for_owner(connection, alert.owner, facts) | {
         "alert_id": alert.id,
         "name": alert.name,
         "condition": alert.condition.condition_fields(),
@@ -92,6 +95,24 @@ def redirect_waiting(connection: Connection, bus: Bus, alert: StoredAlert, targe
         bus.signal_on_commit(connection, NOTIFIED, alert.owner)
 
 
+def resend(connection: Connection, bus: Bus, alert: StoredAlert, delivery_id: int, now: float) -> int:
+    """Have a message that did not arrive sent again, to the alert's present targets. Returns its notification's id."""
+    row = connection.execute(select(deliveries).filter_by(id=delivery_id, alert_id=alert.id)).first()
+    if row is None:
+        raise NotFound(f"this alert has no delivery {delivery_id}")
+    if row.status == "delivered":
+        raise BadInput("this message has been delivered already")
+    if not (targets := alert.notify or default_targets(connection, alert.owner)):
+        raise BadInput("this alert has no target to send it to")
+    if (row.claimed_until or 0) < now:  # else an attempt is under way
+        update_rows(
+            connection, deliveries, [_untried(alert, row.target, now) | {"id": row.id, "progress": row.progress}]
+        )
+    delete_in(connection, targets_off.c.target_id, [row.target_id])
+    redirect_waiting(connection, bus, alert, targets, now)
+    return int(row.notification_id)
+
+
 def default_targets(connection: Connection, owner: str) -> list[str]:
     return connection.scalar(select(subscribers.c.notify).where(subscribers.c.owner == owner)) or []
 
@@ -102,7 +123,7 @@ def switched_off(connection: Connection, owner: str, targets: Collection[str]) -
 
 
 def list_notifications(connection: Connection, owner: str, after: int | None, limit: int) -> list[Notification]:
-    """A key's first notifications past `after`, or without it its latest; oldest first."""
+    """A person's first notifications past `after`, or without it its latest; oldest first."""
     query = select(notifications).where(notifications.c.owner == owner, notifications.c.id > (after or 0))
     order = notifications.c.id.desc() if after is None else notifications.c.id.asc()
     found = []
@@ -127,7 +148,7 @@ def list_deliveries(
     for row in connection.execute(query.order_by(deliveries.c.id.desc()).limit(limit)):
         times = {"created_at": row.at, "tried_at": row.tried_at, "next_try_at": row.due_at}
         dates = {name: clock.to_datetime(at) for name, at in times.items()}
-        found.append(Delivery.model_validate(row._asdict() | dates | {"target": redact_target(row.target)}))
+        found.append(Delivery.model_validate(row._asdict() | dates | {"target": listed_target(row.target)}))
     return found
 
 
@@ -140,6 +161,26 @@ def prune_some(connection: Connection, before: float) -> bool:
     connection.execute(delete(deliveries).where(deliveries.c.notification_id.in_(old)))
     connection.execute(delete(notifications).where(notifications.c.id.in_(old)))
     return len(old) == _PRUNED_AT_ONCE
+
+
+def _for_owner(connection: Connection, owner: str, facts: Mapping[str, Any]) -> dict[str, Any]:
+    """The facts with the owner's own names for the offers, and without the personal parts of other people's URLs."""
+    about = facts["offers"] if "offers" in facts else [facts] * ("offer_id" in facts)
+    access = load_access(connection, viewer_of(connection, owner), [news["offer_id"] for news in about])
+
+    def personal(news: Mapping[str, Any]) -> dict[str, Any]:
+        offer = access.get(news["offer_id"])
+        is_own_url = offer and offer.is_listed and offer.url == news["url"]
+        title = (offer and offer.name) or news["title"]
+        return {**news, "title": title, "url": news["url"] if is_own_url else impersonal(news["url"])}
+
+    return (
+        {**facts, "offers": list(map(personal, about))}
+        if "offers" in facts
+        else personal(facts)
+        if about
+        else dict(facts)
+    )
 
 
 def _queue(

@@ -116,7 +116,7 @@ def offer_news(row: Row[*tuple[Any, ...]]) -> OfferNews:
     """From a row of `OFFER_READINGS`."""
     fields = {name: getattr(row, name) for name in ("url", "shop", "price", "previous_price", "currency")}
     at = clock.to_datetime(row.priced_at)
-    return OfferNews(offer_id=row.id, title=row.name or row.title, availability=row.availability, at=at, **fields)
+    return OfferNews(offer_id=row.id, title=row.title, availability=row.availability, at=at, **fields)
 
 
 def earlier_price_range(

@@ -15,11 +15,12 @@ from pricewire.observers.alerts.evaluator import ALERT_WORK_SCHEDULED, AlertEval
 from pricewire.observers.alerts.notifications import notify
 from pricewire.observers.alerts.store import ACTIVE, StoredAlert
 from pricewire.storage.engines import AdvisoryLock, take_lock
+from pricewire.storage.lists import is_listed, tagged_offers, viewer_of
 from pricewire.storage.offers import OFFER_READINGS
 from pricewire.storage.products import products_of
 from pricewire.storage.tables.alerts import alerts, watches
 from pricewire.storage.tables.ingest import readings
-from pricewire.storage.tables.offers import offer_tags, offers
+from pricewire.storage.tables.offers import list_tags, offers
 
 _AT_ONCE = 500
 _LISTED_OFFERS = 100
@@ -52,10 +53,12 @@ def run_due_work(connection: Connection, bus: Bus, now: float) -> float | None:
 
 def scan_group(evaluator: AlertEvaluator, alert: StoredAlert) -> None:
     """Add the next batch of a tag's or shop's offers to its alert, and evaluate them."""
-    offer_id, group = (
-        (offer_tags.c.offer_id, offer_tags.c.tag) if alert.scope is Scope.TAG else (offers.c.id, offers.c.shop)
-    )
-    query = select(offer_id).where(group == alert.group_name, offer_id > alert.surveyed_to).order_by(offer_id)
+    if alert.scope is Scope.TAG:
+        offer_id, query = list_tags.c.offer_id, tagged_offers(alert.owner, alert.group_name or "")
+    else:
+        listed = is_listed(viewer_of(evaluator.connection, alert.owner))
+        offer_id, query = offers.c.id, select(offers.c.id).where(offers.c.shop == alert.group_name, listed)
+    query = query.where(offer_id > alert.surveyed_to).order_by(offer_id)
     offer_ids = evaluator.connection.scalars(query.limit(_AT_ONCE)).all()
     evaluator.evaluate_stored(store.watches_of(evaluator.connection, alert, offer_ids), combine=True)
     evaluator.mark_demand_changed(alert, offer_ids)
@@ -72,18 +75,19 @@ def outdated_products(connection: Connection) -> list[int]:
     """
     checked = (readings.c.sequence > watches.c.sequence) & readings.c.priced_at.is_not(None)
     query = (
-        select(alerts.c.id, alerts.c.offer_id, watches.c.offer_id.label("watched"), checked.label("checked"))
+        select(*alerts.c["id", "owner", "offer_id"], watches.c.offer_id.label("watched"), checked.label("checked"))
         .select_from(_ACTIVE_WATCHES.outerjoin(readings, readings.c.offer_id == watches.c.offer_id))
         .where(alerts.c.scope == Scope.PRODUCT.value)
     )
-    watched: defaultdict[tuple[int, int], set[int]] = defaultdict(set)
+    watched: defaultdict[str, defaultdict[tuple[int, int], set[int]]] = defaultdict(lambda: defaultdict(set))
     outdated = set()
     for row in connection.execute(query):
-        watched[row.id, row.offer_id].add(row.watched)
+        watched[row.owner][row.id, row.offer_id].add(row.watched)
         if row.checked:
             outdated.add(row.id)
-    members = products_of(connection, {offer_id for _, offer_id in watched})
-    outdated |= {alert_id for (alert_id, offer_id), covered in watched.items() if covered != members[offer_id]}
+    for owner, own in watched.items():
+        members = products_of(connection, {offer_id for _, offer_id in own}, owner)
+        outdated |= {alert_id for (alert_id, offer_id), covered in own.items() if covered != members[offer_id]}
     return sorted(outdated)
 
 
@@ -101,7 +105,7 @@ def notify_unreadable(connection: Connection, bus: Bus, now: float, after: float
     query = (
         OFFER_READINGS.add_columns(watches.c.alert_id)
         .join(_ACTIVE_WATCHES, watches.c.offer_id == offers.c.id)
-        .where(readings.c.failing_since <= now - after)
+        .where(readings.c.failing_since <= now - after, func.coalesce(alerts.c.snoozed_until, 0) <= now)
         .where(watches.c.told_failing_since.is_distinct_from(readings.c.failing_since))
     )
     failing = defaultdict(list)

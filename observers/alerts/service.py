@@ -9,7 +9,14 @@ from pricewire.bus import Bus
 from pricewire.bus.processing import retry_until_available
 from pricewire.bus.topics import NOTICES, PRICE_EVENTS
 from pricewire.core import clock
-from pricewire.core.messages.notices import CurrencySettled, Notice, OffersMerged, OffersTagged, PointStruck
+from pricewire.core.messages.notices import (
+    CurrencySettled,
+    Notice,
+    OffersMerged,
+    OffersTagged,
+    PersonalProductsChanged,
+    PointStruck,
+)
 from pricewire.core.messages.prices import PriceEvent
 from pricewire.core.settings import Settings
 from pricewire.observers.alerts import clock_steps, handlers, notifications, scheduled, subscriptions
@@ -73,6 +80,8 @@ class AlertObserver:
                 await self._database.write(handlers.apply_merge, self._bus, notice.merged_id, clock.now())
             elif isinstance(notice, PointStruck):
                 await self._database.write(handlers.apply_struck_point, self._bus, notice, clock.now())
+            elif isinstance(notice, PersonalProductsChanged):
+                await self._database.write(handlers.apply_personal_products, self._bus, notice, clock.now())
             elif isinstance(notice, CurrencySettled):
                 await self._database.write(handlers.apply_settled_currency, self._bus, notice, clock.now())
 

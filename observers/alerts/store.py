@@ -14,9 +14,10 @@ from pricewire.core.messages.commands import SetAlertDemand
 from pricewire.observers.alerts.decide import AlertState
 from pricewire.storage.sql import IN_LIST, chunks, select_in, upsert_rows
 from pricewire.storage.tables.alerts import alerts, watches
-from pricewire.storage.tables.keys import api_keys
+from pricewire.storage.tables.people import people
 
-REVOKED = alerts.c.owner.in_(select(api_keys.c.id).where(api_keys.c.revoked_at.is_not(None)))
+# The owner has neither a valid key nor a password.
+REVOKED = alerts.c.owner.in_(select(people.c.id).where(people.c.suspended))
 ACTIVE = ~alerts.c.paused & ~REVOKED
 _ACTIVE_ALERTS = select(alerts).where(alerts.c.id.in_(IN_LIST), ACTIVE)
 _UNREVOKED_ALERTS = select(alerts).where(alerts.c.id.in_(IN_LIST), ~REVOKED)
@@ -49,6 +50,8 @@ class StoredAlert:
     digest_at: float | None
     surveyed_to: int | None
     """While its tag's or shop's offers are being scanned, the id of the last one so far."""
+    snoozed_until: float | None
+    unsubscribed_at: float | None
 
 
 @dataclass

@@ -6,19 +6,21 @@ from decimal import Decimal
 
 from sqlalchemy import Connection, select
 
+from pricewire.core.people import ADMIN_ID
 from pricewire.observers.matching import Listing
+from pricewire.storage.lists import entry_of
 from pricewire.storage.sql import IN_LIST, select_in
 from pricewire.storage.tables.ingest import readings
-from pricewire.storage.tables.offers import offer_labels, offers
+from pricewire.storage.tables.offers import list_entries, offers
 
 _DESCRIPTIONS = (
     select(
         *offers.c["id", "shop", "url"],
-        offer_labels.c.own_sku,
+        list_entries.c.own_sku,
         *readings.c["title", "brand", "mpn", "gtin", "sku", "price", "currency"],
     )
     .select_from(offers)
-    .outerjoin(offer_labels, offer_labels.c.offer_id == offers.c.id)
+    .outerjoin(list_entries, entry_of(ADMIN_ID))
     .outerjoin(readings, readings.c.offer_id == offers.c.id)
     .where(offers.c.id.in_(IN_LIST))
 )

@@ -1,4 +1,4 @@
-"""The links to add and remove for each kind of event. These only read; `products.revise` applies the result."""
+"""The links to add and remove for each kind of event. These only read; `apply_link_edit` applies the result."""
 
 from collections.abc import Collection, Mapping, Sequence
 from itertools import combinations, pairwise
@@ -48,11 +48,17 @@ def after_offer_merge(connection: Connection, merged_ids: Collection[int]) -> Li
     return LinkEdit(kept, old - kept, set(merged_ids))
 
 
-def for_join(connection: Connection, offer_ids: Sequence[int], kind: LinkKind) -> LinkEdit:
+def after_deletion(connection: Connection, deleted_ids: Collection[int]) -> LinkEdit:
+    """People's links stay, in case the deletion is undone. A link to an offer that does not exist joins nothing."""
+    outdated = {known for known in load_links(connection, deleted_ids) if known.kind.is_matchers}
+    return LinkEdit(removed=outdated, changed=set(deleted_ids))
+
+
+def for_join(connection: Connection, offer_ids: Sequence[int]) -> LinkEdit:
     """A person joins these offers' products, whatever was said against that before."""
     members = set().union(*(product_of(connection, offer_id) for offer_id in offer_ids))
     objections = {known for known in _links_within(connection, members) if not known.kind.joins}
-    return LinkEdit({link(one, other, kind) for one, other in combinations(offer_ids, 2)}, objections)
+    return LinkEdit({link(one, other, LinkKind.MERGED) for one, other in combinations(offer_ids, 2)}, objections)
 
 
 def for_split(connection: Connection, offer_id: int) -> LinkEdit:

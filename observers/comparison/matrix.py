@@ -8,9 +8,11 @@ from typing import Any
 from sqlalchemy import Connection, Row, func, select
 
 from pricewire.core import clock
+from pricewire.core.people import ADMIN_ID
 from pricewire.observers.comparison.eligibility import exclusion
+from pricewire.storage.lists import entry_of
 from pricewire.storage.tables.ingest import readings
-from pricewire.storage.tables.offers import offer_labels, offers
+from pricewire.storage.tables.offers import list_entries, offers
 from pricewire.storage.tables.products import product_offers
 
 Cell = str | int | Decimal | None
@@ -31,11 +33,11 @@ _PRICED = (
     select(
         _PRODUCT_ID.label("product_id"),
         offers.c.shop,
-        *offer_labels.c["name", "own_sku", "own_price", "own_currency"],
+        *list_entries.c["name", "own_sku", "own_price", "own_currency"],
         *readings.c["title", "gtin", "price", "currency", "availability", "status", "priced_at"],
     )
     .select_from(offers)
-    .outerjoin(offer_labels, offer_labels.c.offer_id == offers.c.id)
+    .outerjoin(list_entries, entry_of(ADMIN_ID))
     .join(readings, readings.c.offer_id == offers.c.id)
     .outerjoin(product_offers, product_offers.c.offer_id == offers.c.id)
     .where(readings.c.price.is_not(None))

@@ -13,12 +13,15 @@ from pricewire.core.errors import NotFound
 from pricewire.core.messages.base import FrozenModel
 from pricewire.core.money import minor_digits, with_minor_digits
 from pricewire.core.offers import OfferReading
+from pricewire.core.people import Viewer
+from pricewire.core.private_urls import impersonal
 from pricewire.core.reading import Amount, Availability
 from pricewire.observers.comparison.eligibility import Exclusion, exclusion
 from pricewire.observers.comparison.price_stats import PricePoint, load_points, lowest_and_usual
 from pricewire.observers.comparison.rates import ExchangeRates, load_rates, rounded
 from pricewire.observers.matching import quantity_of
-from pricewire.storage.offers import load_readings, require_offer
+from pricewire.storage.lists import load_readings_for
+from pricewire.storage.offers import require_offer
 from pricewire.storage.products import product_of
 
 
@@ -53,12 +56,21 @@ class _Latest(NamedTuple):
     availability: str | None
 
 
-def compare_offers(connection: Connection, url: str, now: float, max_age: float) -> ProductComparison:
+def compare_offers(connection: Connection, viewer: Viewer, url: str, now: float, max_age: float) -> ProductComparison:
     """Compare the product at a canonical URL across its shops."""
-    offer_id = require_offer(connection, url)
-    found = load_readings(connection, product_of(connection, offer_id), now - max_age)
+    return compare_product(connection, viewer, require_offer(connection, url), now, max_age, url)
+
+
+def compare_product(
+    connection: Connection, viewer: Viewer, offer_id: int, now: float, max_age: float, url: str = ""
+) -> ProductComparison:
+    """The same for an offer's id. `url` is what the viewer asked by."""
+    members = product_of(connection, offer_id, viewer.person)
+    found = load_readings_for(connection, viewer, members, now - max_age)
     if offer_id not in found:
-        raise NotFound(f"the offer at {url} has just moved; ask again")
+        raise NotFound("the offer has just moved or been removed; ask again")
+    if found[offer_id].url == impersonal(url):  # whoever asks by a URL knows all of it
+        found[offer_id] = found[offer_id].model_copy(update={"url": url})
     currency = _currency_of(found[offer_id], list(found.values()))
     rates, points = load_rates(connection), load_points(connection, found, now - 90 * DAY)
     compared = {one: _compared(reading, points[one], rates, currency, now) for one, reading in found.items()}

@@ -2,13 +2,28 @@
 
 from collections.abc import Collection
 
-from sqlalchemy import BigInteger, Connection, Select, cast, column, delete, false, func, or_, select, table, text
+from sqlalchemy import (
+    BigInteger,
+    Connection,
+    Select,
+    cast,
+    column,
+    delete,
+    exists,
+    false,
+    func,
+    or_,
+    select,
+    table,
+    text,
+)
 from sqlalchemy.dialects.postgresql import TSQUERY
 
 from pricewire.core.offers import OfferReading
+from pricewire.core.people import Viewer
 from pricewire.core.reading import Availability, Status
 from pricewire.observers.comparison.terms import query_terms, title_terms
-from pricewire.storage.offers import load_readings
+from pricewire.storage.lists import is_listed, load_readings_for
 from pricewire.storage.sql import IN_LIST, chunks, select_in
 from pricewire.storage.tables.ingest import readings
 from pricewire.storage.tables.offers import offers
@@ -32,12 +47,16 @@ _ADD = {
 
 def index_titles(connection: Connection, offer_ids: Collection[int]) -> None:
     """Bring the index in line with these offers' latest titles."""
-    for chunk in chunks(offer_ids):
-        connection.execute(_FORGET, {"in_list": chunk})
+    unindex_titles(connection, offer_ids)
     # FTS5 writes out a segment whenever a row's id is lower than the last.
     titles = sorted((row.offer_id, row.title) for row in select_in(connection, _TITLES, offer_ids) if row.title)
     if rows := [{"id": offer_id, "terms": " ".join(title_terms(title))} for offer_id, title in titles]:
         connection.execute(_ADD[connection.dialect.name], rows)
+
+
+def unindex_titles(connection: Connection, offer_ids: Collection[int]) -> None:
+    for chunk in chunks(offer_ids):
+        connection.execute(_FORGET, {"in_list": chunk})
 
 
 def matching_ids(connection: Connection, query: str) -> Select[int]:
@@ -52,21 +71,26 @@ def matching_ids(connection: Connection, query: str) -> Select[int]:
     return ids.where(column("offer_search").bool_op("MATCH")(expression))
 
 
-def search_urls(connection: Connection, query: str, limit: int) -> list[str]:
+def search_urls(connection: Connection, viewer: Viewer, query: str, limit: int) -> list[str]:
     """The canonical URLs of the best matches, best first."""
-    return [row.url for row in connection.execute(_ranked(connection, query, limit))]
+    return [row.url for row in connection.execute(_ranked(connection, viewer, query, limit))]
 
 
-def search_offers(connection: Connection, query: str, limit: int, fresh_after: float) -> list[OfferReading]:
+def search_offers(
+    connection: Connection, viewer: Viewer, query: str, limit: int, fresh_after: float
+) -> list[OfferReading]:
     """The best matches, best first."""
-    offer_ids = list(connection.scalars(_ranked(connection, query, limit)))
-    found = load_readings(connection, offer_ids, fresh_after)
+    offer_ids = list(connection.scalars(_ranked(connection, viewer, query, limit)))
+    found = load_readings_for(connection, viewer, offer_ids, fresh_after)
     return [found[offer_id] for offer_id in offer_ids if offer_id in found]
 
 
-def _ranked(connection: Connection, query: str, limit: int) -> Select[int, str]:
+def _ranked(connection: Connection, viewer: Viewer, query: str, limit: int) -> Select[int, str]:
     """What can be bought comes first, then titles with the query as a phrase, then those with least else in them."""
-    newest = matching_ids(connection, query).order_by(_index.c.rowid.desc()).limit(_MAX_RANKED)
+    matches = matching_ids(connection, query)
+    if not viewer.sees_all:
+        matches = matches.where(exists().where(offers.c.id == _index.c.rowid, is_listed(viewer)).correlate(_index))
+    newest = matches.order_by(_index.c.rowid.desc()).limit(_MAX_RANKED)
     unbuyable = or_(
         readings.c.price.is_(None),
         readings.c.status == Status.GONE,

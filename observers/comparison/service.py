@@ -13,21 +13,22 @@ from pricewire.bus.topics import NOTICES, PRICE_EVENTS
 from pricewire.core.messages.notices import (
     CurrencySettled,
     Notice,
+    OfferDeleted,
     OfferDescribed,
     OffersLinked,
     OffersMerged,
-    Searched,
+    SearchMade,
 )
 from pricewire.core.messages.prices import FIRST_SEEN, READING_EVENTS, PriceEvent
 from pricewire.core.settings import Settings
-from pricewire.observers.comparison import edits
+from pricewire.observers.comparison import edits, personal
 from pricewire.observers.comparison.candidates import BlockingKeys, keys_of, store_keys
 from pricewire.observers.comparison.cheapest import announce_cheapest, relabel_cheapest
 from pricewire.observers.comparison.descriptions import OfferDescription, load_descriptions
 from pricewire.observers.comparison.lookups.service import ShopLookups
 from pricewire.observers.comparison.pairing import find_links
 from pricewire.observers.comparison.products import apply_link_edit
-from pricewire.observers.comparison.search import index_titles
+from pricewire.observers.comparison.search import index_titles, unindex_titles
 from pricewire.runtime.tasks import run_together
 from pricewire.storage.database import Database
 from pricewire.storage.engines import AdvisoryLock, take_lock
@@ -71,17 +72,23 @@ class ComparisonObserver:
     async def handle_notices(self, notices: list[Notice]) -> None:
         if settled := {notice.offer_id for notice in notices if isinstance(notice, CurrencySettled)}:
             await self._database.write(_settle_currencies, settled)
-        if links := [notice for notice in notices if isinstance(notice, OffersLinked)]:
-            await apply_link_edit(self._database, self._bus, partial(edits.after_link_notices, notices=links))
+        links = [notice for notice in notices if isinstance(notice, OffersLinked)]
+        if shared := [notice for notice in links if notice.person is None]:
+            await apply_link_edit(self._database, self._bus, partial(edits.after_link_notices, notices=shared))
+        if own := [notice for notice in links if notice.person]:
+            await self._database.write(personal.apply_also_lists, self._bus, own)
         changed = {notice.offer_id for notice in notices if isinstance(notice, OfferDescribed | OffersMerged)}
         if merged := {notice.merged_id for notice in notices if isinstance(notice, OffersMerged)}:
-            await self._database.write(store_keys, dict.fromkeys(merged))
+            await self._database.write(_forget_offers, merged)
             await apply_link_edit(self._database, self._bus, partial(edits.after_offer_merge, merged_ids=merged))
+        if deleted := {notice.offer_id for notice in notices if isinstance(notice, OfferDeleted)}:
+            await self._database.write(_forget_offers, deleted)
+            await apply_link_edit(self._database, self._bus, partial(edits.after_deletion, deleted_ids=deleted))
         if changed:
-            await self._database.write(index_titles, changed | merged)
+            await self._database.write(index_titles, changed)
             await self._match(changed)
             await self._watch_cheapest(changed)
-        await self._lookups.for_searches({notice.query for notice in notices if isinstance(notice, Searched)})
+        await self._lookups.for_searches([notice for notice in notices if isinstance(notice, SearchMade)])
 
     async def _match(self, offer_ids: Collection[int]) -> None:
         for chunk in chunks(offer_ids, _MATCHED_AT_ONCE):
@@ -95,6 +102,8 @@ class ComparisonObserver:
                     self._bus,
                     partial(edits.after_matching, offer_ids=offers, found=found, scored=scored),
                 )
+                if await self._database.read(personal.find_refuted, offers):
+                    await self._database.write(personal.drop_refuted, self._bus, offers)
 
     async def _watch_cheapest(self, offer_ids: Collection[int]) -> None:
         def announce(connection: Connection) -> None:
@@ -111,6 +120,14 @@ def _describe(
 ) -> tuple[dict[int, OfferDescription], dict[int, BlockingKeys]]:
     offers = load_descriptions(connection, set(surviving_ids(connection, offer_ids).values()))
     return offers, {offer_id: keys_of(offer) for offer_id, offer in offers.items()}
+
+
+def _forget_offers(connection: Connection, offer_ids: Collection[int]) -> None:
+    """Take merged or deleted offers out of the indexes."""
+    store_keys(connection, dict.fromkeys(offer_ids))
+    unindex_titles(connection, offer_ids)
+    surviving = surviving_ids(connection, offer_ids)
+    personal.follow_merges(connection, [old for old, new in surviving.items() if old != new])
 
 
 def _settle_currencies(connection: Connection, offer_ids: Collection[int]) -> None:

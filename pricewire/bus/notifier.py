@@ -12,7 +12,7 @@ from sqlalchemy import URL
 from pricewire.core.errors import Unavailable
 from pricewire.core.messages.base import new_id
 from pricewire.runtime.tasks import run_together
-from pricewire.storage.postgres import Session, open_session
+from pricewire.storage.postgres import PostgresSession, open_session
 
 log = structlog.get_logger()
 _MAX_PAYLOAD_BYTES = 7900  # PostgreSQL takes 8000 bytes
@@ -51,7 +51,7 @@ class PostgresNotifier:
                 async with open_session(self._url) as session:
                     await self._send_unsent(session)
 
-    async def _listen(self, session: Session) -> None:
+    async def _listen(self, session: PostgresSession) -> None:
         await session.execute("LISTEN pricewire")
         self.listening.set()
         async for notification in session.notifies():
@@ -62,13 +62,13 @@ class PostgresNotifier:
             except Exception:
                 log.exception("a signal could not be handled")
 
-    async def _send_forever(self, session: Session) -> None:
+    async def _send_forever(self, session: PostgresSession) -> None:
         while True:
             self._wake.clear()
             await self._send_unsent(session)
             await self._wake.wait()
 
-    async def _send_unsent(self, session: Session) -> None:
+    async def _send_unsent(self, session: PostgresSession) -> None:
         if sending := list(self._unsent):
             self._unsent.clear()
             try:

@@ -1,4 +1,4 @@
-"""`pricewire alerts`: this key's alerts and what they have sent."""
+"""`pricewire alerts`: your alerts and what they have sent."""
 
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any
@@ -6,7 +6,17 @@ from typing import Annotated, Any
 import typer
 
 from pricewire.cli.connection import connect
-from pricewire.cli.output import AsJson, parse_duration, print_json, print_table, relative_time, say, warn
+from pricewire.cli.output import (
+    AsJson,
+    duration_text,
+    parse_duration,
+    print_items,
+    print_json,
+    print_table,
+    relative_time,
+    say,
+    warn,
+)
 
 commands = typer.Typer()
 alerts = typer.Typer(no_args_is_help=True, help="Be told when a price drops, changes or comes back.")
@@ -22,7 +32,9 @@ BackInStock = Annotated[bool, typer.Option("--back-in-stock", help="When it is i
 AnyChange = Annotated[bool, typer.Option("--any-change", help="When the price changes.")]
 Rise = Annotated[bool, typer.Option("--rise", help="When the price goes up.")]
 Currency = Annotated[str | None, typer.Option(metavar="CODE", help="Heed only prices in this currency.")]
-Notify = Annotated[list[str] | None, typer.Option(metavar="TARGET", help="A webhook or Apprise URL; may be repeated.")]
+Notify = Annotated[
+    list[str] | None, typer.Option(metavar="TARGET", help="An e-mail address, webhook or Apprise URL; may be repeated.")
+]
 Cooldown = Annotated[
     float | None,
     typer.Option(parser=parse_duration, metavar="TIME", help="Least time between firings, such as 15m; 1h by default."),
@@ -55,6 +67,8 @@ def add(
     """Make an alert with one condition."""
     alert = connect().call("POST", "/v1/alerts", _given(context))
     _print_alerts([alert], as_json)
+    if alert["existed"]:
+        warn("You had this alert already, so no second one was made.")
     if not as_json and any(target.startswith("http") for target in alert["notify"]):
         say(f"Its webhooks are signed with {alert['secret']}")
         say("Keep this secret now: it is not shown again.")
@@ -65,7 +79,7 @@ def list_alerts(
     url: Annotated[str | None, typer.Argument(metavar="[URL]", help="Only the alerts on this offer.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """List this key's alerts."""
+    """List your alerts."""
     api = connect()
     page = api.get("/v1/alerts", url=url, limit=_PAGE)["alerts"]
     found = list(page)
@@ -109,6 +123,36 @@ def pause(alert_id: Id, as_json: AsJson = False) -> None:
 def resume(alert_id: Id, as_json: AsJson = False) -> None:
     """Let a paused alert fire again."""
     _change(alert_id, {"paused": False}, as_json)
+
+
+@alerts.command()
+def snooze(
+    alert_id: Id,
+    duration: Annotated[float, typer.Argument(parser=parse_duration, metavar="TIME", help="Such as 7d; 0 ends it.")],
+    as_json: AsJson = False,
+) -> None:
+    """Hold an alert's firings back for a while."""
+    _change(alert_id, {"snooze": duration}, as_json)
+
+
+@alerts.command()
+def targets(alert_id: Id, as_json: AsJson = False) -> None:
+    """Show where an alert's messages go, and what is wrong with each target."""
+    found = connect().get(f"/v1/alerts/{alert_id}/targets")["targets"]
+    print_items(found, as_json, {"target": "target", "address": "address", "": "problem"}, "This alert has no targets.")
+
+
+@alerts.command()
+def resend(
+    alert_id: Id,
+    delivery_id: Annotated[int, typer.Argument(metavar="DELIVERY", help="As `pricewire alerts log` shows it.")],
+    as_json: AsJson = False,
+) -> None:
+    """Send a message that did not arrive again. Exits 1 if a target does not take it."""
+    deliveries = connect().call("POST", f"/v1/alerts/{alert_id}/deliveries/{delivery_id}/resend")["deliveries"]
+    _print_deliveries(deliveries, as_json, "This alert has no targets.")
+    if any(delivery["status"] == "pending" for delivery in deliveries):
+        raise typer.Exit(1)
 
 
 @alerts.command()
@@ -158,7 +202,7 @@ def notifications(
     limit: Annotated[int, typer.Option(min=1, max=_PAGE, help="How many of the latest to show.")] = 20,
     as_json: AsJson = False,
 ) -> None:
-    """Show what this key's alerts have told it."""
+    """Show what your alerts have told you."""
     found = connect().get("/v1/notifications", limit=limit)["notifications"]
     if as_json:
         print_json(*found)
@@ -186,7 +230,10 @@ def _print_alerts(found: Sequence[Mapping[str, Any]], as_json: bool) -> None:
     if as_json:
         print_json(*found)
     else:
-        print_table(("id", "name", "watching", "when", "targets", "state", "fired"), map(_alert_row, found))
+        print_table(("id", "name", "watching", "when", "targets", "cooldown", "state", "fired"), map(_alert_row, found))
+        for alert in found:
+            for problem in alert["problems"]:
+                warn(f"Alert {alert['id']}: {problem}")
 
 
 def _alert_row(alert: Mapping[str, Any]) -> tuple[object, ...]:
@@ -195,9 +242,24 @@ def _alert_row(alert: Mapping[str, Any]) -> tuple[object, ...]:
     subjects = {"offer": "{url}", "product": "{url} at any shop", "tag": "tag {tag}", "shop": "shop {shop}"}
     when = Condition.model_validate(alert).describe() + ", daily" * alert["digest"]
     targets = ", ".join(target + " (off)" * (target in alert["switched_off"]) for target in alert["notify"])
-    state = "paused" if alert["paused"] else "active"
+    state = (
+        "paused"
+        if alert["paused"]
+        else f"snoozed, ends {ends}"
+        if (ends := relative_time(alert["snoozed_until"]))
+        else "active"
+    )
     watching = subjects[alert["scope"]].format_map(alert)
-    return alert["id"], alert["name"], watching, when, targets or "default", state, relative_time(alert["fired_at"])
+    return (
+        alert["id"],
+        alert["name"],
+        watching,
+        when,
+        targets or "default",
+        duration_text(alert["cooldown"]),
+        state,
+        relative_time(alert["fired_at"]),
+    )
 
 
 def _print_deliveries(found: Sequence[Mapping[str, Any]], as_json: bool, if_none: str) -> None:
@@ -208,10 +270,11 @@ def _print_deliveries(found: Sequence[Mapping[str, Any]], as_json: bool, if_none
     else:
         rows = [
             (
+                each["id"],
                 relative_time(each["created_at"]),
                 *(each[name] for name in ("type", "target", "status", "attempts", "detail")),
                 relative_time(each["next_try_at"]),
             )
             for each in found
         ]
-        print_table(("when", "type", "target", "status", "tries", "last outcome", "next try"), rows)
+        print_table(("id", "when", "type", "target", "status", "tries", "last outcome", "next try"), rows)

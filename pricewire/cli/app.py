@@ -17,6 +17,7 @@ from pricewire.cli import (
     match,
     offers,
     operations,
+    people,
     rules,
     serve,
     shops,
@@ -46,7 +47,7 @@ def pricewire(
 
 
 _FOR_SHOPPERS = (serve, dashboard, check, offers, rules, alerts, comparison, transfer, crawl)
-_FOR_OPERATORS = (status, operations, shops, keys, cluster, maintenance, doctor)
+_FOR_OPERATORS = (status, operations, shops, people, keys, cluster, maintenance, doctor)
 for subject in (*_FOR_SHOPPERS, *_FOR_OPERATORS):
     app.add_typer(subject.commands)
 app.command()(match.match)

@@ -26,6 +26,6 @@ def dashboard(
         raise SettingsError("only the server's own admin key can make a sign-in link; set PRICEWIRE_API_KEY to it")
     link = sign_in_link(settings, (settings.public_url or api.address).rstrip("/"))
     say(link)
-    warn(f"The link works for {tokens.LIFETIMES['link'] / 60:.0f} minutes.")
+    warn(f"The link works for {tokens.LINK_SECONDS / 60:.0f} minutes.")
     if open_browser:
         webbrowser.open(link)

@@ -8,6 +8,10 @@ from pricewire.cli.connection import any_server, segment
 from pricewire.cli.output import AsJson, listing_group, print_items, print_json, relative_time, say, warn
 
 commands = typer.Typer()
+Scope = Annotated[
+    list[str], typer.Option(help="extension, subscriber, site, trusted, fetcher or admin; may be repeated.")
+]
+KeyId = Annotated[str, typer.Argument(metavar="ID", help="As `pricewire keys` shows it.")]
 
 
 def list_keys(as_json: AsJson = False) -> None:
@@ -15,6 +19,7 @@ def list_keys(as_json: AsJson = False) -> None:
     columns = {
         "id": "id",
         "name": "name",
+        "person": "person",
         "scopes": lambda key: ", ".join(key["scopes"]),
         "a minute": lambda key: key["rate_limit"] and f"{key['rate_limit']:g}",
         "made": lambda key: relative_time(key["created_at"]),
@@ -29,16 +34,15 @@ keys = listing_group(commands, "keys", list_keys)
 
 @keys.command()
 def add(
-    name: Annotated[str, typer.Argument(help="Whose it is.")],
-    scope: Annotated[
-        list[str], typer.Option(help="extension, subscriber, trusted, fetcher or admin; may be repeated.")
-    ],
+    name: Annotated[str, typer.Argument(help="What it is for.")],
+    scope: Scope,
+    person: Annotated[str | None, typer.Option(metavar="ID", help="Whose it is; by default a new person's.")] = None,
     rate_limit: Annotated[float | None, typer.Option(help="Requests a minute; 600 for a shopper's key.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Make a key, and print it this once."""
     with any_server(()) as api:
-        made = api.call("POST", "/v1/keys", {"name": name, "scopes": scope, "rate_limit": rate_limit})
+        made = api.call("POST", "/v1/keys", {"name": name, "scopes": scope, "person": person, "rate_limit": rate_limit})
     if as_json:
         print_json(made)
     else:
@@ -47,8 +51,16 @@ def add(
 
 
 @keys.command()
-def revoke(key_id: Annotated[str, typer.Argument(metavar="ID", help="As `pricewire keys` shows it.")]) -> None:
-    """Revoke a key. Its alerts fall silent."""
+def scopes(key_id: KeyId, scope: Scope) -> None:
+    """Replace a key's scopes."""
+    with any_server(()) as api:
+        changed = api.call("PATCH", f"/v1/keys/{segment(key_id)}", {"scopes": scope})
+    say(f"{key_id} now has the scopes {', '.join(changed['scopes'])}.")
+
+
+@keys.command()
+def revoke(key_id: KeyId) -> None:
+    """Revoke a key. If its person has no other key and no password, their alerts fall silent."""
     with any_server(()) as api:
         api.call("DELETE", f"/v1/keys/{segment(key_id)}")
     say(f"Revoked {key_id}.")

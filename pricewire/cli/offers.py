@@ -94,6 +94,33 @@ def untrack(urls: Urls, as_json: AsJson = False) -> None:
 
 
 @commands.command()
+def remove(urls: Urls, as_json: AsJson = False) -> None:
+    """Take offers off your list, with your alerts on them. An admin deletes them, with their history."""
+    removed = connect().call("POST", "/v1/offers/remove", {"urls": urls})["urls"]
+    _print_urls("Removed", removed, as_json)
+    warn("To bring them back within a day: pricewire undo" if removed else "None of these is on your list.")
+
+
+@commands.command()
+def undo(urls: Annotated[list[str] | None, typer.Argument(metavar="[URL]...")] = None, as_json: AsJson = False) -> None:
+    """Bring back the offers that you removed last, or these ones, within a day."""
+    _print_urls("Restored", connect().call("POST", "/v1/offers/undo", {"urls": urls})["urls"], as_json)
+
+
+@commands.command()
+def tag(
+    urls: Urls,
+    add: Annotated[list[str] | None, typer.Option(metavar="TAG", help="May be repeated.")] = None,
+    remove: Annotated[list[str] | None, typer.Option(metavar="TAG", help="May be repeated.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Add tags to offers, or remove some."""
+    if not (add or remove):
+        raise typer.BadParameter("give --add TAG or --remove TAG")
+    _edit(urls, "Changed the tags of", as_json, known_only=True, add_tags=add or [], remove_tags=remove or [])
+
+
+@commands.command()
 def pause(urls: Urls, as_json: AsJson = False) -> None:
     """Stop checking offers, whoever looks."""
     _edit(urls, "Paused", as_json, paused=True)
@@ -136,13 +163,22 @@ def print_queued(answer: dict[str, int], as_json: bool) -> None:
     if as_json:
         print_json(answer)
     else:
-        say(f"Queued {answer['queued']}.")
+        left_out = f" {answer.get('paused')} will not be checked while paused, or at a paused shop."
+        say(f"Queued {answer['queued']}.{left_out if answer.get('paused') else ''}")
+
+
+def _print_urls(done: str, urls: Sequence[str], as_json: bool) -> None:
+    for url in urls:
+        if as_json:
+            print_json({"url": url})
+        else:
+            say(f"{done} {url}")
 
 
 def _edit(urls: Sequence[str], done: str, as_json: bool, *, known_only: bool = False, **edit: object) -> None:
     api = connect()
     for url in urls if known_only else ():
-        api.get("/v1/why", url=url)  # a mistyped URL is an error, and not a new offer
+        api.get("/v1/history", url=url)  # a mistyped URL is an error, and not a new offer
     edited = api.call("PATCH", "/v1/offers", [{"url": url, **edit} for url in urls])
     for url, offer_id in edited["offer_ids"].items():
         if as_json:

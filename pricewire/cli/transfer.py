@@ -16,16 +16,12 @@ from pricewire.core.errors import BadInput, PricewireError
 if TYPE_CHECKING:
     from sqlalchemy import Connection
 
-    from pricewire.transfer.rows import WatchList, WatchRow
+    from pricewire.transfer.rows import WatchList
 
 commands = typer.Typer()
-# A request is one transaction, and must neither keep the server's other writes waiting nor pass its size limit.
-_ROWS_AT_ONCE = 500
-_POINTS_AT_ONCE = 10_000
-_COST_OF_AN_ALERT = 10
 
 
-class Subject(StrEnum):
+class ExportSubject(StrEnum):
     OFFERS = "offers"
     HISTORY = "history"
     MATRIX = "matrix"
@@ -60,7 +56,9 @@ def import_file(
 @commands.command()
 def export(
     file: Annotated[Path | None, typer.Argument(help="A .csv, .jsonl or .xlsx file; by default, printed.")] = None,
-    what: Annotated[Subject, typer.Option(help="`matrix` has a row per product, a column per shop.")] = Subject.OFFERS,
+    what: Annotated[
+        ExportSubject, typer.Option(help="`matrix` has a row per product, a column per shop.")
+    ] = ExportSubject.OFFERS,
     since: Annotated[
         float | None, typer.Option(parser=parse_time, metavar="TIME", help="From a time on, or for an age such as 7d.")
     ] = None,
@@ -69,7 +67,7 @@ def export(
     """Write the offers, their history or the price matrix. Needs no server."""
     from pricewire.transfer.writers import Format, write_table
 
-    if since is not None and what is Subject.MATRIX:
+    if since is not None and what is ExportSubject.MATRIX:
         raise BadInput("the matrix shows current prices, so it takes no --since")
     try:
         form = Format.JSONL if as_json else Format.of(file) if file else Format.CSV
@@ -106,7 +104,7 @@ def coverage(as_json: AsJson = False) -> None:
 def _preview(found: "WatchList", as_json: bool) -> dict[str, int]:
     from pricewire.server.importing import prepare
 
-    found.problems += prepare(found.rows)[1]
+    found.problems += prepare(found.rows, is_admin=True)[1]
     rows = [row.model_dump(mode="json", exclude={"notification_urls"}) for row in found.rows]
     columns: dict[str, Any] = {name.replace("_", " "): name for name in ("line", "url", "target_price", "name")}
     columns |= {"tags": lambda row: ", ".join(row["tags"]), "own SKU": "own_sku", "own price": "own_price"}
@@ -115,12 +113,13 @@ def _preview(found: "WatchList", as_json: bool) -> dict[str, int]:
 
 
 def _send(found: "WatchList") -> dict[str, int]:
+    from pricewire.transfer.batches import batches_of
     from pricewire.transfer.rows import ImportProblem
 
     counts = Counter(dict.fromkeys(("new", "known", "alerts", "history_points"), 0))
     warnings: dict[str, str] = {}  # the latest for each shop
     with any_server(()) as api, progress_bar("Importing") as report:
-        for rows in _requests(found.rows):
+        for rows in batches_of(found.rows):
             imported = api.call(
                 "POST", "/v1/import", [row.model_dump(mode="json", exclude_defaults=True) for row in rows]
             )
@@ -132,28 +131,15 @@ def _send(found: "WatchList") -> dict[str, int]:
     return dict(counts)
 
 
-def _requests(rows: Sequence["WatchRow"]) -> Iterator[list["WatchRow"]]:
-    request: list[WatchRow] = []
-    load = 0.0
-    for row in rows:
-        for start in range(0, max(1, len(row.history)), _POINTS_AT_ONCE):
-            part = row.model_copy(update={"history": row.history[start : start + _POINTS_AT_ONCE]})
-            request.append(part)
-            load += (_COST_OF_AN_ALERT if row.target_price else 1) / _ROWS_AT_ONCE + len(part.history) / _POINTS_AT_ONCE
-            if load >= 1:
-                yield request
-                request, load = [], 0.0
-    if request:
-        yield request
-
-
-def _table(connection: "Connection | None", what: Subject, since: float | None) -> tuple[Sequence[str], Iterable[Any]]:
+def _table(
+    connection: "Connection | None", what: ExportSubject, since: float | None
+) -> tuple[Sequence[str], Iterable[Any]]:
     from pricewire.observers.api import price_matrix
     from pricewire.transfer import exports
 
-    if what is Subject.MATRIX:
+    if what is ExportSubject.MATRIX:
         return price_matrix(connection) if connection else ((), ())
-    if what is Subject.HISTORY:
+    if what is ExportSubject.HISTORY:
         return exports.HISTORY_COLUMNS, exports.history_rows(connection, since) if connection else ()
     return exports.OFFER_COLUMNS, exports.offer_rows(connection, since) if connection else ()
 

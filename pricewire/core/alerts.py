@@ -4,18 +4,31 @@ from decimal import Decimal
 from enum import StrEnum
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, AwareDatetime, ConfigDict, Field, StringConstraints, model_validator
+from pydantic import (
+    AfterValidator,
+    AwareDatetime,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    model_validator,
+)
 
 from pricewire.core import clock
 from pricewire.core.messages.base import CanonicalUrl, Currency, FrozenModel
 from pricewire.core.reading import Amount, Availability, Status
+from pricewire.core.target_lists import split_targets
 from pricewire.core.urls import shop_name
 
 Price = Annotated[Amount, Field(gt=0, max_digits=20, decimal_places=6)]
 Cooldown = Annotated[float, Field(ge=0, le=366 * clock.DAY, description="Least seconds between two firings.")]
 Label = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200, pattern=r"^\P{Cc}*$")]
 Target = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=4000, pattern=r"^\P{Cc}*$")]
-Targets = Annotated[tuple[Target, ...], Field(max_length=20, description="Webhooks (http, https) and Apprise URLs.")]
+Targets = Annotated[
+    tuple[Target, ...],
+    Field(max_length=20, description="E-mail addresses, webhooks (http, https) and Apprise URLs."),
+    BeforeValidator(split_targets),
+]
 CONDITION_KINDS = ("below", "drop_by", "drop_percent", "lowest_in_days", "back_in_stock", "any_change", "rise")
 
 
@@ -75,7 +88,7 @@ class NewAlert(Condition):
     tag: Label | None = Field(None, description="Watch every offer with this tag.")
     shop: Annotated[str, AfterValidator(shop_name)] | None = Field(None, description="Watch every offer of this shop.")
     name: Label | None = None
-    notify: Targets = Field((), description="Webhooks and Apprise URLs. If none, the key's default targets.")
+    notify: Targets = Field((), description="Where its messages go. If nowhere, to your default targets.")
     cooldown: Cooldown = clock.HOUR
     digest: bool = Field(False, description="Gather the firings into one message a day.")
 
@@ -102,10 +115,13 @@ class AlertChange(Condition):
     model_config = ConfigDict(extra="forbid")
 
     name: Label | None = None
-    notify: Targets | None = None
+    notify: Targets | None = Field(None, description="A target that is to stay may be given as the alert lists it.")
     cooldown: Cooldown | None = None
     digest: bool | None = None
     paused: bool | None = None
+    snooze: float | None = Field(
+        None, ge=0, le=366 * clock.DAY, description="Seconds for which its firings are held back; 0 ends a snooze."
+    )
 
     @model_validator(mode="after")
     def _allow_one_condition(self) -> Self:
@@ -129,10 +145,22 @@ class Alert(Condition):
     paused: bool
     created_at: AwareDatetime
     fired_at: AwareDatetime | None
+    snoozed_until: AwareDatetime | None = None
+    problems: tuple[str, ...] = Field((), description="What keeps it from firing or from reaching you, in words.")
 
 
 class CreatedAlert(Alert):
-    secret: str = Field(repr=False, description="Verifies its webhooks. It is shown this once.")
+    secret: str = Field(repr=False, description="Verifies its webhooks. Only making the alert shows it.")
+    existed: bool = Field(False, description="You had this very alert already, so no second one was made.")
+
+
+class TargetStatus(FrozenModel):
+    """One of an alert's targets, for its owner."""
+
+    target: str = Field(description="As the alert lists it.")
+    address: str = Field(description="All of it but its passwords and tokens.")
+    is_default: bool
+    problem: str | None
 
 
 class DefaultTargets(FrozenModel):
@@ -223,6 +251,10 @@ class Alerts(FrozenModel):
 
 class Notifications(FrozenModel):
     notifications: list[Notification]
+
+
+class TargetStatuses(FrozenModel):
+    targets: list[TargetStatus]
 
 
 class Deliveries(FrozenModel):

@@ -13,7 +13,7 @@ class OfferReading(Reading):
     status: Status | None = Field(description="Null until a check has finished.")  # type: ignore[assignment]
     offer_id: int
     shop: str
-    name: str | None = Field(None, description="What a person called it.")
+    name: str | None = Field(None, description="What you called it.")
     priced_at: AwareDatetime | None = Field(None, description="When the last successful check started.")
     previous_price: Amount | None = None
     changed_at: AwareDatetime | None = Field(None, description="When the price last changed.")

@@ -1,4 +1,4 @@
-"""The dashboard: server-rendered pages for the admin, served beside the API."""
+"""The dashboard: server-rendered pages, served beside the API."""
 
 from typing import TYPE_CHECKING
 
@@ -33,5 +33,5 @@ def install(app: "FastAPI") -> None:
 
 
 def sign_in_link(settings: Settings, address: str) -> str:
-    """A link that signs in once, within a short while. The admin key cannot be read from it."""
-    return f"{address}/sign-in?token={tokens.issue(admin_key(settings), 'link', clock.now())}"
+    """A link that signs the admin in once, within a short while. The admin key cannot be read from it."""
+    return f"{address}/sign-in?token={tokens.issue_link(admin_key(settings), clock.now())}"

@@ -1,19 +1,19 @@
-"""Alerts as the admin sees them: every key's, each with its latest deliveries."""
+"""Alerts as the pages show them: one's own with their targets and deliveries, and for an admin others' without."""
 
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy import ColumnElement, Connection, select, true
 
-from pricewire.core.alerts import Alert, Delivery, Notification
+from pricewire.core.alerts import Alert, Delivery, TargetStatus
 from pricewire.core.errors import NotFound
-from pricewire.observers.api import get_alert, list_deliveries, list_notifications
-from pricewire.storage.tables.alerts import alerts, notifications
+from pricewire.observers import api as observers
+from pricewire.server.access import Caller
+from pricewire.storage.tables.alerts import alerts
 from pricewire.storage.tables.ingest import readings
-from pricewire.storage.tables.keys import api_keys
+from pricewire.storage.tables.people import people
 
 MAX_ALERTS = 25
 _MAX_DELIVERIES = 5
-_MAX_NOTIFICATIONS = 15
 
 
 @dataclass(frozen=True)
@@ -21,36 +21,40 @@ class AlertView:
     alert: Alert
     offer_id: int | None
     currency: str | None
-    key_name: str | None
-    """None for the admin's own."""
+    owner_name: str | None
+    """None for the viewer's own."""
+    targets: list[TargetStatus]
     deliveries: list[Delivery]
 
+    def address_of(self, listed: str) -> str:
+        return next((one.address for one in self.targets if one.target == listed), listed)
 
-def load_alert_views(connection: Connection, condition: ColumnElement[bool]) -> list[AlertView]:
-    """Newest first."""
+
+def load_alert_views(connection: Connection, caller: Caller, condition: ColumnElement[bool]) -> list[AlertView]:
+    """Newest first. Only an admin is given other people's."""
     query = (
-        select(alerts.c.id, alerts.c.owner, alerts.c.offer_id, api_keys.c.name, readings.c.currency)
-        .outerjoin(api_keys, api_keys.c.id == alerts.c.owner)
+        select(*alerts.c["id", "owner", "offer_id"], people.c.name, *readings.c["currency", "title"])
+        .outerjoin(people, people.c.id == alerts.c.owner)
         .outerjoin(readings, readings.c.offer_id == alerts.c.offer_id)
+        .where(condition, true() if caller.is_admin else alerts.c.owner == caller.person)
     )
     views = []
-    for row in connection.execute(query.where(condition).order_by(alerts.c.id.desc()).limit(MAX_ALERTS)).all():
-        alert = get_alert(connection, row.owner, row.id)
-        deliveries = list_deliveries(connection, row.owner, row.id, _MAX_DELIVERIES)
-        views.append(AlertView(alert, row.offer_id, alert.currency or row.currency, row.name, deliveries))
+    for row in connection.execute(query.order_by(alerts.c.id.desc()).limit(MAX_ALERTS)).all():
+        alert = observers.get_alert(connection, row.owner, row.id)
+        currency = alert.currency or row.currency
+        if row.owner == caller.person:
+            targets = observers.list_targets(connection, row.owner, row.id)
+            deliveries = observers.list_deliveries(connection, row.owner, row.id, _MAX_DELIVERIES)
+            views.append(AlertView(alert, row.offer_id, currency, None, targets, deliveries))
+        else:
+            without_names = alert.model_copy(update={"title": row.title, "name": None})
+            views.append(AlertView(without_names, row.offer_id, currency, row.name or "Admin", [], []))
     return views
 
 
-def latest_notifications(connection: Connection) -> list[Notification]:
-    """Newest first."""
-    latest = select(notifications.c.owner).order_by(notifications.c.id.desc()).limit(_MAX_NOTIFICATIONS)
-    owners = set(connection.scalars(latest))
-    found = [one for owner in owners for one in list_notifications(connection, owner, None, _MAX_NOTIFICATIONS)]
-    return sorted(found, key=lambda one: -one.id)[:_MAX_NOTIFICATIONS]
-
-
-def owner_of(connection: Connection, alert_id: int) -> str:
+def owner_of(connection: Connection, caller: Caller, alert_id: int) -> str:
+    """Whose alert it is, if the caller may pause or delete it."""
     owner: str | None = connection.scalar(select(alerts.c.owner).where(alerts.c.id == alert_id))
-    if owner is None:
+    if owner is None or not (caller.is_admin or owner == caller.person):
         raise NotFound("this alert no longer exists")
     return owner

@@ -2,9 +2,10 @@
 
 import re
 from contextlib import suppress
-from datetime import datetime
+from datetime import UTC, datetime
 from decimal import Decimal
 from functools import lru_cache
+from zoneinfo import ZoneInfo
 
 from babel import Locale, UnknownLocaleError
 from babel.numbers import format_decimal
@@ -20,7 +21,7 @@ _UNITS = ((clock.DAY, "d"), (clock.HOUR, "h"), (clock.MINUTE, "min"))
 
 
 @lru_cache(maxsize=256)
-def locale_of(accept_language: str) -> str:
+def first_locale(accept_language: str) -> str:
     """The browser's first language, with its region if Babel knows the two together."""
     first = _LANGUAGE.match(accept_language)
     for name in (first[1], first[1].partition("-")[0]) if first else ():
@@ -61,12 +62,20 @@ def percent_change(price: Decimal | None, before: Decimal | None) -> Decimal | N
     return (price - before) / before * 100 if price is not None and before and price != before else None
 
 
-def time_tag(moment: datetime | None, style: str = "relative") -> Markup:
-    """A `<time>` element in UTC, which the page's script converts to the viewer's zone."""
+def time_tag(zone: str | None, moment: datetime | None, style: str = "relative") -> Markup:
+    """A `<time>` element in the person's zone, or else in UTC. The page's script rewrites it for the viewer."""
     if moment is None:
         return Markup("–")
     tag = Markup('<time datetime="{}" data-style="{}">{}</time>')
-    return tag.format(moment.isoformat(timespec="seconds"), style, f"{moment:%Y-%m-%d %H:%M} UTC")
+    return tag.format(
+        moment.isoformat(timespec="seconds"),
+        style,
+        f"{moment.astimezone(ZoneInfo(zone) if zone else UTC):%Y-%m-%d %H:%M %Z}",
+    )
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def words(name: str) -> str:

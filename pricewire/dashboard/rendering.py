@@ -6,16 +6,18 @@ from typing import Any
 
 from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, pass_context
 
 from pricewire.core.money import format_money
 from pricewire.dashboard import formats
-from pricewire.dashboard.advice import ADVICE
-from pricewire.dashboard.sessions import form_token
+from pricewire.dashboard.advice import ADVICE, advice_for
+from pricewire.dashboard.flash import Flash, clear_flash, leave_flash, read_flash
+from pricewire.dashboard.sessions import form_token, session_of
 
 HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+        "manifest-src 'self'; "
         "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
     ),
     "Cache-Control": "no-store",
@@ -31,18 +33,23 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.globals.update(advice=ADVICE, percent_change=formats.percent_change)
+_TEMPLATES.globals.update(advice=ADVICE, advice_for=advice_for, percent_change=formats.percent_change)
 _TEMPLATES.filters.update(
     duration=formats.duration,
     sentence=formats.sentence,
-    time=formats.time_tag,
+    time=pass_context(lambda context, *moment: formats.time_tag(context["time_zone"], *moment)),
     web_link=formats.web_link,
     words=formats.words,
 )
 
 
 def locale_of(request: Request) -> str:
-    return formats.locale_of(request.headers.get("Accept-Language", ""))
+    return formats.first_locale(request.headers.get("Accept-Language", ""))
+
+
+def own_address(request: Request) -> str:
+    """The server's address, for links that are used elsewhere."""
+    return str(request.app.state.node.settings.public_url or request.base_url).rstrip("/")
 
 
 def is_scripted(request: Request) -> bool:
@@ -53,22 +60,38 @@ def is_scripted(request: Request) -> bool:
 def page(request: Request, template: str, status: int = 200, **values: Any) -> HTMLResponse:
     locale = locale_of(request)
     demo_shops: Mapping[str, str] = request.app.state.demo_shops
+    session, flash = session_of(request), None if is_scripted(request) else read_flash(request)
     html = _TEMPLATES.get_template(template).render(
         path=request.url.path,
         csrf=form_token(request),
+        session=session,
+        is_admin=bool(session and session.caller.is_admin),
+        time_zone=session and session.person.time_zone,
+        flash=flash,
         is_demo=bool(demo_shops),
         shop_label=lambda shop: demo_shops.get(shop) or shop.removeprefix("www."),
         money=lambda amount, currency: "–" if amount is None else format_money(amount, currency, locale),
         number=lambda value, digits=0: formats.number(value, digits, locale),
         **values,
     )
-    return HTMLResponse(html, status, HEADERS)
+    response = HTMLResponse(html, status, HEADERS)
+    if flash:
+        clear_flash(request, response)
+    return response
 
 
-def done(request: Request, location: str, notice: str = "", *, secret: str = "") -> Response:
-    """The answer to a form that has had its effect. A `secret` is shown beside the notice, this once."""
+def done(request: Request, location: str, notice: str = "", *, secret: str = "", undo: str = "") -> Response:
+    """The answer to a form that has had its effect. See `Flash` for `secret` and `undo`."""
+    flash = Flash(notice=notice, secret=secret, undo=undo)
     if is_scripted(request):
-        return JSONResponse({"location": location, "notice": notice, "secret": secret}, headers=HEADERS)
-    if secret:
-        return page(request, "message.html", heading="Done", text=notice, secret=secret, onward=location)
-    return RedirectResponse(location, 303, HEADERS)
+        return JSONResponse({"location": location, **flash.model_dump()}, headers=HEADERS)
+    response = RedirectResponse(location, 303, HEADERS)
+    if notice or secret:
+        leave_flash(request, response, flash)
+    return response
+
+
+def download(content: bytes, name: str, media_type: str) -> Response:
+    return Response(
+        content, media_type=media_type, headers=HEADERS | {"Content-Disposition": f'attachment; filename="{name}"'}
+    )

@@ -1,5 +1,6 @@
 """Routers whose errors are pages rather than problem documents."""
 
+import re
 from collections.abc import Callable, Coroutine, Sequence
 from http import HTTPStatus
 from typing import Annotated, Any
@@ -9,19 +10,21 @@ from fastapi import APIRouter, Depends, Form, Path, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.routing import APIRoute
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 from starlette.exceptions import HTTPException
 
 from pricewire.core.errors import PricewireError
 from pricewire.dashboard.formats import sentence, words
 from pricewire.dashboard.rendering import HEADERS, is_scripted, page
-from pricewire.dashboard.sessions import SignedOut, require_session, sessions_of
+from pricewire.dashboard.sessions import ADMINS_ONLY, SignedOut, require_session, sessions_of
 from pricewire.server.problems import describe_faults, problem, problem_for
 
 log = structlog.get_logger()
 Id = Annotated[int, Path(ge=0, lt=2**63)]
+RowId = Annotated[int, Field(ge=0, lt=2**63)]
 Text = Annotated[str, Form(max_length=20_000, pattern=r"^[^\x00]*$")]
 Switch = Annotated[bool, Form()]
+_OWN_PATH = re.compile(r"/(?![/\\])[!-~]*")
 _HEADINGS = {403: "That was not allowed", 404: "Nothing here", 422: "That did not work", 503: "Not just now"}
 
 
@@ -48,9 +51,14 @@ class _PageRoute(APIRoute):
         return answer
 
 
-def page_router(*, public: bool = False) -> APIRouter:
+def own_path(given: str) -> str:
+    """A path that a form has named to go on to, unless it leads to another site."""
+    return given if _OWN_PATH.fullmatch(given) else "/"
+
+
+def page_router(*, public: bool = False, admin: bool = False) -> APIRouter:
     """Unless `public`, its routes need a session, and its forms that session's token."""
-    needs = [] if public else [Depends(require_session)]
+    needs = [] if public else [ADMINS_ONLY if admin else Depends(require_session)]
     return APIRouter(route_class=_PageRoute, include_in_schema=False, dependencies=needs)
 
 
@@ -74,7 +82,7 @@ def _failure(request: Request, status: int, cause: str) -> Response:
     if is_scripted(request):
         return JSONResponse({"notice": sentence(cause)}, status, HEADERS)
     heading = _HEADINGS.get(status, HTTPStatus(status).phrase)
-    return page(request, "message.html", status, heading=heading, text=sentence(cause), secret="", onward="/")
+    return page(request, "message.html", status, heading=heading, text=sentence(cause))
 
 
 def _causes(errors: Sequence[Any]) -> str:

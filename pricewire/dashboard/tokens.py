@@ -1,13 +1,11 @@
-"""Signed tokens for sign-in links and sessions. Every process with the admin key can check them."""
+"""Signatures by the admin key, which every process of a cluster can check: for sign-in links, forms and cookies."""
 
 import hmac
 import secrets
-from typing import Literal
 
-from pricewire.core.clock import DAY, MINUTE
+from pricewire.core.clock import MINUTE
 
-Purpose = Literal["link", "session"]
-LIFETIMES: dict[Purpose, float] = {"link": 15 * MINUTE, "session": 30 * DAY}
+LINK_SECONDS = 15 * MINUTE
 
 
 def signature(key: str, *parts: str) -> str:
@@ -19,14 +17,14 @@ def same(given: str, expected: str) -> bool:
     return hmac.compare_digest(given.encode(errors="replace"), expected.encode(errors="replace"))
 
 
-def issue(key: str, purpose: Purpose, now: float) -> str:
-    claim = f"{int(now + LIFETIMES[purpose])}.{secrets.token_hex(4)}"
-    return f"{claim}.{signature(key, purpose, claim)}"
+def issue_link(key: str, now: float) -> str:
+    claim = f"{int(now + LINK_SECONDS)}.{secrets.token_hex(4)}"
+    return f"{claim}.{signature(key, 'link', claim)}"
 
 
-def is_valid(key: str, purpose: Purpose, token: str, now: float) -> bool:
+def is_valid_link(key: str, token: str, now: float) -> bool:
     claim, _, signed = token.rpartition(".")
-    return same(signed, signature(key, purpose, claim)) and now < expiry(token)
+    return same(signed, signature(key, "link", claim)) and now < expiry(token)
 
 
 def expiry(token: str) -> int:

@@ -9,6 +9,7 @@ from pricewire.core import clock
 from pricewire.core.alerts import NewAlert
 from pricewire.core.control import StoreReading
 from pricewire.core.messages.events import BrowseEvent
+from pricewire.core.people import ADMIN_ACTOR, ADMIN_ID
 from pricewire.core.reading import Availability, Reading, Status
 from pricewire.crawler import api as crawler
 from pricewire.crawler.api import CrawlPlan
@@ -17,7 +18,6 @@ from pricewire.demo.shops.catalog import Product
 from pricewire.ingest.api import import_history
 from pricewire.observers.api import create_alert
 from pricewire.scheduler.api import OfferEdit, edit_offers
-from pricewire.server.access import ADMIN
 from pricewire.server.node import Node
 from pricewire.storage.offers import load_history
 
@@ -45,7 +45,7 @@ async def seed(node: Node, shops: Sequence[Shop]) -> None:
     edits = [OfferEdit(url=shop.url(one.slug), tracked=True, tags=_TAGS.get(one.page_slug, ())) for shop, one in listed]
     for (shop, product), edit in zip(listed, edits, strict=True):
         past = invent_past(product, shop.currency, clock.now(), chance)
-        offer_id = await node.scheduler.ensure_offer(edit.url)
+        offer_id = await node.scheduler.list_offer(ADMIN_ID, edit.url)
         if await node.database.read(load_history, offer_id):  # the story has read it already
             past[-1] |= {"price": product.usual_price}
         else:
@@ -53,13 +53,15 @@ async def seed(node: Node, shops: Sequence[Shop]) -> None:
                 StoreReading(url=edit.url, reading=_last_reading(shop, product, past[-1]["price"]))
             )
         await node.database.write(import_history, offer_id, past)
-    await node.database.write(edit_offers, node.bus, node.scheduler.store, edits)
-    await node.scheduler.accept([BrowseEvent(type="browse", url=edit.url, max_age=0) for edit in reversed(edits)])
+    await node.database.write(edit_offers, node.bus, node.scheduler.store, ADMIN_ID, edits)
+    await node.scheduler.accept(
+        ADMIN_ACTOR, [BrowseEvent(type="browse", url=edit.url, max_age=0) for edit in reversed(edits)]
+    )
     for alert in (
         NewAlert(url=first.url("kettle"), below=Decimal(65), any_shop=True),
         NewAlert(url=first.url("speaker"), back_in_stock=True),
     ):
-        await node.database.write(create_alert, node.bus, ADMIN.key_id, alert)
+        await node.database.write(create_alert, node.bus, ADMIN_ID, alert)
     await node.database.write(
         crawler.start_crawl, node.bus, CrawlPlan(seeds=(f"{first.origin}/",), max_pages=50), clock.now()
     )

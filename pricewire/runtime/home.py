@@ -79,6 +79,11 @@ def published_address(home: Path, address: str) -> Iterator[None]:
                 note.unlink()
 
 
+def public_address(settings: Settings) -> str:
+    """The server's address for links that people follow."""
+    return (settings.public_url or server_address(settings)).rstrip("/")
+
+
 def server_address(settings: Settings) -> str:
     """The first of `PRICEWIRE_SERVER` if set, else where this folder's server listens, else the default."""
     if "server" not in settings.model_fields_set:

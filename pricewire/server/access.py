@@ -9,9 +9,11 @@ from typing import Annotated
 from fastapi import Depends, HTTPException, Request
 
 from pricewire.core.errors import Overloaded
+from pricewire.core.people import ADMIN_ID, Actor, Viewer
 from pricewire.runtime.token_bucket import TokenBucket
-from pricewire.server.keys import KeyInfo, KeyScope, digest, find_key
+from pricewire.server.keys import SHOPPERS_SCOPES, KeyInfo, KeyScope, find_key
 from pricewire.server.node import Node
+from pricewire.server.people import digest
 from pricewire.storage.database import Database
 
 # Other processes learn of a revocation within this time.
@@ -23,6 +25,7 @@ class Caller:
     key_id: str
     name: str
     scopes: frozenset[KeyScope]
+    person: str
 
     @property
     def is_admin(self) -> bool:
@@ -32,8 +35,16 @@ class Caller:
     def is_trusted(self) -> bool:
         return self.is_admin or KeyScope.TRUSTED in self.scopes
 
+    @property
+    def viewer(self) -> Viewer:
+        return Viewer(self.person, sees_all=self.is_admin or KeyScope.SITE in self.scopes)
 
-ADMIN = Caller("admin", "admin", frozenset({KeyScope.ADMIN}))
+    @property
+    def actor(self) -> Actor:
+        return Actor(self.person, self.is_admin, self.is_trusted)
+
+
+ADMIN = Caller("admin", "admin", frozenset({KeyScope.ADMIN}), ADMIN_ID)
 
 
 class KeyAuthenticator:
@@ -62,7 +73,7 @@ class KeyAuthenticator:
             if not allowance.available(now):
                 raise Overloaded(f"this key may make {limit:g} requests a minute", allowance.seconds_to_next())
             allowance.take(1)
-        return Caller(info.id, info.name, frozenset(info.scopes))
+        return Caller(info.id, info.name, frozenset(info.scopes), info.person)
 
     def forget(self) -> None:
         self._known.clear()
@@ -85,7 +96,7 @@ def _caller_with(*scopes: KeyScope) -> Callable[[Request], Awaitable[Caller]]:
 
 NodeDep = Annotated[Node, Depends(_node)]
 AnyCaller = Annotated[Caller, Depends(_caller_with(*KeyScope))]
-Shopper = Annotated[Caller, Depends(_caller_with(KeyScope.EXTENSION, KeyScope.SUBSCRIBER))]
+Shopper = Annotated[Caller, Depends(_caller_with(*SHOPPERS_SCOPES))]
 Trusted = Annotated[Caller, Depends(_caller_with(KeyScope.TRUSTED))]
 ADMIN_ONLY = Depends(_caller_with(KeyScope.ADMIN))
 FETCHERS_ONLY = Depends(_caller_with(KeyScope.FETCHER))

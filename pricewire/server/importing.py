@@ -12,17 +12,22 @@ from pricewire.extract import check_rule
 from pricewire.ingest.api import import_history
 from pricewire.observers import api as observers
 from pricewire.observers.api import check_targets
-from pricewire.scheduler.api import OfferEdit, edit_offers
+from pricewire.scheduler.api import OfferEdit
+from pricewire.server.access import Caller
+from pricewire.server.editing import edit_as
 from pricewire.server.node import Node
 from pricewire.server.problems import describe_faults
+from pricewire.storage.lists import listed_among
 from pricewire.storage.offers import find_offers
 from pricewire.transfer.rows import ImportProblem, WatchRow
 
 _TARGET_ALERT = "Imported target price"
+# These would change an offer for everyone.
+_FOR_EVERYONE = ("history", "rule", "paused", "interval")
 
 
 class ImportSummary(BaseModel):
-    new: int = Field(0, description="Offers that were not known.")
+    new: int = Field(0, description="Offers that were not listed for you.")
     known: int = 0
     alerts: int = Field(0, description="Made or changed.")
     history_points: int = 0
@@ -37,14 +42,18 @@ class ImportEntry(BaseModel):
     muted: bool
 
 
-def prepare(rows: Sequence[WatchRow]) -> tuple[list[ImportEntry], list[ImportProblem]]:
+def prepare(rows: Sequence[WatchRow], *, is_admin: bool) -> tuple[list[ImportEntry], list[ImportProblem]]:
     """Turn rows into edits, alerts and history points. It may load Apprise, so call it in a thread."""
     entries, problems = [], []
     for row in rows:
+        if not is_admin and (shared := [name for name in _FOR_EVERYONE if getattr(row, name)]):
+            cause = f"left out, since only an admin may import it: {', '.join(shared)}"
+            problems.append(ImportProblem(line=row.line, part=row.part, cause=cause))
+            row = WatchRow(**{name: value for name, value in row if name not in _FOR_EVERYONE})
         targets = []
         for number, target in enumerate(row.notification_urls, start=1):
             try:
-                check_targets([target], admin=True)
+                check_targets([target], admin=is_admin)
                 targets.append(target)
             except BadInput as error:
                 cause = f"notification URL {number} is left out:{str(error).partition(':')[2]}"
@@ -62,9 +71,12 @@ def prepare(rows: Sequence[WatchRow]) -> tuple[list[ImportEntry], list[ImportPro
     return entries, problems
 
 
-def store_entries(connection: Connection, node: Node, owner: str, entries: Sequence[ImportEntry]) -> ImportSummary:
-    known = find_offers(connection, {entry.edit.url for entry in entries})
-    ids = edit_offers(connection, node.bus, node.scheduler.store, [entry.edit for entry in entries])
+def store_entries(connection: Connection, node: Node, caller: Caller, entries: Sequence[ImportEntry]) -> ImportSummary:
+    owner = caller.person
+    existing = find_offers(connection, {entry.edit.url for entry in entries})
+    listed = listed_among(connection, caller.viewer, set(existing.values()))
+    known = {url for url, offer_id in existing.items() if offer_id in listed}
+    ids = edit_as(connection, node, caller, [entry.edit for entry in entries])
     imported = ImportSummary(new=len(ids) - len(known), known=len(known))
     for entry in entries:
         offer_id = ids[entry.edit.url]
@@ -75,6 +87,8 @@ def store_entries(connection: Connection, node: Node, owner: str, entries: Seque
         for made in observers.list_alerts(connection, owner, offer_ids=[offer_id]) if entry.muted else ():
             if made.name == _TARGET_ALERT and entry.edit.url not in known:
                 observers.change_alert(connection, node.bus, owner, made.id, AlertChange(paused=True))
+    if imported.alerts and not caller.is_admin:
+        observers.require_alert_quota(connection, owner, node.settings.alerts_per_key, adding=0)
     return imported
 
 

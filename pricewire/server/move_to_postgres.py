@@ -12,10 +12,18 @@ from pricewire.runtime.home import locked_home
 from pricewire.storage.engines import AdvisoryLock, database_url, first_line, is_postgres, migrate, open_engine
 from pricewire.storage.sql import insert_rows
 from pricewire.storage.tables import bus, metadata, scheduler
+from pricewire.storage.tables.people import sessions
 
 _BATCH = 5000
 # A cluster writes these merely by starting, so rows in them are nothing to lose.
-_HOUSEKEEPING = (bus.installation, bus.consumer_groups, bus.log_positions, scheduler.leadership, scheduler.fetchers)
+_HOUSEKEEPING = (
+    bus.installation,
+    bus.consumer_groups,
+    bus.log_positions,
+    scheduler.leadership,
+    scheduler.fetchers,
+    sessions,
+)
 _ADD_TITLES = text("INSERT INTO offer_search VALUES (:id, array_to_tsvector(string_to_array(:terms, ' ')))")
 Report = Callable[[str, int], object]
 

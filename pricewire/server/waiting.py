@@ -12,12 +12,16 @@ from pricewire.core.offers import OfferReading
 from pricewire.scheduler.api import ClockMonitor
 from pricewire.storage.database import Database
 from pricewire.storage.offers import OFFER_READINGS, is_recent, offer_reading, require_offer
-from pricewire.storage.tables.offers import offers
+from pricewire.storage.tables.offers import list_entries, offers
 from pricewire.storage.tables.scheduler import offer_plans
 
 # The CHECKED signal may be lost, so the database is read this often as well.
 _LOOK_ANYWAY_EVERY = 2.0
-_WITH_PAUSE = OFFER_READINGS.add_columns(offer_plans.c.paused).join(offer_plans, offer_plans.c.offer_id == offers.c.id)
+_WITH_PAUSE = (
+    OFFER_READINGS.add_columns(offer_plans.c.paused, list_entries.c.name)
+    .join(offer_plans, offer_plans.c.offer_id == offers.c.id)
+    .outerjoin(list_entries, (list_entries.c.offer_id == offers.c.id) & (list_entries.c.person == bindparam("person")))
+)
 _BY_URL = _WITH_PAUSE.where(offers.c.url == bindparam("url"))
 
 
@@ -40,7 +44,7 @@ class CheckWaiters:
         self._closed = True
         self.wake(list(self._waiting))
 
-    async def reading(self, url: str, fresh_after: float, wait: float) -> OfferReading:
+    async def reading(self, person: str, url: str, fresh_after: float, wait: float) -> OfferReading:
         """The offer's reading once it has a check from `fresh_after` or later, or as it is after `wait` seconds."""
         loop = asyncio.get_running_loop()
         deadline, steps = loop.time() + wait, clock.ClockStepDetector()
@@ -49,7 +53,7 @@ class CheckWaiters:
             nonlocal fresh_after
             fresh_after += min(steps.step(), 0)  # a clock that is set back dates the awaited check earlier too
             await self._clock_monitor.catch_up()
-            return await self._database.read_short(_look, url, fresh_after)
+            return await self._database.read_short(_look, person, url, fresh_after)
 
         reading, final = await look()
         while not final and not self._closed and loop.time() < deadline:
@@ -74,9 +78,11 @@ class CheckWaiters:
                 del self._waiting[offer_id]
 
 
-def _look(connection: Connection, url: str, fresh_after: float) -> tuple[OfferReading, bool]:
+def _look(connection: Connection, person: str, url: str, fresh_after: float) -> tuple[OfferReading, bool]:
     """The reading, and whether there is nothing to wait for."""
-    row = connection.execute(_BY_URL, {"url": url}).first()
+    row = connection.execute(_BY_URL, {"url": url, "person": person}).first()
     if row is None:
-        row = connection.execute(_WITH_PAUSE.where(offers.c.id == require_offer(connection, url))).one()
+        row = connection.execute(
+            _WITH_PAUSE.where(offers.c.id == require_offer(connection, url)), {"person": person}
+        ).one()
     return offer_reading(row, fresh_after), row.paused or is_recent(row, fresh_after)

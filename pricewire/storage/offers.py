@@ -12,19 +12,15 @@ from pricewire.core.reading import Status
 from pricewire.storage import freshness
 from pricewire.storage.sql import IN_LIST, select_in
 from pricewire.storage.tables.ingest import history, readings
-from pricewire.storage.tables.offers import aliases, merges, offer_labels, offers
+from pricewire.storage.tables.offers import aliases, merges, offers
 
 Loaded = TypeVar("Loaded")
 
 _BY_URL = select(offers.c.url, offers.c.id).where(offers.c.url.in_(IN_LIST))
 _BY_ALIAS = select(aliases.c.url, aliases.c.offer_id).where(aliases.c.url.in_(IN_LIST))
 _SURVIVORS = select(merges.c.merged_id, merges.c.offer_id).where(merges.c.merged_id.in_(IN_LIST))
-OFFER_READINGS = select(
-    offers.c.id, offers.c.url, offers.c.shop, offer_labels.c.name, readings, freshness.CLOCK_EPOCH
-).select_from(
-    offers.outerjoin(readings, readings.c.offer_id == offers.c.id).outerjoin(
-        offer_labels, offer_labels.c.offer_id == offers.c.id
-    )
+OFFER_READINGS = select(offers.c.id, offers.c.url, offers.c.shop, readings, freshness.CLOCK_EPOCH).select_from(
+    offers.outerjoin(readings, readings.c.offer_id == offers.c.id)
 )
 """Every offer with its latest reading. Add conditions, and turn each row into a model with `offer_reading`."""
 _READINGS_BY_ID = OFFER_READINGS.where(offers.c.id.in_(IN_LIST))

@@ -12,18 +12,20 @@ from pricewire.core.errors import PricewireError, Unavailable
 from pricewire.runtime.tasks import running
 from pricewire.storage.engines import CONNECT_OPTIONS, SESSION_SETTINGS, AdvisoryLock, first_line
 
-Session = psycopg.AsyncConnection[tuple[Any, ...]]
+PostgresSession = psycopg.AsyncConnection[tuple[Any, ...]]
 _LOOK_EVERY = 1.0
 # The session of a process that has just died may outlive it by a moment.
 _TRIES_FOR_A_LOCK = 4
 
 
 @asynccontextmanager
-async def open_session(url: URL, **settings: str) -> AsyncIterator[Session]:
+async def open_session(url: URL, **settings: str) -> AsyncIterator[PostgresSession]:
     """A connection in autocommit mode. Its failures are raised as `Unavailable`."""
     _, address = url.get_dialect()().create_connect_args(url)
     try:
-        session: Session = await psycopg.AsyncConnection.connect(**CONNECT_OPTIONS | dict(address), autocommit=True)
+        session: PostgresSession = await psycopg.AsyncConnection.connect(
+            **CONNECT_OPTIONS | dict(address), autocommit=True
+        )
         try:
             changes = (f"SET {name} = '{value}'" for name, value in (SESSION_SETTINGS | settings).items())
             await session.execute("; ".join(changes))
@@ -34,7 +36,7 @@ async def open_session(url: URL, **settings: str) -> AsyncIterator[Session]:
         raise Unavailable(f"the database cannot be used: {first_line(error)}") from None
 
 
-async def try_lock(session: Session, lock: AdvisoryLock, *, shared: bool = False) -> bool:
+async def try_lock(session: PostgresSession, lock: AdvisoryLock, *, shared: bool = False) -> bool:
     """Take a lock until the session ends, if it is free."""
     function = "pg_try_advisory_lock_shared" if shared else "pg_try_advisory_lock"
     answer = await session.execute(f"SELECT {function}({lock.value})")

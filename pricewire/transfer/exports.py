@@ -1,17 +1,17 @@
 """What `export` writes, as streams of rows. They are read a page at a time, so any size fits in memory."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Column, Connection, Row, Select, func, select
+from sqlalchemy import Column, Connection, Row, Select, false, func, select
 
 from pricewire.core.clock import to_datetime
+from pricewire.core.people import ADMIN_ID
 from pricewire.core.reading import Status
+from pricewire.storage.lists import entry_of, load_tags
 from pricewire.storage.offers import without_stock_if_gone
-from pricewire.storage.sql import IN_LIST, select_in
 from pricewire.storage.tables.ingest import history, readings
-from pricewire.storage.tables.offers import offer_labels, offer_tags, offers
+from pricewire.storage.tables.offers import list_entries, offers
 from pricewire.storage.tables.products import product_offers
 from pricewire.storage.tables.scheduler import offer_plans
 
@@ -20,10 +20,10 @@ _READING = """status price currency availability title gtin sku evidence checked
     list_price seller delivery_cost image""".split()  # noqa: SIM905
 _OWN = (
     offers.c.shop,
-    *offer_labels.c["name", "own_sku", "own_price", "own_currency"],
-    *offer_plans.c["tracked", "paused"],
+    *list_entries.c["name", "own_sku", "own_price", "own_currency"],
+    func.coalesce(list_entries.c.tracked, false()).label("tracked"),
+    offer_plans.c.paused,
 )
-_TAGS = select(offer_tags).where(offer_tags.c.offer_id.in_(IN_LIST)).order_by(offer_tags.c.tag)
 
 OFFER_COLUMNS = ("url", *_READING, *(column.name for column in _OWN), "tags", "offer_id", "product_id")
 HISTORY_COLUMNS = ("url", "at", "price", "currency", "availability", "shop", "title", "offer_id")
@@ -40,35 +40,34 @@ class CoverageGap(NamedTuple):
     example: str
 
 
-def offer_rows(connection: Connection, since: float | None) -> Iterator[dict[str, Any]]:
-    """Every offer with its reading; with `since`, those checked from then on."""
+def offer_rows(connection: Connection, since: float | None, person: str | None = None) -> Iterator[dict[str, Any]]:
+    """A person's own offers, or else every offer with the admin's labels. With `since`, those checked from then on."""
     query = (
         select(offers.c.id, offers.c.url, *readings.c[*_READING], *_OWN, product_offers.c.product_id)
         .select_from(offers)
         .join(offer_plans, offer_plans.c.offer_id == offers.c.id)
-        .outerjoin(offer_labels, offer_labels.c.offer_id == offers.c.id)
+        .join(list_entries, entry_of(person or ADMIN_ID), isouter=person is None)
         .outerjoin(readings, readings.c.offer_id == offers.c.id)
         .outerjoin(product_offers, product_offers.c.offer_id == offers.c.id)
     )
     for page in _pages(
         connection, query if since is None else query.where(readings.c.checked_at >= since), offers.c.id
     ):
-        tags = defaultdict(list)
-        for offer_id, tag in select_in(connection, _TAGS, [row.id for row in page]):
-            tags[offer_id].append(tag)
+        tags = load_tags(connection, person or ADMIN_ID, [row.id for row in page])
         for row in page:
             times = {"checked_at": to_datetime(row.checked_at), "priced_at": to_datetime(row.priced_at)}
             yield without_stock_if_gone(row._asdict()) | times | {"offer_id": row.id, "tags": tags[row.id]}
 
 
-def history_rows(connection: Connection, since: float | None) -> Iterator[dict[str, Any]]:
-    """Every point that was not struck, in the order in which they were stored."""
+def history_rows(connection: Connection, since: float | None, person: str | None = None) -> Iterator[dict[str, Any]]:
+    """Every point that was not struck, or those of a person's own offers, in the order in which they were stored."""
     query = (
         select(history, offers.c.url, offers.c.shop, readings.c.title)
         .join(offers, offers.c.id == history.c.offer_id)
         .outerjoin(readings, readings.c.offer_id == history.c.offer_id)
         .where(~history.c.struck)
     )
+    query = query.join(list_entries, entry_of(person)) if person else query
     for page in _pages(connection, query if since is None else query.where(history.c.at >= since), history.c.id):
         yield from (row._asdict() | {"at": to_datetime(row.at)} for row in page)
 

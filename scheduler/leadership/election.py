@@ -22,7 +22,7 @@ from pricewire.storage.sql import upsert_rows
 from pricewire.storage.tables.scheduler import leadership
 
 if TYPE_CHECKING:
-    from pricewire.storage.postgres import Session
+    from pricewire.storage.postgres import PostgresSession
 
 log = structlog.get_logger()
 TERM = 3.0
@@ -96,7 +96,9 @@ def _epoch_by_clock() -> int:
     return min(int(clock.now()), _LATEST_EPOCH_BY_CLOCK)
 
 
-async def _lead_one_term(session: "Session", address: str, lead: Lead, on_waiting: Callable[[], object]) -> None:
+async def _lead_one_term(
+    session: "PostgresSession", address: str, lead: Lead, on_waiting: Callable[[], object]
+) -> None:
     # Every statement uses the lock's own session, so a process that has lost the lock cannot run them.
     if await (await session.execute("SELECT 1 FROM leadership WHERE address IS NOT NULL")).fetchone():
         on_waiting()
@@ -111,7 +113,7 @@ async def _lead_one_term(session: "Session", address: str, lead: Lead, on_waitin
             await asyncio.wait_for(session.execute("UPDATE leadership SET address = NULL"), TERM)
 
 
-async def _renew(session: "Session", term: LeaderTerm) -> None:
+async def _renew(session: "PostgresSession", term: LeaderTerm) -> None:
     while True:
         asked_at = time.monotonic()
         await session.execute("SELECT 1")

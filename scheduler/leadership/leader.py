@@ -44,6 +44,7 @@ from pricewire.scheduler.leases.fetchers import record_heartbeat
 from pricewire.scheduler.leases.ready_queues import ReadyQueues
 from pricewire.scheduler.leases.table import ActiveLease, LeaseTable
 from pricewire.scheduler.offers.duplicates import DuplicateMerger
+from pricewire.scheduler.offers.removal import forget_old_removals
 from pricewire.scheduler.offers.rules import offer_rule
 from pricewire.scheduler.queue import maintenance, replanning
 from pricewire.scheduler.queue.plan import Lane
@@ -90,6 +91,7 @@ class Leader:
             self._poll_shop_settings: 30.0,
             self._promote_overdue_tracked: min(5 * clock.MINUTE, self._settings.tracked_max_age / 20),
             self._fit_budget: 5 * clock.MINUTE,
+            self._forget_old_removals: clock.HOUR,
         }
         with (
             self._bus.listening(QUEUED, self._note_work),
@@ -291,6 +293,9 @@ class Leader:
         await self._database.write(
             maintenance.promote_overdue_tracked, self._bus, self._settings.tracked_max_age, clock.now()
         )
+
+    async def _forget_old_removals(self) -> None:
+        await self._database.write(forget_old_removals)
 
     async def _fit_budget(self) -> None:
         least_gain = await self._database.read(maintenance.least_gain_for, self._settings.recheck_budget)

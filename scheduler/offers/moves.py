@@ -1,25 +1,25 @@
 """Moving an offer to a new URL. It keeps its id and history. If the URL is another offer's, the two are merged."""
 
-from sqlalchemy import Connection, delete, literal, select, update
+from sqlalchemy import Connection, delete, select, update
 
 from pricewire.bus import Bus
 from pricewire.bus.topics import NOTICES
 from pricewire.core.messages.notices import OffersMerged
 from pricewire.core.rules import Rule
 from pricewire.core.urls import shop_of
-from pricewire.scheduler.offers.edits import LABELS
+from pricewire.scheduler.offers.lists import merge_lists
 from pricewire.scheduler.offers.rules import load_rules, save_rules
 from pricewire.scheduler.queue.plan import Lane, OfferPlan
 from pricewire.scheduler.queue.store import PlanStore, add_shops
 from pricewire.storage.offers import find_offers
-from pricewire.storage.sql import insert_missing, insert_rows, upsert_rows
-from pricewire.storage.tables.offers import aliases, merges, offer_labels, offer_rules, offer_tags, offers
+from pricewire.storage.sql import insert_rows, upsert_rows
+from pricewire.storage.tables.offers import aliases, list_entries, list_tags, merges, offer_rules, offers
 from pricewire.storage.tables.scheduler import fetch_cache, offer_plans, shops
 
 
 def move_offer(connection: Connection, bus: Bus, store: PlanStore, offer_id: int, url: str, now: float) -> None:
-    plan = store.load(connection, [offer_id])[offer_id]
-    if plan.url == url:
+    plan = store.load(connection, [offer_id]).get(offer_id)
+    if plan is None or plan.url == url:
         return
     if shop_of(url) != plan.shop:
         _drop_credentials(connection, plan.id)
@@ -67,12 +67,10 @@ def _merge(connection: Connection, merged: OfferPlan, survivor: OfferPlan, now: 
     if survivor.sequence < merged.sequence:
         survivor.checked_at, survivor.status = merged.checked_at, merged.status
 
-    _merge_labels(connection, merged.id, survivor.id)
+    merge_lists(connection, merged.id, survivor.id)
     rules = load_rules(connection, [merged.id, survivor.id])
     save_rules(connection, {survivor.id: rules.get(survivor.id) or rules.get(merged.id)})
-    tags = select(literal(survivor.id).label("offer_id"), offer_tags.c.tag).where(offer_tags.c.offer_id == merged.id)
-    insert_missing(connection, offer_tags, [row._asdict() for row in connection.execute(tags)])
-    for table in (offer_tags, offer_labels, offer_rules, offer_plans, fetch_cache):
+    for table in (list_tags, list_entries, offer_rules, offer_plans, fetch_cache):
         connection.execute(delete(table).where(table.c.offer_id == merged.id))
 
     for table in (aliases, merges):
@@ -80,11 +78,3 @@ def _merge(connection: Connection, merged: OfferPlan, survivor: OfferPlan, now: 
     connection.execute(delete(offers).where(offers.c.id == merged.id))
     upsert_rows(connection, aliases, [{"url": merged.url, "offer_id": survivor.id}])
     insert_rows(connection, merges, [{"merged_id": merged.id, "offer_id": survivor.id}])
-
-
-def _merge_labels(connection: Connection, merged_id: int, survivor_id: int) -> None:
-    """The survivor takes each label that it lacks."""
-    both = connection.execute(select(offer_labels).where(offer_labels.c.offer_id.in_([merged_id, survivor_id])))
-    rows = sorted(both, key=lambda row: row.offer_id == survivor_id)
-    if labels := {name: value for row in rows for name in LABELS if (value := getattr(row, name)) is not None}:
-        upsert_rows(connection, offer_labels, [labels | {"offer_id": survivor_id}])

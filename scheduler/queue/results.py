@@ -7,9 +7,11 @@ from sqlalchemy import Connection, bindparam, update
 
 from pricewire.bus import Bus
 from pricewire.bus.topics import QUEUED, RESULTS
+from pricewire.core.messages.crawl import NO_CRAWL
 from pricewire.core.messages.leases import LeasePurpose, Result
 from pricewire.core.reading import Reading
 from pricewire.core.urls import canonical_url
+from pricewire.scheduler.offers.lists import list_crawled
 from pricewire.scheduler.offers.moves import move_offer
 from pricewire.scheduler.offers.rules import load_rules
 from pricewire.scheduler.queue.plan import Lane, OfferPlan
@@ -84,11 +86,13 @@ class ResultRecorder:
         found = {canonical_url(result.reading.url or result.url): result for result in results}
         plans = self._store.load_or_make(connection, found, now)
         with_own_rule = load_rules(connection, {plan.id for plan in plans.values()})
+        orders = {url: result.order for url, result in found.items() if result.order}
+        crawled = [plans[url] for url, order in orders.items() if order.crawl_id != NO_CRAWL]
+        list_crawled(connection, crawled, [plans[url] for url, order in orders.items() if order.track], now)
         staged = []
         for url, result in found.items():
             plan = plans[url]
             if result.order:
-                plan.tracked |= result.order.track
                 plan.count_view(max(0.0, result.order.demand - plan.views_at(now)), now)
             if plan.paused or plan.id in with_own_rule:  # the crawl read the page without the offer's own rule
                 continue

@@ -1,5 +1,7 @@
 import asyncio
+import json
 from contextlib import asynccontextmanager
+from urllib.parse import urlencode
 
 import aiohttp
 import pytest
@@ -11,6 +13,7 @@ from pricewire.dashboard import sign_in_link
 from pricewire.fetcher.browser.locate import find_chromium
 
 PATIENCE_MS = 60_000
+FORM = {"Content-Type": "application/x-www-form-urlencoded"}
 expect.set_options(timeout=PATIENCE_MS)
 
 
@@ -27,7 +30,21 @@ class Visitor:
             return answer
 
     async def sign_in(self):
-        self.csrf = (await self.get(sign_in_link(self.api.node.settings, ""))).css_first("[name=csrf]").attrs["value"]
+        """As the admin by a link, or else with the client's key."""
+        if self.api.key == self.api.node.settings.api_key.get_secret_value():
+            return await self.enter("GET", sign_in_link(self.api.node.settings, ""))
+        return await self.enter("POST", "/sign-in", key=self.api.key)
+
+    async def enter(self, method, path, **fields):
+        answer = await self.request(method, path, data=fields or None)
+        if token := answer.page.css_first("[name=csrf]"):
+            self.csrf = token.attrs["value"]
+        return answer
+
+    async def told(self, path, **fields):
+        """The notice that a form gives."""
+        answer = await self.post(path, {"X-Pricewire-Script": "1"}, **fields)
+        return json.loads(answer.body)["notice"]
 
     async def get(self, path, **options):
         answer = await self.request("GET", path, **options)
@@ -35,7 +52,9 @@ class Visitor:
         return answer.page
 
     async def post(self, path, headers=None, **fields):
-        return await self.request("POST", path, data={"csrf": self.csrf} | fields, headers=headers)
+        return await self.request(
+            "POST", path, data=urlencode({"csrf": self.csrf} | fields, True), headers=FORM | (headers or {})
+        )
 
     async def texts(self, path, selector, **options):
         return [" ".join(node.text().split()) for node in (await self.get(path, **options)).css(selector)]
@@ -61,7 +80,7 @@ def chromium():
     """`async with chromium(api, **context_options) as page:` is signed in. No script may fail or break the policy."""
 
     @asynccontextmanager
-    async def browse(api, **options):
+    async def browse(api, link=None, **options):
         async with async_playwright() as playwright:
             browser = await playwright.chromium.launch(executable_path=find_chromium())
             page, faults = await browser.new_page(**{"locale": "en-US"} | options), []
@@ -69,7 +88,7 @@ def chromium():
             page.on("pageerror", faults.append)
             page.on("console", lambda said: "Content Security Policy" in said.text and faults.append(said.text))
             page.on("request", lambda sent: sent.url.startswith(api.address) or faults.append(sent.url))
-            await page.goto(sign_in_link(api.node.settings, api.address))
+            await page.goto(link or sign_in_link(api.node.settings, api.address))
             yield page
             await browser.close()
             assert not faults

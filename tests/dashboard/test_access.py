@@ -8,7 +8,7 @@ from pricewire.dashboard import sign_in_link, tokens
 from pricewire.dashboard.pages import ROUTERS
 from tests.support.server import run_cli
 
-PUBLIC = {"/sign-in", "/docs"}
+PUBLIC = {"/sign-in", "/docs", "/join/{token}", "/feeds/{token}.atom"}
 HTML = {"Accept": "text/html"}
 
 
@@ -17,15 +17,14 @@ def routes(method):
     return [re.sub(r"\{\w+\}", "1", path) for path in paths if path not in PUBLIC]
 
 
-def test_a_token_is_good_for_one_key_one_purpose_and_a_while():
-    token = tokens.issue("key", "link", 1000)
+def test_a_token_is_good_for_one_key_and_a_while():
+    token = tokens.issue_link("key", 1000)
     expiry, rest = token.split(".", 1)
-    assert tokens.is_valid("key", "link", token, 1000 + 14 * clock.MINUTE)
-    assert not tokens.is_valid("key", "link", token, 1000 + 16 * clock.MINUTE)
-    assert not tokens.is_valid("other", "link", token, 1000)
-    assert not tokens.is_valid("key", "session", token, 1000)
+    assert tokens.is_valid_link("key", token, 1000 + 14 * clock.MINUTE)
+    assert not tokens.is_valid_link("key", token, 1000 + 16 * clock.MINUTE)
+    assert not tokens.is_valid_link("other", token, 1000)
     for damaged in (f"{expiry}0.{rest}", "", ".", "é.ü.\ud800"):
-        assert not tokens.is_valid("key", "link", damaged, 1000)
+        assert not tokens.is_valid_link("key", damaged, 1000)
 
 
 async def test_every_page_needs_a_session_and_every_form_its_token(pricewire, visitor):
@@ -50,9 +49,9 @@ async def test_signing_in(pricewire, visitor, home):
             return person.request("POST", "/sign-in", data={"key": key, "onward": onward}, allow_redirects=False)
 
         assert api.key not in sign_in_link(api.node.settings, api.address)
-        expired = await person.request("GET", f"/sign-in?token={tokens.issue(api.key, 'link', 0)}")
+        expired = await person.request("GET", f"/sign-in?token={tokens.issue_link(api.key, 0)}")
         assert (expired.status, "Set-Cookie" in expired.headers) == (401, False)
-        for key in ("", "wrong", await api.new_key("extension")):
+        for key in ("", "wrong", await api.new_key("fetcher")):
             assert (await paste(key)).status == 401
         for onward, location in {"/alerts?a=1": "/alerts?a=1", "//127.0.0.1/": "/", "/\\x": "/", "x": "/"}.items():
             answer = await paste(f" {api.key}\n", onward)

@@ -28,7 +28,7 @@ async def test_from_the_empty_page_to_an_alert(pricewire, shops, site, chromium)
         await expect(page.locator(".headline .price")).to_have_text("74,50\xa0$")
         await eventually(lambda: page.evaluate("document.querySelector('.thumbnail img')?.naturalWidth"))
 
-        await page.get_by_label("Amount").fill("69,90")
+        await page.locator("#new-alert").get_by_label("Amount").fill("69,90")
         await page.get_by_label("Where to send it").fill(f"{site.origin}/hook")
         await page.get_by_role("button", name="Set alert").click()
         await expect(page.locator(".notice code")).to_contain_text("whsec_")
@@ -51,6 +51,7 @@ async def test_from_the_empty_page_to_an_alert(pricewire, shops, site, chromium)
 
         await page.get_by_role("link", name="Watch list").click()
         await expect(page.locator(".offers .change")).to_have_text("−20%")
+        await page.get_by_role("link", name="All", exact=True).click()
         await api.fresh_price(shop.add_product("hostile", HOSTILE, Decimal(5)))
         await expect(page.locator(".offers .title")).to_have_count(2)
         await page.keyboard.press("/")
@@ -58,13 +59,23 @@ async def test_from_the_empty_page_to_an_alert(pricewire, shops, site, chromium)
         await expect(page.locator(".offers .title")).to_have_text([shop.products["kettle"].title])
 
         await page.set_viewport_size({"width": 360, "height": 700})
-        for path in ("/", "/offers/1", "/offers/2", "/alerts", "/operations", "/extension", "/docs"):
+        for path in (
+            "/",
+            "/offers/1",
+            "/offers/2",
+            "/alerts",
+            "/operations",
+            "/extension",
+            "/account",
+            "/people",
+            "/docs",
+        ):
             await page.goto(api.address + path)
             assert await page.evaluate("document.documentElement.scrollWidth") == 360, path
 
         await page.get_by_role("button", name="Sign out").click()
         await expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
-        await page.get_by_label("Or paste the admin key").fill(api.key)
+        await page.get_by_label("Or paste a key").fill(api.key)
         await page.keyboard.press("Enter")
         await expect(page.get_by_role("heading", name="Watch list")).to_be_visible()
 

@@ -3,9 +3,12 @@
 from decimal import Decimal
 
 import pytest
+from sqlalchemy import update
 
+from pricewire.core import clock
 from pricewire.core.reading import Status, Variant
 from pricewire.dashboard import listing
+from pricewire.storage.tables.ingest import readings
 from tests.support import eventually
 from tests.support.scripted import reading
 
@@ -33,17 +36,19 @@ async def test_the_watch_list_filters_sorts_and_pages(scripted, visitor, url, mo
             return "".join(title[0] for title in await person.texts(f"/?{query}", ".offers .title"))
 
         expected = {
-            "": "BaC",
+            "": "a",
+            "show=all": "BaC",
             "sort=name": "aBC",
-            "sort=cheapest": "aBC",
+            "sort=cheapest": "CaB",
             "sort=dearest": "CBa",
-            "sort=drop": "CBa",
+            "sort=drop": "CaB",
             "sort=changed": "CBa",
             "sort=oldest": "aBC",
             "show=watched": "a",
             "show=drops": "C",
             "show=sold_out": "a",
-            "tag=china": "C",
+            "tag=CHINA": "C",
+            "q=mil": "C",
             "q=CREME": "C",
             "q=BOW": "B",
             "q=%25": "a",
@@ -51,17 +56,17 @@ async def test_the_watch_list_filters_sorts_and_pages(scripted, visitor, url, mo
             "q=%22+OR+*": "",
             "shop=other": "",
         }
-        assert {query: await listed(query) for query in expected} == expected
+        assert {query: await listed(query + "&show=all" * ("sort" in query)) for query in expected} == expected
         assert "B" in await listed("show=problems")
-        assert await person.texts("/", ".offers .moved") == ["+25%", "", "−20%"]
-        assert await person.texts("/", ".offers .state") == ["Gone", "Sold out", "In stock"]
+        assert await person.texts("/?show=all", ".offers .change") == ["+25%", "−20%"]
+        assert await person.texts("/?show=all", ".offers .state") == ["Gone", "Sold out", "In stock"]
         assert await person.texts("/?q=jug", ".price", headers={"Accept-Language": "fr-FR,en;q=0.5"}) == ["80,00 €"]
 
         monkeypatch.setattr(listing, "PAGE_SIZE", 2)
-        assert (await person.get("/?sort=name")).css_first("[rel=next]").attrs["href"] == "/?sort=name&page=2"
+        assert (await person.get("/?show=all")).css_first("[rel=next]").attrs["href"] == "/?show=all&page=2"
         for deep in (100, 0):
             monkeypatch.setattr(listing, "_DEEP", deep)
-            assert [await listed(f"sort=name&page={page}") for page in (1, 2, 99)] == ["aB", "C", "C"]
+            assert [await listed(f"show=all&sort=name&page={page}") for page in (1, 2, 99)] == ["aB", "C", "C"]
 
 
 async def test_the_product_page_compares_and_alerts(scripted, visitor, url):
@@ -84,14 +89,14 @@ async def test_the_product_page_compares_and_alerts(scripted, visitor, url):
         assert (await person.post("/offers/1/alerts", amount="5", notify="nonsense")).status == 422
         await person.post("/offers/1/alerts", amount="€90", any_shop="true")
         await eventually(lambda: person.texts("/alerts", "#notifications li"))
-        assert await person.texts("/alerts", ".alerts strong") == ["Below €90.00", "Below €70.00"]
+        assert await person.texts("/alerts?everyone=true", ".alerts strong") == ["Below €90.00", "Below €70.00"]
         await person.post("/alerts/1/pause")
         assert (await shopper.get("/v1/alerts/1"))["paused"]
         assert await person.texts("/offers/1", ".alert-label") == ["Alert below €90.00"]
         await person.post("/alerts/2/delete")
         assert (await api.get("/v1/alerts"))["alerts"] == []
 
-        assert len((await person.post("/offers/1/split", url=url("b"))).page.css(".comparison .price")) == 1
+        assert len((await person.post("/offers/1/split", other_id=2)).page.css(".comparison .price")) == 1
 
 
 async def test_every_failure_is_told_in_words_and_text_stays_text(scripted, visitor, url):
@@ -127,11 +132,61 @@ async def test_a_shops_rule_keeps_its_secrets_and_operations_steer(pricewire, vi
         assert (place, rule["price"]["candidate"], list(rule["cookies"])) == (name, chosen, ["region"])
 
         await person.post("/crawls", seed=shop.origin)
-        top = await eventually(lambda: person.texts("/crawls/1", "tbody .note"))
+        top = await eventually(lambda: person.texts("/crawls/1", "#top tbody .note"))
         assert top[0] == f"{shop.origin}/"
+        assert "$74.50" in await person.texts("/crawls/1", "#products .price")
         await eventually(lambda: person.texts("/operations", "#shops .badge"))
         await person.post("/operations/shops", shop=name, paused="true")
         assert "This shop is paused" in (await person.texts("/offers/1", "#shop-trouble"))[0]
+        assert "will not be checked" in await person.told("/operations/retry", offer_id=1)
+        assert "was not checked" in await person.told("/offers/1/check")
         (fetcher,) = (await api.get("/v1/fetchers"))["fetchers"]
         await person.post("/operations/fetchers", name=fetcher["name"], directive="drain")
         assert await person.texts("/operations", "#fetchers .dot") == ["Draining"]
+
+
+async def test_a_drop_has_a_window_and_survives_a_sell_out(scripted, visitor, url):
+    async with scripted() as (api, fetcher), visitor(api) as person:
+        for name, prices in {"Old": (100, 40), "New": (100, 90), "Gone": (100, 50), "Back": (100, 80)}.items():
+            for price in prices:
+                await fetcher.check(url(name), reading(str(price), title=name))
+        long_ago = update(readings).where(readings.c.title == "Old").values(changed_at=clock.now() - 200 * clock.DAY)
+        await api.node.database.write(lambda connection: connection.execute(long_ago))
+        fell = await api.get("/v1/price", url=url("Back"))
+        await fetcher.check(url("Gone"), reading("50", title="Gone", availability="out_of_stock"))
+        await fetcher.check(url("Back"), reading(status="no_price", title="Back", availability="out_of_stock"))
+        await fetcher.check(url("Back"), reading("80", title="Back"))
+        back = await api.get("/v1/price", url=url("Back"))
+        assert (back["previous_price"], back["changed_at"]) == ("100", fell["changed_at"])
+        assert await person.texts("/?sort=drop", ".offers .title") == ["Back", "New", "Old", "Gone"]
+        assert await person.texts("/?sort=drop&show=drops&days=365", ".offers .title") == ["Old", "Back", "New", "Gone"]
+        assert len(await person.texts("/?show=drops", ".moved time")) == 3
+
+
+async def test_prices_sort_by_their_worth(scripted, visitor, url):
+    async with scripted() as (api, fetcher), visitor(api) as person:
+        for price, currency in (("900", "JPY"), ("20", "EUR"), ("21", "USD"), ("5", "GBP"), ("10", "EUR")):
+            await fetcher.check(url(price), reading(price, title=price, currency=currency))
+        assert await person.texts("/?sort=cheapest", ".offers .title") == ["10", "20", "5", "900", "21"]
+        await api.call("PUT", "/v1/rates", {"rates": {"JPY": "150", "USD": "1.1"}})
+        assert await person.texts("/?sort=cheapest", ".offers .title") == ["900", "10", "21", "20", "5"]
+
+
+async def test_striking_a_row_strikes_all_that_it_stood_for(scripted, url):
+    async with scripted() as (api, fetcher):
+        for price in ("50", "60", "70", "60", "55"):
+            await fetcher.check(url("a"), reading(price))
+        for left in (["50", "60", "55"], ["50", "55"]):
+            wrong = next(point for point in reversed(await api.history(url("a"))) if point["price"] not in left)
+            await api.call("DELETE", f"/v1/history/{wrong['id']}")
+            assert [point["price"] for point in await api.history(url("a"))] == left
+
+
+async def test_an_address_that_never_worked_is_not_said_to_be_removed(scripted, visitor, url):
+    async with scripted() as (api, fetcher), visitor(api) as person:
+        await fetcher.check(url("typo"), reading(status="gone"))
+        assert await person.texts("/offers/1", "#trouble strong") == ["The shop has no product at this address."]
+        await api.post("/v1/alerts", {"url": url("typo"), "below": "5"})
+        assert "nothing was sent" in await person.told("/alerts/1/test")
+        refusal = await person.told("/offers/1/alerts", amount="4", notify="ann@home.example")
+        assert refusal.startswith("ann@home.example cannot be used: this server sends no e-mail")

@@ -8,7 +8,7 @@ from pricewire.core.clock import DAY, to_datetime
 from pricewire.core.errors import BadInput
 from pricewire.core.offers import HistoryPoint
 from pricewire.dashboard.charts import step_chart
-from pricewire.dashboard.formats import locale_of, typed_amount
+from pricewire.dashboard.formats import first_locale, typed_amount
 from pricewire.dashboard.pages.watch_list import pasted_url
 
 
@@ -44,7 +44,7 @@ def test_there_is_no_chart_without_a_price():
     [("de-CH,de;q=0.9", "de_CH"), ("zh-Hant-TW", "zh_Hant_TW"), ("fr-JP", "fr"), ("xx", "en"), ("*", "en"), ("", "en")],
 )
 def test_the_locale_is_the_browsers_first(header, locale):
-    assert locale_of(header) == locale
+    assert first_locale(header) == locale
 
 
 @pytest.mark.parametrize(

@@ -119,7 +119,7 @@ class Rig:
 
 def _ensure_offer(connection, url):
     if url not in find_offers(connection, [url]):
-        add_offer(connection, url)
+        add_offer(connection, url, [OWNER])
     return find_offers(connection, [url])[url]
 
 

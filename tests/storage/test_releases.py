@@ -14,10 +14,15 @@ from tests.support.server import make_settings
 CACHES = {"recipes", "alembic_version"}
 # A fetch cache and a retry timer: neither was a user's data.
 DROPPED_COLUMNS = {"memo", "first_tried_at"}
-OFFERS_NOW = """
-    SELECT *, recheck_load AS appetite FROM offers JOIN offer_plans ON offer_plans.offer_id = id
-    LEFT JOIN offer_labels ON offer_labels.offer_id = id LEFT JOIN offer_rules ON offer_rules.offer_id = id
-"""
+MOVED = {
+    "offers": """
+        SELECT id, url, created_at, offer_plans.*, recheck_load AS appetite, rule, name, own_sku, own_price,
+        own_currency FROM offers JOIN offer_plans ON offer_plans.offer_id = id
+        LEFT JOIN list_entries ON list_entries.offer_id = id AND person = 'admin'
+        LEFT JOIN offer_rules ON offer_rules.offer_id = id
+    """,
+    "offer_tags": "SELECT * FROM list_tags WHERE person = 'admin'",
+}
 
 
 @pytest.fixture(params=sorted({path.name.partition("-")[0] for path in RELEASES.iterdir()}))
@@ -56,7 +61,7 @@ def test_the_migrations_keep_every_row(released):
     assert {"offers", "history", "alerts", "deliveries", "crawl_pages", "offer_links", "api_keys"} <= before.keys()
     migrate(released.url)
     for table, old in before.items():
-        assert rows(released, OFFERS_NOW if table == "offers" else f"SELECT * FROM {table}", old[0]) == old, table
+        assert rows(released, MOVED.get(table, f"SELECT * FROM {table}"), old[0]) == old, table
 
 
 async def test_the_api_gives_the_same_answers_and_the_work_goes_on(released, pricewire, home, each_database):
@@ -64,6 +69,8 @@ async def test_the_api_gives_the_same_answers_and_the_work_goes_on(released, pri
     async with pricewire(roles=WITHOUT_FETCHER, **each_database) as api:
         for key, path, query, old in answers:
             new = await api.with_key(key).get(path, **query)
+            for alert in old.get("alerts", ()):
+                del alert["title"]  # the release showed everyone the admin's name for the offer
             assert is_within(old, new), (path, old, new)
 
         shopper = api.with_key(answers[-1][0])
@@ -81,6 +88,20 @@ async def test_the_api_gives_the_same_answers_and_the_work_goes_on(released, pri
         await fetcher.answer(lease, cheaper)
         (fired,) = (await shopper.get("/v1/notifications", after=told["id"], wait=60))["notifications"]
         assert (fired["alert_id"], fired["data"]["previous_price"]) == (waiting["id"], price["price"])
+
+
+async def test_alerts_and_their_offers_go_to_their_keys_and_the_rest_to_the_admin(
+    released, pricewire, home, each_database
+):
+    key = json.loads((home / "answers.json").read_text())[-1][0]
+    async with pricewire(roles=(), **each_database) as api:
+        theirs, admins = await api.with_key(key).get("/v1/me/export"), await api.get("/v1/me/export")
+    assert {offer["url"] for offer in theirs["offers"]} == {alert["url"] for alert in theirs["alerts"]}
+    assert not any(offer["name"] or offer["tags"] or offer["own_sku"] for offer in theirs["offers"])
+    assert [(offer["name"], offer["tags"]) for offer in admins["offers"] if offer["own_sku"]] == [
+        ("Küche 厨房", ["gifts"])
+    ]
+    assert [alert["tag"] for alert in admins["alerts"]] == ["gifts"]
 
 
 def test_the_id_of_a_deleted_offer_is_not_given_out_again(released):

@@ -27,7 +27,7 @@ _MAX_BATCH = 50
 _WAITING = deliveries.c.due_at.is_not(None)
 _DELIVERY = (
     select(deliveries, notifications.c.type, notifications.c.at, notifications.c.data, notifications.c.trace)
-    .add_columns(alerts.c.secret, alerts.c.unsubscribe_token, REVOKED.label("revoked"))
+    .add_columns(alerts.c.owner, alerts.c.secret, alerts.c.unsubscribe_token, REVOKED.label("revoked"))
     .join(notifications, notifications.c.id == deliveries.c.notification_id)
     .join(alerts, alerts.c.id == deliveries.c.alert_id)
 )
@@ -60,6 +60,7 @@ class ClaimedDelivery:
     id: int
     claim: str
     alert_id: int
+    owner: str
     webhook_id: str
     target_id: str
     attempts: int
@@ -155,7 +156,7 @@ def _update_waiting(
 
 def _claim_batch(connection: Connection, target_id: str, now: float) -> DeliveryBatch:
     rows = connection.execute(_OLDEST, {"target": target_id}).all()
-    if rows and rows[0].revoked:  # a target's id includes its key, so all its deliveries are that key's
+    if rows and rows[0].revoked:  # a target's id includes its owner, so all its deliveries are that person's
         waiting = update(deliveries).where(deliveries.c.target_id == target_id, _WAITING)
         connection.execute(waiting.values(status="cancelled", due_at=None))
         return []

@@ -13,10 +13,13 @@ from pricewire.bus import Bus
 from pricewire.bus.processing import retry_until_available
 from pricewire.core import clock
 from pricewire.core.errors import Unavailable
+from pricewire.core.mail import is_email
 from pricewire.core.settings import Settings
 from pricewire.net.guard import AddressGuard
 from pricewire.observers.alerts.delivery import queue
 from pricewire.observers.alerts.delivery.apprise_sender import AppriseSender
+from pricewire.observers.alerts.delivery.confirmation import is_confirmed
+from pricewire.observers.alerts.delivery.mail import send_mail
 from pricewire.observers.alerts.delivery.outcomes import DeliveryOutcome
 from pricewire.observers.alerts.delivery.queue import ClaimedDelivery, DeliveryBatch
 from pricewire.observers.alerts.delivery.targets import is_webhook, redact_target
@@ -24,7 +27,7 @@ from pricewire.observers.alerts.delivery.webhook import open_session, send_webho
 from pricewire.observers.alerts.message_text import compose
 from pricewire.observers.alerts.notifications import ATTEMPTED, NOTIFIED
 from pricewire.runtime import metrics
-from pricewire.runtime.home import server_address
+from pricewire.runtime.home import public_address
 from pricewire.runtime.waiting import wait_until
 from pricewire.storage.database import Database
 
@@ -103,19 +106,20 @@ class DeliverySender:
         following = await self._database.write_short(
             lambda connection: queue.finish(connection, batch, outcomes, clock.now())
         )
-        for delivery in batch[: len(outcomes)]:
-            if delivery.type == "alert.test":
-                self._bus.signal(ATTEMPTED, delivery.alert_id)
+        self._bus.signal(ATTEMPTED, batch[0].owner)
         return following
 
     async def _attempt(self, session: aiohttp.ClientSession, delivery: ClaimedDelivery) -> DeliveryOutcome:
         try:
-            server = self._settings.public_url or server_address(self._settings)
-            unsubscribe_url = f"{server.rstrip('/')}/unsubscribe/{delivery.unsubscribe_token}"
+            unsubscribe_url = f"{public_address(self._settings)}/unsubscribe/{delivery.unsubscribe_token}"
             if is_webhook(delivery.target):
                 return await send_webhook(session, delivery, unsubscribe_url)
             title, text = compose(delivery.type, delivery.data)
             text = f"{text}\nUnsubscribe: {unsubscribe_url}"
-            return await self._apprise.send(delivery.target, title, text, delivery.progress or [])
+            if not is_email(delivery.target):
+                return await self._apprise.send(delivery.target, title, text, delivery.progress or [])
+            if not await self._database.read(is_confirmed, delivery.target_id):
+                return DeliveryOutcome("failed", "the address has not been confirmed yet")
+            return await send_mail(self._settings, delivery.target, title, text, unsubscribe_url)
         except Exception as error:  # its text is left out, since it may contain the target's secret URL
             return DeliveryOutcome("failed", f"sending failed ({type(error).__name__})")

@@ -25,6 +25,10 @@ class LookupQuery(FrozenModel):
     least_share: float
     """The share of those words that it must have."""
     most_results: int
+    people: tuple[str, ...] = ()
+    """For whom the results are listed."""
+    found: tuple[str, ...] = ()
+    """The results, once they have come."""
 
 
 def product_query(listing: Listing) -> LookupQuery | None:

@@ -10,7 +10,7 @@ from pricewire.observers.comparison.lookups.shop_searches import ShopSearch, loa
 from pricewire.storage.products import product_of
 from pricewire.storage.sql import IN_LIST, select_in
 from pricewire.storage.tables.ingest import readings
-from pricewire.storage.tables.offers import aliases, offers
+from pricewire.storage.tables.offers import aliases, list_entries, offers
 from pricewire.storage.tables.products import lookup_finds
 from pricewire.storage.tables.scheduler import IS_TRACKED, offer_plans
 
@@ -60,5 +60,7 @@ def _plan_lookups(connection: Connection, offer_ids: Collection[int], searches: 
         if offer_id in members and (query := product_query(members[offer_id].listing)):
             covered |= members.keys()
             selling = {member.shop for member in members.values()}
+            interested = select(list_entries.c.person).where(list_entries.c.offer_id == offer_id)
+            query = query.model_copy(update={"people": tuple(connection.scalars(interested))})
             planned += [(search, query) for search in searches if search.shop not in selling]
     return planned

@@ -16,6 +16,7 @@ from pricewire.core.errors import BadInput
 from pricewire.core.messages.commands import DiscoverOffers, FetchPages, PageOrder
 from pricewire.core.messages.crawl import NO_CRAWL, CrawlOptions, CrawlOrder, PageOutcome
 from pricewire.core.messages.leases import Result
+from pricewire.core.messages.notices import SearchMade
 from pricewire.core.settings import Settings
 from pricewire.observers.comparison.lookups.queries import LookupQuery, promising_links, search_query
 from pricewire.observers.comparison.lookups.selection import (
@@ -35,7 +36,7 @@ from pricewire.runtime.tasks import run_periodically, run_together
 from pricewire.storage.database import Database
 from pricewire.storage.engines import AdvisoryLock, take_lock
 from pricewire.storage.offers import require_offer
-from pricewire.storage.sql import upsert_rows
+from pricewire.storage.sql import update_rows, upsert_rows
 from pricewire.storage.tables.products import lookup_finds, lookups
 
 _ORDER = CrawlOrder(crawl_id=NO_CRAWL, wants=CrawlOptions(anchors=True, content_only=True))
@@ -77,12 +78,13 @@ class ShopLookups:
         if offer_ids:
             await self._ask_all(await self._database.read(lookups_for_new, offer_ids))
 
-    async def for_searches(self, queries: Collection[str]) -> None:
+    async def for_searches(self, made: Collection[SearchMade]) -> None:
+        queries = [
+            lookup.model_copy(update={"people": (one.person,)}) for one in made if (lookup := search_query(one.query))
+        ]
         if queries:
             searches = await self._database.read(load_searches, enabled_only=True)
-            await self._ask_all(
-                [(at, lookup) for at in searches for query in queries if (lookup := search_query(query))]
-            )
+            await self._ask_all([(at, lookup) for at in searches for lookup in queries])
 
     async def handle_results(self, results: list[Result]) -> None:
         declared = {
@@ -130,6 +132,8 @@ class ShopLookups:
         now = clock.now()
         today = select(func.count()).where(lookups.c.asked_at.between(now - clock.DAY, now + clock.SKEW))
         if connection.scalar(today.where(lookups.c.url == url)):
+            if lookup:
+                self._share_results(connection, url, lookup.people)
             return False
         if connection.execute(today.where(lookups.c.shop == shop)).scalar_one() >= self._budget:
             return False
@@ -137,6 +141,14 @@ class ShopLookups:
         upsert_rows(connection, lookups, [row])
         self._bus.stage(connection, COMMANDS, [FetchPages(pages=(PageOrder(url=url, order=_ORDER),))])
         return True
+
+    def _share_results(self, connection: Connection, url: str, people: tuple[str, ...]) -> None:
+        """List for these people too what a search page that was asked for today has found, or will find."""
+        if wish := connection.scalar(select(lookups.c.wish).where(lookups.c.url == url)):
+            asked = LookupQuery(**wish)
+            if new := tuple(person for person in people if person not in asked.people):
+                update_rows(connection, lookups, [{"url": url, "wish": wish | {"people": [*asked.people, *new]}}])
+                self._bus.stage(connection, COMMANDS, [DiscoverOffers(urls=asked.found, people=new)])
 
     def _take(self, connection: Connection, declared: dict[str, str], answers: Sequence[Result]) -> list[ShopSearch]:
         """Returns the shops that were switched on, and whose template has only now become known."""
@@ -162,7 +174,8 @@ class ShopLookups:
             return
         if urls := promising_links(lookup, shop, result.url, findings):
             upsert_rows(connection, lookup_finds, [{"url": url, "found_at": clock.now()} for url in urls])
-            self._bus.stage(connection, COMMANDS, [DiscoverOffers(urls=tuple(urls))])
+            update_rows(connection, lookups, [{"url": result.url, "wish": lookup.model_dump() | {"found": urls}}])
+            self._bus.stage(connection, COMMANDS, [DiscoverOffers(urls=tuple(urls), people=lookup.people)])
         elif further := lookup.queries[1:]:
             for search in load_searches(connection, enabled_only=True, shop=shop):
                 self._ask(connection, search, lookup.model_copy(update={"queries": further}))

@@ -10,7 +10,7 @@ from pricewire.core import clock
 from pricewire.runtime import metrics
 from pricewire.storage.database import Database
 from pricewire.storage.engines import AdvisoryLock, is_postgres
-from pricewire.storage.postgres import Session, open_session
+from pricewire.storage.postgres import PostgresSession, open_session
 from pricewire.storage.sql import insert_rows
 from pricewire.storage.tables.bus import dead_letters
 
@@ -48,7 +48,7 @@ class OutboxRelay:
                 self.wake.clear()
                 await self._wait_after(await self._send_batch(session))
 
-    async def _send_batch(self, session: Session) -> int:
+    async def _send_batch(self, session: PostgresSession) -> int:
         await session.execute(f"BEGIN; SELECT pg_advisory_xact_lock({AdvisoryLock.RELAY.value})", prepare=False)
         taken = await (await session.execute(_TAKE, binary=True)).fetchall()
         await self._send([Record(*row[1:]) for row in sorted(taken)])

@@ -34,6 +34,8 @@ class DiscoverOffers(Message):
     type: Literal["discover"] = "discover"
     urls: tuple[str, ...]
     track: bool = False
+    people: tuple[str, ...] | None = None
+    """For whom they are listed. None if a crawl found them, for everyone."""
 
 
 class RaiseDemand(Message):

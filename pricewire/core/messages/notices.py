@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from pricewire.core.messages.base import Message
+from pricewire.core.people import ADMIN_ID
 from pricewire.core.reading import Amount
 
 
@@ -22,6 +23,21 @@ class OffersLinked(Message):
     type: Literal["offers.linked"] = "offers.linked"
     offer_ids: tuple[int, ...]
     by: Literal["event", "own_sku"]
+    person: str | None = None
+    """For whom that holds. None if an admin said it, for everyone."""
+
+
+class PersonalProductsChanged(Message):
+    """These offers have joined or left products, for one person only."""
+
+    type: Literal["personal_products.changed"] = "personal_products.changed"
+    person: str
+    offer_ids: tuple[int, ...]
+
+
+class OfferDeleted(Message):
+    type: Literal["offer.deleted"] = "offer.deleted"
+    offer_id: int
 
 
 class OffersTagged(Message):
@@ -62,9 +78,10 @@ class PointStruck(Message):
     price: Amount
 
 
-class Searched(Message):
+class SearchMade(Message):
     type: Literal["searched"] = "searched"
     query: str
+    person: str = ADMIN_ID
 
 
 Notice = Annotated[
@@ -75,6 +92,8 @@ Notice = Annotated[
     | CurrencySettled
     | CurrencyStated
     | PointStruck
-    | Searched,
+    | PersonalProductsChanged
+    | OfferDeleted
+    | SearchMade,
     Field(discriminator="type"),
 ]

@@ -16,6 +16,7 @@ class GeneralSettings(BaseModel):
     allow_networks: Annotated[tuple[IPv4Network | IPv6Network, ...], NoDecode] = Field(
         (), description="Comma-separated CIDRs that the address guard lets through, beside public addresses."
     )
+    tracked_per_person: int = Field(10_000, ge=0, description="The most offers that anyone but an admin may track.")
     history_retention_days: float | None = Field(
         None, gt=0, le=36_500, description="Days for which history is kept; by default for ever."
     )

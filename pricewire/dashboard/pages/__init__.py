@@ -1,16 +1,21 @@
 """The dashboard's routes, a module per page. Like the API's, they call the service that owns the data."""
 
 from pricewire.dashboard.pages import (
+    account,
     alerts,
+    atom,
     corrections,
     extension,
     live,
     operations,
+    people,
     product,
     reference,
     sign_in,
+    transfer,
     watch_list,
 )
 
-_PAGES = (watch_list, product, corrections, live, alerts, operations, extension, reference, sign_in)
-ROUTERS = tuple(module.router for module in _PAGES)
+_FOR_EVERYONE = (watch_list, product, live, alerts, atom, extension, account, transfer, reference, sign_in)
+_FOR_ADMINS = (corrections, operations, people)
+ROUTERS = tuple(module.router for module in (*_FOR_EVERYONE, *_FOR_ADMINS))

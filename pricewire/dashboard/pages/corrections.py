@@ -9,15 +9,16 @@ from pricewire.core.rules import Pin, Rule
 from pricewire.dashboard.pages.product import Offer, check_now, page_of
 from pricewire.dashboard.rendering import done, page
 from pricewire.dashboard.routing import Id, Switch, Text, page_router
-from pricewire.dashboard.sessions import is_from_elsewhere
+from pricewire.dashboard.sessions import Me, is_from_elsewhere
 from pricewire.extract.explanation import Explanation
 from pricewire.ingest.api import strike_point
-from pricewire.scheduler.api import OfferEdit, ShopEdit, edit_offers, edit_shop, offer_rule, stored_edits
-from pricewire.server.access import NodeDep
+from pricewire.scheduler.api import OfferEdit, ShopEdit, edit_shop, offer_rule, stored_edits
+from pricewire.server.access import Caller, NodeDep
+from pricewire.server.editing import edit_as
 from pricewire.server.node import Node
 from pricewire.server.routes.offers import require_usable
 
-router = page_router()
+router = page_router(admin=True)
 
 
 @router.get("/offers/{offer_id}/candidates")
@@ -31,13 +32,13 @@ async def candidates(request: Request, node: NodeDep, offer: Offer) -> Response:
 
 @router.post("/offers/{offer_id}/rule")
 async def choose(
-    request: Request, node: NodeDep, offer: Offer, candidate: Text = "", whole_shop: Switch = False
+    request: Request, node: NodeDep, me: Me, offer: Offer, candidate: Text = "", whole_shop: Switch = False
 ) -> Response:
     """Without a candidate, the choice is given back to Pricewire."""
     pin = Pin(candidate=candidate) if candidate else None
     require_usable(Rule(price=pin))
-    await node.database.write(_pin_price, node, offer, pin, whole_shop)
-    outcome = await check_now(node, offer)
+    await node.database.write(_pin_price, node, me, offer, pin, whole_shop)
+    outcome = await check_now(node, me, offer)
     saved = f"Rule saved. {outcome} A wrong price in the history can be struck under “Changes”."
     return done(request, page_of(offer), saved if pin else f"Rule removed. {outcome}")
 
@@ -48,13 +49,15 @@ async def strike(request: Request, node: NodeDep, offer: Offer, point_id: Id) ->
     return done(request, page_of(offer), "Struck from the history.")
 
 
-def _pin_price(connection: Connection, node: Node, offer: OfferReading, pin: Pin | None, whole_shop: bool) -> None:
+def _pin_price(
+    connection: Connection, node: Node, me: Caller, offer: OfferReading, pin: Pin | None, whole_shop: bool
+) -> None:
     if whole_shop:
         stored = stored_edits(connection, [offer.shop]).get(offer.shop, ShopEdit())
         edit_shop(connection, node.bus, offer.shop, ShopEdit(rule=_with_price(stored.rule, pin)))
     # The offer's own pin would outrank its shop's.
     own = _with_price(offer_rule(connection, offer.url), None if whole_shop else pin)
-    edit_offers(connection, node.bus, node.scheduler.store, [OfferEdit(url=offer.url, rule=own)])
+    edit_as(connection, node, me, [OfferEdit(url=offer.url, rule=own)])
 
 
 def _with_price(rule: Rule | None, pin: Pin | None) -> Rule | None:

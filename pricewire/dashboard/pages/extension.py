@@ -1,50 +1,57 @@
-"""The extension's download, and keys to pair it with."""
+"""The extension's download, and a person's keys to pair it with."""
 
 import asyncio
 from typing import Literal
 
 from fastapi import Request, Response
+from sqlalchemy import Connection
+from starlette.exceptions import HTTPException
 
-from pricewire.dashboard.rendering import HEADERS, done, page
+from pricewire.core.errors import BadInput
+from pricewire.dashboard.rendering import done, download, own_address, page
 from pricewire.dashboard.routing import Switch, Text, page_router
-from pricewire.server.access import NodeDep
-from pricewire.server.keys import KeyRequest, KeyScope, NewKey, create_key, list_keys, revoke_key
-from pricewire.server.node import Node
+from pricewire.dashboard.sessions import FullSession, Me
+from pricewire.server.access import Caller, NodeDep
+from pricewire.server.extension_zip import extension_zip
+from pricewire.server.keys import KeyInfo, KeyRequest, KeyScope, create_key, list_keys, revoke_key
 
 router = page_router()
+_PAGE = "/extension"
+_MAX_KEYS = 20
 
 
-@router.get("/extension")
-async def extension(request: Request, node: NodeDep) -> Response:
-    return await _extension_page(request, node, None)
+@router.get(_PAGE)
+async def extension(request: Request, node: NodeDep, me: Me) -> Response:
+    return page(request, "extension.html", keys=await node.database.read(_own_keys, me), address=own_address(request))
 
 
-@router.post("/extension")
-async def make_key(request: Request, node: NodeDep, name: Text = "", trusted: Switch = False) -> Response:
+@router.post(_PAGE)
+async def make_key(
+    request: Request, node: NodeDep, session: FullSession, name: Text = "", trusted: Switch = False
+) -> Response:
+    me = session.caller
+    if trusted and not me.is_admin:
+        raise HTTPException(403, "only an admin may make a trusted key")
+    if not me.is_admin and len(await node.database.read(_own_keys, me)) >= _MAX_KEYS:
+        raise BadInput(f"you have {_MAX_KEYS} keys; revoke one first")
     scopes = (KeyScope.EXTENSION, KeyScope.TRUSTED) if trusted else (KeyScope.EXTENSION,)
-    made = await node.database.write(create_key, KeyRequest(name=name.strip() or "Browser", scopes=scopes))
-    return await _extension_page(request, node, made)
+    made = await node.database.write(
+        create_key, KeyRequest(name=name.strip() or "Browser", scopes=scopes, person=me.person)
+    )
+    return done(request, f"{_PAGE}#pair", secret=made.key)
 
 
 @router.post("/extension/revoke")
-async def revoke(request: Request, node: NodeDep, key_id: Text) -> Response:
-    await node.database.write(revoke_key, key_id)
+async def revoke(request: Request, node: NodeDep, session: FullSession, key_id: Text) -> Response:
+    await node.database.write(revoke_key, key_id, session.person.id)
     request.app.state.authenticator.forget()
-    return done(request, "/extension", "The key is revoked.")
+    return done(request, _PAGE, "The key is revoked.")
 
 
 @router.get("/extension/{browser}.zip")
-async def download(browser: Literal["chrome", "firefox"]) -> Response:
-    from pricewire.server.extension_zip import extension_zip
-
-    named = {"Content-Disposition": f'attachment; filename="pricewire-{browser}.zip"'}
-    archive = await asyncio.to_thread(extension_zip, browser)
-    return Response(archive, media_type="application/zip", headers=HEADERS | named)
+async def download_extension(browser: Literal["chrome", "firefox"]) -> Response:
+    return download(await asyncio.to_thread(extension_zip, browser), f"pricewire-{browser}.zip", "application/zip")
 
 
-async def _extension_page(request: Request, node: Node, made: NewKey | None) -> Response:
-    keys = [
-        key for key in await node.database.read(list_keys) if KeyScope.EXTENSION in key.scopes and not key.revoked_at
-    ]
-    address = (node.settings.public_url or str(request.base_url)).rstrip("/")
-    return page(request, "extension.html", keys=keys, made=made, address=address)
+def _own_keys(connection: Connection, me: Caller) -> list[KeyInfo]:
+    return [key for key in list_keys(connection, me.person) if not key.revoked_at]

@@ -8,12 +8,16 @@ from sqlalchemy import Connection
 from pricewire.bus.dead_letters import ask_retry, list_dead_letters
 from pricewire.core import clock
 from pricewire.core.control import Directive
+from pricewire.core.offers import OfferReading
+from pricewire.core.people import Viewer
 from pricewire.core.urls import shop_name
 from pricewire.crawler import api as crawler
 from pricewire.crawler.api import CrawlPlan
+from pricewire.dashboard.formats import counted
 from pricewire.dashboard.pages.watch_list import pasted_url
 from pricewire.dashboard.rendering import done, page
 from pricewire.dashboard.routing import Id, Switch, Text, page_router
+from pricewire.dashboard.sessions import Me
 from pricewire.scheduler import api as scheduler
 from pricewire.scheduler.api import (
     ShopEdit,
@@ -29,14 +33,15 @@ from pricewire.server.access import ADMIN, NodeDep
 from pricewire.server.node import Node
 from pricewire.server.routes import crawls
 from pricewire.server.routes.operations import get_status, retry_failures
-from pricewire.storage.offers import load_readings
+from pricewire.storage.lists import load_readings_for
+from pricewire.storage.offers import find_offers, load_readings
 
-router = page_router()
+router = page_router(admin=True)
 _PAGE = "/operations"
 _SHORT_LIST = 8
 _LONG_LIST = 50
 _TOP_PAGES = 25
-RowId = Annotated[int | None, Form(ge=0, lt=2**63)]
+OptionalId = Annotated[int | None, Form(ge=0, lt=2**63)]
 
 
 @router.get("/operations")
@@ -46,16 +51,20 @@ async def operations(request: Request, node: NodeDep) -> Response:
 
 
 @router.post("/operations/retry")
-async def retry(request: Request, node: NodeDep, offer_id: RowId = None) -> Response:
+async def retry(request: Request, node: NodeDep, offer_id: OptionalId = None) -> Response:
     if offer_id is None:
-        queued = (await retry_failures(node)).queued
+        queued = await retry_failures(node)
     else:
         queued = await node.database.write(refresh_offers, node.scheduler.store, [offer_id])
-    return done(request, _PAGE, f"Queued {queued} {'check' if queued == 1 else 'checks'}.")
+    told = [f"Queued {counted(queued.queued, 'check')}."] if queued.queued or not queued.paused else []
+    told += [f"{counted(queued.paused, 'offer')} will not be checked while paused, or at a paused shop."] * bool(
+        queued.paused
+    )
+    return done(request, _PAGE, " ".join(told))
 
 
 @router.post("/operations/dead-letters")
-async def retry_dead_letter(request: Request, node: NodeDep, letter_id: RowId = None) -> Response:
+async def retry_dead_letter(request: Request, node: NodeDep, letter_id: OptionalId = None) -> Response:
     await node.database.write(ask_retry, node.bus, letter_id)
     return done(request, _PAGE, "Handed to its consumer again.")
 
@@ -81,10 +90,13 @@ async def start_crawl(
 
 
 @router.get("/crawls/{crawl_id}")
-async def crawl(request: Request, node: NodeDep, crawl_id: Id) -> Response:
+async def crawl(request: Request, node: NodeDep, me: Me, crawl_id: Id, after: crawls.UrlPart = "") -> Response:
     report = await node.database.read(crawler.describe_crawl, crawl_id)
     top = await node.database.read(crawler.top_pages, crawl_id, _TOP_PAGES)
-    return page(request, "crawl.html", crawl=report, top=top)
+    found = await node.database.read(crawler.list_pages, crawl_id, "products", "", after, _LONG_LIST)
+    products = await node.database.read(_readings_at, me.viewer, [one.url for one in found])
+    last = found[-1].url if len(found) == _LONG_LIST else None
+    return page(request, "crawl.html", crawl=report, top=top, products=products, last=last)
 
 
 @router.post("/crawls/{crawl_id}/{action}")
@@ -93,6 +105,12 @@ async def control_crawl(
 ) -> Response:
     await crawls.control_crawl(node, crawl_id, action)
     return done(request, f"/crawls/{crawl_id}")
+
+
+def _readings_at(connection: Connection, viewer: Viewer, urls: list[str]) -> list[OfferReading]:
+    offer_ids = find_offers(connection, urls)
+    found = load_readings_for(connection, viewer, set(offer_ids.values()), 0)
+    return [found[one] for one in dict.fromkeys(offer_ids.get(url, 0) for url in urls) if one in found]
 
 
 def _read(connection: Connection, node: Node) -> dict[str, Any]:

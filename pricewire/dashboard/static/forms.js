@@ -5,16 +5,26 @@ function element(tag, className, textContent = "") {
   return Object.assign(document.createElement(tag), { className, textContent });
 }
 
-function tell({ notice, secret }, failed = false) {
+function undoForm(action) {
+  const form = Object.assign(document.createElement("form"), { method: "post" });
+  form.setAttribute("action", action);
+  form.append(document.querySelector("[name=csrf]").cloneNode(), element("button", "small", "Undo"));
+  return form;
+}
+
+function tell({ notice, secret, undo }, failed = false) {
   if (!notice) return;
   const notices = document.querySelector("#notices");
   const box = element("div", failed ? "notice bad" : "notice");
   const close = element("button", "quiet small", "Close");
-  close.addEventListener("click", () => box.remove());
-  box.append(element("span", "grow", notice), ...(secret ? [element("code", "", secret)] : []), close);
+  close.dataset.close = "";
+  box.append(element("span", "grow", notice));
+  if (secret) box.append(element("code", "", secret));
+  if (undo) box.append(undoForm(undo));
+  box.append(close);
   notices.querySelectorAll(".notice:not(:has(code))").forEach((older) => older.remove());
   notices.append(box);
-  if (!secret && !failed) setTimeout(() => box.remove(), 6000);
+  if (!secret && !undo && !failed) setTimeout(() => box.remove(), 6000);
 }
 
 async function send(form, button) {
@@ -22,13 +32,17 @@ async function send(form, button) {
   const answer = await fetch(form.getAttribute("action"), { method: "POST", body, headers: SCRIPTED });
   const outcome = await answer.json();
   if (!answer.ok) return tell({ notice: outcome.notice ?? outcome.detail }, true);
-  if (outcome.location !== location.pathname) {
-    sessionStorage.setItem("notice", outcome.notice);
+  if (![location.pathname, location.pathname + location.search].includes(outcome.location)) {
+    sessionStorage.setItem("outcome", JSON.stringify(outcome));
     return location.assign(outcome.location);
   }
   if (form.hasAttribute("data-reset")) form.reset();
+  if (form.hasAttribute("data-reset")) form.closest("details")?.removeAttribute("open");
   tell(outcome);
   await refresh();
+  // Setting a password begins a new session, whose forms have a new token.
+  const token = document.querySelector("main [name=csrf]")?.value;
+  if (token) document.querySelector(".top [name=csrf]").value = token;
 }
 
 async function submit(event) {
@@ -64,11 +78,19 @@ async function copy(button) {
 export function handleForms() {
   document.addEventListener("submit", submit);
   document.addEventListener("input", filter);
-  document.addEventListener("click", ({ target, ctrlKey, metaKey }) => {
+  document.addEventListener("click", (event) => {
+    const { target, ctrlKey, metaKey } = event;
+    if (target.matches("[data-close]")) {
+      event.preventDefault();
+      target.closest(".notice").remove();
+    }
+    if (target.matches("[data-select-all]")) {
+      for (const box of document.querySelectorAll("[name=offer][type=checkbox]")) box.checked = target.checked;
+    }
     if (target.matches("[data-copy]")) copy(target);
     if (target.matches("[data-slow]") && !ctrlKey && !metaKey) target.setAttribute("aria-busy", "true");
   });
   addEventListener("pageshow", () => document.querySelector("[aria-busy]")?.removeAttribute("aria-busy"));
-  tell({ notice: sessionStorage.getItem("notice") });
-  sessionStorage.removeItem("notice");
+  tell(JSON.parse(sessionStorage.getItem("outcome") ?? "{}"));
+  sessionStorage.removeItem("outcome");
 }

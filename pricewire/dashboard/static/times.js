@@ -1,4 +1,4 @@
-// Puts the server's UTC times into the viewer's own time zone and notation.
+// Puts the server's UTC times into the person's or else the browser's time zone and notation.
 
 const FORMATS = {
   full: { dateStyle: "medium", timeStyle: "short" },
@@ -8,8 +8,9 @@ const FORMATS = {
   month: { year: "numeric", month: "short" },
 };
 const UNITS = [["day", 86400], ["hour", 3600], ["minute", 60], ["second", 1]];
+const timeZone = document.documentElement.dataset.timeZone || undefined;
 const formatters = Object.fromEntries(
-  Object.entries(FORMATS).map(([style, options]) => [style, new Intl.DateTimeFormat(undefined, options)]),
+  Object.entries(FORMATS).map(([style, options]) => [style, new Intl.DateTimeFormat(undefined, { ...options, timeZone })]),
 );
 // In English, as it stands inside English sentences.
 const relative = new Intl.RelativeTimeFormat("en", { style: "short" });

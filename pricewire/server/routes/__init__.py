@@ -12,6 +12,7 @@ from pricewire.server.routes import (
     offers,
     operations,
     pages,
+    people,
     prices,
     recipes,
     shops,
@@ -20,4 +21,4 @@ from pricewire.server.routes import (
 
 # Routes are tried in order, so the busiest come first.
 _SUBJECTS = (events, prices, leases, comparison, alerts, feed, offers, pages, shops, recipes, crawls, transfer)
-ROUTERS = tuple(subject.router for subject in (*_SUBJECTS, operations, maintenance, keys))
+ROUTERS = tuple(subject.router for subject in (*_SUBJECTS, operations, maintenance, keys, people))

@@ -28,7 +28,7 @@ from pricewire.observers.api import (
     store_rates,
 )
 from pricewire.server.access import Admin, NodeDep, Shopper
-from pricewire.storage.offers import find_offers
+from pricewire.storage.offers import require_offer
 
 router = APIRouter(prefix="/v1", tags=["comparison"])
 Limit = Annotated[int, Query(ge=1, le=1000)]
@@ -73,56 +73,59 @@ class SearchSwitch(BaseModel):
 
 
 @router.get("/compare")
-async def compare(node: NodeDep, _caller: Shopper, url: CanonicalUrl) -> ProductComparison:
+async def compare(node: NodeDep, caller: Shopper, url: CanonicalUrl) -> ProductComparison:
     """The product's offers, this one too: by stock, then cheapest first. This fetches nothing."""
-    return await node.database.read(compare_offers, url, clock.now(), node.settings.max_age)
+    return await node.database.read(compare_offers, caller.viewer, url, clock.now(), node.settings.max_age)
 
 
 @router.get("/search")
 async def search(
-    node: NodeDep, _caller: Shopper, q: Annotated[events.Query, Query()], limit: Limit = 100
+    node: NodeDep, caller: Shopper, q: Annotated[events.Query, Query()], limit: Limit = 100
 ) -> SearchResults:
-    """The stored offers whose titles have all the words. This counts as a search, and refreshes the best matches."""
-    offers = await node.database.read(search_offers, q, limit, clock.now() - node.settings.max_age)
+    """The offers listed for you whose titles have all the words. This is a search, and refreshes the best matches."""
+    offers = await node.database.read(search_offers, caller.viewer, q, limit, clock.now() - node.settings.max_age)
     best = tuple(offer.url for offer in offers[:REFRESHED_MATCHES])
-    await node.scheduler.accept([events.SearchEvent(type="search", query=q, urls=best)])
+    await node.scheduler.accept(caller.actor, [events.SearchEvent(type="search", query=q, urls=best)])
     return SearchResults(offers=offers)
 
 
 @router.post("/products/merge")
 async def merge(node: NodeDep, caller: Shopper, body: SeveralOffers) -> ProductComparison:
-    """Say that these offers are the same product, or accept a suggestion. A URL that is new is fetched."""
-    known = await node.database.read(find_offers, body.urls)
-    if new := [events.BrowseEvent(type="browse", url=url) for url in body.urls if url not in known]:
-        await node.scheduler.accept(new)
-    await join_offers(node.database, node.bus, body.urls, trusted=caller.is_trusted)
+    """Say that these offers are the same product, or accept a suggestion. An admin decides for everyone."""
+    await node.scheduler.accept(caller.actor, [events.BrowseEvent(type="browse", url=url) for url in body.urls])
+    await join_offers(node.database, node.bus, caller.actor, body.urls)
     return await compare(node, caller, body.urls[0])
 
 
 @router.post("/products/split", status_code=204)
-async def split(node: NodeDep, _caller: Shopper, body: OneOffer) -> None:
+async def split(node: NodeDep, caller: Shopper, body: OneOffer) -> None:
     """Take an offer out of its product, and keep it out."""
-    await split_offer(node.database, node.bus, body.url)
+    await split_offer(node.database, node.bus, caller.actor, body.url)
 
 
 @router.post("/products/reject", status_code=204)
-async def reject(node: NodeDep, _caller: Shopper, body: TwoOffers) -> None:
+async def reject(node: NodeDep, caller: Shopper, body: TwoOffers) -> None:
     """Reject a suggestion: these two offers are different products."""
-    await keep_apart(node.database, node.bus, *body.urls)
+    await keep_apart(node.database, node.bus, caller.actor, *body.urls)
 
 
 @router.get("/products/suggestions")
 async def suggestions(
-    node: NodeDep, _caller: Shopper, url: CanonicalUrl | None = None, limit: Limit = 50
+    node: NodeDep, caller: Shopper, url: CanonicalUrl | None = None, limit: Limit = 50
 ) -> Suggestions:
     """Pairs that may be the same product, the likeliest first; with `url`, only those of that offer's product."""
     fresh_after = clock.now() - node.settings.max_age
-    return Suggestions(suggestions=await node.database.read(list_suggestions, url, limit, fresh_after))
+    found = await node.database.read(
+        list_suggestions, caller.viewer, url, limit, fresh_after, for_admin=caller.is_admin
+    )
+    return Suggestions(suggestions=found)
 
 
 @router.post("/products/lookup", status_code=202)
-async def look_up(node: NodeDep, _caller: Shopper, body: OneOffer) -> LookupsStarted:
+async def look_up(node: NodeDep, caller: Shopper, body: OneOffer) -> LookupsStarted:
     """Look this offer's product up at the shops where that is switched on, unless that was done in the last day."""
+    await node.database.read(require_offer, body.url)
+    await node.scheduler.list_offer(caller.person, body.url)
     return LookupsStarted(asked=await ShopLookups(node.settings, node.database, node.bus).for_url(body.url))
 
 

@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 from sqlalchemy import Connection
 
 from pricewire.core.messages.events import BrowseEvent, Event, SearchEvent
+from pricewire.core.people import Viewer
 from pricewire.observers.api import REFRESHED_MATCHES, search_urls
 from pricewire.server.access import NodeDep, Shopper
 from pricewire.server.problems import describe_faults, problem
@@ -30,7 +31,7 @@ class AcceptedEvents(BaseModel):
     response_model=AcceptedEvents,
     openapi_extra={"requestBody": {"required": True, "content": {"application/json": {"schema": _BODY_SCHEMA}}}},
 )
-async def post_events(request: Request, node: NodeDep, _caller: Shopper) -> Response:
+async def post_events(request: Request, node: NodeDep, caller: Shopper) -> Response:
     """Record page views and searches: one event, or a list that is stored whole or not at all."""
     # Parsed here, in one pass from bytes, since this is the busiest route.
     body = (await request.body()).removeprefix(b"\xef\xbb\xbf")
@@ -39,14 +40,14 @@ async def post_events(request: Request, node: NodeDep, _caller: Shopper) -> Resp
     except ValidationError as error:
         return _rejection(error.errors())
     if any(event.type == "search" for event in events):
-        events = await node.database.read(_with_best_matches, events)
-    accepted = AcceptedEvents(accepted=len(events), trace=await node.scheduler.accept(events))
+        events = await node.database.read(_with_best_matches, caller.viewer, events)
+    accepted = AcceptedEvents(accepted=len(events), trace=await node.scheduler.accept(caller.actor, events))
     return Response(accepted.model_dump_json(), 202, media_type="application/json")
 
 
-def _with_best_matches(connection: Connection, events: list[Event]) -> list[Event]:
+def _with_best_matches(connection: Connection, viewer: Viewer, events: list[Event]) -> list[Event]:
     queries = {event.query for event in events if isinstance(event, SearchEvent)}
-    matches = {query: search_urls(connection, query, REFRESHED_MATCHES) for query in queries}
+    matches = {query: search_urls(connection, viewer, query, REFRESHED_MATCHES) for query in queries}
     return [
         event.model_copy(update={"urls": (*event.urls, *matches[event.query])})
         if isinstance(event, SearchEvent)

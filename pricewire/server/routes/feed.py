@@ -11,10 +11,10 @@ from sqlalchemy import Connection, select
 
 from pricewire.core.errors import Unavailable
 from pricewire.core.urls import shop_name
-from pricewire.observers.api import follow_feed, last_feed_position
-from pricewire.server.access import NodeDep, Shopper
+from pricewire.observers.api import follow_feed, last_feed_position, visible_entries
+from pricewire.server.access import ADMIN, Caller, NodeDep, Shopper
 from pricewire.server.node import Node
-from pricewire.storage.tables.keys import api_keys
+from pricewire.storage.tables.people import api_keys
 
 router = APIRouter(prefix="/v1", tags=["feed"])
 
@@ -32,16 +32,19 @@ async def get_feed(
     shop: Annotated[list[str] | None, Query(description="Only these shops' events.")] = None,
     types: Annotated[list[str] | None, Query(alias="type", description="Only events of these types.")] = None,
 ) -> EventStream:
-    """Each price event from now on, or from a position. An event named `gap` says that some are no longer kept."""
+    """Each price event of the offers listed for you, from now on or from a position.
+
+    An event named `gap` says that some are no longer kept.
+    """
     shops = set(map(shop_name, shop or ()))
     latest = await node.database.read(last_feed_position)
     start = next(position for position in (last_event_id, after, latest) if position is not None)
-    stream = _stream(node, caller.key_id, start, latest, shops, set(types or ()))
+    stream = _stream(node, caller, start, latest, shops, set(types or ()))
     return EventStream(stream, headers={"Cache-Control": "no-store", "X-Accel-Buffering": "no"})
 
 
 async def _stream(
-    node: Node, key_id: str, position: int, latest: int, shops: Collection[str], types: Collection[str]
+    node: Node, caller: Caller, position: int, latest: int, shops: Collection[str], types: Collection[str]
 ) -> AsyncIterator[str]:
     if position > latest:  # the database was restored or replaced
         yield _gap(position, position := latest)
@@ -49,11 +52,13 @@ async def _stream(
     with suppress(Unavailable):
         async with aclosing(follow_feed(node.database, node.bus, position, node.stopping)) as batches:
             async for entries in batches:
-                if await node.database.read(_is_revoked, key_id):
+                if await node.database.read(_is_revoked, caller.key_id):
                     return
                 if entries and position and entries[0].position != position + 1:
                     yield _gap(position, entries[0].position - 1)
                 position = entries[-1].position if entries else position
+                if entries and not caller.viewer.sees_all:
+                    entries = await node.database.read(visible_entries, caller.viewer, entries)
                 wanted = [
                     f"id: {entry.position}\ndata: {entry.body}\n\n"
                     for entry in entries
@@ -68,4 +73,5 @@ def _gap(asked_after: int, resumed_after: int) -> str:
 
 
 def _is_revoked(connection: Connection, key_id: str) -> bool:
-    return connection.scalar(select(api_keys.c.revoked_at).where(api_keys.c.id == key_id)) is not None
+    valid = select(api_keys.c.id).where(api_keys.c.id == key_id, api_keys.c.revoked_at.is_(None))
+    return key_id != ADMIN.key_id and connection.scalar(valid) is None

@@ -1,6 +1,8 @@
 """API keys."""
 
-from fastapi import APIRouter, Request
+from typing import Annotated
+
+from fastapi import APIRouter, Body, Request
 from pydantic import BaseModel
 
 from pricewire.server import keys
@@ -15,7 +17,7 @@ class Keys(BaseModel):
 
 @router.get("/me")
 async def get_me(caller: AnyCaller) -> Caller:
-    """The calling key's name and scopes."""
+    """The calling key's name, scopes and person."""
     return caller
 
 
@@ -29,6 +31,16 @@ async def post_key(node: NodeDep, _caller: Admin, wanted: keys.KeyRequest) -> ke
 async def get_keys(node: NodeDep, _caller: Admin) -> Keys:
     """The keys, without their secrets."""
     return Keys(keys=await node.database.read(keys.list_keys))
+
+
+@router.patch("/keys/{key_id}")
+async def patch_key(
+    request: Request, node: NodeDep, _caller: Admin, key_id: str, scopes: Annotated[keys.Scopes, Body(embed=True)]
+) -> keys.KeyInfo:
+    """Replace a key's scopes."""
+    changed = await node.database.write(keys.set_scopes, key_id, scopes)
+    request.app.state.authenticator.forget()
+    return changed
 
 
 @router.delete("/keys/{key_id}", status_code=204)

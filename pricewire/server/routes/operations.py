@@ -12,9 +12,8 @@ from pricewire.core import clock
 from pricewire.core.control import Directive
 from pricewire.ingest.api import read_totals
 from pricewire.scheduler import api as scheduler
-from pricewire.scheduler.api import FetcherInfo, direct_fetcher, list_fetchers, refresh_offers
+from pricewire.scheduler.api import FetcherInfo, QueuedChecks, direct_fetcher, list_fetchers, refresh_offers
 from pricewire.server.access import ADMIN_ONLY, AnyCaller, NodeDep
-from pricewire.server.routes.offers import QueuedCount
 from pricewire.server.routes.shops import Limit, ShopName
 from pricewire.storage.sql import chunks
 from pricewire.storage.tables.offers import offers
@@ -31,6 +30,10 @@ class SystemStatus(BaseModel):
     leased: int
     fetches: int = Field(description="Checks finished, ever.")
     due_by_lane: dict[str, int] = Field(description="Lent or not.")
+
+
+class QueuedCount(BaseModel):
+    queued: int
 
 
 class QueueStatuses(BaseModel):
@@ -96,11 +99,11 @@ async def get_failures(node: NodeDep, shop: ShopName | None = None, limit: Limit
 
 
 @admin.post("/failures/retry", status_code=202)
-async def retry_failures(node: NodeDep, shop: ShopName | None = None) -> QueuedCount:
+async def retry_failures(node: NodeDep, shop: ShopName | None = None) -> QueuedChecks:
     """Check the failed offers again now."""
     failing = await node.database.read(scheduler.failing_offer_ids, shop)
     queued = [await node.database.write(refresh_offers, node.scheduler.store, some) for some in chunks(failing, 1000)]
-    return QueuedCount(queued=sum(queued))
+    return QueuedChecks(queued=sum(some.queued for some in queued), paused=sum(some.paused for some in queued))
 
 
 @admin.get("/fetchers")

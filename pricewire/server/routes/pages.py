@@ -35,7 +35,7 @@ class SubmittedPage(BaseModel):
 @router.post("/pages", responses={202: {"model": OfferReading, "description": "The page's reading is not stored yet"}})
 async def post_page(
     node: NodeDep,
-    _caller: Trusted,
+    caller: Trusted,
     response: Response,
     page: SubmittedPage,
     wait: Annotated[float, Query(ge=0, le=60, description="Seconds to wait for the reading to be stored.")] = 10,
@@ -45,11 +45,12 @@ async def post_page(
     reading = await asyncio.to_thread(read_page, page.html, page.url, rule=rule)
     if not reading.status.succeeded:
         raise BadInput(f"the page reads as {reading.status}: {reading.detail or 'it shows no product'}")
+    await node.scheduler.list_offer(caller.person, page.url)
     sent_at = clock.now()
     await node.scheduler.control.call(
         StoreReading(url=page.url, reading=reading.model_copy(update={"via": Via.EXTENSION}))
     )
-    stored = await node.waiters.reading(page.url, sent_at, wait)
+    stored = await node.waiters.reading(caller.person, page.url, sent_at, wait)
     if stored.stale:
         response.status_code = 202
     return stored

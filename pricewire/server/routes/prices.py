@@ -24,7 +24,7 @@ class History(BaseModel):
 @router.get("/price", responses={202: {"model": OfferReading, "description": "No check has finished yet"}})
 async def get_price(
     node: NodeDep,
-    _caller: Shopper,
+    caller: Shopper,
     response: Response,
     url: CanonicalUrl,
     max_age: Annotated[float | None, Query(ge=0, allow_inf_nan=False, description="Seconds; 300 by default.")] = None,
@@ -33,8 +33,10 @@ async def get_price(
     """The offer's price. This counts as a view, and fetches the page unless its last check is recent enough."""
     now = clock.now()
     max_age = node.settings.max_age if max_age is None else max_age
-    await node.scheduler.accept([BrowseEvent(type="browse", url=url, max_age=max_age)], waiting=wait > 0, at=now)
-    reading = await node.waiters.reading(url, now - max_age, wait)
+    await node.scheduler.accept(
+        caller.actor, [BrowseEvent(type="browse", url=url, max_age=max_age)], waiting=wait > 0, at=now
+    )
+    reading = await node.waiters.reading(caller.person, url, now - max_age, wait)
     if reading.status is None:
         response.status_code = 202
     return reading

@@ -1,6 +1,6 @@
 """The tables, in a module per owner. Any service may read any of them; only the owner writes."""
 
-from pricewire.storage.tables import alerts, bus, crawler, ingest, keys, offers, products, recipes, scheduler
+from pricewire.storage.tables import alerts, bus, crawler, ingest, offers, people, products, recipes, scheduler
 from pricewire.storage.tables.base import metadata
 
-__all__ = ["alerts", "bus", "crawler", "ingest", "keys", "metadata", "offers", "products", "recipes", "scheduler"]
+__all__ = ["alerts", "bus", "crawler", "ingest", "metadata", "offers", "people", "products", "recipes", "scheduler"]

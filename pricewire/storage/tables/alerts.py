@@ -32,6 +32,8 @@ alerts = Table(
     Column("fired_at", Time),
     Column("digest_at", Time),
     Column("surveyed_to", BigInteger),
+    Column("snoozed_until", Time),
+    Column("unsubscribed_at", Time),
     Index(None, "owner", "id"),
     Index(None, "scope", "group_name"),
     _where_set("ix_alerts_digest", "digest_at"),
@@ -98,6 +100,18 @@ deliveries = Table(
     _where_set("ix_deliveries_waiting", "due_at", "target_id", "id"),
     _where_set("ix_deliveries_claimed", "claimed_until"),
     sqlite_autoincrement=True,
+)
+
+# Addresses that people have named as targets. No alert goes to one until it is confirmed.
+email_addresses = Table(
+    "email_addresses",
+    metadata,
+    Column("target_id", Text, primary_key=True),
+    Column("owner", Text, nullable=False, index=True),
+    Column("address", Text, nullable=False),
+    Column("token", Text, nullable=False, unique=True),
+    Column("asked_at", Time, nullable=False),
+    Column("confirmed_at", Time),
 )
 
 # Webhooks that answered 410 Gone.

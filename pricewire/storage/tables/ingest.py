@@ -38,6 +38,8 @@ readings = Table(
     # The price before this one, however long ago
     Column("previous_price", Money),
     Column("changed_at", Time),
+    # Those two as they were before the price went missing, for when it comes back unchanged
+    Column("last_change", Json),
     # An implausible jump that waits for a second reading
     Column("pending", Json),
 )

@@ -1,6 +1,6 @@
 """Which offers exist, and what people have said about them. The scheduler writes these tables."""
 
-from sqlalchemy import BigInteger, Column, Index, Table, Text
+from sqlalchemy import BigInteger, Boolean, Column, Index, Table, Text, false
 
 from pricewire.storage.tables.base import Id, Json, Money, Time, metadata, partial_index
 
@@ -11,19 +11,25 @@ offers = Table(
     Column("url", Text, nullable=False, unique=True),
     Column("shop", Text, nullable=False),
     Column("created_at", Time, nullable=False),
+    # A crawl found it, so it is listed for everyone.
+    Column("crawled", Boolean, nullable=False, server_default=false()),
     sqlite_autoincrement=True,
 )
 
-# A person's own name, SKU and price for an offer. Only offers that were given one have a row.
-offer_labels = Table(
-    "offer_labels",
+# Each offer that a person has named, in a view, an alert or an import, with what they have said about it.
+list_entries = Table(
+    "list_entries",
     metadata,
-    Column("offer_id", Id, primary_key=True, autoincrement=False),
+    Column("person", Text, primary_key=True),
+    Column("offer_id", BigInteger, primary_key=True, index=True),
+    Column("added_at", Time, nullable=False),
+    Column("tracked", Boolean, nullable=False, server_default=false()),
     Column("name", Text),
     Column("own_sku", Text),
     Column("own_price", Money),
     Column("own_currency", Text),
-    partial_index("ix_offer_labels_own_sku", "own_sku IS NOT NULL", "own_sku"),
+    partial_index("ix_list_entries_own_sku", "own_sku IS NOT NULL", "person", "own_sku"),
+    sqlite_with_rowid=False,
 )
 
 # An operator's correction of how one offer is read.
@@ -50,10 +56,27 @@ merges = Table(
     Column("offer_id", BigInteger, nullable=False),
 )
 
-offer_tags = Table(
-    "offer_tags",
+# `tag` is as the person spelt it, and `folded` as it is compared.
+list_tags = Table(
+    "list_tags",
     metadata,
-    Column("offer_id", BigInteger, primary_key=True),
-    Column("tag", Text, primary_key=True),
-    Index(None, "tag", "offer_id"),
+    Column("person", Text, primary_key=True),
+    Column("offer_id", BigInteger, primary_key=True, index=True),
+    Column("folded", Text, primary_key=True),
+    Column("tag", Text, nullable=False),
+    Index(None, "person", "folded", "offer_id"),
+    sqlite_with_rowid=False,
+)
+
+# The rows that went when a person removed an offer, by table, kept for a while so that it can be undone.
+removals = Table(
+    "removals",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("person", Text, nullable=False),
+    Column("at", Time, nullable=False),
+    Column("url", Text, nullable=False),
+    Column("former_id", BigInteger, nullable=False),
+    Column("rows", Json, nullable=False),
+    Index(None, "person", "at"),
 )

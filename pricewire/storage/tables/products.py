@@ -30,6 +30,16 @@ offer_links = Table(
     Index(None, "kind", "score"),
 )
 
+# Decisions that hold for one person only. Each is stored in both directions; a split names the same offer twice.
+personal_links = Table(
+    "personal_links",
+    metadata,
+    Column("person", Text, primary_key=True),
+    Column("offer_id", BigInteger, primary_key=True, index=True),
+    Column("other_id", BigInteger, primary_key=True),
+    Column("kind", Text, nullable=False),
+)
+
 # Offers that share a key are candidates for a match. Keys and shops are hashed, to keep rows small.
 offer_keys = Table(
     "offer_keys",

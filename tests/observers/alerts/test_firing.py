@@ -16,8 +16,8 @@ from pricewire.observers.alerts import scheduled, subscriptions
 from pricewire.observers.alerts.service import AlertObserver
 from pricewire.observers.comparison.rates import ExchangeRates, store_rates
 from pricewire.storage.tables.ingest import history
-from pricewire.storage.tables.keys import api_keys
-from pricewire.storage.tables.offers import merges, offer_tags, offers
+from pricewire.storage.tables.offers import list_tags, merges, offers
+from pricewire.storage.tables.people import people
 from pricewire.storage.tables.products import product_offers
 from tests.observers.rig import KETTLE, OWNER, open_rig
 from tests.support import eventually
@@ -33,8 +33,12 @@ async def join(rig, *urls):
 
 async def tag(rig, *urls):
     offer_ids = [await rig.offer(url) for url in urls]
-    await rig.execute(delete(offer_tags))
-    await rig.execute(insert(offer_tags).values([{"offer_id": offer_id, "tag": "home"} for offer_id in offer_ids]))
+    await rig.execute(delete(list_tags))
+    await rig.execute(
+        insert(list_tags).values(
+            [{"person": OWNER, "offer_id": one, "folded": "home", "tag": "Home"} for one in offer_ids]
+        )
+    )
     await rig.bus.publish(NOTICES, [OffersTagged(offer_ids=[await rig.offer(KETTLE), await rig.offer(LAMP)])])
     await rig.settle()
 
@@ -151,7 +155,7 @@ async def test_pausing_silences_and_resuming_looks_at_the_present(rig):
 
 async def test_a_revoked_key_is_told_nothing(rig):
     await rig.alert(below="90")
-    await rig.execute(insert(api_keys).values(id=OWNER, name="", digest="", scopes=[], created_at=0, revoked_at=1))
+    await rig.execute(insert(people).values(id=OWNER, name="", created_at=0, suspended=True))
     offer_id = (await rig.read("80")).offer_id
     assert await rig.fired() == []
     await AlertObserver(rig.settings, rig.database, rig.bus).pause_revoked()
@@ -352,7 +356,7 @@ async def test_a_changed_percentage_counts_from_the_same_price(rig):
 async def test_a_revoked_keys_alert_cannot_be_resumed(rig):
     alert = await rig.alert(below="90")
     await rig.change(alert, paused=True)
-    await rig.execute(insert(api_keys).values(id=OWNER, name="", digest="", scopes=[], created_at=0, revoked_at=1))
+    await rig.execute(insert(people).values(id=OWNER, name="", created_at=0, suspended=True))
     with pytest.raises(BadInput, match="revoked"):
         await rig.change(alert, paused=False)
 

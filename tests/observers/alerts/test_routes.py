@@ -71,7 +71,7 @@ async def test_bad_alerts_are_refused_with_their_cause_and_leave_nothing(api):
         (good | {"currency": "EURO"}, "ISO 4217"),
         (good | {"belwo": "1"}, "belwo"),
         (good | {"name": "a\0b"}, "name"),
-        (good | {"notify": ["nonsense://secret"]}, "notify[0]"),
+        (good | {"notify": ["nonsense://secret"]}, "the target cannot be used"),
         ({"url": URL, "drop_percent": "100"}, "drop_percent"),
     ]:
         answer = await api.request("POST", "/v1/alerts", body)

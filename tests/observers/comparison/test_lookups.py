@@ -6,7 +6,7 @@ from pricewire.core.errors import BadInput
 from pricewire.core.messages.commands import DiscoverOffers, FetchPages
 from pricewire.core.messages.crawl import NO_CRAWL, CrawlFindings, CrawlOrder
 from pricewire.core.messages.leases import Result
-from pricewire.core.messages.notices import Searched
+from pricewire.core.messages.notices import SearchMade
 from pricewire.core.reading import Reading
 from pricewire.core.urls import shop_of
 from pricewire.observers.comparison.lookups.queries import product_query, promising_links
@@ -66,14 +66,14 @@ async def test_a_new_product_is_looked_up_by_gtin_and_then_by_title(world):
 async def test_a_search_is_text_in_the_url_and_is_asked_once_a_day_within_the_budget(world, monkeypatch):
     await switch(world, "b", template=TEMPLATE)
     for query in ("Salt & Pepper/#1", "salt  & pepper/#1", "?!"):
-        await world.publish(NOTICES, Searched(query=query))
+        await world.publish(NOTICES, SearchMade(query=query))
     assert asked(world) == ["https://b.test/search?q=salt%20%26%20pepper%2F%231"]
-    await world.publish(NOTICES, *(Searched(query=f"thing {number}") for number in range(20)))
+    await world.publish(NOTICES, *(SearchMade(query=f"thing {number}") for number in range(20)))
     assert len(asked(world)) == world.settings.lookups_per_day
 
     tomorrow = clock.now() + clock.DAY + 1
     monkeypatch.setattr(clock, "now", lambda: tomorrow)
-    await world.publish(NOTICES, Searched(query="salt & pepper/#1"))
+    await world.publish(NOTICES, SearchMade(query="salt & pepper/#1"))
     assert asked(world)[-1] == asked(world)[0]
 
 
@@ -82,7 +82,7 @@ async def test_a_template_is_read_from_the_home_page_and_its_opensearch_descript
     await switch(world, "b")
     await answer(world, "https://b.test/", search_template="https://b.test/opensearch.xml")
     await answer(world, "https://b.test/opensearch.xml", search_template=TEMPLATE)
-    await world.publish(NOTICES, Searched(query="lamp"))
+    await world.publish(NOTICES, SearchMade(query="lamp"))
     paths = [url.removeprefix("https://b.test") for url in asked(world)]
     assert paths == ["/", "/opensearch.xml", "/search?q=kettle", "/search?q=lamp"], "what was viewed before comes first"
 
@@ -91,7 +91,7 @@ async def test_a_declared_template_is_off_by_default_and_must_be_the_shops_own(w
     await answer(world, "https://b.test/p/1", search_template=TEMPLATE)
     await answer(world, "https://c.test/p/1", search_template="https://notc.test/?q={query}")
     await answer(world, "https://d.test/p/1", search_template="https://{query}.d.test/")
-    await world.publish(NOTICES, Searched(query="lamp"))
+    await world.publish(NOTICES, SearchMade(query="lamp"))
     searches = await world.database.read(load_searches)
     assert [(search.shop, search.enabled, search.template) for search in searches] == [("b.test", False, TEMPLATE)]
     assert asked(world) == []

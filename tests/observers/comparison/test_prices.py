@@ -8,13 +8,14 @@ from pricewire.core import clock
 from pricewire.core.clock import DAY
 from pricewire.core.errors import NotFound
 from pricewire.core.messages.notices import CurrencySettled
+from pricewire.core.people import ADMIN_VIEWER
 from pricewire.observers.comparison.matrix import price_matrix
 from pricewire.observers.comparison.price_stats import PricePoint, lowest_and_usual
 from pricewire.observers.comparison.rates import ExchangeRates, store_rates
 from pricewire.observers.comparison.report import compare_offers
 from pricewire.storage.sql import insert_rows, update_rows
 from pricewire.storage.tables.ingest import history, readings
-from pricewire.storage.tables.offers import offer_labels
+from pricewire.storage.tables.offers import list_entries
 from tests.observers.comparison.world import gtin
 
 RATES = ExchangeRates(base="EUR", rates={"USD": "1.25", "GBP": "0.5"})
@@ -52,7 +53,7 @@ async def test_an_offer_that_is_unread_or_alone_is_compared_too(world):
     report = await world.compare(unread)
     assert (report.currency, report.cheapest.offer_id, report.saving) == ("USD", other, None)
     with pytest.raises(NotFound):
-        await world.database.read(compare_offers, "https://a.test/unknown", clock.now(), 300)
+        await world.database.read(compare_offers, ADMIN_VIEWER, "https://a.test/unknown", clock.now(), 300)
 
 
 async def test_only_a_recent_successful_check_can_be_cheapest(world):
@@ -181,7 +182,7 @@ async def test_the_matrix_has_a_row_for_each_product_and_currency(world):
 async def test_an_own_price_stands_only_beside_its_currency(world):
     await kettle(world, "a", "100.00")
     await kettle(world, "b", "70.00", currency="GBP")
-    pricing = update(offer_labels).values(own_price=Decimal(65), own_currency="GBP")
+    pricing = update(list_entries).values(own_price=Decimal(65), own_currency="GBP")
     await world.database.write(lambda connection: connection.execute(pricing))
     rows = await world.database.read(lambda connection: list(price_matrix(connection)[1]))
     assert [row[4:6] for row in rows] == [[65, "GBP"], [None, "USD"]]

@@ -8,12 +8,13 @@ from sqlalchemy import delete, func, insert, select
 from pricewire.bus.topics import NOTICES, PRICE_EVENTS
 from pricewire.core.errors import BadInput, NotFound
 from pricewire.core.messages.notices import OfferDescribed, OffersMerged
+from pricewire.core.people import ADMIN_ACTOR
 from pricewire.observers.comparison.decisions import join_offers, keep_apart, split_offer
 from pricewire.observers.comparison.service import ComparisonObserver
 from pricewire.storage.products import product_of
 from pricewire.storage.sql import update_rows
 from pricewire.storage.tables.ingest import readings
-from pricewire.storage.tables.offers import merges, offer_labels, offers
+from pricewire.storage.tables.offers import list_entries, merges, offers
 from pricewire.storage.tables.products import offer_keys, offer_links, product_offers
 from tests.observers.comparison.world import gtin
 
@@ -21,11 +22,11 @@ KETTLE = "Brindlewick Gooseneck Pour-Over Kettle BK-900"
 
 
 async def merge(world, *offer_ids):
-    await join_offers(world.database, world.bus, [world.urls[offer_id] for offer_id in offer_ids])
+    await join_offers(world.database, world.bus, ADMIN_ACTOR, [world.urls[offer_id] for offer_id in offer_ids])
 
 
 async def split(world, offer_id):
-    await split_offer(world.database, world.bus, world.urls[offer_id])
+    await split_offer(world.database, world.bus, ADMIN_ACTOR, world.urls[offer_id])
 
 
 async def test_offers_join_by_gtin_by_brand_and_mpn_and_by_title(world):
@@ -120,7 +121,7 @@ async def test_any_sequence_of_joins_splits_and_rejections(world):
         elif action == "split":
             await split(world, one)
         elif action == "reject":
-            await keep_apart(world.database, world.bus, world.urls[one], world.urls[other])
+            await keep_apart(world.database, world.bus, ADMIN_ACTOR, world.urls[one], world.urls[other])
         else:
             await world.comparison.handle_notices([OfferDescribed(offer_id=one)])
         after = await world.database.read(products)
@@ -173,7 +174,7 @@ async def test_own_skus_join_despite_identifiers_until_they_differ(world):
     await world.read(one, "Kettle", gtin=gtin(1))
     await world.read(other, "Kettle", gtin=gtin(2))
     assert await world.product(one) == {one, other}
-    await world.database.write(update_rows, offer_labels, [{"offer_id": other, "own_sku": "K2"}])
+    await world.database.write(update_rows, list_entries, [{"person": "admin", "offer_id": other, "own_sku": "K2"}])
     await world.link(other, by="own_sku")
     assert await world.product(one) == {one}
 
@@ -211,7 +212,7 @@ async def test_a_merge_is_kept_and_both_sides_go_on_growing(world):
     with pytest.raises(BadInput, match="same offer"):
         await merge(world, one, one)
     with pytest.raises(NotFound):
-        await split_offer(world.database, world.bus, "https://a.test/unknown")
+        await split_offer(world.database, world.bus, ADMIN_ACTOR, "https://a.test/unknown")
 
 
 async def test_a_doubtful_pair_is_suggested_until_a_person_decides(world):
@@ -224,7 +225,7 @@ async def test_a_doubtful_pair_is_suggested_until_a_person_decides(world):
     assert await world.suggestions() == [(a, b), (c, d)]
     assert await world.suggestions(d) == [(d, c)]
     await merge(world, a, b)
-    await keep_apart(world.database, world.bus, world.urls[c], world.urls[d])
+    await keep_apart(world.database, world.bus, ADMIN_ACTOR, world.urls[c], world.urls[d])
     await world.describe(c, title="Fizzco Cola, 1 l")
     await world.link(c, d)
     assert await world.suggestions() == []

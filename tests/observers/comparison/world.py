@@ -11,7 +11,8 @@ from pricewire.bus.topics import COMMANDS, NOTICES, PRICE_EVENTS
 from pricewire.core import clock
 from pricewire.core.messages.notices import OfferDescribed, OffersLinked
 from pricewire.core.messages.prices import CHEAPEST_CHANGED, FIRST_SEEN, PRICE_CHANGED, PriceEvent
-from pricewire.observers.comparison.decisions import list_suggestions
+from pricewire.core.people import ADMIN_VIEWER
+from pricewire.observers.api import list_suggestions
 from pricewire.observers.comparison.report import compare_offers
 from pricewire.observers.comparison.search import search_urls
 from pricewire.observers.comparison.service import ComparisonObserver
@@ -110,15 +111,15 @@ class World:
         return await self.database.read(product_of, offer_id)
 
     async def compare(self, offer_id):
-        return await self.database.read(compare_offers, self.urls[offer_id], clock.now(), 300)
+        return await self.database.read(compare_offers, ADMIN_VIEWER, self.urls[offer_id], clock.now(), 300)
 
     async def suggestions(self, offer_id=None):
-        found = await self.database.read(list_suggestions, self.urls.get(offer_id), 50, 0)
+        found = await self.database.read(list_suggestions, ADMIN_VIEWER, self.urls.get(offer_id), 50, 0)
         return [(suggestion.offer.offer_id, suggestion.other.offer_id) for suggestion in found]
 
     async def search(self, query):
         ids = {url: offer_id for offer_id, url in self.urls.items()}
-        return [ids[url] for url in await self.database.read(search_urls, query, 50)]
+        return [ids[url] for url in await self.database.read(search_urls, ADMIN_VIEWER, query, 50)]
 
     async def _all_consume(self):
         return len(await self.bus.lags()) == 6

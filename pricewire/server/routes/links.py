@@ -1,4 +1,4 @@
-"""The page behind a message's unsubscribe link. The link's token stands in for a key."""
+"""What the links in messages lead to: unsubscribing, and confirming an address. A link's token stands in for a key."""
 
 import base64
 import hashlib
@@ -7,9 +7,9 @@ from html import escape
 from fastapi import APIRouter
 from fastapi.responses import HTMLResponse
 
-from pricewire.core.alerts import Alert, AlertChange
+from pricewire.core.alerts import Alert
 from pricewire.core.errors import NotFound
-from pricewire.observers.api import change_alert, find_alert_by_token
+from pricewire.observers import api as observers
 from pricewire.server.access import NodeDep
 
 router = APIRouter(include_in_schema=False)
@@ -33,7 +33,7 @@ _HEADERS = {
 async def ask_to_unsubscribe(node: NodeDep, token: str) -> HTMLResponse:
     """Changes nothing, since mail scanners open every link."""
     try:
-        _, alert = await node.database.read(find_alert_by_token, token)
+        _, alert = await node.database.read(observers.find_alert_by_token, token)
     except NotFound:
         return _no_such_alert()
     if alert.paused:
@@ -44,11 +44,32 @@ async def ask_to_unsubscribe(node: NodeDep, token: str) -> HTMLResponse:
 @router.post("/unsubscribe/{token}")
 async def unsubscribe(node: NodeDep, token: str) -> HTMLResponse:
     try:
-        owner, alert = await node.database.read(find_alert_by_token, token)
-        await node.database.write(change_alert, node.bus, owner, alert.id, AlertChange(paused=True))
+        alert = await node.database.write(observers.unsubscribe, node.bus, token)
     except NotFound:
         return _no_such_alert()
     return _unsubscribed(alert)
+
+
+@router.get("/confirm/{token}")
+async def ask_to_confirm(node: NodeDep, token: str) -> HTMLResponse:
+    try:
+        address = await node.database.read(observers.address_to_confirm, token)
+    except NotFound:
+        return _no_such_address()
+    return _page("Send price alerts here?", address, '<form method="post"><button>Confirm</button></form>')
+
+
+@router.post("/confirm/{token}")
+async def confirm(node: NodeDep, token: str) -> HTMLResponse:
+    try:
+        address = await node.database.write(observers.confirm_address, node.bus, token)
+    except NotFound:
+        return _no_such_address()
+    return _page("Confirmed", f"Alerts can now be sent to {address}. Each has a link to unsubscribe.")
+
+
+def _no_such_address() -> HTMLResponse:
+    return _page("Nothing to confirm", "The link is incomplete, or no longer valid.", status=404)
 
 
 def _describe(alert: Alert) -> str:

@@ -1,0 +1,81 @@
+"""Importing a file, and exporting what is one's own."""
+
+import asyncio
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+from fastapi import Request, Response, UploadFile
+from fastapi.responses import FileResponse
+from sqlalchemy import Connection
+from starlette.background import BackgroundTask
+
+from pricewire.core.errors import BadInput, PricewireError
+from pricewire.core.textfile import BadFile
+from pricewire.dashboard.rendering import HEADERS, download, page
+from pricewire.dashboard.routing import page_router
+from pricewire.dashboard.sessions import Me
+from pricewire.server.access import NodeDep
+from pricewire.server.node import Node
+from pricewire.server.routes.people import export_me
+from pricewire.server.routes.transfer import import_rows
+from pricewire.transfer.batches import batches_of
+from pricewire.transfer.exports import HISTORY_COLUMNS, OFFER_COLUMNS, history_rows, offer_rows
+from pricewire.transfer.rows import WatchList
+from pricewire.transfer.watchlist import read_watch_list
+from pricewire.transfer.writers import Format, write_table
+
+router = page_router()
+_MAX_LINES_SHOWN = 200
+
+
+@router.post("/import")
+async def import_file(request: Request, node: NodeDep, me: Me, file: UploadFile) -> Response:
+    found = await asyncio.to_thread(_read_upload, file)
+    counts: Counter[str] = Counter()
+    for rows in batches_of(found.rows):
+        try:
+            imported = await import_rows(node, me, rows)
+        except PricewireError as error:
+            found.notes.append(f"the import stopped at line {rows[0].line}: {error}")
+            break
+        counts.update(imported.model_dump(exclude={"problems", "warnings"}))
+        found.problems += imported.problems
+        found.notes += [warning for warning in imported.warnings if warning not in found.notes]
+    lines = [*found.notes, *map(str, found.problems)]
+    return page(
+        request, "imported.html", counts=counts, lines=lines[:_MAX_LINES_SHOWN], more=len(lines) - _MAX_LINES_SHOWN
+    )
+
+
+@router.get("/export/everything.json")
+async def export_everything(node: NodeDep, me: Me) -> Response:
+    return download(bytes((await export_me(node, me)).body), "pricewire.json", "application/json")
+
+
+@router.get("/export/{what}.{form}")
+async def export_table(node: NodeDep, me: Me, what: Literal["offers", "history"], form: Format) -> Response:
+    columns, rows_of = (OFFER_COLUMNS, offer_rows) if what == "offers" else (HISTORY_COLUMNS, history_rows)
+    return await table_download(node, f"pricewire-{what}", form, lambda on: (columns, rows_of(on, None, me.person)))
+
+
+async def table_download(
+    node: Node, name: str, form: Format, table: Callable[[Connection], tuple[Sequence[str], Iterable[Any]]]
+) -> Response:
+    """A table of any length as a file to save. It is written to disk first, so that memory does not grow with it."""
+    folder = tempfile.TemporaryDirectory()
+    path = Path(folder.name, f"{name}.{form}")
+    await node.database.read(lambda connection: write_table(*table(connection), form, path))
+    return FileResponse(path, filename=path.name, headers=HEADERS, background=BackgroundTask(folder.cleanup))
+
+
+def _read_upload(file: UploadFile) -> WatchList:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "upload")
+        path.write_bytes(file.file.read())
+        try:
+            return read_watch_list(path)
+        except BadFile as error:
+            raise BadInput(str(error).replace(str(path), file.filename or "the file")) from None
