@@ -26,6 +26,7 @@ from pricewire.storage.tables.alerts import feed
 FEED_GREW: WakeUpSignal[None] = WakeUpSignal("feed-grew")
 _AT_ONCE = 1000
 _LAST = select(func.max(feed.c.position))
+_LAST_TIME = select(feed.c.at).order_by(feed.c.position.desc()).limit(1)
 _KNOWN = select(feed.c.event_id).where(feed.c.event_id.in_(IN_LIST))
 
 
@@ -43,6 +44,7 @@ class FeedObserver:
         self._retention = settings.feed_hours * clock.HOUR
         self._database = database
         self._bus = bus
+        self._time_offset: float | None = None
 
     async def run(self) -> None:
         await run_together(
@@ -50,24 +52,22 @@ class FeedObserver:
         )
 
     async def prune(self) -> None:
-        while await self._database.write(_prune_some, clock.now() - self._retention):
+        while await self._database.write(lambda on: _prune_some(on, self._feed_time(on) - self._retention)):
             pass
 
     async def _handle(self, events: list[PriceEvent]) -> None:
-        # An older event may have been pruned, and then its repeat could not be told from news.
-        oldest = clock.now() - self._retention
-        if recent := {event.id: event for event in events if event.at.timestamp() >= oldest}:
-            await self._database.write_short(self._append, recent)
+        await self._database.write_short(self._append, {event.id: event for event in events})
 
     def _append(self, connection: Connection, events: dict[str, PriceEvent]) -> None:
         take_lock(connection, AdvisoryLock.FEED)
         known = {row.event_id for row in select_in(connection, _KNOWN, events)}
-        news = (event for event in events.values() if event.id not in known)
+        repeats_before, now = self._pruned_before(connection, events.values()), self._feed_time(connection)
+        news = (event for event in events.values() if event.id not in known and event.at.timestamp() >= repeats_before)
         rows = [
             {
                 "position": position,
                 "event_id": event.id,
-                "at": event.at.timestamp(),
+                "at": now,
                 "type": event.type,
                 "shop": event.shop,
                 "body": PRICE_EVENTS.encode(event).decode(),
@@ -76,6 +76,22 @@ class FeedObserver:
         ]
         insert_rows(connection, feed, rows)
         self._bus.signal_on_commit(connection, FEED_GREW, None)
+
+    def _feed_time(self, connection: Connection) -> float:
+        """The time by which entries age. It goes on from the last entry's, so that setting the clock drops none."""
+        last = connection.scalar(_LAST_TIME)
+        if self._time_offset is None:
+            self._time_offset = (clock.now() if last is None else last) - time.monotonic()
+        self._time_offset = max(self._time_offset, (last or 0) - time.monotonic())
+        return self._time_offset + time.monotonic()
+
+    def _pruned_before(self, connection: Connection, events: Collection[PriceEvent]) -> float:
+        """Events from before this time may have been pruned, and then a repeat could not be told from news."""
+        too_old = clock.now() - self._retention
+        if all(event.at.timestamp() >= too_old for event in events):
+            return 0
+        first = connection.execute(select(feed).order_by(feed.c.position).limit(1)).first()
+        return min(too_old, PRICE_EVENTS.decode(first.body).at.timestamp()) if first and first.position > 1 else 0
 
 
 def last_feed_position(connection: Connection) -> int:

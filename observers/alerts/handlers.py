@@ -167,7 +167,9 @@ def _watch_newcomers(
     """A shop's alert also covers the offers that have been listed for its owner since it was made."""
     for row in select_in(connection, _SHOP_ALERTS, {event.shop for event in events}):
         alert = store.stored_alert(row)
-        made_at = alert.created_at if alert.created_at <= now + clock.SKEW else 0  # else the clock was set back since
+        viewer = viewer_of(connection, alert.owner)
+        # For a viewer of all offers, one without a watch is new. Else it may be old, and its old events be replayed.
+        made_at = 0 if viewer.sees_all or alert.created_at > now + clock.SKEW else alert.created_at
         newcomers = {
             event.offer_id: event
             for event in reversed(events)
@@ -175,7 +177,7 @@ def _watch_newcomers(
             and event.at.timestamp() >= made_at
             and all(watch.alert.id != alert.id for watch in on_offer[event.offer_id])
         }
-        for offer_id in listed_among(connection, viewer_of(connection, alert.owner), newcomers) if newcomers else ():
+        for offer_id in listed_among(connection, viewer, newcomers) if newcomers else ():
             on_offer[offer_id].append(watch := store.new_watch(alert, offer_id))
             watch.memory = _state_before(newcomers[offer_id])
 

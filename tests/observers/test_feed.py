@@ -12,8 +12,9 @@ from tests.observers.rig import open_rig
 
 async def test_each_event_has_one_place_whatever_is_repeated(tmp_path, each_database):
     async with open_rig(tmp_path, **each_database) as rig, rig.observing(FeedObserver):
-        await rig.read("99", ago=2 * DAY)
-        events = [await rig.read(price) for price in ("3", "2")]
+        events = [await rig.read("3", ago=3 * DAY), await rig.read("2")]  # as after the clock was set ahead
+        await rig.settle(consumers=1)
+        await FeedObserver(rig.settings, rig.database, rig.bus).prune()
         await rig.bus.publish(PRICE_EVENTS, events * 2)
         await rig.settle(consumers=1)
         await rig.bus.rewind("observer.feed", 0)
@@ -37,6 +38,7 @@ async def test_pruning_opens_no_hole_and_keeps_the_numbering(tmp_path, each_data
         for price in "4321":
             await rig.read(price)
         assert await left_after_ageing(1, 3) == [2, 3, 4]
-        assert await left_after_ageing(2, 4) == [4]
+        assert await left_after_ageing(2, 3) == [4]
+        await rig.read("6", ago=2 * DAY)  # older than what is kept, so perhaps a repeat
         await rig.read("5")
         assert await left_after_ageing() == [5]

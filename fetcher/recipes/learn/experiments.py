@@ -179,7 +179,7 @@ class OfflineExperiments:
             rest = b" ".join(constants(content, in_step([*clocks, *lists], step)))
             dates.update(dates_in(rest))
             dates.update(date for date in dates_in(text_of(exchange.request).encode()) if date > recording.ended_at + 1)
-            if (snapshot.reads_clock or clocks) and (exchange.is_data or not step):
+            if snapshot.reads_clock or clocks:
                 dates.update(times_of_day_in(rest, began))
         for text in map(str.encode, snapshot.decoded):
             dates.update(dates_in(text), times_of_day_in(text, began))

@@ -7,7 +7,11 @@ from tests.fetcher.recipes.generated.outcome import Outcome
 from tests.fetcher.recipes.generated.trial import run_trials
 
 
+# A sale by the time of day, named in a JSONP reply and in an outside script
+SEEDS_THAT_FAILED = (753, 869)
+
+
 @pytest.mark.timeout(600)
 async def test_no_shortcut_stores_a_wrong_reading():
-    outcome = Outcome(await run_trials(range(len(CHANGES))))
+    outcome = Outcome(await run_trials([*range(len(CHANGES)), *SEEDS_THAT_FAILED]))
     assert [*outcome.faults(), *outcome.unused_shortcuts()] == []
