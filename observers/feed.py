@@ -1,7 +1,8 @@
 """The live feed: price events, numbered in one order, so that a reader can resume where it stopped."""
 
 import asyncio
-from collections.abc import AsyncGenerator
+import time
+from collections.abc import AsyncGenerator, Collection
 from typing import NamedTuple
 
 import orjson

@@ -22,8 +22,12 @@ from pricewire.core.urls import shop_name
 
 Price = Annotated[Amount, Field(gt=0, max_digits=20, decimal_places=6)]
 Cooldown = Annotated[float, Field(ge=0, le=366 * clock.DAY, description="Least seconds between two firings.")]
-Label = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200, pattern=r"^\P{Cc}*$")]
-Target = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=4000, pattern=r"^\P{Cc}*$")]
+Label = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200, pattern=r"^[^\x00-\x1f\x7f-\x9f]*$")
+]
+Target = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=4000, pattern=r"^[^\x00-\x1f\x7f-\x9f]*$")
+]
 Targets = Annotated[
     tuple[Target, ...],
     Field(max_length=20, description="E-mail addresses, webhooks (http, https) and Apprise URLs."),

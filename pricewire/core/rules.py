@@ -65,10 +65,10 @@ class Rule(_Strict):
         """This rule, with what it leaves open taken from a more general one."""
         if general is None:
             return self
-        return general.model_copy(update={name: getattr(self, name) for name in self.model_fields_set})
+        given = {name: value for name, value in self if name in self.model_fields_set and value is not None}
+        return general.model_copy(update=given)
 
     def without_secrets(self) -> "Rule":
-        """For listings: headers, cookies and proxies often hold credentials."""
+        """For listings, with every field: headers, cookies and proxies often hold credentials."""
         hidden = {name: dict.fromkeys(getattr(self, name), "***") for name in ("headers", "cookies")}
-        secrets = hidden | {"proxy": self.proxy and "***"}
-        return self.model_copy(update={name: value for name, value in secrets.items() if value})
+        return self.model_copy(update=dict(self) | hidden | {"proxy": self.proxy and "***"})

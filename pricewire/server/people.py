@@ -19,7 +19,9 @@ from pricewire.storage.tables.offers import removals
 from pricewire.storage.tables.people import api_keys, invitations, people, sessions
 
 INVITATION_DAYS = 7
-Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200, pattern=r"^\P{Cc}*$")]
+Name = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200, pattern=r"^[^\x00-\x1f\x7f-\x9f]*$")
+]
 
 
 class Person(FrozenModel):

@@ -25,7 +25,7 @@ class RemovedRows:
         deleted = self.connection.execute(delete(table).where(*where).returning(table)).mappings()
         rows = [{str(name): _as_json(value) for name, value in row.items()} for row in deleted]
         if rows:
-            self.by_table.setdefault(table.name, []).extend(rows)
+            self.by_table.setdefault(str(table.name), []).extend(rows)
         return rows
 
     def rows_of(self, table: Table) -> list[Fields]:

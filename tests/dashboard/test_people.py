@@ -64,7 +64,7 @@ async def test_a_persons_keys_share_their_alerts_and_a_key_gives_no_more_than_it
         first = api.with_key(await api.new_key("extension", person="admin"))
         await first.post("/v1/alerts", {"url": A, "below": "5"})
         async with visitor(first) as limited:
-            assert await limited.texts("/offers/1", ".alerts strong") == ["Below 5"]
+            assert await limited.texts("/offers/1", ".alerts strong") == ["Below 5.00"]
             for path in ("/extension", "/account/password", "/operations/retry", "/people"):
                 assert (await limited.post(path, name="x", login="x", password=PASSWORD)).status == 403
             await api.call("DELETE", f"/v1/keys/{(await first.get('/v1/me'))['key_id']}")

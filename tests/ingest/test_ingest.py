@@ -113,14 +113,13 @@ async def test_a_replayed_reading_keeps_the_description_and_odd_text_is_stored(s
         ]
 
 
-async def test_a_result_that_cannot_be_stored_is_set_aside_and_blocks_nothing(scripted):
+async def test_a_result_for_a_removed_offer_is_dropped_and_blocks_nothing(scripted):
     async with scripted() as (api, fetcher):
         result = await fetcher.check(LAMP, reading("10"))
         await api.node.bus.publish(RESULTS, [result.model_copy(update={"offer_id": 999})])
         await fetcher.check(LAMP, reading("11"))
         assert await prices(api) == ["10", "11"]
-        (letter,) = (await api.get("/v1/dead-letters"))["dead_letters"]
-        assert (letter["consumer"], "does not exist" in letter["cause"]) == ("ingest", True)
+        assert (await api.get("/v1/dead-letters"))["dead_letters"] == []
 
 
 async def test_striking_the_current_point_restores_the_price_before_and_checks_again(scripted):

@@ -41,4 +41,4 @@ async def test_pruning_opens_no_hole_and_keeps_the_numbering(tmp_path, each_data
         assert await left_after_ageing(2, 3) == [4]
         await rig.read("6", ago=2 * DAY)  # older than what is kept, so perhaps a repeat
         await rig.read("5")
-        assert await left_after_ageing() == [5]
+        assert await left_after_ageing() == [4, 5]

@@ -19,10 +19,10 @@ FUSSY = """
 import sys
 
 class Fussy:
-    seen, mended = [], False
+    seen, fixed = [], False
 
     async def on_event(self, event):
-        if event.price == 13 and not self.mended:
+        if event.price == 13 and not self.fixed:
             sys.exit("unlucky")
         self.seen.append(str(event.price))
 """

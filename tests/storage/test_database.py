@@ -76,7 +76,9 @@ def test_no_column_counts_on_a_default_that_bulk_writes_would_skip():
 
 @pytest.mark.cluster
 async def test_processes_that_start_at_once_all_open_the_new_database(postgres_url):
-    code = "import sys, sqlalchemy, pricewire.core.engines as e; input(); e.migrate(sqlalchemy.make_url(sys.argv[1]))"
+    code = (
+        "import sys, sqlalchemy, pricewire.storage.engines as e; input(); e.migrate(sqlalchemy.make_url(sys.argv[1]))"
+    )
     command = [sys.executable, "-c", f"import alembic.command, psycopg; print(flush=True); {code}", postgres_url]
     pipes = {"stdin": asyncio.subprocess.PIPE, "stdout": asyncio.subprocess.PIPE}
     processes = [await asyncio.create_subprocess_exec(*command, **pipes) for _ in range(3)]

@@ -68,7 +68,7 @@ async def test_mail_and_chat_arrive_as_text_and_the_guard_stops_the_rest(rig, re
     [
         ("http://", "not a valid"),
         ("https://example.com:port/secret", "not a valid"),
-        ("ann@secret.example", "http(s) URL or an Apprise URL"),
+        ("secret.example", "Apprise URL"),
         ("tgram://secret", "does not understand"),
         ("mailto://ann:secret@home.example", "only an admin"),
         ("syslog://", "only an admin"),
@@ -77,7 +77,7 @@ async def test_mail_and_chat_arrive_as_text_and_the_guard_stops_the_rest(rig, re
     ],
 )
 def test_a_target_that_cannot_be_used_is_named_by_place_and_never_quoted(target, cause):
-    with pytest.raises(BadInput, match=rf"notify\[1\]: .*{re.escape(cause)}") as raised:
+    with pytest.raises(BadInput, match=rf"target 2 cannot be used: .*{re.escape(cause)}") as raised:
         check_targets(["https://hooks.example/1", target], admin=False)
     assert "secret" not in str(raised.value)
 

@@ -105,7 +105,8 @@ async def test_an_alert_is_its_keys_alone_and_listings_hold_no_secret(api, recei
 async def test_a_key_has_a_limit_on_its_alerts(tmp_path):
     async with running_pricewire(tmp_path, WITHOUT_FETCHER, alerts_per_key=1) as api:
         ann = api.with_key(await api.new_key("extension"))
-        answers = [await who.request("POST", "/v1/alerts", {"tag": "t", "rise": True}) for who in (ann, ann, api, api)]
+        askers = enumerate((ann, ann, api, api))
+        answers = [await who.request("POST", "/v1/alerts", {"tag": f"t{n}", "rise": True}) for n, who in askers]
     assert [answer.status for answer in answers] == [201, 409, 201, 201]
 
 

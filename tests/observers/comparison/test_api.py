@@ -43,6 +43,8 @@ async def test_a_shopper_decides_products_and_only_an_admin_rates_and_lookups(sc
         api = admin.with_key(await admin.new_key("extension"))
         await fetcher.check(A, reading("1.00", title="Fizzco Cola 330 ml", gtin=gtin(1)))
         await fetcher.check(B, reading("2.00", title="Fizzco Cola 500 ml", gtin=gtin(1)))
+        assert await api.get("/v1/products/suggestions", url=B) == {"suggestions": []}
+        await api.browse(A)
         (pair,) = (await api.get("/v1/products/suggestions", url=B))["suggestions"]
         assert (pair["offer"]["url"], pair["other"]["url"]) == (B, A)
         await api.post("/v1/products/reject", {"urls": [A, B]})
@@ -104,5 +106,6 @@ async def test_only_a_trusted_key_overrules_different_barcodes(scripted):
         shopper = admin.with_key(await admin.new_key("extension"))
         refused = await shopper.request("POST", "/v1/products/merge", {"urls": [A, B]})
         assert ("trusted" in str(refused.body), await urls_beside(admin, A)) == (True, [A])
-        await admin.with_key(await admin.new_key("extension", "trusted")).post("/v1/products/merge", {"urls": [A, B]})
-        assert await urls_beside(admin, A) == [B, A]
+        trusted = admin.with_key(await admin.new_key("extension", "trusted"))
+        await trusted.post("/v1/products/merge", {"urls": [A, B]})
+        assert (await urls_beside(trusted, A), await urls_beside(admin, A)) == ([B, A], [A])

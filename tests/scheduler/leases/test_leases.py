@@ -110,7 +110,7 @@ async def test_a_failure_is_retried_three_times_and_then_listed(scripted):
         assert await fetcher.take(wait=0) == []
         (failed,) = (await api.get("/v1/failures"))["offers"]
         assert (failed["url"], failed["detail"], bool(failed["next_check_at"])) == (LAMP, "HTTP 503", True)
-        assert await api.post("/v1/failures/retry") == {"queued": 1}
+        assert await api.post("/v1/failures/retry") == {"queued": 1, "paused": 0}
         await fetcher.answer(await fetcher.take_one(), reading("10"))
         await fetcher.settled()
         assert (await api.get("/v1/failures"))["offers"] == []

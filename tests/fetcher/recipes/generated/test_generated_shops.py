@@ -6,7 +6,6 @@ from tests.fetcher.recipes.generated.changes import CHANGES
 from tests.fetcher.recipes.generated.outcome import Outcome
 from tests.fetcher.recipes.generated.trial import run_trials
 
-
 # A sale by the time of day, named in a JSONP reply and in an outside script
 SEEDS_THAT_FAILED = (753, 869)
 
