@@ -69,7 +69,7 @@ async def test_the_api_gives_the_same_answers_and_the_work_goes_on(released, pri
     async with pricewire(roles=WITHOUT_FETCHER, **each_database) as api:
         for key, path, query, old in answers:
             new = await api.with_key(key).get(path, **query)
-            for alert in old.get("alerts", ()):
+            for alert in old["alerts"] if path == "/v1/alerts" else ():
                 del alert["title"]  # the release showed everyone the admin's name for the offer
             assert is_within(old, new), (path, old, new)
 
