@@ -80,7 +80,7 @@ class LinkDiscovery:
         for url in found.variants if self._crawl.plan.variants and page.hops < MAX_HOPS else ():
             if url in self._new:
                 self._add(url, page.depth, page.score, hops=page.hops + 1, drift=page.drift)
-        hops = page.hops + 1 if page.is_sitemap else 0
+        hops = page.hops + 1 if page.is_sitemap and not found.next_pages else 0
         for position, url in enumerate(found.sitemaps if hops <= _MAX_SITEMAP_HOPS else ()):
             if url in self._new:
                 self._new.remove(url)

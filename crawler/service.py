@@ -12,12 +12,14 @@ from sqlalchemy import Connection, Row, select
 
 from pricewire.bus import Bus
 from pricewire.bus.processing import retry_until_available
-from pricewire.bus.topics import RESULTS
+from pricewire.bus.topics import NOTICES, RESULTS
 from pricewire.core import clock
 from pricewire.core.errors import NotFound, Unavailable
 from pricewire.core.messages.leases import Result
+from pricewire.core.messages.notices import Notice, ProductsListed
 from pricewire.core.settings import Settings
 from pricewire.crawler import lifecycle
+from pricewire.crawler.new_products import track_new_products
 from pricewire.crawler.ranking import store_ranks
 from pricewire.crawler.recording import record
 from pricewire.crawler.seen import SeenUrls
@@ -44,7 +46,11 @@ class Crawler:
 
     async def run(self) -> None:
         try:
-            await run_together(self._bus.consume(RESULTS, "crawler", self._take_results), self._maintain())
+            await run_together(
+                self._bus.consume(RESULTS, "crawler", self._take_results),
+                self._bus.consume(NOTICES, "crawler.notices", self._take_notices),
+                self._maintain(),
+            )
         finally:
             for seen in self._seen.values():
                 seen.save()
@@ -62,8 +68,12 @@ class Crawler:
             for seen in list(self._seen.values()):
                 await asyncio.to_thread(seen.save)
 
-    async def _record(self, crawl_id: int, results: list[Result]) -> None:
+    async def _take_notices(self, notices: list[Notice]) -> None:
+        for notice in notices:
+            if isinstance(notice, ProductsListed):
+                await self._database.write(track_new_products, self._bus, notice)
 
+    async def _record(self, crawl_id: int, results: list[Result]) -> None:
         if (seen := self._seen.get(crawl_id)) is None:
             seen = self._seen[crawl_id] = await self._database.read(SeenUrls.open, crawl_id, self._folder)
         seen.remember(await self._database.write(record, self._bus, crawl_id, results, seen, clock.now()))

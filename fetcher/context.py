@@ -9,6 +9,7 @@ from typing import Any
 
 from pricewire.core.clock import to_datetime
 from pricewire.core.control import Control
+from pricewire.core.messages.bulk import BulkReport, FoundSource
 from pricewire.core.messages.crawl import CrawlFindings
 from pricewire.core.messages.leases import Lease, Result
 from pricewire.core.messages.recipes import RecipeUpdate
@@ -64,6 +65,8 @@ class FetchContext:
         self.canonical: str | None = None
         self.explanation: dict[str, Any] | None = None
         self.search_template: str | None = None
+        self.sources: list[FoundSource] | None = None
+        self.bulk: BulkReport | None = None
 
     async def extract(self, job: ExtractionJob) -> Reading:
         return await self._workers.extract(job, urgent=self.lease.urgent)
@@ -83,7 +86,8 @@ class FetchContext:
         self.via = Via.BROWSER
         async with self.browser.tab(self.lease.url, self.rule, urgent=self.lease.urgent) as tab:
             await tab.open(
-                PageLoad(self.lease.url, document, from_cache, self.downloader.admit_navigation), layout=layout
+                PageLoad(self.lease.url, document, from_cache, self.downloader.admit_navigation, self.lease.identity),
+                layout=layout,
             )
             yield tab
 
@@ -149,6 +153,8 @@ class FetchContext:
             canonical=self.canonical,
             explanation=self.explanation,
             search_template=self.search_template,
+            sources=self.sources,
+            bulk=self.bulk,
         )
 
     def fail(self, failed: FetchFailed, findings: CrawlFindings | None = None) -> Result:

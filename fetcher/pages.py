@@ -13,6 +13,7 @@ from pricewire.extract.fields.currencies import settle_by_replies
 from pricewire.fetcher.addresses.redirects import require_not_home
 from pricewire.fetcher.browser.network import Exchange
 from pricewire.fetcher.browser.tab import Tab
+from pricewire.fetcher.bulk.reply import UnusableReply, json_of
 from pricewire.fetcher.context import FetchContext
 from pricewire.fetcher.http.client import Response
 from pricewire.fetcher.recipes.inputs import RenderRecording
@@ -108,8 +109,6 @@ def _json_replies(exchanges: list[Exchange]) -> list[object]:
     replies = []
     for exchange in exchanges:
         if exchange.response and exchange.kind != "Stylesheet":
-            with suppress(orjson.JSONDecodeError):
-                body = exchange.response.text.encode("utf-8", "replace").removeprefix(b")]}'")
-                start = min((at for at in (body.find(b"{"), body.find(b"[")) if at >= 0), default=0)
-                replies.append(orjson.loads(body[start:].rstrip(b"); \r\n")))
+            with suppress(UnusableReply):
+                replies.append(json_of(exchange.response.text.encode("utf-8", "replace")))
     return replies

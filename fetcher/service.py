@@ -17,8 +17,10 @@ from pricewire.core.reading import Status
 from pricewire.core.settings import Settings
 from pricewire.fetcher.browser.assets import AssetCache
 from pricewire.fetcher.browser.pool import BrowserPool
+from pricewire.fetcher.bulk.fetching import fetch_bulk
 from pricewire.fetcher.context import FetchContext, FetcherResources
-from pricewire.fetcher.crawling import crawl_page, search_template
+from pricewire.fetcher.crawling.page import crawl_page
+from pricewire.fetcher.crawling.search import search_template
 from pricewire.fetcher.failures import FetchFailed
 from pricewire.fetcher.http.client import HttpClient
 from pricewire.fetcher.strategy import FetchStrategy
@@ -146,6 +148,8 @@ class Fetcher:
         try:
             if context.lease.purpose is LeasePurpose.CRAWL:
                 result = await crawl_page(context, self._strategy)
+            elif context.lease.purpose is LeasePurpose.BULK:
+                result = await fetch_bulk(context, self._control)
             else:
                 reading = await self._strategy.read(context)
                 if context.rendered:

@@ -12,7 +12,9 @@ from pricewire.core.messages.leases import LastReading, LeasePurpose
 from pricewire.core.reading import Reading, Status, Via
 from pricewire.fetcher.addresses.canonical import claimed_address
 from pricewire.fetcher.addresses.redirects import moved_to
+from pricewire.fetcher.addresses.variants import require_same_variant
 from pricewire.fetcher.browser.completeness import require_complete
+from pricewire.fetcher.bulk.fetching import look_for_sources
 from pricewire.fetcher.cache import FetchCacheEntry, RecipeCache, RecipeState
 from pricewire.fetcher.context import FetchContext
 from pricewire.fetcher.failures import FetchFailed
@@ -42,7 +44,11 @@ class FetchStrategy:
 
     async def read(self, context: FetchContext, response: Response | None = None) -> Reading:
         """The lease's reading. `response` is its page, if that has been fetched already."""
-        return await _Check(context, self._recipes.state(context.lease), response).read()
+        check = _Check(context, self._recipes.state(context.lease), response)
+        reading = await check.read()
+        if check.document and reading.status is Status.OK:
+            await look_for_sources(context, check.document)
+        return reading
 
 
 class _Check:
@@ -73,6 +79,7 @@ class _Check:
                 return self._note_address(await self._read_as_sent(), document)
             recording = await render_page(context, document)
         require_complete(recording, self._state.recipe.findings.price_endpoints)
+        await require_same_variant(context, recording.reading)
         reading = self._note_address(recording.reading.model_copy(update={"via": Via.BROWSER}), recording.document)
         if document is None:
             self._note_browser_only(stage)
@@ -80,6 +87,10 @@ class _Check:
             context.rendered = (recording.snapshot.html, recording.document.url)
             await self._learn_from(recording, document)
         return reading
+
+    @property
+    def document(self) -> Response | None:
+        return self._page.response
 
     @property
     def _program(self) -> ReplayProgram | None:
@@ -176,6 +187,7 @@ class _Check:
         """The reading of the HTML as it was sent. It gets a program only if its ETag allows a conditional GET."""
         context, stored = self._context, self._state.stored
         document, reading = await self._page.document(), await self._page.reading()
+        await require_same_variant(context, reading)
         etag = None if document.redirects else content_hash_etag(document)
         if etag and reading.status.succeeded and await self._page.is_plain():
             step = ProgramStep(url=context.lease.url, template=template_of(content_of(document, ()), []), etag=etag)

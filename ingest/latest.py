@@ -38,6 +38,7 @@ class StoredReading:
     gate: str | None = None
     failing_since: float | None = None
     priced_at: float | None = None
+    page_read_at: float | None = None
     price: Decimal | None = None
     currency: str | None = None
     currency_source: str | None = None
@@ -103,6 +104,21 @@ class StoredReading:
         self.currency = currency
         return notice
 
+    def confirm(self, result: Result) -> bool:
+        """Take a bulk source's word that nothing has changed. False if that is not what is stored."""
+        reading = result.reading
+        self.sequence = result.sequence
+        if (
+            self.pending
+            or self.failing_since
+            or (self.price, self.availability) != (reading.price, reading.availability)
+        ):
+            return False
+        self.page_read_at = self.page_read_at or self.priced_at
+        self.checked_at = self.priced_at = result.started_at
+        self.via = Via.BULK.value
+        return True
+
     def apply(self, result: Result, reading: Reading) -> ReadingVerdict:
         """Update the row from a result. `reading` is the result's reading, with the best-known currency."""
         self.sequence = result.sequence
@@ -147,7 +163,7 @@ class StoredReading:
             self._note_change(reading.price)
         if reading.currency and self.currency not in (None, reading.currency):
             self.previous_price = None
-        self.priced_at, self.failing_since, self.pending = self.checked_at, None, None
+        self.priced_at, self.page_read_at, self.failing_since, self.pending = self.checked_at, None, None, None
         self.price, self.evidence = reading.price, _storable(reading.evidence)
         self._apply_currency(reading)
         self.availability = reading.availability.value if reading.availability else None

@@ -68,7 +68,11 @@ class IngestService:
         for result in results:
             latest = known.get(result.offer_id or 0)  # None if the offer was deleted during its check
             # Sequence numbers make this idempotent: a repeat, like a late answer, is not newer.
-            if latest and result.sequence > latest.sequence:
+            if latest is None or result.sequence <= latest.sequence:
+                continue
+            if result.reading.via is Via.BULK:
+                _apply_confirmation(latest, result, effects)
+            else:
                 _apply_result(latest, result, _settle_currency(latest, result, stated, effects), effects)
         store.save_latest(connection, effects.changed.values())
         add_points(connection, effects.points)
@@ -138,6 +142,15 @@ def _apply_result(latest: StoredReading, result: Result, reading: Reading, effec
     if kind := event_type(before, latest.price_and_stock):
         effects.points.append(store.history_point(latest))
         effects.events.append(_price_event(kind, before or (None, None, None), latest, result))
+
+
+def _apply_confirmation(latest: StoredReading, result: Result, effects: _BatchEffects) -> None:
+    effects.changed[latest.offer_id] = latest
+    if latest.confirm(result):
+        effects.statuses[latest.status] += 1
+        effects.checked |= {latest.offer_id, result.offer_id or 0}
+    else:
+        effects.commands.append(Recheck(offer_id=latest.offer_id, fresh_after=result.started_at + 1e-6))
 
 
 def _confirmation_recheck(latest: StoredReading, result: Result) -> Recheck:

@@ -24,7 +24,16 @@ from pricewire.scheduler.queue.inspection import (
 from pricewire.scheduler.queue.store import PlanStore
 from pricewire.scheduler.service import Scheduler
 from pricewire.scheduler.shops.capacity import pace_warnings
-from pricewire.scheduler.shops.edits import ShopEdit, ShopInfo, edit_shop, forget_robots, list_shops, stored_edits
+from pricewire.scheduler.shops.edits import (
+    ShopDetails,
+    ShopEdit,
+    ShopInfo,
+    describe_shop,
+    edit_shop,
+    forget_robots,
+    list_shops,
+    stored_edits,
+)
 from pricewire.scheduler.shops.recipes import RecipeInfo, forget_recipes, list_recipes
 
 __all__ = [
@@ -38,12 +47,14 @@ __all__ = [
     "QueuedChecks",
     "RecipeInfo",
     "Scheduler",
+    "ShopDetails",
     "ShopEdit",
     "ShopInfo",
     "StoredRule",
     "count_due",
     "count_tracked",
     "delete_offer",
+    "describe_shop",
     "direct_fetcher",
     "edit_offers",
     "edit_shop",

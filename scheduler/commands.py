@@ -56,6 +56,7 @@ def _replan(connection: Connection, store: PlanStore, commands: Sequence[SetAler
         elif plan.needs_check(command.fresh_after):
             plan.request_check(Lane.WAITING if command.urgent else Lane.ASKED, command.fresh_after, now, command.trace)
             plan.render |= command.render
+            plan.page_read_at = None
     store.save(connection, plans.values(), now)
 
 

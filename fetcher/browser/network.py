@@ -17,13 +17,14 @@ from urllib.parse import urlsplit
 from multidict import CIMultiDict, CIMultiDictProxy
 from w3lib.encoding import html_body_declared_encoding
 
-from pricewire.core.messages.leases import FailureKind
+from pricewire.core.messages.leases import BotIdentity, FailureKind
 from pricewire.core.reading import Status
 from pricewire.core.rules import Rule
 from pricewire.core.urls import shop_of
 from pricewire.fetcher.failures import FetchFailed, too_large
 from pricewire.fetcher.http.client import MAX_REDIRECTS, Request, Response
 from pricewire.fetcher.http.cookies import may_send_secrets
+from pricewire.net.bot_auth import signature_headers
 from pricewire.net.proxy import CAUSE_HEADER
 
 if TYPE_CHECKING:
@@ -69,6 +70,7 @@ class PageLoad:
     """Gives the answers that need no request."""
     admit: Admit | None
     """None if the page is offline."""
+    identity: BotIdentity | None = None
     document: Response | None = None
     """The last answer to the main frame. It has a body only if it was prefetched."""
     redirects: list[int] = field(default_factory=list)
@@ -192,9 +194,13 @@ class RequestInterceptor:
 
     def _send(self, load: PageLoad, event: dict[str, Any], *, record: bool = True) -> _Command:
         options: dict[str, Any] = {"interceptResponse": record}
-        if self._rule.headers and may_send_secrets(load.offer_url, event["request"]["url"]):
+        url = event["request"]["url"]
+        added = signature_headers(load.identity, url)
+        if self._rule.headers and may_send_secrets(load.offer_url, url):
+            added |= self._rule.headers
+        if added:
             headers = CIMultiDict(event["request"]["headers"])
-            headers.update(self._rule.headers)
+            headers.update(added)
             options["headers"] = [{"name": name, "value": value} for name, value in headers.items()]
         return "continueRequest", options
 

@@ -6,12 +6,16 @@ from typing import Any
 import mmh3
 from ada_url import join_url
 
+from pricewire.core.messages.bulk import BulkOrder, SourceKind
 from pricewire.core.messages.crawl import NO_CRAWL, CrawlFindings, CrawlOptions, PageOutcome
 from pricewire.core.messages.leases import Result
 from pricewire.core.reading import Reading, Status
 from pricewire.core.word_list import word_list
 from pricewire.extract.reader import own_text
 from pricewire.fetcher.addresses.canonical import is_variant_of
+from pricewire.fetcher.bulk.fetching import look_for_sources, read_reply
+from pricewire.fetcher.bulk.platforms import platform_at, platform_hint
+from pricewire.fetcher.bulk.reply import BulkReply, UnusableReply
 from pricewire.fetcher.context import FetchContext
 from pricewire.fetcher.crawling import sitemaps
 from pricewire.fetcher.crawling.document import MAX_LINKS
@@ -51,6 +55,8 @@ async def crawl_page(context: FetchContext, strategy: FetchStrategy) -> Result:
         return context.fail(failed, findings=CrawlFindings(outcome=PageOutcome.FAILED, **found))
     if not _is_page(response):
         return await _crawl_file(context, response, found)
+    if wants.find_sitemaps and order.track and (catalogue := platform_hint(response)):
+        found["sitemaps"] = [*catalogue.parts, *found["sitemaps"]]
     return await _crawl_html(context, strategy, response, wants, order.crawl_id, found)
 
 
@@ -111,7 +117,10 @@ async def _read(
     # Where scripts have yet to run, the price may be a placeholder: the strategy knows which shops can be trusted.
     settled = view.rendered_whole and reading.status == Status.OK
     plain = not (kind or view.sent.scripts or context.rule.browser or context.rule.steps)
-    return reading if settled or plain else await strategy.read(context, response)
+    if not (settled or plain):
+        return await strategy.read(context, response)
+    await look_for_sources(context, response)
+    return reading
 
 
 async def _crawl_sitemap(context: FetchContext) -> Result:
@@ -119,9 +128,26 @@ async def _crawl_sitemap(context: FetchContext) -> Result:
     failed = failure_of(response.status, response.headers)
     if failed and failed.failure:
         raise failed
+    if not failed and platform_at(context.lease.url):
+        return await _as_catalogue(context, response)
     # Most sitemap URLs are guesses, so a missing one is no failure.
     listed = None if failed else await _as_sitemap(context, response, expected=True)
     return listed or _answer(context, outcome=PageOutcome.SITEMAP)
+
+
+async def _as_catalogue(context: FetchContext, response: Response) -> Result:
+    """A part of a platform's catalogue serves as a sitemap."""
+    order = BulkOrder(source="", kind=SourceKind.PLATFORM, part=context.lease.url)
+    try:
+        reply = await asyncio.to_thread(read_reply, order, response, context.started_at)
+    except UnusableReply:
+        reply = BulkReply()
+    products, variants = (
+        [entry.key for entry in reply.entries if entry.role == role] for role in ("product", "variant")
+    )
+    parts = [*reply.next_parts, *reply.other_parts]
+    found = {"links": products, "variants": variants[:MAX_LINKS], "sitemaps": parts, "next_pages": parts}
+    return _answer(context, outcome=PageOutcome.SITEMAP, http_status=200, **found)
 
 
 async def _as_sitemap(context: FetchContext, response: Response, *, expected: bool) -> Result | None:

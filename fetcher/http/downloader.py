@@ -20,6 +20,7 @@ from pricewire.fetcher.failures import FetchFailed, failure_of
 from pricewire.fetcher.http import robots
 from pricewire.fetcher.http.client import MAX_REDIRECTS, HttpClient, Request, Response
 from pricewire.fetcher.http.cookies import CookieJar, cookie_header, may_send_secrets, with_cookies_of
+from pricewire.net.bot_auth import signature_headers
 
 _NO_RULE = Rule()
 
@@ -147,6 +148,10 @@ class Downloader:
         if cookies or self.lease.rule:
             with_secrets = may_send_secrets(self.lease.url, request.url)
             request = replace(request, headers=_with_rule(request.headers, cookies, self._rule, with_secrets))
+        if self.lease.identity:
+            request = replace(
+                request, headers={**request.headers, **signature_headers(self.lease.identity, request.url)}
+            )
         on_sent = self._report_sent if permit.paced else None
         response = await self._http.send(request, limit, truncate=truncate, proxy=self._rule.proxy, on_sent=on_sent)
         if not truncate:

@@ -9,6 +9,7 @@ from pricewire.core.reading import Reading, Via
 from pricewire.fetcher.browser.assets import is_asset
 from pricewire.fetcher.browser.network import Exchange, LocalAnswer
 from pricewire.fetcher.browser.tab import PageSnapshot
+from pricewire.fetcher.bulk.own_request import own_request_source
 from pricewire.fetcher.cache import FetchCacheEntry, RecipeState
 from pricewire.fetcher.context import FetchContext
 from pricewire.fetcher.failures import FetchFailed
@@ -108,6 +109,8 @@ async def _note_success(
         tokens=learned.tokens,
     )
     context.cache_entry = kept
+    if found := own_request_source(learned.program, recording):
+        context.sources = [found]
 
 
 async def _note_failure(

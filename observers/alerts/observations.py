@@ -52,6 +52,8 @@ class Observation:
     """How the last check ended."""
     original: ShopPrice | None = None
     """The shop's own price, if the one in `news` is converted."""
+    page_read_at: float | None = None
+    """Set if the check was by a bulk source, whose word alone fires no alert."""
 
     @property
     def at(self) -> float:
@@ -73,7 +75,11 @@ class Observation:
         return not ((reason := exclusion(latest, now)) and reason.distrusts_price)
 
     def is_doubtful(self, now: float, trusted_age: float) -> bool:
-        return self.failing_since is not None or self.unconfirmed or clock.age(self.at, now) > trusted_age
+        return (
+            self.failing_since is not None
+            or self.unconfirmed
+            or clock.age(self.page_read_at or self.at, now) > trusted_age
+        )
 
     def in_currency(self, currency: str | None, rates: ExchangeRates) -> "Observation":
         """With its price converted. Unchanged if there is no rate for that."""
@@ -105,7 +111,12 @@ def latest_observations(connection: Connection, offer_ids: Collection[int]) -> d
     rows = select_in(connection, _READINGS, offer_ids)
     return {
         row.id: Observation(
-            offer_news(row), row.sequence, _failing_since(row), row.pending is not None, Status(row.status)
+            offer_news(row),
+            row.sequence,
+            _failing_since(row),
+            row.pending is not None,
+            Status(row.status),
+            page_read_at=row.page_read_at,
         )
         for row in rows
         if row.priced_at is not None

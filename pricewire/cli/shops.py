@@ -1,6 +1,7 @@
 """`pricewire shops`: each shop's pace, and what has been learned of it."""
 
 from collections.abc import Mapping
+from datetime import timedelta
 from typing import Annotated, Any
 from urllib.parse import urlsplit
 
@@ -52,17 +53,21 @@ shops.command("rules")(list_rules)
 
 @shops.command()
 def show(shop: Shop, as_json: AsJson = False) -> None:
-    """Show a shop's pace, and the tier and recipe of each shape of its pages."""
+    """Show a shop's pace, its bulk sources, and the tier and recipe of each shape of its pages."""
     api = connect()
     found = api.get(_route(shop))
     recipes = api.get("/v1/recipes", shop=found["name"])["recipes"]
     if as_json:
         print_json(found | {"recipes": recipes})
         return
-    print_fields({name: cell(found) if callable(cell) else found[cell] for name, cell in SHOP_COLUMNS.items()})
-    for recipe in recipes:
+    fields = {name: cell(found) if callable(cell) else found[cell] for name, cell in SHOP_COLUMNS.items()}
+    if found["prices_per_request"]:
+        fields["prices per request"] = f"{found['prices_per_request']:.1f}"
+        fields["a round"] = f"{timedelta(seconds=round(found['round_seconds']))} for {found['tracked']} tracked offers"
+    print_fields(fields)
+    for learned in (*found["sources"], *recipes):
         say("")
-        print_fields({name: value for name, value in recipe.items() if name != "shop" and value != []})
+        print_fields({name: value for name, value in learned.items() if name != "shop" and value != []})
 
 
 @shops.command()
@@ -101,8 +106,14 @@ def robots(
 
 
 @shops.command()
+def feed(shop: Shop, url: Annotated[str, typer.Argument(metavar="URL", help="Of the feed; '' for none.")]) -> None:
+    """Name a shop's Google Merchant feed, as a bulk source."""
+    say(f"{_edit(shop, feed=url or None)['name']} has {'that feed now' if url else 'no feed'}.")
+
+
+@shops.command()
 def forget(shop: Shop) -> None:
-    """Forget a shop's recipes and robots.txt, so that both are learned again."""
+    """Forget a shop's recipes, bulk sources and robots.txt, so that they are learned again."""
     api = connect()
     for learned in ("robots", "recipes"):
         api.call("DELETE", f"{_route(shop)}/{learned}")

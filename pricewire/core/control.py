@@ -12,6 +12,7 @@ from pydantic import Field, TypeAdapter
 
 from pricewire.core.errors import PricewireError, Unavailable
 from pricewire.core.messages.base import CanonicalUrl, FrozenModel
+from pricewire.core.messages.bulk import BulkEntry
 from pricewire.core.messages.leases import Lease, Permit, Result, Robots
 from pricewire.core.reading import Reading
 
@@ -106,6 +107,14 @@ class ReportRobots(Call[None]):
     robots: Robots
 
 
+class ReportEntries(Call[None]):
+    """Report some of the entries of a bulk lease's reply. Its result comes after the last of them."""
+
+    path = "leases/entries"
+    token: Token
+    entries: tuple[BulkEntry, ...] = Field(max_length=1000)
+
+
 class ReleaseLeases(Call[None]):
     """Give back leases without a result. It does not count as a failure of their pages."""
 
@@ -149,7 +158,7 @@ class StoreReading(Call[None]):
 
 
 CALLS: tuple[type[Call[Any]], ...] = (
-    *(TakeLeases, ReportSent, TakePermit, Heartbeat, ReportRobots, ReleaseLeases, CountLeases),
+    *(TakeLeases, ReportSent, TakePermit, Heartbeat, ReportRobots, ReportEntries, ReleaseLeases, CountLeases),
     *(CheckUrl, LeaseUrl, StoreReading),
 )
 

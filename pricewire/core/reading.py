@@ -42,6 +42,7 @@ class Via(StrEnum):
     HTTP = "http"
     BROWSER = "browser"
     REPLAY = "replay"
+    BULK = "bulk"
     EXTENSION = "extension"
 
 

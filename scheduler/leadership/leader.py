@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any
 
 import structlog
+from ada_url import URL
 from sqlalchemy import Connection, select
 
 from pricewire.bus import Bus
@@ -23,6 +24,7 @@ from pricewire.core.control import (
     HeartbeatReply,
     LeaseUrl,
     ReleaseLeases,
+    ReportEntries,
     ReportRobots,
     ReportSent,
     ShopOnHold,
@@ -31,14 +33,17 @@ from pricewire.core.control import (
     TakePermit,
 )
 from pricewire.core.errors import Unavailable
+from pricewire.core.messages.bulk import BulkReport
 from pricewire.core.messages.commands import Command
-from pricewire.core.messages.leases import Lease, LeasePurpose, Result, Robots
+from pricewire.core.messages.leases import BotIdentity, Lease, LeasePurpose, Result, Robots
 from pricewire.core.reading import Reading
 from pricewire.core.settings import Settings
 from pricewire.core.urls import canonical_url, shop_of
 from pricewire.runtime import metrics
 from pricewire.runtime.tasks import Job, resolve_future, run_periodically, run_together
 from pricewire.scheduler import commands
+from pricewire.scheduler.bulk.planner import BulkPlanner
+from pricewire.scheduler.bulk.registry import SourceRegistry
 from pricewire.scheduler.leases.dispatcher import Dispatcher
 from pricewire.scheduler.leases.fetchers import record_heartbeat
 from pricewire.scheduler.leases.ready_queues import ReadyQueues
@@ -56,6 +61,7 @@ from pricewire.scheduler.shops.pace import PaceState
 from pricewire.scheduler.shops.recipes import RecipeRegistry
 from pricewire.scheduler.shops.state import OneOffRead, ShopState
 from pricewire.storage.database import Database, after_commit
+from pricewire.storage.signing import signing_secret
 from pricewire.storage.sql import upsert_rows
 from pricewire.storage.tables.scheduler import shops
 
@@ -75,7 +81,9 @@ class Leader:
         self._queues = ReadyQueues(settings)
         self._leases = LeaseTable(self._queues, epoch, settings.lease_seconds)
         self._recipes = RecipeRegistry(database, bus)
-        self._dispatcher = Dispatcher(database, self._queues, self._leases, self._recipes)
+        self._sources = SourceRegistry(settings, database, bus, self._store, self._queues)
+        planner = BulkPlanner(database, self._sources)
+        self._dispatcher = Dispatcher(database, self._queues, self._leases, self._recipes, planner)
         self._recorder = ResultRecorder(bus, self._store)
         self._duplicates = DuplicateMerger(database, bus, self._store, self._check)
         self._changed_shops: asyncio.Queue[ShopState] = asyncio.Queue()
@@ -127,10 +135,12 @@ class Leader:
                 return await self._heartbeat(call)
             case ReportRobots():
                 return await self._store_robots(call.token, call.shop, call.robots)
+            case ReportEntries():
+                return await self._sources.record_entries(self._leases.require(call.token), call.entries)
             case ReleaseLeases():
                 return self._release(call.tokens)
             case CountLeases():
-                return sum(len(shop.busy_offers) + len(shop.busy_tasks) for shop in self._queues.shops.values())
+                return sum(shop.work_in_hand for shop in self._queues.shops.values())
             case CheckUrl():
                 return await self._check(call.url, call.explain)
             case LeaseUrl():
@@ -194,7 +204,8 @@ class Leader:
         await self._database.write(self._recorder.store_reading, url, reading, self._leases.next_sequence(), now)
 
     async def _record_results(self, results: list[Result]) -> None:
-        closed = [active for result in results if (active := self._close(result))]
+        ended = [(active, result) for result in results if (active := self._close(result))]
+        closed = [active for active, _ in ended if not active.lease.bulk]
         for shop in {active.shop for active in closed}:
             self._queues.refresh(shop)
 
@@ -202,6 +213,7 @@ class Leader:
             # Free the offers before the QUEUED signal is handled, so that one which is due again at once gets leased.
             after_commit(connection, lambda: self._leases.free(*closed))
             now = clock.now()
+            self._sources.record_pages(connection, results)
             self._recorder.record(connection, results, now)
             self._recipes.update(connection, results, now)
 
@@ -210,10 +222,21 @@ class Leader:
         except Exception:
             # One of the results is unusable, and the bus will retry them singly. Their offers must not stay busy for
             # ever.
-            for active in closed:
+            for active, _ in ended:
                 asyncio.get_running_loop().call_later(self._settings.lease_seconds, self._lend_again, active)
             raise
+        for active, result in ended:
+            if active.lease.bulk:
+                await self._end_bulk_lease(active, result.bulk or BulkReport(problem=result.reading.detail))
         self._duplicates.add_results(results)
+
+    async def _end_bulk_lease(self, active: ActiveLease, report: BulkReport) -> None:
+        try:
+            await self._sources.record_reply(active, report)
+        except Unavailable as error:
+            log.warning("what a bulk reply showed could not be stored", shop=active.shop.name, cause=str(error))
+        finally:
+            self._lend_again(active)
 
     def _close(self, result: Result) -> ActiveLease | None:
         if (active := self._leases.close(result.token)) is None:
@@ -223,6 +246,9 @@ class Leader:
             active.shop.pace.count_requests(max(1, active.requests))
         if result.reading.via and result.reading.status.succeeded:
             active.shop.fetches_by_via[result.reading.via.value] += 1
+            active.shop.origin = "/".join(result.url.split("/", 3)[:3])
+            if result.sources is not None:
+                active.shop.looked_for_sources_at = clock.now()
         self._unsaved_paces.add(active.shop)
         if active.check:
             resolve_future(active.check.result, result)
@@ -280,10 +306,12 @@ class Leader:
             self._leases.close(active.lease.token)
             log.warning("lease lost", fetcher=active.fetcher, url=active.lease.url, trace=active.lease.trace)
             metrics.LEASES_LOST.inc()
+            if active.lease.bulk and (source := active.shop.sources.get(active.lease.bulk.source)):
+                source.pause("the fetcher that asked it fell silent", clock.now())
             if active.check:
                 resolve_future(active.check.result, None, Unavailable(f"the fetcher {active.fetcher} fell silent"))
         try:
-            if leases := [active.lease for active in lost if active.lease.purpose is not LeasePurpose.ONE_OFF]:
+            if leases := [active.lease for active in lost if active.lease.offer_id or active.lease.task_id]:
                 await self._database.write(maintenance.count_lost, self._bus, leases)
         finally:
             for active in lost:
@@ -309,6 +337,12 @@ class Leader:
             if row.pace or row.robots:
                 shop.pace.resume(PaceState.model_validate(row.pace or {}), time.monotonic())
         await self._recipes.load()
+        await self._sources.load()
+        for shop in [shop for shop in self._queues.shops.values() if shop.edit.feed]:
+            await self._sources.follow_settings(shop)
+        if (public := self._settings.public_url or "").lower().startswith("https://"):
+            secret = await self._database.write(signing_secret)
+            self._leases.identity = BotIdentity(agent=URL(public).origin, secret=secret)
 
     def _note_change(self, name: str) -> None:
         shop = self._queues.shop(name)
@@ -328,6 +362,7 @@ class Leader:
         if row := await self._database.read(lambda connection: connection.execute(query).first()):
             shop.configure(row, self._settings)
         await self._recipes.load(shop.name)
+        await self._sources.follow_settings(shop)
 
     async def _save_paces(self) -> None:
         unsaved, self._unsaved_paces = self._unsaved_paces, set()

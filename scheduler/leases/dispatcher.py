@@ -10,10 +10,12 @@ from sqlalchemy import Row
 
 from pricewire.core import clock
 from pricewire.core.messages.base import new_id
+from pricewire.core.messages.bulk import BulkOrder
 from pricewire.core.messages.crawl import CrawlOrder
 from pricewire.core.messages.leases import RETRIES, LastReading, Lease, LeasePurpose
 from pricewire.core.rules import Rule
 from pricewire.runtime import metrics
+from pricewire.scheduler.bulk.planner import BulkChoice, BulkPlanner
 from pricewire.scheduler.leases.ready_queues import Allocation, ReadyQueues
 from pricewire.scheduler.leases.table import LeaseTable
 from pricewire.scheduler.queue.heads import HeadQuery, QueueHead, read_heads
@@ -24,11 +26,14 @@ from pricewire.storage.database import Database
 
 
 class Dispatcher:
-    def __init__(self, database: Database, queues: ReadyQueues, table: LeaseTable, recipes: RecipeRegistry) -> None:
+    def __init__(
+        self, database: Database, queues: ReadyQueues, table: LeaseTable, recipes: RecipeRegistry, planner: BulkPlanner
+    ) -> None:
         self._database = database
         self._queues = queues
         self._leases = table
         self._recipes = recipes
+        self._planner = planner
         self._one_at_a_time = asyncio.Lock()
         self._open_polls = 0
 
@@ -65,23 +70,29 @@ class Dispatcher:
             shop.due[lane] = math.inf
         try:
             heads = await self._database.read_short(read_heads, wanted, clock.now())
+            choices = [
+                await self._planner.choose(shop, lane, head.due)
+                for (shop, lane, _), head in zip(allocations, heads, strict=True)
+            ]
         except BaseException:
             for shop, lane, _ in allocations:
                 self._queues.note_due(shop, lane, 0.0)
             raise
         return [
             lease
-            for allocation, head in zip(allocations, heads, strict=True)
-            for lease in self._grant(fetcher, allocation, head)
+            for allocation, head, choice in zip(allocations, heads, choices, strict=True)
+            for lease in self._grant(fetcher, allocation, head, choice)
         ]
 
-    def _grant(self, fetcher: str, allocation: Allocation, head: QueueHead) -> list[Lease]:
+    def _grant(self, fetcher: str, allocation: Allocation, head: QueueHead, choice: BulkChoice) -> list[Lease]:
         shop, lane, limit = allocation
         now = clock.now()
         # During the read, other fetches may have used up the shop's permits, or it may have been put on hold.
         room = min(limit, shop.room(now)) if shop.may_start_at(lane) <= time.monotonic() else 0
         leases = self._lend_one_off_reads(fetcher, shop, room, now) if lane == Lane.WAITING else []
-        room -= len(leases)
+        if choice.order and room:
+            leases.append(self._lend_bulk(fetcher, allocation, choice.order, head, now))
+        room = 0 if choice.order else min(room - len(leases), choice.pages)
         for row in head.due[:room]:
             fetch = _page_fetch(row, shop) if lane == Lane.CRAWL else _price_fetch(row, shop, lane)
             recipe = self._recipes.recipe_for(row.url, shop.name, fetch["rule"])
@@ -90,6 +101,21 @@ class Dispatcher:
         self._queues.served(allocation, len(leases))
         metrics.LEASES.labels(lane.name.lower()).inc(len(leases))
         return leases
+
+    def _lend_bulk(self, fetcher: str, allocation: Allocation, order: BulkOrder, head: QueueHead, now: float) -> Lease:
+        shop = allocation.shop
+        shop.bulk_lane, shop.bulk_lent_at = allocation.lane, time.monotonic()
+        fetch: dict[str, Any] = {
+            "purpose": LeasePurpose.BULK,
+            "bulk": order,
+            "rule": shop.edit.rule,
+            "attempt": RETRIES,
+        }
+        # The lease's URL names the origin to which the rule's headers and cookies may go.
+        url = head.due[0].url if head.due else f"{shop.origin or f'https://{shop.name}'}/"
+        return self._leases.lend(
+            fetcher, shop, now, url=url, fresh_after=head.due[0].fresh_after if head.due else None, **fetch
+        )
 
     def _lend_one_off_reads(self, fetcher: str, shop: ShopState, room: int, now: float) -> list[Lease]:
         leases: list[Lease] = []

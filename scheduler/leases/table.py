@@ -7,14 +7,15 @@ simply lends it again, under sequence numbers above all of the old leader's.
 import asyncio
 import time
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from pricewire.core import clock
 from pricewire.core.control import LeaseLost, ShopOnHold
 from pricewire.core.messages.base import new_id
-from pricewire.core.messages.leases import Lease, Permit
+from pricewire.core.messages.leases import BotIdentity, Lease, Permit
 from pricewire.runtime.tasks import resolve_future
+from pricewire.scheduler.bulk.entries import ReplyOutcome
 from pricewire.scheduler.leases.ready_queues import ReadyQueues
 from pricewire.scheduler.shops.state import OneOffRead, ShopState
 from pricewire.storage.freshness import first_sequence
@@ -40,6 +41,8 @@ class ActiveLease:
     unsent: bool
     requests: int = 1
     """How many requests it has made to its own shop, not counting robots.txt."""
+    outcome: ReplyOutcome = field(default_factory=ReplyOutcome)
+    """Of a bulk lease."""
 
 
 class LeaseTable:
@@ -49,6 +52,7 @@ class LeaseTable:
         self._lease_seconds = lease_seconds
         self._sequence = first_sequence(epoch)
         self.active: dict[str, ActiveLease] = {}
+        self.identity: BotIdentity | None = None
 
     def next_sequence(self) -> int:
         self._sequence += 1
@@ -70,6 +74,8 @@ class LeaseTable:
             shop=shop.name,
             lent_at=now,
             permit=Permit(robots=shop.current_robots(now), paced=shop.pace.permit(lent_at)),
+            identity=self.identity,
+            find_sources=shop.should_look_for_sources(now),
             **fetch,
         )
         deadline = lent_at + self._lease_seconds
@@ -131,6 +137,8 @@ class LeaseTable:
         for active in closed:
             active.shop.busy_offers.discard(active.lease.offer_id)
             active.shop.busy_tasks.discard(active.lease.task_id)
+            if active.lease.bulk:
+                active.shop.bulk_lane = None
 
     def require(self, token: str) -> ActiveLease:
         if (active := self.active.get(token)) is None:

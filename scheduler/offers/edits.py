@@ -22,7 +22,7 @@ from pricewire.scheduler.queue.plan import Lane
 from pricewire.scheduler.queue.store import PlanStore
 from pricewire.storage.sql import IN_LIST, delete_in, select_in, update_rows
 from pricewire.storage.tables.offers import list_entries
-from pricewire.storage.tables.scheduler import fetch_cache, shops
+from pricewire.storage.tables.scheduler import bulk_entries, fetch_cache, shops
 
 Label = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=500, pattern=r"^[^\x00]*$")]
 SHARED_FIELDS = ("paused", "pinned_interval", "rule")
@@ -71,10 +71,12 @@ def edit_offers(
         if "rule" in given:
             rules[plan.id] = edit.rule
             plan.request_check(Lane.WAITING, now, now, None)
+            plan.page_read_at = None
     _save_entries(connection, person, entries, now)
     follow_lists(connection, [plans[edit.url] for edit in edits if "tracked" in edit.model_fields_set])
     save_rules(connection, rules)
-    delete_in(connection, fetch_cache.c.offer_id, rules)  # an unchanged page must be read again, by the new rule
+    for table in (fetch_cache, bulk_entries):  # an unchanged page must be read again, by the new rule
+        delete_in(connection, table.c.offer_id, rules)
     store.save(connection, plans.values(), now)
     change_tags(
         connection,

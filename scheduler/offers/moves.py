@@ -14,7 +14,7 @@ from pricewire.scheduler.queue.store import PlanStore, add_shops
 from pricewire.storage.offers import find_offers
 from pricewire.storage.sql import insert_rows, upsert_rows
 from pricewire.storage.tables.offers import aliases, list_entries, list_tags, merges, offer_rules, offers
-from pricewire.storage.tables.scheduler import fetch_cache, offer_plans, shops
+from pricewire.storage.tables.scheduler import bulk_entries, fetch_cache, offer_plans, shops
 
 
 def move_offer(connection: Connection, bus: Bus, store: PlanStore, offer_id: int, url: str, now: float) -> None:
@@ -31,12 +31,14 @@ def move_offer(connection: Connection, bus: Bus, store: PlanStore, offer_id: int
         _merge(connection, plan, other, now)
         if is_read_differently:
             other.request_check(Lane.ASKED, now, now, None)
+            other.page_read_at = None
         bus.stage(connection, NOTICES, [OffersMerged(offer_id=other.id, merged_id=plan.id)])
         store.save(connection, [other], now)
         return
     connection.execute(delete(aliases).where(aliases.c.url == url))  # it may be moving back
     upsert_rows(connection, aliases, [{"url": plan.url, "offer_id": plan.id}])
     plan.url, plan.shop = url, shop_of(url)
+    connection.execute(delete(bulk_entries).where(bulk_entries.c.offer_id == plan.id))
     add_shops(connection, [plan.shop])
     connection.execute(update(offers).where(offers.c.id == plan.id).values(url=plan.url, shop=plan.shop))
     if is_read_differently:
@@ -70,7 +72,7 @@ def _merge(connection: Connection, merged: OfferPlan, survivor: OfferPlan, now: 
     merge_lists(connection, merged.id, survivor.id)
     rules = load_rules(connection, [merged.id, survivor.id])
     save_rules(connection, {survivor.id: rules.get(survivor.id) or rules.get(merged.id)})
-    for table in (list_tags, list_entries, offer_rules, offer_plans, fetch_cache):
+    for table in (list_tags, list_entries, offer_rules, offer_plans, fetch_cache, bulk_entries):
         connection.execute(delete(table).where(table.c.offer_id == merged.id))
 
     for table in (aliases, merges):

@@ -13,7 +13,7 @@ from pricewire.storage.offers import find_offers
 from pricewire.storage.removed_rows import RemovedRows
 from pricewire.storage.sql import delete_in
 from pricewire.storage.tables.offers import aliases, list_entries, list_tags, offer_rules, offers, removals
-from pricewire.storage.tables.scheduler import fetch_cache, offer_plans
+from pricewire.storage.tables.scheduler import bulk_entries, fetch_cache, offer_plans
 
 UNDO_SECONDS = clock.DAY
 _OF_AN_OFFER = (offer_plans, offer_rules, aliases)
@@ -37,7 +37,8 @@ def delete_offer(removed: RemovedRows, bus: Bus, offer_id: int) -> None:
     for table in _OF_AN_OFFER:
         removed.take(table, table.c.offer_id == offer_id)
     removed.take(offers, offers.c.id == offer_id)
-    delete_in(removed.connection, fetch_cache.c.offer_id, [offer_id])
+    for table in (fetch_cache, bulk_entries):
+        delete_in(removed.connection, table.c.offer_id, [offer_id])
     bus.stage(removed.connection, NOTICES, [OfferDeleted(offer_id=offer_id)])
 
 

@@ -25,13 +25,14 @@ from sqlalchemy import (
 from pricewire.scheduler.queue.plan import Lane
 from pricewire.storage.tables.ingest import readings
 from pricewire.storage.tables.offers import offer_rules, offers
-from pricewire.storage.tables.scheduler import crawl_tasks, fetch_cache, offer_plans
+from pricewire.storage.tables.scheduler import bulk_entries, crawl_tasks, fetch_cache, offer_plans
 
 _BUSY: Any = bindparam("busy", expanding=True)
 _QUEUED = (
     select(
         *offers.c["id", "url"],
-        *offer_plans.c["due_at", "attempt", "fresh_after", "render", "trace"],
+        *offer_plans.c["due_at", "attempt", "fresh_after", "render", "trace", "bulk_until"],
+        *(bulk_entries.c[name].label(f"bulk_{name}") for name in ("source", "place", "state")),
         offer_rules.c.rule,
         fetch_cache.c.entry.label("cache_entry"),
         *readings.c["priced_at", "price", "currency", "availability", "title", "gtin", "sku"],
@@ -40,6 +41,7 @@ _QUEUED = (
     .join(offers, offers.c.id == offer_plans.c.offer_id)
     .outerjoin(offer_rules, offer_rules.c.offer_id == offer_plans.c.offer_id)
     .outerjoin(fetch_cache, fetch_cache.c.offer_id == offer_plans.c.offer_id)
+    .outerjoin(bulk_entries, bulk_entries.c.offer_id == offer_plans.c.offer_id)
     .outerjoin(readings, readings.c.offer_id == offer_plans.c.offer_id)
     .where(offer_plans.c.due_at.is_not(None))
     .order_by(offer_plans.c.due_at)

@@ -7,7 +7,7 @@ from enum import IntEnum
 
 from pricewire.core.clock import DAY, HOUR, MINUTE, SKEW, age
 from pricewire.core.messages.leases import Result
-from pricewire.core.reading import Reading, Status
+from pricewire.core.reading import Reading, Status, Via
 from pricewire.scheduler.queue import priority
 from pricewire.storage import freshness
 
@@ -18,6 +18,7 @@ _FIRST_RETRY_OF_FAILED = 10 * MINUTE
 _DAILY_CHECKS_OF_GONE = 3
 _RECHECK_OF_GONE = 7 * DAY
 _MAX_RETRY_AFTER = DAY
+_MAX_PAGE_AGE = 7 * DAY
 
 
 class Lane(IntEnum):
@@ -77,6 +78,10 @@ class OfferPlan:
     watched: float = 0.0
     failures: int = 0
     lost_leases: int = 0
+    page_read_at: float | None = None
+    """When the page last gave a price. None if it has to be read before a source may answer for it."""
+    bulk_until: float | None = None
+    """Until when a source may answer for the page."""
     lane: int | None = None
     due_at: float | None = None
     recheck_load: float = 0.0
@@ -126,6 +131,28 @@ class OfferPlan:
         # A time in the future is from a clock that was ahead, and would hide this newer request.
         self.fresh_after = fresh_after if self.fresh_after > now + SKEW else max(self.fresh_after, fresh_after)
 
+    def request_page(self, fresh_after: float, now: float) -> None:
+        """Request a check that no source may answer. One that is due already keeps its place in the queue."""
+        self.page_read_at = None
+        place = self.due_at if self.asked_at is None and self.lane == Lane.TRACKED else None
+        self.request_check(Lane.ASKED if self.alerts else Lane.TRACKED, fresh_after, min(now, place or now), None)
+
+    def move_to_back(self, now: float) -> None:
+        """If its check is due, let the others that are due go first."""
+        if self.asked_at is not None:
+            self.asked_at = now
+        elif self.lane == Lane.TRACKED and self.due_at is not None and self.due_at <= now:
+            self.request_check(Lane.TRACKED, self.due_at, now, None)
+
+    def allows_bulk(self, now: float) -> bool:
+        return self.bulk_until is not None and now < self.bulk_until
+
+    def is_half_due(self, now: float) -> bool:
+        """Whether a check was requested, or half of the time to the next one has passed."""
+        return self.asked_at is not None or (
+            self.due_at is not None and self.due_at + (self.checked_at or 0) <= 2 * now
+        )
+
     def record(self, result: Result, policy: RecheckPolicy, now: float) -> None:
         started_at = min(result.started_at, now)
         self.sequence = result.sequence
@@ -142,12 +169,15 @@ class OfferPlan:
         self.failures = 0 if result.reading.status.succeeded else self.failures + 1
         if result.reading.status.succeeded:
             self._learn_change_rate(result.reading, started_at)
+        if result.reading.via is not Via.BULK:
+            is_own_page = result.reading.status is Status.OK and result.reading.via is not Via.EXTENSION
+            self.page_read_at = started_at if is_own_page else None
         if self._is_answered_by(result):
             self._clear_request()
 
     def redate(self, now: float) -> None:
         """After the clock was set back, replace the times that now lie in the future with the present."""
-        for name in ("checked_at", "seen_at", "viewed_at", "asked_at"):
+        for name in ("checked_at", "seen_at", "viewed_at", "asked_at", "page_read_at"):
             if (getattr(self, name) or 0) > now:
                 setattr(self, name, now)
         if self.attempt:
@@ -156,6 +186,7 @@ class OfferPlan:
     def reschedule(self, policy: RecheckPolicy, now: float) -> None:
         """Work out the lane and due time. Call it after any change."""
         self.recheck_load = 0.0
+        self.bulk_until = self._page_turn(policy)
         if self.paused or self.set_aside:
             self._clear_request()
             self.lane, self.due_at, self.attempt = None, None, 0
@@ -170,6 +201,17 @@ class OfferPlan:
             self.lane, self.due_at = (lane, self.checked_at + interval) if interval < math.inf else (None, None)
             if self.lane == Lane.BACKGROUND:
                 self.recheck_load = priority.recheck_load(interval, policy.least_gain)
+            was_bulk = self.page_read_at is not None and self.page_read_at < self.checked_at
+            if was_bulk and self.is_tracked and self.bulk_until and self.bulk_until < (self.due_at or math.inf):
+                self.lane, self.due_at, self.recheck_load = Lane.TRACKED, self.bulk_until, 0.0
+
+    def _page_turn(self, policy: RecheckPolicy) -> float | None:
+        """When the page has to be read again, whatever a source says. Each offer has its own time, to spread them."""
+        if self.page_read_at is None or self.paused or self.attempt or self.render:
+            return None
+        if self.alerts:
+            return self.page_read_at + policy.longest_age * (0.85 + _jitter(self.id) / 10)
+        return self.page_read_at + _MAX_PAGE_AGE * (0.5 + 0.45 * _jitter(self.id))
 
     def _is_answered_by(self, result: Result) -> bool:
         if self.fresh_after is None or not freshness.has_reliable_time(result.sequence, self.clock_epoch):

@@ -37,7 +37,7 @@ class ResultRecorder:
 
     def store_reading(self, connection: Connection, url: str, reading: Reading, sequence: int, now: float) -> None:
         plan = self._store.load_or_make(connection, [url], now)[url]
-        self._bus.stage(connection, RESULTS, [_as_price_result(plan, reading, sequence)])
+        self._bus.stage(connection, RESULTS, [as_price_result(plan, reading, sequence)])
 
     def _record_prices(self, connection: Connection, results: Sequence[Result], now: float) -> None:
         if not results:
@@ -96,7 +96,7 @@ class ResultRecorder:
                 plan.count_view(max(0.0, result.order.demand - plan.views_at(now)), now)
             if plan.paused or plan.id in with_own_rule:  # the crawl read the page without the offer's own rule
                 continue
-            staged.append(_as_price_result(plan, result.reading, result.sequence))
+            staged.append(as_price_result(plan, result.reading, result.sequence))
             # Record it now, or a tracked offer would be fetched again before the staged result is handled.
             if result.sequence > plan.sequence:
                 plan.record(staged[-1], self._store.policy(connection), now)
@@ -109,10 +109,8 @@ def _save_cache_entries(connection: Connection, entries: dict[int, str]) -> None
     delete_in(connection, fetch_cache.c.offer_id, [one for one, entry in entries.items() if not entry])
 
 
-def _as_price_result(plan: OfferPlan, reading: Reading, sequence: int) -> Result:
-    """Wrap a reading from a crawl or a person's browser as an offer's result, which is the only kind that ingest
-    stores.
-    """
+def as_price_result(plan: OfferPlan, reading: Reading, sequence: int) -> Result:
+    """Wrap a reading from a crawl, a source or a person's browser as an offer's result, the kind that ingest stores."""
     return Result(
         token="",
         sequence=sequence,

@@ -10,17 +10,18 @@ from pricewire.bus import Bus
 from pricewire.bus.topics import SHOP_CHANGED
 from pricewire.core import clock
 from pricewire.core.errors import NotFound
-from pricewire.core.messages.base import FrozenModel
+from pricewire.core.messages.base import CanonicalUrl, FrozenModel
 from pricewire.core.reading import Status
 from pricewire.core.rules import Rule
 from pricewire.core.settings import Settings
+from pricewire.scheduler.bulk.listing import SourceInfo, forget_sources, list_sources
 from pricewire.scheduler.queue import priority
 from pricewire.scheduler.queue.plan import Lane
 from pricewire.scheduler.queue.store import add_shops
 from pricewire.scheduler.shops.pace import PaceState
 from pricewire.storage.sql import IN_LIST, select_in
 from pricewire.storage.tables.offers import offers
-from pricewire.storage.tables.scheduler import crawl_tasks, fetch_cache, offer_plans, shops
+from pricewire.storage.tables.scheduler import IS_TRACKED, crawl_tasks, fetch_cache, offer_plans, shops
 
 
 class ShopEdit(FrozenModel):
@@ -33,9 +34,10 @@ class ShopEdit(FrozenModel):
     paused: bool = False
     ignore_robots: bool = Field(False, description="Only for a shop that you own or have permission to crawl.")
     rule: Rule | None = None
+    feed: CanonicalUrl | None = Field(None, description="The URL of its Google Merchant feed, as a bulk source.")
 
 
-NO_EDIT = ShopEdit(delay=None, concurrency=None, paused=False, ignore_robots=False, rule=None)
+NO_EDIT = ShopEdit(delay=None, concurrency=None, paused=False, ignore_robots=False, rule=None, feed=None)
 
 
 class ShopInfo(FrozenModel):
@@ -53,10 +55,38 @@ class ShopInfo(FrozenModel):
     latency: float
     error_rate: float
     requests_per_check: float | None = Field(description="Lately; null until a check has succeeded.")
+    prices_per_request: float | None = Field(description="The inverse of that.")
     changes_per_day: float
     fetches_by_via: dict[str, int]
     ignore_robots: bool
     rule: Rule | None = Field(description="With the values of its headers, cookies and proxy hidden.")
+
+
+class ShopDetails(ShopInfo):
+    tracked: int
+    round_seconds: float | None = Field(
+        description="How long it takes to check all tracked offers, at the present pace."
+    )
+    feed: str | None
+    sources: list[SourceInfo]
+
+
+def describe_shop(connection: Connection, settings: Settings, name: str) -> ShopDetails:
+    if not (found := list_shops(connection, settings, 1, name)):
+        raise NotFound(f"no shop is known as {name}")
+    shop = found[0]
+    queued = offer_plans.c.lane.in_([lane.value for lane in Lane]) & offer_plans.c.due_at.is_not(None)
+    tracked = connection.execute(
+        select(func.count()).where(queued, offer_plans.c.shop == name, IS_TRACKED)
+    ).scalar_one()
+    spacing = max(shop.spacing, shop.latency / shop.concurrency)
+    return ShopDetails(
+        **dict(shop),
+        tracked=tracked,
+        round_seconds=shop.requests_per_check and tracked * shop.requests_per_check * spacing,
+        feed=connection.scalar(select(shops.c.feed).where(shops.c.name == name)),
+        sources=list_sources(connection, name),
+    )
 
 
 def edit_shop(connection: Connection, bus: Bus, name: str, edit: ShopEdit) -> None:
@@ -67,6 +97,9 @@ def edit_shop(connection: Connection, bus: Bus, name: str, edit: ShopEdit) -> No
     if "rule" in changes:  # unchanged pages must be read again, by the new rule
         its_offers = select(offers.c.id).where(offers.c.shop == name)
         connection.execute(delete(fetch_cache).where(fetch_cache.c.offer_id.in_(its_offers)))
+        connection.execute(update(offer_plans).filter_by(shop=name).values(page_read_at=None, bulk_until=None))
+    if changes.keys() & {"rule", "feed"}:
+        forget_sources(connection, name)
     if changes:
         connection.execute(update(shops).where(shops.c.name == name).values(changes))
     bus.signal_on_commit(connection, SHOP_CHANGED, name)
@@ -86,7 +119,7 @@ def stored_edits(connection: Connection, names: Collection[str]) -> dict[str, Sh
 
 def all_edits(connection: Connection) -> dict[str, ShopEdit]:
     """What operators have set, for every shop that has any setting."""
-    given = (column.is_not(None) for column in shops.c["delay", "concurrency", "rule"])
+    given = (column.is_not(None) for column in shops.c["delay", "concurrency", "rule", "feed"])
     edited = select(shops).where(or_(shops.c.paused, shops.c.ignore_robots, *given))
     return {row.name: stored_edit(row) for row in connection.execute(edited)}
 
@@ -150,6 +183,7 @@ def _shop_info(row: Row[*tuple[Any, ...]], state: str, settings: Settings, now: 
         latency=pace.latency,
         error_rate=pace.error_rate,
         requests_per_check=pace.requests_per_check,
+        prices_per_request=pace.requests_per_check and 1 / pace.requests_per_check,
         changes_per_day=priority.change_rate(row.changes, row.watched, priority.USUAL_CHANGE_RATE) * clock.DAY,
         fetches_by_via=row.fetches_by_via or {},
         ignore_robots=row.ignore_robots,

@@ -18,6 +18,7 @@ _OUTAGE_PAGES = 3
 _CRAWL_WEIGHT = 0.25
 _TIMES = ("held_until", "failed_at")
 _FIRST_PAUSE = 5.0
+_RECENT_SHARE = 0.99
 _MAX_PAUSE = 15 * MINUTE
 
 
@@ -30,8 +31,14 @@ class PaceState(FrozenModel):
     held_until: float = 0.0
     pause: float = 0.0
     failed_at: float = 0.0
-    requests_per_check: float | None = None
+    recent_requests: float = 0.0
+    recent_checks: float = 0.0
+    """Both are sums in which the last few hundred requests count most."""
     saved_at: float = 0.0
+
+    @property
+    def requests_per_check(self) -> float | None:
+        return self.recent_requests / self.recent_checks if self.recent_checks else None
 
     def as_of(self, now: float) -> "PaceState":
         """The same, with no wait made longer by a clock that has been set back since it was saved."""
@@ -59,8 +66,8 @@ class ShopPace:
     pause: float = 0.0
     """Seconds between trial requests while the shop is down or blocks us; 0 otherwise."""
     failed_at: float = 0.0
-    requests_per_check: float | None = None
-    """A moving average; None until a check has succeeded."""
+    recent_requests: float = 0.0
+    recent_checks: float = 0.0
     _failures: float = 0
     _failing_pages: set[str] = field(default_factory=set)
 
@@ -111,10 +118,11 @@ class ShopPace:
             self.pause, self._failures = 0.0, 0
             self._failing_pages.clear()
 
-    def count_requests(self, requests: int) -> None:
-        """Note how many requests one successful check took."""
-        usual = requests if self.requests_per_check is None else self.requests_per_check
-        self.requests_per_check = usual + (requests - usual) / 4
+    def count_requests(self, requests: int, checks: int = 1) -> None:
+        """Note how many requests some successful checks took."""
+        kept = _RECENT_SHARE**requests
+        self.recent_requests = self.recent_requests * kept + requests
+        self.recent_checks = self.recent_checks * kept + checks
 
     def state(self) -> PaceState:
         kept = {name: getattr(self, name) for name in PaceState.model_fields if name != "saved_at"}

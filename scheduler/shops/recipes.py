@@ -12,6 +12,7 @@ from pricewire.core.messages.commands import Recheck
 from pricewire.core.messages.leases import Result
 from pricewire.core.messages.recipes import RecipeSummary, RecipeUpdate, StoredRecipe, shape_of
 from pricewire.core.rules import Rule
+from pricewire.scheduler.bulk.listing import forget_sources
 from pricewire.storage.database import Database, after_commit
 from pricewire.storage.sql import upsert_rows
 from pricewire.storage.tables.offers import offers
@@ -100,6 +101,7 @@ def list_recipes(connection: Connection, shop: str | None, limit: int) -> list[R
 def forget_recipes(connection: Connection, bus: Bus, shop: str) -> None:
     blank = dict.fromkeys(("body", "summary", "audited_at"))
     connection.execute(update(recipes).filter_by(shop=shop).values(epoch=recipes.c.epoch + 1, **blank))
+    forget_sources(connection, shop)
     bus.signal_on_commit(connection, SHOP_CHANGED, shop)
 
 

@@ -10,10 +10,12 @@ from typing import Any
 
 from sqlalchemy import Row
 
+from pricewire.core import clock
 from pricewire.core.clock import DAY, age
 from pricewire.core.messages.leases import Result, Robots
 from pricewire.core.rules import Rule
 from pricewire.core.settings import Settings
+from pricewire.scheduler.bulk.source import BulkSource
 from pricewire.scheduler.queue.plan import Lane
 from pricewire.scheduler.shops.edits import NO_EDIT, ShopEdit, stored_edit
 from pricewire.scheduler.shops.pace import ShopPace
@@ -21,6 +23,7 @@ from pricewire.scheduler.shops.pace import ShopPace
 _ALLOW_ALL = Robots()
 _MAX_CRAWL_DELAY = DAY
 _STARVATION_LIMIT = 9
+_MAX_WAIT_FOR_BULK = 1.0
 
 
 class LaneSelector:
@@ -76,6 +79,15 @@ class ShopState:
     """The offers that are leased, or whose result is not yet stored."""
     busy_tasks: set[int] = field(default_factory=set)
     timer: asyncio.TimerHandle | None = None
+    origin: str | None = None
+    """That of a product's page, once one has been read."""
+    sources: dict[str, BulkSource] = field(default_factory=dict)
+    looked_for_sources_at: float | None = None
+    next_count_at: float = 0.0
+    """When, on the monotonic clock, its offers that have no source may be counted again."""
+    bulk_lane: Lane | None = None
+    """The lane of its bulk lease, while one is out."""
+    bulk_lent_at: float = 0.0
 
     def configure(self, row: Row[*tuple[Any, ...]], settings: Settings) -> None:
         self.pace.delay = settings.shop_delay if row.delay is None else row.delay
@@ -102,9 +114,36 @@ class ShopState:
 
     def may_start_at(self, lane: Lane) -> float:
         """When, on the monotonic clock, the shop's pace lets a fetch of the lane begin."""
-        return max(self.pace.ready_at(), self.pace.probe_at(urgent=lane == Lane.WAITING))
+        return max(self.pace.ready_at(), self.pace.probe_at(urgent=lane == Lane.WAITING), self._bulk_wait_ends(lane))
+
+    def _bulk_wait_ends(self, lane: Lane) -> float:
+        """Checks wait for a bulk reply that may answer them. What an event asked for waits only briefly."""
+        if self.bulk_lane is None or not self.bulk_lane <= lane < Lane.CRAWL:
+            return -math.inf
+        return self.bulk_lent_at + _MAX_WAIT_FOR_BULK if lane == Lane.ASKED else math.inf
+
+    def should_look_for_sources(self, now: float) -> bool:
+        return self.looked_for_sources_at is None or age(self.looked_for_sources_at, now) > DAY
+
+    def has_pending_bulk(self, now: float) -> bool:
+        is_open = self.takes_bulk and self.bulk_lane is None
+        return is_open and any(one.pending and not one.record.is_resting(now) for one in self.sources.values())
+
+    @property
+    def work_in_hand(self) -> int:
+        """Its leases whose results are not stored yet, and any request to a source that is about to follow."""
+        has_bulk = self.bulk_lane is not None or (self.has_pending_bulk(clock.now()) and not self.edit.paused)
+        return len(self.busy_offers) + len(self.busy_tasks) + has_bulk
+
+    @property
+    def takes_bulk(self) -> bool:
+        rule = self.edit.rule
+        return not (self.pace.pause or (rule and (rule.browser or rule.steps)))
 
     def ready_in(self, lane: Lane, now: float) -> float:
         """Seconds until the lane may have a lease, given room. `now` is by the wall clock."""
-        due = -math.inf if lane == Lane.WAITING and self.one_off_reads else self.due[lane]
+        has_own_work = (
+            self.one_off_reads if lane == Lane.WAITING else lane == Lane.TRACKED and self.has_pending_bulk(now)
+        )
+        due = -math.inf if has_own_work else self.due[lane]
         return max(due - now, self.may_start_at(lane) - time.monotonic())

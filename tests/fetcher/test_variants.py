@@ -4,7 +4,7 @@ import pytest
 
 from tests.fetcher.recipes.builds import IdInPage
 from tests.fetcher.rig import learned, read_rightly
-from tests.fetcher.shops import OFFER, Ajax, Shop
+from tests.fetcher.shops import OFFER, Ajax, Shop, html, serving
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
@@ -128,3 +128,19 @@ async def test_the_variant_that_the_page_has_chosen_is_not_taken_for_the_first(r
         large.add(product.id)
         product.cents += 500
         assert await read_rightly(rig, shop, [product] * 2) == ["browser", "replay"]
+
+
+async def test_a_deleted_variant_with_an_id_that_the_page_does_not_show_is_gone(rig):
+    articles = {"10": ("PRS-101", 27), "12": ("PRS-103", 55)}
+
+    async def product(request):
+        sku, price = articles.get(request.query.get("size"), articles["10"])
+        return html(f"<h1>French press</h1><p class=price>${price}.00</p><button>Add to cart</button><p>SKU: {sku}</p>")
+
+    async with serving(product) as origin:
+        url = f"{origin}/press?size=12"
+        assert (await rig.read(url)).price == 55
+        articles["12"] = ("PRS-204", 50)
+        assert (await rig.read(url)).price == 50
+        del articles["12"]
+        assert (await rig.read(url)).status == "gone"

@@ -19,7 +19,7 @@ class SetAlertDemand(Message):
 
 
 class Recheck(Message):
-    """Asks for a check of an offer that starts after `fresh_after`."""
+    """Asks for a check of an offer's page that starts after `fresh_after`."""
 
     type: Literal["recheck"] = "recheck"
     offer_id: int

@@ -3,7 +3,10 @@
 from enum import StrEnum
 from typing import Any
 
+from pydantic import Field
+
 from pricewire.core.messages.base import FrozenModel, Message
+from pricewire.core.messages.bulk import BulkOrder, BulkReport, FoundSource
 from pricewire.core.messages.crawl import CrawlFindings, CrawlOrder
 from pricewire.core.messages.recipes import RecipeUpdate, StoredRecipe
 from pricewire.core.reading import Amount, Availability, Reading
@@ -19,6 +22,8 @@ class LeasePurpose(StrEnum):
 
     PRICE = "price"
     CRAWL = "crawl"
+    BULK = "bulk"
+    """One request to a source, for many offers."""
     ONE_OFF = "check"
     """A reading for one caller, which is not stored."""
 
@@ -48,6 +53,13 @@ class Permit(FrozenModel):
     """None if the shop's robots.txt is not known yet. The fetcher must then use this permit to fetch and report it."""
     paced: bool
     """If true, the shop's next permit is held back until the fetcher reports that this request was sent."""
+
+
+class BotIdentity(FrozenModel):
+    """What requests are signed as, and with."""
+
+    agent: str
+    secret: str = Field(repr=False)
 
 
 class LastReading(FrozenModel):
@@ -100,6 +112,10 @@ class Lease(_Fetch):
     recipe: StoredRecipe | None = None
     last: LastReading | None = None
     crawl: CrawlOrder | None = None
+    bulk: BulkOrder | None = None
+    find_sources: bool = False
+    """Say which bulk sources the page points to."""
+    identity: BotIdentity | None = None
 
     def answer(self, reading: Reading, **findings: Any) -> "Result":
         return Result(
@@ -140,6 +156,9 @@ class Result(Message, _Fetch):
     """The shop's search URL, with `{query}` in it, if the page declared one."""
     order: CrawlOrder | None = None
     findings: CrawlFindings | None = None
+    sources: tuple[FoundSource, ...] | None = None
+    """None if they were not looked for."""
+    bulk: BulkReport | None = None
 
     @property
     def key(self) -> str:

@@ -78,6 +78,15 @@ class PointStruck(Message):
     price: Amount
 
 
+class ProductsListed(Message):
+    """A shop's bulk source lists these canonical URLs, which are no offers."""
+
+    type: Literal["products.listed"] = "products.listed"
+    shop: str
+    products: tuple[str, ...]
+    variants: tuple[str, ...]
+
+
 class SearchMade(Message):
     type: Literal["searched"] = "searched"
     query: str
@@ -94,6 +103,7 @@ Notice = Annotated[
     | PointStruck
     | PersonalProductsChanged
     | OfferDeleted
+    | ProductsListed
     | SearchMade,
     Field(discriminator="type"),
 ]

@@ -58,8 +58,8 @@ class VariantList:
         loose = {value for spellings in asked.values() for value in spellings}.union(values) - _FLAGS
         fits = {offer: self._fit(offer, asked, loose) for offer in among or self.offers}
         best = max(fits.values())
-        reveals_shop_currency = best > min(fits.values()) or (best > 0 and not self.names.isdisjoint(asked))
-        return [offer for offer, fit in fits.items() if fit == best] if reveals_shop_currency and best >= 0 else []
+        is_decisive = best > min(fits.values()) or (best > 0 and not self.names.isdisjoint(asked))
+        return [offer for offer, fit in fits.items() if fit == best] if is_decisive and best >= 0 else []
 
     def rules_out(self, asked: Parameters) -> bool:
         """Whether every variant has another value for one of the parameters."""

@@ -16,9 +16,10 @@ from pricewire.server.routes import (
     prices,
     recipes,
     shops,
+    signing,
     transfer,
 )
 
 # Routes are tried in order, so the busiest come first.
 _SUBJECTS = (events, prices, leases, comparison, alerts, feed, offers, pages, shops, recipes, crawls, transfer)
-ROUTERS = tuple(subject.router for subject in (*_SUBJECTS, operations, maintenance, keys, people))
+ROUTERS = tuple(subject.router for subject in (*_SUBJECTS, operations, maintenance, keys, people, signing))

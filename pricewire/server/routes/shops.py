@@ -5,9 +5,17 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from pydantic import AfterValidator, BaseModel
 
-from pricewire.core.errors import NotFound
 from pricewire.core.urls import shop_name
-from pricewire.scheduler.api import ShopEdit, ShopInfo, edit_shop, forget_robots, list_shops, pace_warnings
+from pricewire.scheduler.api import (
+    ShopDetails,
+    ShopEdit,
+    ShopInfo,
+    describe_shop,
+    edit_shop,
+    forget_robots,
+    list_shops,
+    pace_warnings,
+)
 from pricewire.server.access import ADMIN_ONLY, NodeDep
 from pricewire.server.routes.offers import require_usable
 
@@ -20,7 +28,7 @@ class Shops(BaseModel):
     shops: list[ShopInfo]
 
 
-class EditedShop(ShopInfo):
+class EditedShop(ShopDetails):
     warnings: list[str]
 
 
@@ -31,16 +39,14 @@ async def get_shops(node: NodeDep, limit: Limit = 100) -> Shops:
 
 
 @router.get("/shops/{shop}")
-async def get_shop(node: NodeDep, shop: ShopName) -> ShopInfo:
-    """A shop's pace, state and rule."""
-    if found := await node.database.read(list_shops, node.settings, 1, shop):
-        return found[0]
-    raise NotFound(f"no shop is known as {shop}")
+async def get_shop(node: NodeDep, shop: ShopName) -> ShopDetails:
+    """A shop's pace, state, rule and bulk sources."""
+    return await node.database.read(describe_shop, node.settings, shop)
 
 
 @router.patch("/shops/{shop}")
 async def patch_shop(node: NodeDep, shop: ShopName, edit: ShopEdit) -> EditedShop:
-    """Set a shop's pace or rule, pause it, or override its robots.txt."""
+    """Set a shop's pace, rule or feed, pause it, or override its robots.txt."""
     require_usable(edit.rule)
     await node.database.write(edit_shop, node.bus, shop, edit)
     warnings = await node.database.read(pace_warnings, node.settings, [shop])

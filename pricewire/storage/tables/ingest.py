@@ -18,6 +18,8 @@ readings = Table(
     Column("failing_since", Time),
     # The last successful check
     Column("priced_at", Time),
+    # Set while that check was by a bulk source: when the page itself last showed the price
+    Column("page_read_at", Time),
     Column("price", Money),
     Column("currency", Text),
     Column("currency_source", Text),

@@ -30,7 +30,9 @@ offer_plans = Table(
     Column("watched", Double, nullable=False, server_default="0"),
     Column("failures", Integer, nullable=False, server_default="0"),
     Column("lost_leases", Integer, nullable=False, server_default="0"),
+    Column("page_read_at", Time),
     # Its next check
+    Column("bulk_until", Time),
     Column("lane", Integer),
     Column("due_at", Time),
     Column("recheck_load", Double, nullable=False, server_default="0"),
@@ -63,12 +65,45 @@ shops = Table(
     Column("paused", Boolean, nullable=False, server_default=false()),
     Column("ignore_robots", Boolean, nullable=False, server_default=false()),
     Column("rule", Json),
+    Column("feed", Text),
     # What was learned
     Column("robots", Json),
     Column("changes", Double, nullable=False, server_default="0"),
     Column("watched", Double, nullable=False, server_default="0"),
     Column("pace", Json),
     Column("fetches_by_via", Json),
+)
+
+# A shop's bulk sources, and where each offer is in one. Like the fetch cache, both can be learned again.
+bulk_sources = Table(
+    "bulk_sources",
+    metadata,
+    Column("shop", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("record", Json, nullable=False),
+)
+
+bulk_entries = Table(
+    "bulk_entries",
+    metadata,
+    Column("offer_id", Id, primary_key=True, autoincrement=False),
+    Column("shop", Text, nullable=False),
+    Column("source", Text, nullable=False),
+    # The URL of the part that lists the offer, or the id to ask for
+    Column("place", Text, nullable=False),
+    Column("state", Text, nullable=False),
+    # What the source said last, and the sequence number of the lease in which it first did
+    Column("entry", Text),
+    Column("sequence", BigInteger, nullable=False),
+    Index("ix_bulk_entries_place", "shop", "source", "place"),
+)
+
+# One row: the private key that signs requests to shops.
+signing_keys = Table(
+    "signing_keys",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("secret", Text, nullable=False),
 )
 
 crawl_tasks = Table(

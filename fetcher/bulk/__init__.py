@@ -1,0 +1,1 @@
+"""Finding a shop's bulk sources, asking them, and reading their replies."""
