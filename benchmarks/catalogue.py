@@ -1,7 +1,7 @@
 """A recheck of a whole shop at the default pace, through each kind of bulk source, beside Scrapy at that pace.
 
-The first visits are made with pacing off, and are not timed. Then the clock is put an hour ahead, so that audits are due,
-2% of the prices change, and all offers are refreshed. A wrong price voids the run.
+The first visits are made with pacing off, and are not timed. Then the clock is put an hour ahead, so that audits are
+due, 2% of the prices change, and all offers are refreshed. A wrong price voids the run.
 """
 
 import argparse
@@ -47,7 +47,8 @@ class Prices(scrapy.Spider):
     def parse(self, response):
         yield {"price": response.css(".price::text").get()}
 
-off = dict.fromkeys(("RANDOMIZE_DOWNLOAD_DELAY", "COOKIES_ENABLED", "TELNETCONSOLE_ENABLED", "REMOTE_CONTROL_ENABLED"), False)
+unwanted = "RANDOMIZE_DOWNLOAD_DELAY", "COOKIES_ENABLED", "TELNETCONSOLE_ENABLED", "REMOTE_CONTROL_ENABLED"
+off = dict.fromkeys(unwanted, False)
 process = AsyncCrawlerProcess(off | {"DOWNLOAD_DELAY": float(sys.argv[2]), "CONCURRENT_REQUESTS_PER_DOMAIN": 2})
 process.crawl(Prices)
 process.start()
@@ -68,7 +69,7 @@ def refresh_all(server: Server, shop: CatalogueShop) -> None:
 
 def wait_until_idle(server: Server) -> None:
     due = "SELECT count(*) FROM offer_plans WHERE asked_at IS NOT NULL OR checked_at IS NULL"
-    unstored = "SELECT count(*) FROM offer_plans LEFT JOIN readings USING (offer_id) WHERE readings.sequence IS NOT offer_plans.sequence"
+    unstored = "SELECT count(*) FROM offer_plans LEFT JOIN readings USING (offer_id, sequence) WHERE via IS NULL"
     server.child.wait_until(lambda: server.query(due) == [(0,)] == server.query(unstored), "finish a round", 4 * 3600)
 
 

@@ -37,11 +37,11 @@ async def test_a_round_asks_the_source_and_the_pages_that_changed(pricewire, kin
         await rounds.recheck()
         fetches = (await rounds.api.get("/v1/status"))["fetches"]
         shop.change(3)
-        shop.change(size - 2, by=0, in_stock=False)
+        shop.change(size // 7 * 7 - 1, by=0, in_stock=False)
         requests = await rounds.recheck()
         pages = pages_among(requests)
         assert (len(requests) - len(pages), await rounds.wrong()) == (source_requests, [])
-        assert {3, size - 2} <= set(pages)
+        assert {3, size // 7 * 7 - 1} <= set(pages)
         assert len(pages) <= 3  # one may be an audit
         assert sum(row.via == "bulk" for row in (await rounds.stored()).values()) == size - len(pages)
         assert (await rounds.api.get("/v1/status"))["fetches"] == fetches + size
