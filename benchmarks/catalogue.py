@@ -63,7 +63,9 @@ class Round(NamedTuple):
 
 
 def refresh_all(server: Server, shop: CatalogueShop) -> None:
-    server.call("POST", "/v1/offers/refresh", {"urls": shop.urls()})
+    urls = shop.urls()
+    for start in range(0, len(urls), 1000):
+        server.call("POST", "/v1/offers/refresh", {"urls": urls[start : start + 1000]})
     wait_until_idle(server)
 
 

@@ -45,7 +45,7 @@ class BulkPlanner:
             return BulkChoice(None, 0)
         first, now = due[0], clock.now()
         if first.bulk_source is None and (first.bulk_until or first.priced_at is None) and not first.rule:
-            order = await self._search(shop, lane, sources)
+            order = await self._search(shop, lane, sources, is_first_visit=first.priced_at is None)
         else:
             order = (
                 await self._ask(shop, lane, sources[first.bulk_source], first)
@@ -63,10 +63,17 @@ class BulkPlanner:
         timely = await self._database.read_short(queries.count_in_part, *where, first.bulk_place, lane, needed)
         return source.order([first.bulk_place]) if timely >= needed else None
 
-    async def _search(self, shop: ShopState, lane: Lane, sources: dict[str, BulkSource]) -> BulkOrder | None:
+    async def _search(
+        self, shop: ShopState, lane: Lane, sources: dict[str, BulkSource], *, is_first_visit: bool
+    ) -> BulkOrder | None:
         """The next request that looks for the offers which have no source, if enough of them are waiting."""
         searching = next((source for source in sources.values() if source.search), None)
-        searchable = [source for source in sources.values() if source.record.hint.parts or source.record.hint.keyed_by]
+        # An offer's SKU is not known before its first visit.
+        searchable = [
+            one
+            for one in sources.values()
+            if one.record.hint.parts or (one.record.hint.keyed_by and not is_first_visit)
+        ]
         began, now = time.monotonic(), clock.now()
         if not searchable or (began < shop.next_count_at and not searching):
             return None
