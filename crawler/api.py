@@ -3,7 +3,15 @@
 from pricewire.crawler.edgelist import read_edge_list
 from pricewire.crawler.exports import crawl_table, rank_pages
 from pricewire.crawler.graph import load_graph
-from pricewire.crawler.lifecycle import pause_crawl, remove_crawl, resume_crawl, start_crawl, stop_crawl
+from pricewire.crawler.lifecycle import (
+    ensure_crawl,
+    pause_crawl,
+    remove_crawl,
+    remove_crawls_of,
+    resume_crawl,
+    start_crawl,
+    stop_crawl,
+)
 from pricewire.crawler.plan import CrawlPlan
 from pricewire.crawler.reports import (
     CrawledPage,
@@ -27,6 +35,7 @@ __all__ = [
     "Selection",
     "crawl_table",
     "describe_crawl",
+    "ensure_crawl",
     "list_changes",
     "list_crawls",
     "list_pages",
@@ -35,6 +44,7 @@ __all__ = [
     "rank_pages",
     "read_edge_list",
     "remove_crawl",
+    "remove_crawls_of",
     "resume_crawl",
     "start_crawl",
     "stop_crawl",

@@ -9,12 +9,14 @@ from pricewire.core.messages.base import new_id
 from pricewire.crawler import frontier
 from pricewire.crawler.plan import CrawlMode, CrawlPlan
 from pricewire.crawler.state import Crawl, CrawlState
+from pricewire.storage.sql import insert_missing
 from pricewire.storage.tables.crawler import (
     crawl_changes,
     crawl_links,
     crawl_pages,
     crawl_queues,
     crawl_tallies,
+    crawled_shops,
     crawls,
 )
 
@@ -87,6 +89,35 @@ def remove_crawl(connection: Connection, bus: Bus, crawl_id: int, now: float) ->
     bus.signal_on_commit(connection, CRAWL_CHANGED, crawl_id)
 
 
+def ensure_crawl(connection: Connection, bus: Bus, plan: CrawlPlan, now: float) -> None:
+    """Start a crawl, unless one with this plan has run or is running."""
+    if not _with_plan(connection, plan):
+        start_crawl(connection, bus, plan, now)
+
+
+def remove_crawls_of(connection: Connection, bus: Bus, plan: CrawlPlan, now: float) -> None:
+    for crawl_id in _with_plan(connection, plan):
+        remove_crawl(connection, bus, crawl_id, now)
+
+
+def repeat_crawls(connection: Connection, bus: Bus, now: float) -> None:
+    """Replace each crawl that is due to be repeated with a new one."""
+    done = select(*crawls.c["id", "plan", "updated_at"]).where(crawls.c.state == CrawlState.DONE.value)
+    for crawl_id, stored_plan, ended_at in connection.execute(
+        done.where(crawls.c.plan.contains('"repeat_seconds"'))
+    ).all():
+        plan = CrawlPlan.model_validate_json(stored_plan)
+        if plan.repeat_seconds and now - ended_at >= plan.repeat_seconds:
+            remove_crawl(connection, bus, crawl_id, now)
+            start_crawl(connection, bus, plan, now)
+
+
+def _with_plan(connection: Connection, plan: CrawlPlan) -> list[int]:
+    return list(
+        connection.scalars(select(crawls.c.id).where(crawls.c.plan == plan.model_dump_json(exclude_defaults=True)))
+    )
+
+
 def tick(connection: Connection, bus: Bus, crawl_id: int, now: float) -> None:
     """Apply the time limit, queue revisits, and send overdue pages again."""
     crawl = Crawl.lock(connection, crawl_id, now)
@@ -112,6 +143,8 @@ def advance(connection: Connection, bus: Bus, crawl: Crawl, now: float) -> None:
 
 
 def _next_round(connection: Connection, bus: Bus, crawl: Crawl, now: float) -> None:
+    if not crawl.rounds:
+        _note_crawled_shops(connection, crawl, now)
     crawl.rounds = max(1, crawl.rounds)
     if crawl.graph_changed and now - (crawl.ranked_at or 0) >= crawl.plan.revisit_seconds:
         _want_ranks(connection, bus, crawl)
@@ -124,7 +157,13 @@ def _next_round(connection: Connection, bus: Bus, crawl: Crawl, now: float) -> N
 def _end(connection: Connection, bus: Bus, crawl: Crawl, cause: str | None) -> None:
     frontier.requeue_lent(connection, bus, crawl)
     crawl.state, crawl.ended_by = CrawlState.RANKING.value, cause
+    _note_crawled_shops(connection, crawl, crawl.updated_at)
     _want_ranks(connection, bus, crawl)
+
+
+def _note_crawled_shops(connection: Connection, crawl: Crawl, now: float) -> None:
+    names = connection.scalars(select(crawl_queues.c.shop).where(crawl_queues.c.crawl_id == crawl.id))
+    insert_missing(connection, crawled_shops, [{"shop": name, "first_crawled_at": now} for name in names])
 
 
 def _want_ranks(connection: Connection, bus: Bus, crawl: Crawl) -> None:

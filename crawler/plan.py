@@ -53,6 +53,8 @@ class CrawlPlan(FrozenModel):
     flag_words: tuple[Phrase, ...] = Field((), description="A page with one of these is marked.")
     revisit_seconds: float = Field(HOUR, ge=0.1, le=365 * DAY, description="Least time between visits to a page.")
 
+    repeat_seconds: float | None = Field(None, ge=HOUR, description="Start again so long after it has ended.")
+
     exact: bool = Field(False, description="Confirm each hit of the Bloom filter against the store.")
     expected_urls: int = Field(1_000_000, ge=1, le=10**9, description="The Bloom filter's first capacity.")
     error_rate: float = Field(1e-4, ge=1e-12, lt=1, description="The Bloom filter's share of false hits.")

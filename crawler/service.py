@@ -24,7 +24,7 @@ from pricewire.crawler.ranking import store_ranks
 from pricewire.crawler.recording import record
 from pricewire.crawler.seen import SeenUrls
 from pricewire.crawler.state import CrawlState
-from pricewire.runtime.tasks import run_together
+from pricewire.runtime.tasks import run_periodically, run_together
 from pricewire.storage.database import Database
 from pricewire.storage.tables.crawler import crawls
 
@@ -50,6 +50,7 @@ class Crawler:
                 self._bus.consume(RESULTS, "crawler", self._take_results),
                 self._bus.consume(NOTICES, "crawler.notices", self._take_notices),
                 self._maintain(),
+                run_periodically({self._repeat: 10 * clock.MINUTE}),
             )
         finally:
             for seen in self._seen.values():
@@ -77,6 +78,9 @@ class Crawler:
         if (seen := self._seen.get(crawl_id)) is None:
             seen = self._seen[crawl_id] = await self._database.read(SeenUrls.open, crawl_id, self._folder)
         seen.remember(await self._database.write(record, self._bus, crawl_id, results, seen, clock.now()))
+
+    async def _repeat(self) -> None:
+        await self._database.write(lifecycle.repeat_crawls, self._bus, clock.now())
 
     async def _maintain(self) -> None:
         changed = asyncio.Event()

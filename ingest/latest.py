@@ -9,14 +9,15 @@ from pricewire.core.currencies import in_currency, lacks_stated_currency, may_me
 from pricewire.core.messages.leases import Result
 from pricewire.core.messages.notices import CurrencySettled
 from pricewire.core.messages.prices import AVAILABILITY_CHANGED, FIRST_SEEN, PRICE_CHANGED
-from pricewire.core.reading import CurrencySource, Reading, Status, Via
+from pricewire.core.reading import Availability, CurrencySource, Reading, Status, Via
+from pricewire.storage.tables.ingest import PointChange
 
 _JUMP_FACTOR = 3
 _MAX_HOLDS = 3
 _HIGHEST_PRICE = Decimal("1e15")
 _MAX_TEXT_LENGTH = 2000
 # A replay may report little but the price. Where it omits one of these fields, the stored value is kept.
-_DESCRIPTION = ("title", "gtin", "sku", "brand", "mpn", "image", "seller")
+_DESCRIPTION = ("title", "gtin", "sku", "brand", "mpn", "image", "seller", "condition")
 
 
 class ReadingVerdict(Enum):
@@ -53,6 +54,7 @@ class StoredReading:
     image: str | None = None
     list_price: Decimal | None = None
     seller: str | None = None
+    condition: str | None = None
     delivery_cost: Decimal | None = None
     delivery_currency: str | None = None
     variants: list[dict[str, Any]] | None = None
@@ -69,6 +71,10 @@ class StoredReading:
     @property
     def identity(self) -> tuple[str | None, ...]:
         return self.title, self.gtin, self.brand, self.mpn
+
+    @property
+    def terms(self) -> tuple[object, ...]:
+        return self.status, self.seller, self.condition, self.delivery_cost
 
     def with_known_currency(self, reading: Reading) -> Reading:
         """The reading, in the currency that this offer's page stated before, if it now leaves that open."""
@@ -206,6 +212,16 @@ def event_type(before: tuple[object, ...] | None, after: tuple[object, ...]) -> 
     if before[:2] != after[:2]:
         return PRICE_CHANGED
     return AVAILABILITY_CHANGED if before != after else None
+
+
+def point_change(before: tuple[Any, ...] | None, after: tuple[Any, ...]) -> str | None:
+    """What a change from one `price_and_stock` to another says of the shop's range."""
+    if before is None:
+        return PointChange.NEW.value
+    was_sold_out, is_sold_out = (stock is not None and Availability(stock).sold_out for *_, stock in (before, after))
+    if is_sold_out != was_sold_out and (is_sold_out or after[0] is not None):
+        return (PointChange.SOLD_OUT if is_sold_out else PointChange.BACK).value
+    return PointChange.REPRICED.value if None not in (before[0], after[0]) and before[0] != after[0] else None
 
 
 def _is_near(price: Decimal, other: Decimal) -> bool:

@@ -12,7 +12,14 @@ from pricewire.bus.topics import CHECKED, COMMANDS, NOTICES, PRICE_EVENTS, RESUL
 from pricewire.core import clock
 from pricewire.core.messages.commands import Command, Recheck
 from pricewire.core.messages.leases import LeasePurpose, Result
-from pricewire.core.messages.notices import CurrencySettled, CurrencyStated, Notice, OfferDescribed, OffersMerged
+from pricewire.core.messages.notices import (
+    CurrencySettled,
+    CurrencyStated,
+    Notice,
+    OfferDescribed,
+    OffersMerged,
+    OfferTermsChanged,
+)
 from pricewire.core.messages.prices import PriceEvent
 from pricewire.core.reading import CurrencySource, Reading, Via
 from pricewire.core.settings import Settings
@@ -21,7 +28,7 @@ from pricewire.ingest import store
 from pricewire.ingest.corrections import merge_offers, prune_history
 from pricewire.ingest.currencies import ShopCurrencies, is_guessed, market_of, relabel_history, settle_shop
 from pricewire.ingest.history import add_points
-from pricewire.ingest.latest import ReadingVerdict, StoredReading, event_type
+from pricewire.ingest.latest import ReadingVerdict, StoredReading, event_type, point_change
 from pricewire.runtime import metrics
 from pricewire.runtime.tasks import run_periodically, run_together
 from pricewire.storage.database import Database
@@ -125,7 +132,7 @@ def _settle_currency(latest: StoredReading, result: Result, stated: ShopCurrenci
 
 def _apply_result(latest: StoredReading, result: Result, reading: Reading, effects: _BatchEffects) -> None:
     before = latest.price_and_stock if latest.priced_at is not None else None
-    identity, had_price = latest.identity, latest.price is not None
+    identity, terms_before, had_price = latest.identity, latest.terms, latest.price is not None
     effects.changed[latest.offer_id] = latest
     if latest.apply(result, reading) is ReadingVerdict.HELD:
         effects.statuses["held"] += 1
@@ -133,6 +140,8 @@ def _apply_result(latest: StoredReading, result: Result, reading: Reading, effec
         return
     effects.statuses[latest.status] += 1
     effects.checked |= {latest.offer_id, result.offer_id or 0}
+    if before is not None and latest.terms != terms_before:
+        effects.notices.append(OfferTermsChanged(offer_id=latest.offer_id))
     if latest.failing_since is not None:
         effects.failed.append(result)
         return
@@ -140,7 +149,7 @@ def _apply_result(latest: StoredReading, result: Result, reading: Reading, effec
     if before is not None and latest.identity != identity:
         effects.notices.append(OfferDescribed(offer_id=latest.offer_id))
     if kind := event_type(before, latest.price_and_stock):
-        effects.points.append(store.history_point(latest))
+        effects.points.append(store.history_point(latest) | {"change": point_change(before, latest.price_and_stock)})
         effects.events.append(_price_event(kind, before or (None, None, None), latest, result))
 
 

@@ -19,11 +19,12 @@ from pricewire.core.messages.commands import (
     SetAlertDemand,
 )
 from pricewire.core.urls import canonical_url, shop_of
-from pricewire.scheduler.offers.lists import add_to_lists, list_crawled
+from pricewire.scheduler.offers.lists import add_to_lists, follow_lists, list_crawled
 from pricewire.scheduler.queue.plan import Lane
 from pricewire.scheduler.queue.store import PlanStore, add_shops
 from pricewire.storage.lists import existing_people
-from pricewire.storage.sql import insert_missing
+from pricewire.storage.sql import insert_missing, update_rows
+from pricewire.storage.tables.offers import list_entries
 from pricewire.storage.tables.scheduler import crawl_tasks
 
 
@@ -67,6 +68,17 @@ def _discover(connection: Connection, store: PlanStore, command: DiscoverOffers,
     else:
         people = existing_people(connection, command.people).intersection(command.people)
         add_to_lists(connection, ((person, plan.id) for person in people for plan in plans.values()), now)
+        if command.track:
+            update_rows(
+                connection,
+                list_entries,
+                [
+                    {"person": person, "offer_id": plan.id, "tracked": True}
+                    for person in people
+                    for plan in plans.values()
+                ],
+            )
+            follow_lists(connection, list(plans.values()))
     for plan in plans.values():
         plan.request_check(Lane.TRACKED, 0.0, now, command.trace)
     store.save(connection, plans.values(), now)

@@ -20,6 +20,7 @@ from pricewire.fetcher.context import FetchContext
 from pricewire.fetcher.crawling import sitemaps
 from pricewire.fetcher.crawling.document import MAX_LINKS
 from pricewire.fetcher.crawling.links import LinkResolver, page_url
+from pricewire.fetcher.crawling.screenshot import photograph_page
 from pricewire.fetcher.crawling.search import opensearch_template, search_template
 from pricewire.fetcher.crawling.views import PageContent, add_scripted_content
 from pricewire.fetcher.failures import FetchFailed, failure_of, require_html
@@ -41,6 +42,8 @@ async def crawl_page(context: FetchContext, strategy: FetchStrategy) -> Result:
     assert order is not None
     single = order.crawl_id == NO_CRAWL
     wants = order.wants or (_SINGLE_PAGE if single else _USUAL)
+    if wants.screenshot:
+        return await photograph_page(context)
     if wants.sitemap:
         return await _crawl_sitemap(context)
     # The frontier follows redirects itself, so that they obey its scope and fetch no page a second time.
@@ -55,7 +58,7 @@ async def crawl_page(context: FetchContext, strategy: FetchStrategy) -> Result:
         return context.fail(failed, findings=CrawlFindings(outcome=PageOutcome.FAILED, **found))
     if not _is_page(response):
         return await _crawl_file(context, response, found)
-    if wants.find_sitemaps and order.track and (catalogue := platform_hint(response)):
+    if wants.find_sitemaps and (catalogue := platform_hint(response)):
         found["sitemaps"] = [*catalogue.parts, *found["sitemaps"]]
     return await _crawl_html(context, strategy, response, wants, order.crawl_id, found)
 

@@ -125,6 +125,8 @@ def carried_over(memory: AlertState, old: Condition, new: Condition) -> AlertSta
     if old.back_in_stock and new.back_in_stock:
         return memory
     # A rise moves `start`. Under the other conditions it is the price when subscribing, which a drop counts from.
+    if old.with_delivery != new.with_delivery:
+        return None
     if not (new.drop_by or new.drop_percent) or old.rise or new.currency not in (None, memory.currency):
         return None
     armed = memory.with_changes(told=None, fired_at=None)

@@ -18,9 +18,12 @@ from pricewire.observers.alerts.notifications import notify
 from pricewire.observers.alerts.observations import Observation
 from pricewire.observers.alerts.store import AlertWatch, StoredAlert
 from pricewire.observers.comparison.rates import ExchangeRates, load_rates
+from pricewire.observers.comparison.totals import DeliveryCharges
 from pricewire.storage.engines import AdvisoryLock, take_lock
+from pricewire.storage.offers import OFFER_READINGS
 from pricewire.storage.products import product_of
 from pricewire.storage.tables.alerts import alerts
+from pricewire.storage.tables.offers import offers
 
 ALERT_WORK_SCHEDULED: WakeUpSignal[None] = WakeUpSignal("alert-work-scheduled")
 """Timed work on some alert may be due sooner than before."""
@@ -59,10 +62,19 @@ class AlertEvaluator:
         """The exchange rates for an alert. Only one on a product compares prices across currencies."""
         return self.rates if alert.scope is Scope.PRODUCT else observations.NO_RATES
 
+    def as_paid(self, alert: StoredAlert, observed: Observation) -> Observation:
+        """With its delivery in the price, if the alert goes by totals."""
+        if not alert.condition.with_delivery or observed.news.price is None:
+            return observed
+        offer = self.connection.execute(OFFER_READINGS.where(offers.c.id == observed.news.offer_id)).first()
+        total = DeliveryCharges(self.connection, self.rates).total(offer, observed.news.price) if offer else None
+        news = observed.news.model_copy(update={"price": total, "previous_price": None})
+        return replace(observed, news=news, original=observed.shop_price)
+
     def evaluate_event(self, watch: AlertWatch, observed: Observation, trace: str | None = None) -> None:
         """Evaluate a watch against the price in an event."""
         watch.sequence = observed.sequence
-        self._evaluate(watch, observed, [watch.offer_id], trace=trace)
+        self._evaluate(watch, self.as_paid(watch.alert, observed), [watch.offer_id], trace=trace)
 
     def evaluate_stored(self, watches: Sequence[AlertWatch], *, combine: bool = False) -> None:
         """Evaluate watches against the stored readings. With `combine`, a tag's or shop's firings make one message."""
@@ -76,7 +88,9 @@ class AlertEvaluator:
             if observed := latest.get(watch.offer_id):
                 watch.sequence = max(watch.sequence, observed.sequence)
                 in_one_message = combine and watch.alert.scope.is_group
-                self._evaluate(watch, observed, [watch.offer_id], stored=True, combine=in_one_message)
+                self._evaluate(
+                    watch, self.as_paid(watch.alert, observed), [watch.offer_id], stored=True, combine=in_one_message
+                )
 
     def evaluate_product(self, alert: StoredAlert, trace: str | None = None, *, relabelled: bool = False) -> None:
         """Update an any-shop alert's watches to its product's offers, and evaluate it against the best of them.
@@ -99,7 +113,7 @@ class AlertEvaluator:
         currency = (
             alert.condition.currency or primary.memory.currency or any_shop.shown_currency(primary.offer_id, latest)
         )
-        comparable = [observed.in_currency(currency, self.rates) for observed in latest.values()]
+        comparable = [self.as_paid(alert, observed).in_currency(currency, self.rates) for observed in latest.values()]
         primary.memory, best = any_shop.choose(alert.condition, primary.memory, comparable, currency, self.now)
         if best:
             relabelled = relabelled or any_shop.any_relabelled(earlier, comparable)
@@ -166,11 +180,12 @@ class AlertEvaluator:
             # A new low, or the first fall below an amount, is not counted from an earlier price.
             reference_price = None if days or (alert.condition.below and before.told is None) else before.reference
             previous = watch.memory.previous_price
+            if history is None and not alert.condition.with_delivery:  # past deliveries are not known
+                history = observations.earlier_price_range(self.connection, observed, offer_ids, _HISTORY_DAYS, rates)
             facts = {
                 "previous_price": observed.news.previous_price if previous is None else previous,
                 "reference_price": reference_price,
-                "history": history
-                or observations.earlier_price_range(self.connection, observed, offer_ids, _HISTORY_DAYS, rates),
+                "history": history,
             }
             self._fire(watch, observed, observed.news.model_copy(update=facts), combine, trace)
 

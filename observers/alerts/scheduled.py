@@ -137,7 +137,7 @@ def _send_digest(evaluator: AlertEvaluator, alert: StoredAlert) -> None:
     standing = []
     for news, memory in entries:
         if (observed := latest.get(news.offer_id)) and observed.status is not Status.GONE:
-            observed = observed.in_currency(news.currency, evaluator.rates_for(alert))
+            observed = evaluator.as_paid(alert, observed).in_currency(news.currency, evaluator.rates_for(alert))
             if _is_still_news(alert, news, memory, observed):
                 standing.append(
                     observed.published(news.model_copy(update={"price": observed.news.price, "at": observed.news.at}))

@@ -30,15 +30,17 @@ from pricewire.observers.alerts.listing import find_alert_by_token, get_alert, r
 from pricewire.observers.alerts.notifications import default_targets, notify, redirect_waiting, resend
 from pricewire.observers.alerts.scheduled import scan_group
 from pricewire.observers.alerts.store import StoredAlert
+from pricewire.observers.catalogue.items import refresh_all
 from pricewire.storage.engines import AdvisoryLock, take_lock
 from pricewire.storage.lists import tagged_offers
 from pricewire.storage.offers import require_offer, surviving_ids
 from pricewire.storage.sql import insert_missing, update_rows
 from pricewire.storage.tables.alerts import alerts, deliveries, notifications, subscribers, targets_off, watches
+from pricewire.storage.tables.catalogue import alert_findings
 from pricewire.storage.tables.ingest import readings
 
 _INSERT = insert(alerts).returning(alerts)
-_WHEN_IT_FIRES = attrgetter("condition", "paused", "cooldown", "snoozed_until")
+_WHEN_IT_FIRES = attrgetter("condition", "paused", "cooldown", "snoozed_until", "digest")
 
 
 def create_alert(connection: Connection, bus: Bus, owner: str, new: NewAlert, quota: int | None = None) -> CreatedAlert:
@@ -113,7 +115,7 @@ def delete_alert(connection: Connection, bus: Bus, owner: str, alert_id: int) ->
         evaluator.mark_demand_changed(
             require_alert(connection, owner, alert_id), store.watched_offers(connection, alert_id)
         )
-        for table in (watches, deliveries, notifications):
+        for table in (watches, alert_findings, deliveries, notifications):
             connection.execute(delete(table).where(table.c.alert_id == alert_id))
         connection.execute(delete(alerts).where(alerts.c.id == alert_id))
 
@@ -152,6 +154,7 @@ def set_default_targets(connection: Connection, bus: Bus, owner: str, targets: S
 
 
 def _add(connection: Connection, bus: Bus, owner: str, new: NewAlert) -> StoredAlert:
+    new.require_fitting_delivery()
     with evaluating_alerts(connection, bus, clock.now()) as evaluator:
         row = new.model_dump(include={"name", "cooldown", "digest"}) | {
             "owner": owner,
@@ -171,6 +174,9 @@ def _add(connection: Connection, bus: Bus, owner: str, new: NewAlert) -> StoredA
 
 
 def _start(evaluator: AlertEvaluator, alert: StoredAlert) -> None:
+    if alert.scope is Scope.CATALOGUE:
+        refresh_all(evaluator.connection, evaluator.bus, alert.owner)
+        return
     if alert.offer_id is None:
         scan_group(evaluator, replace(alert, surveyed_to=0))
         return
@@ -186,7 +192,8 @@ def _restart_watches(connection: Connection, alert: StoredAlert, old: Condition)
     for watch in store.watches_of(connection, alert, store.watched_offers(connection, alert.id)):
         if memory := carried_over(watch.memory, old, alert.condition):
             kept.append(replace(watch, memory=memory, threshold=threshold(alert.condition, memory)))
-    connection.execute(delete(watches).where(watches.c.alert_id == alert.id))
+    for table in (watches, alert_findings):
+        connection.execute(delete(table).where(table.c.alert_id == alert.id))
     store.save_watches(connection, kept)
 
 
@@ -219,8 +226,15 @@ def _with_same_condition(connection: Connection, owner: str, new: NewAlert) -> l
 
 
 def _changed_condition(old: Condition, change: AlertChange) -> dict[str, Any]:
-    currency = change.currency if "currency" in change.model_fields_set else old.currency
-    return (change if change.kinds else old).model_copy(update={"currency": currency}).condition_fields()
+    kept = {
+        name: getattr(change if name in change.model_fields_set else old, name)
+        for name in ("currency", "with_delivery")
+    }
+    new = (change if change.kinds else old).model_copy(update=kept)
+    if new.is_for_catalogue != old.is_for_catalogue:
+        raise BadInput("an alert on a catalogue waits for undercut or floor_broken, and no other alert does")
+    new.require_fitting_delivery()
+    return new.condition_fields()
 
 
 def _switch_on(connection: Connection, owner: str, targets: Sequence[str]) -> list[str]:

@@ -3,12 +3,12 @@
 import heapq
 import struct
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 import mmh3
 import orjson
-from sqlalchemy import Connection, bindparam, delete, select, text
+from sqlalchemy import Column, Connection, bindparam, delete, select, text
 
 from pricewire.observers.comparison.descriptions import OfferDescription
 from pricewire.observers.matching import Listing, blocking_keys
@@ -115,6 +115,15 @@ def _holders(connection: Connection, asked: set[tuple[int, int]], *, in_shop: bo
         for key, shop, *ranges in rows
         if any(ranges)
     }
+
+
+def key_holders(connection: Connection, holder: Column[int], keys: Collection[int], most: int) -> dict[int, list[int]]:
+    """For each key, up to `most` of the ids that an index of keys has for it."""
+    asked, gather = _DIALECTS[connection.dialect.name]
+    rows = f"SELECT {holder.name} AS offer_id FROM {holder.table.name} WHERE key = asked_key LIMIT {most:d}"
+    query = text(f"SELECT asked_key, (SELECT {gather} FROM ({rows}) AS found) FROM ({asked}) AS asked")
+    found = connection.execute(query, {"asked": orjson.dumps([(key, 0) for key in sorted(keys)]).decode()})
+    return {key: list(map(int, ids.split(","))) for key, ids in found if ids}
 
 
 def _hashed(keys: list[str]) -> list[int]:

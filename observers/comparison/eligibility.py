@@ -5,6 +5,7 @@ from enum import StrEnum
 from typing import Protocol
 
 from pricewire.core import clock
+from pricewire.core.delivery import OfferFilter
 from pricewire.core.reading import Availability, Status
 
 MAX_PRICE_AGE = 2 * clock.DAY
@@ -21,6 +22,14 @@ class Exclusion(StrEnum):
     NO_PRICE = "no_price"
     NO_CURRENCY = "no_currency"
     NO_RATE = "no_rate"
+    NO_DELIVERY = "no_delivery"
+    UNCHECKED = "unchecked"
+    CONDITION = "condition"
+    SELLER = "seller"
+
+    @property
+    def is_filtered(self) -> bool:
+        return self in (Exclusion.CONDITION, Exclusion.SELLER)
 
     @property
     def distrusts_price(self) -> bool:
@@ -40,6 +49,10 @@ _EXPLANATIONS = {
     Exclusion.NO_PRICE: "it has no price",
     Exclusion.NO_CURRENCY: "a currency is unknown",
     Exclusion.NO_RATE: "no exchange rate is loaded for its currency",
+    Exclusion.NO_DELIVERY: "its delivery is unknown",
+    Exclusion.UNCHECKED: "it has not been checked yet",
+    Exclusion.CONDITION: "it is in another condition",
+    Exclusion.SELLER: "its seller is not among those compared",
 }
 
 
@@ -67,6 +80,21 @@ def exclusion(reading: ReadingState, now: float) -> Exclusion | None:
     if is_sold_out(reading.availability):
         return Exclusion.SOLD_OUT
     return Exclusion.NO_PRICE if reading.price is None else None
+
+
+class SoldOffer(Protocol):
+    @property
+    def shop(self) -> str: ...
+    @property
+    def seller(self) -> str | None: ...
+    @property
+    def condition(self) -> str | None: ...
+
+
+def filtered_out(wanted: OfferFilter, offer: SoldOffer) -> Exclusion | None:
+    if not wanted.allows_condition(offer.condition):
+        return Exclusion.CONDITION
+    return None if wanted.allows_seller(offer.seller, offer.shop) else Exclusion.SELLER
 
 
 def is_sold_out(availability: str | None) -> bool:

@@ -9,6 +9,7 @@ from pydantic import Field
 from sqlalchemy import Connection
 
 from pricewire.core.clock import DAY
+from pricewire.core.delivery import OfferFilter
 from pricewire.core.errors import NotFound
 from pricewire.core.messages.base import FrozenModel
 from pricewire.core.money import minor_digits, with_minor_digits
@@ -16,18 +17,22 @@ from pricewire.core.offers import OfferReading
 from pricewire.core.people import Viewer
 from pricewire.core.private_urls import impersonal
 from pricewire.core.reading import Amount, Availability
-from pricewire.observers.comparison.eligibility import Exclusion, exclusion
+from pricewire.observers.comparison.eligibility import Exclusion, exclusion, filtered_out
 from pricewire.observers.comparison.price_stats import PricePoint, load_points, lowest_and_usual
 from pricewire.observers.comparison.rates import ExchangeRates, load_rates, rounded
+from pricewire.observers.comparison.totals import DeliveryCharges
 from pricewire.observers.matching import quantity_of
 from pricewire.storage.lists import load_readings_for
 from pricewire.storage.offers import require_offer
 from pricewire.storage.products import product_of
 
+_ALL = OfferFilter()
+
 
 class ComparedOffer(OfferReading):
     age: float | None = Field(description="Seconds since the price was read.")
-    comparable_price: Amount | None = Field(description="In the comparison's currency; null without a rate.")
+    total: Amount | None = Field(description="Its price with delivery; null if that is unknown.")
+    comparable_price: Amount | None = Field(description="Its price or total in the comparison's currency, if known.")
     left_out: Exclusion | None = Field(description="Why it cannot be the cheapest; null if it can.")
     left_out_detail: str | None = Field(description="The same, in words for a person.")
     quantity: Amount | None = Field(description="How many of `unit` the title says that it holds.")
@@ -56,13 +61,21 @@ class _Latest(NamedTuple):
     availability: str | None
 
 
-def compare_offers(connection: Connection, viewer: Viewer, url: str, now: float, max_age: float) -> ProductComparison:
+def compare_offers(
+    connection: Connection, viewer: Viewer, url: str, now: float, max_age: float, wanted: OfferFilter = _ALL
+) -> ProductComparison:
     """Compare the product at a canonical URL across its shops."""
-    return compare_product(connection, viewer, require_offer(connection, url), now, max_age, url)
+    return compare_product(connection, viewer, require_offer(connection, url), now, max_age, url, wanted)
 
 
 def compare_product(
-    connection: Connection, viewer: Viewer, offer_id: int, now: float, max_age: float, url: str = ""
+    connection: Connection,
+    viewer: Viewer,
+    offer_id: int,
+    now: float,
+    max_age: float,
+    url: str = "",
+    wanted: OfferFilter = _ALL,
 ) -> ProductComparison:
     """The same for an offer's id. `url` is what the viewer asked by."""
     members = product_of(connection, offer_id, viewer.person)
@@ -73,7 +86,12 @@ def compare_product(
         found[offer_id] = found[offer_id].model_copy(update={"url": url})
     currency = _currency_of(found[offer_id], list(found.values()))
     rates, points = load_rates(connection), load_points(connection, found, now - 90 * DAY)
-    compared = {one: _compared(reading, points[one], rates, currency, now) for one, reading in found.items()}
+    charges = DeliveryCharges(connection, rates)
+    totals = {one: None if offer.price is None else charges.total(offer, offer.price) for one, offer in found.items()}
+    compared = {
+        one: _compared(reading, totals[one], wanted, points[one], rates, currency, now)
+        for one, reading in found.items()
+    }
     offers = sorted(compared.values(), key=_place)
     prices = [
         (offer.comparable_price, offer) for offer in offers if offer.comparable_price is not None and not offer.left_out
@@ -99,20 +117,32 @@ def _currency_of(own: OfferReading, offers: Sequence[OfferReading]) -> str | Non
 
 
 def _compared(
-    offer: OfferReading, points: Sequence[PricePoint], rates: ExchangeRates, currency: str | None, now: float
+    offer: OfferReading,
+    total: Decimal | None,
+    wanted: OfferFilter,
+    points: Sequence[PricePoint],
+    rates: ExchangeRates,
+    currency: str | None,
+    now: float,
 ) -> ComparedOffer:
     price, quantity = offer.price, quantity_of(offer.title)
     priced_at = offer.priced_at.timestamp() if offer.priced_at else None
     # Nothing is known of the time since the last successful check.
     lowest_30d, usual_30d = lowest_and_usual(points, offer.currency, now - 30 * DAY, priced_at or now)
     lowest_90d, usual_90d = lowest_and_usual(points, offer.currency, now - 90 * DAY, priced_at or now)
-    comparable_price = None if price is None else rates.convert(price, offer.currency, currency)
-    left_out = exclusion(_Latest(offer.status, priced_at, price, offer.availability), now)
+    paid = total if wanted.with_delivery else price
+    comparable_price = None if paid is None else rates.convert(paid, offer.currency, currency)
+    left_out = filtered_out(wanted, offer) or exclusion(
+        _Latest(offer.status, priced_at, price, offer.availability), now
+    )
+    if left_out is None and paid is None:
+        left_out = Exclusion.NO_DELIVERY
     if left_out is None and comparable_price is None:
         left_out = Exclusion.NO_RATE if offer.currency and currency else Exclusion.NO_CURRENCY
     return ComparedOffer(
         **dict(offer),
         age=None if priced_at is None else round(max(0.0, now - priced_at), 3),
+        total=total,
         comparable_price=comparable_price,
         left_out=left_out,
         left_out_detail=left_out.explanation if left_out else None,

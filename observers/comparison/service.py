@@ -1,15 +1,13 @@
 """The comparison observer: it indexes titles, joins offers into products, and watches for a new cheapest shop."""
 
-import asyncio
-import time
-from collections.abc import AsyncIterator, Collection
-from contextlib import asynccontextmanager
+from collections.abc import Collection
 from functools import partial
 
 from sqlalchemy import Connection
 
 from pricewire.bus import Bus
-from pricewire.bus.topics import NOTICES, PRICE_EVENTS
+from pricewire.bus.topics import NOTICES, PRICE_EVENTS, RESULTS
+from pricewire.core.messages.leases import Result
 from pricewire.core.messages.notices import (
     CurrencySettled,
     Notice,
@@ -17,10 +15,14 @@ from pricewire.core.messages.notices import (
     OfferDescribed,
     OffersLinked,
     OffersMerged,
+    OfferTermsChanged,
+    PointStruck,
     SearchMade,
 )
 from pricewire.core.messages.prices import FIRST_SEEN, READING_EVENTS, PriceEvent
 from pricewire.core.settings import Settings
+from pricewire.observers.catalogue.matching import follow_offer_merges
+from pricewire.observers.catalogue.service import CatalogueObserver
 from pricewire.observers.comparison import edits, personal
 from pricewire.observers.comparison.candidates import BlockingKeys, keys_of, store_keys
 from pricewire.observers.comparison.cheapest import announce_cheapest, relabel_cheapest
@@ -30,6 +32,7 @@ from pricewire.observers.comparison.pairing import find_links
 from pricewire.observers.comparison.products import apply_link_edit
 from pricewire.observers.comparison.search import index_titles, unindex_titles
 from pricewire.runtime.tasks import run_together
+from pricewire.runtime.yielding import yielding_cpu
 from pricewire.storage.database import Database
 from pricewire.storage.engines import AdvisoryLock, take_lock
 from pricewire.storage.offers import surviving_ids
@@ -38,9 +41,8 @@ from pricewire.storage.sql import chunks
 
 # A batch this small holds up other writes for only some tens of milliseconds.
 _MATCHED_AT_ONCE = 250
-_REST_PER_SECOND_WORKED = 4
 _MAX_REST_SECONDS = 2.0
-_CPU_SAMPLE_SECONDS = 0.05
+_ABOUT_A_RIVAL = OfferTermsChanged | OfferDeleted | OfferDescribed | CurrencySettled | PointStruck
 
 
 class ComparisonObserver:
@@ -48,6 +50,7 @@ class ComparisonObserver:
         self._database = database
         self._bus = bus
         self._lookups = ShopLookups(settings, database, bus)
+        self._catalogues = CatalogueObserver(settings, database, bus, self._lookups)
 
     async def run(self) -> None:
         await run_together(
@@ -55,19 +58,27 @@ class ComparisonObserver:
             self._bus.consume(PRICE_EVENTS, "comparison.titles", self.index_new_titles),
             self._bus.consume(PRICE_EVENTS, "observer.comparison", self.handle_events),
             self._bus.consume(NOTICES, "comparison.notices", self.handle_notices),
+            self._bus.consume(RESULTS, "comparison.results", self.handle_results),
             self._lookups.run(),
+            self._catalogues.run(),
         )
 
     async def index_new_titles(self, events: list[PriceEvent]) -> None:
         if new := {event.offer_id for event in events if event.type == FIRST_SEEN}:
-            async with _yielding_cpu(longest=0.25):
+            async with yielding_cpu(longest=0.25):
                 await self._database.write(index_titles, new)
 
     async def handle_events(self, events: list[PriceEvent]) -> None:
         new = {event.offer_id for event in events if event.type == FIRST_SEEN}
         await self._match(new)
-        await self._watch_cheapest({event.offer_id for event in events if event.type in READING_EVENTS})
+        read = {event.offer_id for event in events if event.type in READING_EVENTS}
+        await self._catalogues.offers_changed(read)
+        await self._watch_cheapest(read)
         await self._lookups.for_new_offers(new)
+
+    async def handle_results(self, results: list[Result]) -> None:
+        await self._lookups.handle_results(results)
+        await self._catalogues.handle_results(results)
 
     async def handle_notices(self, notices: list[Notice]) -> None:
         if settled := {notice.offer_id for notice in notices if isinstance(notice, CurrencySettled)}:
@@ -80,6 +91,7 @@ class ComparisonObserver:
         changed = {notice.offer_id for notice in notices if isinstance(notice, OfferDescribed | OffersMerged)}
         if merged := {notice.merged_id for notice in notices if isinstance(notice, OffersMerged)}:
             await self._database.write(_forget_offers, merged)
+            await self._database.write(follow_offer_merges, self._bus, merged)
             await apply_link_edit(self._database, self._bus, partial(edits.after_offer_merge, merged_ids=merged))
         if deleted := {notice.offer_id for notice in notices if isinstance(notice, OfferDeleted)}:
             await self._database.write(_forget_offers, deleted)
@@ -88,11 +100,14 @@ class ComparisonObserver:
             await self._database.write(index_titles, changed)
             await self._match(changed)
             await self._watch_cheapest(changed)
+        await self._catalogues.offers_changed(
+            {notice.offer_id for notice in notices if isinstance(notice, _ABOUT_A_RIVAL)}
+        )
         await self._lookups.for_searches([notice for notice in notices if isinstance(notice, SearchMade)])
 
     async def _match(self, offer_ids: Collection[int]) -> None:
         for chunk in chunks(offer_ids, _MATCHED_AT_ONCE):
-            async with _yielding_cpu(longest=_MAX_REST_SECONDS):
+            async with yielding_cpu(longest=_MAX_REST_SECONDS):
                 offers, keys = await self._database.read(_describe, chunk)
                 # Keys are stored before they are looked up, so of two offers that arrive at once, one sees the other.
                 await self._database.write(_store_keys_in_turn, keys)
@@ -102,6 +117,7 @@ class ComparisonObserver:
                     self._bus,
                     partial(edits.after_matching, offer_ids=offers, found=found, scored=scored),
                 )
+                await self._catalogues.matcher.match_offers(keys)
                 if await self._database.read(personal.find_refuted, offers):
                     await self._database.write(personal.drop_refuted, self._bus, offers)
 
@@ -111,7 +127,7 @@ class ComparisonObserver:
             announce_cheapest(connection, self._bus, set(product_members(connection, offer_ids).values()))
 
         if offer_ids and await self._database.read_short(product_members, offer_ids):
-            async with _yielding_cpu(longest=0.25):
+            async with yielding_cpu(longest=0.25):
                 await self._database.write(announce)
 
 
@@ -139,18 +155,3 @@ def _store_keys_in_turn(connection: Connection, keys: dict[int, BlockingKeys]) -
     # Waiting for the lock means that links which another process is making to these offers are seen afterwards.
     take_lock(connection, AdvisoryLock.PRODUCTS)
     store_keys(connection, keys)
-
-
-@asynccontextmanager
-async def _yielding_cpu(longest: float) -> AsyncIterator[None]:
-    """After the block, sleep for as long as the rest of this process keeps the CPU busy, up to `longest` seconds.
-
-    Price checks then go first. Meanwhile messages pile up into larger batches, which cost less for each.
-    """
-    started = time.monotonic()
-    yield
-    rest = min(longest, _REST_PER_SECOND_WORKED * (time.monotonic() - started))
-    while rest > 0:
-        used, pause = time.process_time(), min(rest, _CPU_SAMPLE_SECONDS)
-        await asyncio.sleep(pause)
-        rest = rest - pause if time.process_time() - used > pause / 2 else 0

@@ -61,6 +61,8 @@ def doubt_about(a: ListingProfile, b: ListingProfile) -> str | None:
         return "only one gives a count"
     if min(len(a.context), len(b.context)) < 2:
         return "they say too little"
+    if _lacks_a_maker(a, b) or _lacks_a_maker(b, a):
+        return "only one names a brand, and no model number confirms it"
     if _two_are_swapped(a.name, b.name):
         return "their order differs"
     return None
@@ -85,6 +87,12 @@ def doubt_about_wording(a: ListingProfile, b: ListingProfile) -> str | None:
     if (only_a or only_b) and not shared_code(a, b):
         return "no model number confirms it"
     return None
+
+
+def _lacks_a_maker(this: ListingProfile, other: ListingProfile) -> bool:
+    """A bare name may be that of several makers' products."""
+    is_unnamed = other.brand is not None and this.brand is None and other.brand not in this.squashed
+    return is_unnamed and not (this.measures or shared_code(this, other))
 
 
 def _codes_differ(a: ListingProfile, b: ListingProfile, shortest: int = 0) -> bool:

@@ -17,6 +17,7 @@ from pricewire.cli.output import (
     say,
     warn,
 )
+from pricewire.cli.reports import WithDelivery
 
 commands = typer.Typer()
 alerts = typer.Typer(no_args_is_help=True, help="Be told when a price drops, changes or comes back.")
@@ -31,6 +32,8 @@ LowestInDays = Annotated[int | None, typer.Option(metavar="DAYS", help="When it 
 BackInStock = Annotated[bool, typer.Option("--back-in-stock", help="When it is in stock again.")]
 AnyChange = Annotated[bool, typer.Option("--any-change", help="When the price changes.")]
 Rise = Annotated[bool, typer.Option("--rise", help="When the price goes up.")]
+Undercut = Annotated[bool, typer.Option("--undercut", help="When a rival is cheaper than an item of your catalogue.")]
+FloorBroken = Annotated[bool, typer.Option("--floor-broken", help="When an offer is under an item's floor.")]
 Currency = Annotated[str | None, typer.Option(metavar="CODE", help="Heed only prices in this currency.")]
 Notify = Annotated[
     list[str] | None, typer.Option(metavar="TARGET", help="An e-mail address, webhook or Apprise URL; may be repeated.")
@@ -57,6 +60,9 @@ def add(
     back_in_stock: BackInStock = False,
     any_change: AnyChange = False,
     rise: Rise = False,
+    undercut: Undercut = False,
+    floor_broken: FloorBroken = False,
+    with_delivery: WithDelivery = None,
     currency: Currency = None,
     notify: Notify = None,
     cooldown: Cooldown = None,
@@ -102,6 +108,9 @@ def change(
     back_in_stock: BackInStock = False,
     any_change: AnyChange = False,
     rise: Rise = False,
+    undercut: Undercut = False,
+    floor_broken: FloorBroken = False,
+    with_delivery: WithDelivery = None,
     currency: Currency = None,
     notify: Notify = None,
     cooldown: Cooldown = None,
@@ -239,7 +248,13 @@ def _print_alerts(found: Sequence[Mapping[str, Any]], as_json: bool) -> None:
 def _alert_row(alert: Mapping[str, Any]) -> tuple[object, ...]:
     from pricewire.core.alerts import Condition
 
-    subjects = {"offer": "{url}", "product": "{url} at any shop", "tag": "tag {tag}", "shop": "shop {shop}"}
+    subjects = {
+        "offer": "{url}",
+        "product": "{url} at any shop",
+        "tag": "tag {tag}",
+        "shop": "shop {shop}",
+        "catalogue": "your catalogue",
+    }
     when = Condition.model_validate(alert).describe() + ", daily" * alert["digest"]
     targets = ", ".join(target + " (off)" * (target in alert["switched_off"]) for target in alert["notify"])
     state = (

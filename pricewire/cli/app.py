@@ -6,6 +6,7 @@ import typer
 
 from pricewire.cli import (
     alerts,
+    catalogue,
     check,
     cluster,
     comparison,
@@ -18,6 +19,7 @@ from pricewire.cli import (
     offers,
     operations,
     people,
+    reports,
     rules,
     serve,
     shops,
@@ -46,7 +48,7 @@ def pricewire(
     """Fresh prices, on demand. Try `pricewire demo`, or `pricewire check URL`."""
 
 
-_FOR_SHOPPERS = (serve, dashboard, check, offers, rules, alerts, comparison, transfer, crawl)
+_FOR_SHOPPERS = (serve, dashboard, check, offers, rules, alerts, comparison, transfer, catalogue, reports, crawl)
 _FOR_OPERATORS = (status, operations, shops, people, keys, cluster, maintenance, doctor)
 for subject in (*_FOR_SHOPPERS, *_FOR_OPERATORS):
     app.add_typer(subject.commands)

@@ -7,6 +7,7 @@ import typer
 
 from pricewire.cli.connection import connect, segment
 from pricewire.cli.output import AsJson, price_text, print_json, print_table, relative_time, say, warn
+from pricewire.cli.reports import ConditionOption, Sellers, WithDelivery
 
 commands = typer.Typer()
 products = typer.Typer(no_args_is_help=True, help="Decide which offers are the same product.")
@@ -21,9 +22,23 @@ Shop = Annotated[str, typer.Argument(help="Its host, or any URL on it.")]
 
 
 @commands.command()
-def compare(url: str, as_json: AsJson = False) -> None:
+def compare(
+    url: str,
+    with_delivery: WithDelivery = None,
+    condition: ConditionOption = None,
+    seller: Sellers = None,
+    without_seller: Sellers = None,
+    as_json: AsJson = False,
+) -> None:
     """Show a product's price at each shop, and what it usually costs there."""
-    comparison = connect().get("/v1/compare", url=url)
+    comparison = connect().get(
+        "/v1/compare",
+        url=url,
+        with_delivery=with_delivery,
+        condition=None if condition == "any" else condition,
+        seller=seller,
+        without_seller=without_seller,
+    )
     if as_json:
         print_json(*comparison["offers"])
     else:
@@ -177,6 +192,7 @@ def _print_comparison(comparison: dict[str, Any]) -> None:
     columns: dict[str, list[str | None]] = {
         "shop": [it["shop" if shops.count(it["shop"]) == 1 else "url"] for it in offers],
         "price": [price_text(it) for it in offers],
+        "delivered": [price_text(it, "total") for it in offers],
         f"in {currency}": [it["comparable_price"] if it["currency"] != currency else None for it in offers],
         "claims it was": [it["list_price"] for it in offers],
         "unit price": [it["unit_price"] and f"{it['unit_price']}/{it['unit']}" for it in offers],

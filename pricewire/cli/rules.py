@@ -21,7 +21,7 @@ def list_rules(as_json: AsJson = False) -> None:
     columns = {
         "for": lambda stored: stored["shop"] or stored["url"],
         "rule": lambda stored: json.dumps(
-            {name: _without_blanks(value) for name, value in stored["rule"].items()}, ensure_ascii=False
+            {name: _without_blanks(stored["rule"][name]) for name in stored["given"]}, ensure_ascii=False
         ),
     }
     print_items(connect().get("/v1/rules")["rules"], as_json, columns, "No rules.")

@@ -112,6 +112,17 @@ def feed(shop: Shop, url: Annotated[str, typer.Argument(metavar="URL", help="Of 
 
 
 @shops.command()
+def delivery(
+    shop: Shop,
+    flat: Annotated[str | None, typer.Option(metavar="AMOUNT", help="What it charges, whatever its pages say.")] = None,
+    free_above: Annotated[str | None, typer.Option(metavar="PRICE", help="From where it charges nothing.")] = None,
+) -> None:
+    """Set a shop's charge for delivery. With neither option, only its pages count."""
+    rule = {"flat": flat, "free_above": free_above} if flat or free_above else None
+    say(f"Set the delivery of {_edit(shop, delivery=rule)['name']}.")
+
+
+@shops.command()
 def forget(shop: Shop) -> None:
     """Forget a shop's recipes, bulk sources and robots.txt, so that they are learned again."""
     api = connect()

@@ -29,11 +29,11 @@ class ExportSubject(StrEnum):
 
 @commands.command("import")
 def import_file(
-    file: Annotated[Path, typer.Argument(help="A list of URLs, CSV, TSV, XLSX, or a changedetection.io backup.")],
+    file: Annotated[Path, typer.Argument(help="URLs, a table, a Merchant feed or a changedetection.io backup.")],
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Report what the file says, and store nothing.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Track the URLs in a file. Exits with 1 if anything in it had to be left out."""
+    """Track the URLs in a file, and store its catalogue items. Exits with 1 if anything in it had to be left out."""
     from pricewire.transfer.watchlist import read_watch_list
 
     found = read_watch_list(file)
@@ -43,7 +43,11 @@ def import_file(
     if as_json and not dry_run:
         print_json(counts | found.model_dump(mode="json", include={"problems", "notes"}))
     elif dry_run:
-        warn(f"Would track {len(found.rows)} offers; {len(found.problems)} problems.")
+        items = f" and store {len(found.items)} catalogue items" * bool(found.items)
+        warn(f"Would track {len(found.rows)} offers{items}; {len(found.problems)} problems.")
+    elif not found.rows and found.items:
+        items = f"{counts['new_items']} new and {counts['known_items']} known catalogue items"
+        say(f"Stored {items}; {len(found.problems)} problems.")
     else:
         say(
             f"Tracking {counts['new']} new and {counts['known']} known offers, with {counts['alerts']} new alerts and "
@@ -108,17 +112,33 @@ def _preview(found: "WatchList", as_json: bool) -> dict[str, int]:
     rows = [row.model_dump(mode="json", exclude={"notification_urls"}) for row in found.rows]
     columns: dict[str, Any] = {name.replace("_", " "): name for name in ("line", "url", "target_price", "name")}
     columns |= {"tags": lambda row: ", ".join(row["tags"]), "own SKU": "own_sku", "own price": "own_price"}
-    print_items(rows, as_json, columns, "The file has no rows.")
+    with_urls = {(row.part, row.line) for row in found.rows}
+    items = [
+        {"line": row.line} | row.item.model_dump(mode="json")
+        for row in found.items
+        if (row.part, row.line) not in with_urls
+    ]
+    if rows or not items:
+        print_items(rows, as_json, columns, "The file has no rows.")
+    if items:
+        print_items(items, as_json, {name.replace("_", " "): name for name in items[0]}, "")
     return {}
 
 
 def _send(found: "WatchList") -> dict[str, int]:
-    from pricewire.transfer.batches import batches_of
+    from pricewire.transfer.batches import batches_of, item_batches
     from pricewire.transfer.rows import ImportProblem
 
     counts = Counter(dict.fromkeys(("new", "known", "alerts", "history_points"), 0))
     warnings: dict[str, str] = {}  # the latest for each shop
     with any_server(()) as api, progress_bar("Importing") as report:
+        for items in item_batches(found.items):
+            counts.update(
+                api.call(
+                    "POST", "/v1/catalogue", [item.model_dump(mode="json", exclude_defaults=True) for item in items]
+                )
+            )
+            report(counts["new_items"] + counts["known_items"], len(found.items))
         for rows in batches_of(found.rows):
             imported = api.call(
                 "POST", "/v1/import", [row.model_dump(mode="json", exclude_defaults=True) for row in rows]

@@ -15,6 +15,7 @@ from pydantic import (
 )
 
 from pricewire.core import clock
+from pricewire.core.errors import BadInput
 from pricewire.core.messages.base import CanonicalUrl, Currency, FrozenModel
 from pricewire.core.reading import Amount, Availability, Status
 from pricewire.core.target_lists import split_targets
@@ -33,16 +34,27 @@ Targets = Annotated[
     Field(max_length=20, description="E-mail addresses, webhooks (http, https) and Apprise URLs."),
     BeforeValidator(split_targets),
 ]
-CONDITION_KINDS = ("below", "drop_by", "drop_percent", "lowest_in_days", "back_in_stock", "any_change", "rise")
+CONDITION_KINDS = (
+    "below",
+    "drop_by",
+    "drop_percent",
+    "lowest_in_days",
+    "back_in_stock",
+    "any_change",
+    "rise",
+    "undercut",
+    "floor_broken",
+)
 
 
 class Scope(StrEnum):
-    """What an alert covers: one offer, a product at any shop, or all offers of a tag or a shop."""
+    """What an alert covers: one offer, a product at any shop, all offers of a tag or a shop, or a catalogue."""
 
     OFFER = "offer"
     PRODUCT = "product"
     TAG = "tag"
     SHOP = "shop"
+    CATALOGUE = "catalogue"
 
     @property
     def is_group(self) -> bool:
@@ -59,18 +71,29 @@ class Condition(FrozenModel):
     back_in_stock: bool = Field(False, description="In stock after having been sold out or only on order.")
     any_change: bool = False
     rise: bool = False
+    undercut: bool = Field(False, description="A rival is cheaper than an item of your catalogue.")
+    floor_broken: bool = Field(False, description="An offer is under an item's minimum advertised price.")
+    with_delivery: bool = Field(False, description="Go by the total. An offer whose delivery is unknown never fires.")
     currency: Currency | None = Field(None, description="The offer's if null.")
 
     @property
     def kinds(self) -> list[str]:
         return [kind for kind in CONDITION_KINDS if getattr(self, kind)]
 
+    @property
+    def is_for_catalogue(self) -> bool:
+        return self.undercut or self.floor_broken
+
+    def require_fitting_delivery(self) -> None:
+        if self.with_delivery and (self.is_for_catalogue or self.lowest_in_days or self.back_in_stock):
+            raise BadInput("with_delivery is for a price's level or change; a catalogue's alerts follow its options")
+
     def condition_fields(self) -> dict[str, Any]:
         """The condition alone, as JSON data."""
         return self.model_dump(mode="json", include=set(Condition.model_fields), exclude_defaults=True)
 
     def describe(self) -> str:
-        unit = f" {self.currency}" if self.currency else ""
+        unit = (f" {self.currency}" if self.currency else "") + " with delivery" * self.with_delivery
         if self.below:
             return f"below {self.below:f}{unit}"
         if self.drop_by:
@@ -98,7 +121,9 @@ class NewAlert(Condition):
 
     @model_validator(mode="after")
     def _require_one_of_each(self) -> Self:
-        if [self.url, self.tag, self.shop].count(None) != 2:
+        if self.is_for_catalogue and (self.url or self.tag or self.shop):
+            raise ValueError("undercut and floor_broken watch your whole catalogue, so give no url, tag or shop")
+        if not self.is_for_catalogue and [self.url, self.tag, self.shop].count(None) != 2:
             raise ValueError("give exactly one of url, tag and shop")
         if self.any_shop and self.url is None:
             raise ValueError("any_shop needs a url")
@@ -108,6 +133,8 @@ class NewAlert(Condition):
 
     @property
     def scope(self) -> Scope:
+        if self.is_for_catalogue:
+            return Scope.CATALOGUE
         if self.url is None:
             return Scope.TAG if self.tag else Scope.SHOP
         return Scope.PRODUCT if self.any_shop else Scope.OFFER
@@ -211,6 +238,18 @@ class OfferNews(PriceNews):
     converted: PriceNews | None = Field(
         None, description="The price and the earlier ones in a product alert's currency, if the shop's is another."
     )
+
+
+class ItemNews(OfferNews):
+    """What a catalogue's alert says of an offer. `price` is the shop's own."""
+
+    own_sku: str
+    seller: str | None
+    compared_price: Amount = Field(description="In the item's currency, with delivery if totals are compared.")
+    limit: Amount = Field(description="Your own price, or the minimum advertised price.")
+    compared_currency: str | None
+    under_percent: float
+    since: AwareDatetime
 
 
 class UnreadableOffer(OfferNews):

@@ -42,9 +42,13 @@ def read_feed(data: bytes) -> Iterator[FeedItem]:
 
 def current_price(item: FeedItem, now: float) -> tuple[Decimal | None, str | None]:
     """The item's price and currency: the sale price while its dates hold."""
-    is_on_sale = bool(item.get("sale_price")) and _covers(item.get("sale_price_effective_date", ""), now)
-    text = item.get("sale_price" if is_on_sale else "price", "")
+    text = current_price_text(item, now)
     return parse_amount(text), next(filter(is_currency, _CODE.findall(text)), None)
+
+
+def current_price_text(item: FeedItem, now: float) -> str:
+    is_on_sale = bool(item.get("sale_price")) and _covers(item.get("sale_price_effective_date", ""), now)
+    return item.get("sale_price" if is_on_sale else "price", "")
 
 
 def _covers(period: str, now: float) -> bool:

@@ -38,6 +38,12 @@ class Availability(StrEnum):
         return self in (Availability.OUT_OF_STOCK, Availability.DISCONTINUED)
 
 
+class ItemCondition(StrEnum):
+    NEW = "new"
+    USED = "used"
+    REFURBISHED = "refurbished"
+
+
 class Via(StrEnum):
     HTTP = "http"
     BROWSER = "browser"
@@ -107,6 +113,8 @@ class Reading(BaseModel):
     image: str | None = None
     list_price: Amount | None = None
     seller: str | None = None
+    condition: ItemCondition | None = None
+    """As the page's markup declares it."""
     delivery_cost: Amount | None = None
     delivery_currency: str | None = None
     """The currency of `delivery_cost`, where it is not that of the price."""

@@ -65,8 +65,7 @@ class Rule(_Strict):
         """This rule, with what it leaves open taken from a more general one."""
         if general is None:
             return self
-        given = {name: value for name, value in self if name in self.model_fields_set and value is not None}
-        return general.model_copy(update=given)
+        return general.model_copy(update={name: getattr(self, name) for name in self.model_fields_set})
 
     def without_secrets(self) -> "Rule":
         """For listings, with every field: headers, cookies and proxies often hold credentials."""

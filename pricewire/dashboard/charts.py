@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from pricewire.core import clock
 from pricewire.core.offers import HistoryPoint, OfferReading
-from pricewire.observers.api import PricePoint
+from pricewire.observers.api import IndexPoint, PricePoint
 
 _PRICE_TICKS = 4
 _TIME_TICKS = 4
@@ -105,6 +105,15 @@ def step_chart(
     parts = [index / _TIME_TICKS for index in range(_TIME_TICKS + 1)]
     times = [(part * 100, clock.to_datetime(start + part * (now - start))) for part in parts]
     return Chart(start, now, scale, ticks, times, series)
+
+
+def index_chart(points: Sequence[IndexPoint]) -> Chart | None:
+    figures = [
+        HistoryPoint(id=0, at=one.at, price=Decimal(str(one.price_index)), currency=None, availability=None)
+        for one in points
+    ]
+    now = clock.now()
+    return step_chart({0: (figures, now)}, [Decimal(100)], 0, now)
 
 
 def _state(point: HistoryPoint) -> tuple[float, Decimal | None, bool]:

@@ -7,6 +7,7 @@ from typing import Any
 
 from pricewire.core import clock
 from pricewire.core.alerts import NewAlert
+from pricewire.core.catalogue import CatalogueItem
 from pricewire.core.control import StoreReading
 from pricewire.core.messages.events import BrowseEvent
 from pricewire.core.people import ADMIN_ACTOR, ADMIN_ID
@@ -18,6 +19,8 @@ from pricewire.demo.shops.catalog import Product
 from pricewire.ingest.api import import_history
 from pricewire.observers.api import create_alert
 from pricewire.scheduler.api import OfferEdit, edit_offers
+from pricewire.server.access import ADMIN
+from pricewire.server.catalogue import import_items
 from pricewire.server.node import Node
 from pricewire.storage.offers import load_history
 
@@ -62,8 +65,25 @@ async def seed(node: Node, shops: Sequence[Shop]) -> None:
         NewAlert(url=first.url("speaker"), back_in_stock=True),
     ):
         await node.database.write(create_alert, node.bus, ADMIN_ID, alert)
+    await import_items(node, ADMIN, [_own_item(product, first.currency, chance) for product in first.products.values()])
     await node.database.write(
         crawler.start_crawl, node.bus, CrawlPlan(seeds=(f"{first.origin}/",), max_pages=50), clock.now()
+    )
+
+
+def _own_item(product: Product, currency: str, chance: Random) -> CatalogueItem:
+    """The product as the viewer's own shop would list it: some dearer than the rivals, some cheaper."""
+    price = int(product.usual_price * chance.randint(92, 108) / 100) + Decimal("0.95")
+    return CatalogueItem(
+        own_sku=f"MY-{product.slug.upper()}",
+        name=product.title,
+        brand=product.brand,
+        gtin=product.gtin,
+        own_price=price,
+        currency=currency,
+        cost=round(price * Decimal("0.68"), 2),
+        map=int(price * Decimal("0.94")),
+        tags=_TAGS.get(product.page_slug, ())[:1],
     )
 
 

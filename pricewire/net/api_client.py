@@ -29,6 +29,10 @@ class ApiClient:
     def get(self, path: str, **query: Any) -> Any:
         return self.call("GET", path, **query)
 
+    def download(self, path: str, **query: Any) -> bytes:
+        with self.open("GET", path, timeout=600, **query) as answer:
+            return answer.read()
+
     @contextmanager
     def open(
         self, method: str, path: str, body: object = None, *, timeout: float, **query: object

@@ -13,11 +13,17 @@ _EVERYTHING = 2**31 - 1
 
 
 def export_own_data(connection: Connection, person_id: str) -> dict[str, Any]:
-    """Their account, keys, offers, alerts and messages. Keys, passwords and the secrets in targets are left out."""
+    """Their account, keys, offers, catalogue, alerts and messages, without passwords or other secrets."""
     return {
         "person": get_person(connection, person_id),
         "keys": list_keys(connection, person_id),
         "offers": [{name: row[name] for name in OFFER_COLUMNS} for row in offer_rows(connection, None, person_id)],
+        "catalogue": [
+            item
+            for page in observers.item_pages(connection, person_id)
+            for item in observers.shown_items(connection, page)
+        ],
+        "competitors": list(observers.competitor_urls(connection, person_id).values()),
         "default_targets": [one.address for one in observers.list_targets(connection, person_id, None)],
         "alerts": observers.list_alerts(connection, person_id, limit=_EVERYTHING),
         "notifications": observers.list_notifications(connection, person_id, 0, _EVERYTHING),

@@ -13,6 +13,7 @@ from pricewire.ingest import api as ingest
 from pricewire.observers import api as observers
 from pricewire.scheduler import api as scheduler
 from pricewire.server.access import Caller
+from pricewire.server.catalogue import remove_competitor
 from pricewire.server.node import Node
 from pricewire.server.people import delete_account, get_person
 from pricewire.storage.removed_rows import RemovedRows
@@ -53,6 +54,10 @@ async def delete_person(node: Node, person: str) -> None:
     await node.database.read(get_person, person)
     while await node.database.write(observers.delete_alerts_of, node.bus, person, 10 * _AT_ONCE):
         pass
+    for shop in await node.database.read(observers.competitor_urls, person):
+        await node.database.write(remove_competitor, node, person, shop)
+    while await node.database.write(observers.forget_catalogue, person):
+        pass
     while await node.database.write(_remove_some_of, node, person):
         pass
 
@@ -76,6 +81,7 @@ def _remove(
     for offer_id, url in connection.execute(select(*offers.c["id", "url"]).where(offers.c.id.in_(offer_ids))).all():
         removed = RemovedRows(connection)
         observers.remove_alerts_on(removed, node.bus, offer_id, whose)
+        observers.mark_for_refresh(connection, node.bus, observers.items_of_offers(connection, [offer_id]))
         scheduler.unlist_offer(removed, node.scheduler.store, offer_id, whose)
         if not (for_everyone or removed.by_table):
             continue

@@ -46,6 +46,7 @@ class AdvisoryLock(IntEnum):
     FEED = 0x7077_0006
     PRODUCTS = 0x7077_0007
     SESSIONS = 0x7077_0008
+    CATALOGUES = 0x7077_0009
 
 
 def take_lock(connection: Connection, lock: AdvisoryLock) -> None:

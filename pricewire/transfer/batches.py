@@ -2,12 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 
-from pricewire.transfer.rows import WatchRow
+from pricewire.core.catalogue import CatalogueItem
+from pricewire.transfer.rows import ItemRow, WatchRow
 
 # A batch must neither keep the server's other writes waiting nor pass its size limit.
 _ROWS_AT_ONCE = 500
 _POINTS_AT_ONCE = 10_000
 _COST_OF_AN_ALERT = 10
+
+
+def item_batches(rows: Sequence[ItemRow]) -> Iterator[list[CatalogueItem]]:
+    return ([row.item for row in rows[start : start + _ROWS_AT_ONCE]] for start in range(0, len(rows), _ROWS_AT_ONCE))
 
 
 def batches_of(rows: Sequence[WatchRow]) -> Iterator[list[WatchRow]]:

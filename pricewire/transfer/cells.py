@@ -74,7 +74,7 @@ def filled_rows(rows: Iterable[Row], name: str) -> list[Row]:
 
 def guard_formula(text: str) -> str:
     """The text with an apostrophe wherever a spreadsheet might begin a formula."""
-    return _UNGUARDED.sub("'", text)
+    return text if text[:1].isalnum() and ";" not in text else _UNGUARDED.sub("'", text)
 
 
 def unguard_formula(text: str) -> str:

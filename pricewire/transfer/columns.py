@@ -25,12 +25,19 @@ _HEADINGS = {
     "tags": "tags?|labels?|groups?|category|categories|kategorie|categorie|etiquettes?|etiquetas?|schlagworte",
     "currency": "currency(code)?|wahrung|waehrung|devise|moneda|valuta",
     "own_currency": f"{_OWN}currency",
+    "brand": "brand(name)?|manufacturer|maker?|vendor|marke|hersteller|marque|marca|merk",
+    "gtin": "(gtin|ean|upc|isbn)(8|1[234])?(code)?|barcode",
+    "mpn": "mpn|(manufacturer|mfr|mfg)(part)?(no|nr|number|code)|hersteller(artikel)?(nr|nummer)",
+    "cost": f"{_OWN}?(unit)?cost(price|peritem|ofgoods(sold)?)?|cogs|"
+    f"(purchase|buy(ing)?|einkaufs|ek){_PRICE}|ek|cout|coste?o?",
+    "map": f"map{_PRICE}?|min(imum)?(advertised)?{_PRICE}|{_PRICE}?floor{_PRICE}?|mindestpreis",
     # These are the user's own in a watch list, but the shop's in an export.
     "price": _PRICE,
     "sku": _SKU,
     "title": "(product)?title|titel|titre|titulo",
     "export": "checkedat|pricedat|at",
 }
+_OF_AN_ITEM = ("brand", "gtin", "mpn", "cost", "map")
 _NOT_OFFERS = re.compile(r"image|img|photo|picture|thumb|bild|logo|hook|notif|note|comment|evidence", re.IGNORECASE)
 _NOT_AN_OFFER = re.compile(r"https?://[^/?]*/?|.*\.(jpe?g|png|gif|webp|avif|svg)(\?.*)?", re.IGNORECASE)
 _LIKE_DATA = re.compile(r"\w\.[a-z]{2}|:/|^\W?\d[\d.,]*$")
@@ -70,6 +77,11 @@ def role_of(heading: str) -> str | None:
     return None
 
 
+def names_own_skus(rows: list[Row]) -> bool:
+    """Whether one of the first rows is a header with a column of own SKUs."""
+    return any(role_of(cell) in ("own_sku", "sku") for row in rows[:100] for cell in row.cells)
+
+
 def find_layout(rows: list[Row]) -> ColumnLayout:
     layout = _find_header(rows)
     layout.urls = _url_columns(layout)
@@ -98,6 +110,7 @@ def _find_header(rows: list[Row]) -> ColumnLayout:
     if best is None or not scores[best]:
         return _without_known_headings(rows, first)
     header = rows[best].cells
+    best = next(index for index in scores if rows[index].cells == header)  # it may be repeated further down
     repeated = [cell.casefold() for cell in header]
     return ColumnLayout(
         header, [row for row in rows[best + 1 :] if [cell.casefold() for cell in row.cells] != repeated]
@@ -138,7 +151,9 @@ def _url_columns(layout: ColumnLayout) -> list[int]:
         if not _NOT_OFFERS.search(headings.get(column, ""))
         and not (role_of(headings.get(column, "")) and written - {column})
     ]
-    return others or [column for column, _ in counts.most_common(1)] or named
+    if others or {"own_sku", "sku"} & set(map(role_of, layout.header)):
+        return others or named
+    return [column for column, _ in counts.most_common(1)] or named
 
 
 def _name_columns(layout: ColumnLayout) -> None:
@@ -149,6 +164,9 @@ def _name_columns(layout: ColumnLayout) -> None:
             roles.setdefault(role, column)
     layout.is_export = roles.pop("export", None) is not None
     price, sku, title = (roles.pop(role, None) for role in ("price", "sku", "title"))
+    if layout.is_export or not (sku is not None or "own_sku" in roles):
+        for name in _OF_AN_ITEM:
+            roles.pop(name, None)
     if layout.is_export:
         return
     if title is not None:

@@ -6,6 +6,7 @@ from typing import Literal
 
 from pydantic import AwareDatetime, BaseModel, Field
 
+from pricewire.core.catalogue import CatalogueItem
 from pricewire.core.reading import Amount, Availability
 from pricewire.core.rules import Rule
 from pricewire.core.urls import canonical_url
@@ -53,6 +54,12 @@ class WatchRow(BaseModel):
     history: list[HistoryPoint] = []
 
 
+class ItemRow(BaseModel):
+    line: int
+    part: str | None = None
+    item: CatalogueItem
+
+
 class ImportProblem(BaseModel):
     """Something in the file that was left out."""
 
@@ -68,6 +75,7 @@ class WatchList(BaseModel):
     """`notes` tell the user of choices made for the whole file, such as what a column was taken for."""
 
     rows: list[WatchRow] = []
+    items: list[ItemRow] = []
     problems: list[ImportProblem] = []
     notes: list[str] = []
 

@@ -1,6 +1,5 @@
-"""Watch rows from rows of cells."""
+"""Watch rows and catalogue items from rows of cells."""
 
-import re
 from collections import Counter
 from contextlib import suppress
 from typing import Any
@@ -8,7 +7,8 @@ from typing import Any
 from pricewire.transfer.amounts import currency_of, decimal_mark_of, is_blank, read_amount
 from pricewire.transfer.cells import LinkCell, Row, is_url, url_in
 from pricewire.transfer.columns import ColumnLayout, find_layout
-from pricewire.transfer.rows import ImportProblem, WatchList, WatchRow, checked_url
+from pricewire.transfer.items import AMOUNTS, read_item, tags_in
+from pricewire.transfer.rows import ImportProblem, ItemRow, WatchList, WatchRow, checked_url
 from pricewire.transfer.shared_links import note_cut_urls
 
 _CURRENCY_FIELDS = {"target_price": "currency", "own_price": "own_currency"}
@@ -21,18 +21,27 @@ def read_table(rows: list[Row], part: str | None = None) -> WatchList:
     marks = {
         role: decimal_mark_of(row.cell(column) for row in layout.body) or ("." if layout.is_export else None)
         for role, column in layout.roles.items()
-        if role in _CURRENCY_FIELDS
+        if role in (*_CURRENCY_FIELDS, *AMOUNTS)
     }
     widths = Counter(len(row.cells) for row in layout.body)
     usual_width = max(len(layout.header), max(widths, key=widths.__getitem__, default=0))
     for row in layout.body:
         try:
             _check_shape(row, layout, usual_width)
+            has_urls = not all(is_blank(row.cell(column)) for column in layout.urls)
+            if "own_sku" in layout.roles and not has_urls:
+                found.items.append(ItemRow(line=row.line, part=part, item=read_item(row, layout, marks)))
+                continue
             details = _details(row, layout, marks)
             cells = _url_cells(row, layout)
         except ValueError as error:
             found.problems.append(ImportProblem(line=row.line, part=part, cause=str(error)))
             continue
+        if "own_sku" in details:
+            try:
+                found.items.append(ItemRow(line=row.line, part=part, item=read_item(row, layout, marks)))
+            except ValueError as error:
+                found.problems.append(ImportProblem(line=row.line, part=part, cause=f"{error}; only its URL is taken"))
         for cell in cells:
             try:
                 label = {"name": str(cell)} if isinstance(cell, LinkCell) and _is_name(cell, layout) else {}
@@ -71,8 +80,7 @@ def _is_name(link: LinkCell, layout: ColumnLayout) -> bool:
 def _details(row: Row, layout: ColumnLayout, marks: dict[str, str | None]) -> dict[str, Any]:
     cells = {role: cell for role, column in layout.roles.items() if not is_blank(cell := row.cell(column))}
     details: dict[str, Any] = {role: " ".join(cells[role].split()) for role in ("name", "own_sku") if role in cells}
-    tags = (tag.strip() for tag in re.split(r"[,;|\n]", cells.get("tags", "")))
-    details["tags"] = list(dict.fromkeys(filter(None, tags)))
+    details["tags"] = tags_in(cells.get("tags", ""))
     for role, currency_field in _CURRENCY_FIELDS.items():
         if role in cells:
             try:

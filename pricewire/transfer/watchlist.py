@@ -1,4 +1,4 @@
-"""Read a file of offers to track. Its format is told by its content, never by its name."""
+"""Read a file of offers to track, or of catalogue items. Its format is told by its content, never by its name."""
 
 import io
 import os
@@ -6,12 +6,15 @@ import re
 from pathlib import Path
 from typing import BinaryIO
 
+from pricewire.core.merchant_feed import is_xml_feed
 from pricewire.core.textfile import BadFile, decode_text, read_bytes, unreadable
 from pricewire.core.urls import canonical_url
 from pricewire.transfer.archive import BoundedZip
-from pricewire.transfer.cells import filled_rows, is_url
+from pricewire.transfer.cells import Row, filled_rows, is_url
 from pricewire.transfer.changedetection.backup import Backup, is_backup
+from pricewire.transfer.columns import names_own_skus
 from pricewire.transfer.delimited import split_rows
+from pricewire.transfer.items import merge_repeated_items, unless_a_feed, xml_feed_rows
 from pricewire.transfer.jsonlines import is_json, json_rows
 from pricewire.transfer.rows import MAX_ROWS, ImportProblem, WatchList, WatchRow
 from pricewire.transfer.shared_links import without_share_text
@@ -34,8 +37,9 @@ def read_watch_list(path: str | os.PathLike[str]) -> WatchList:
                 found = _read_text(file.getvalue() if isinstance(file, io.BytesIO) else read_bytes(path), name)
     except OSError as error:
         raise unreadable(path, error) from error
-    if not found.rows and not found.problems:
-        raise BadFile(f"{name}: no http(s) URLs found")
+    if not (found.rows or found.items or found.problems):
+        raise BadFile(f"{name}: no http(s) URLs found, and no rows under a heading `own sku`")
+    merge_repeated_items(found)
     _merge_repeats(found)
     return found
 
@@ -43,15 +47,23 @@ def read_watch_list(path: str | os.PathLike[str]) -> WatchList:
 def _read_text(data: bytes, name: str) -> WatchList:
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         raise BadFile(f"{name}: an old (.xls) or password-protected workbook; save it as .xlsx or CSV")
+    if is_xml_feed(data):
+        return read_table(xml_feed_rows(data, name))
     text = decode_text(data, name=name)
     if text.count("\n") > _MAX_LINES:
         raise BadFile(f"{name}: more than {_MAX_LINES:,} lines; split it into smaller files")
     if re.match(r"\s*(<(!doctype|html|\?xml|table)|\{\\rtf)", text, re.IGNORECASE):
         raise BadFile(f"{name}: HTML, XML and RTF are not read; save it as CSV, XLSX or plain text")
     rows = without_share_text(json_rows(text, name) if is_json(text) else filled_rows(split_rows(text), name))
-    if not any(is_url(cell) for row in rows for cell in row.cells):
-        raise BadFile(f"{name}: no URLs found; each must begin with http:// or https://")
+    if not _is_importable(rows := unless_a_feed(rows, name)):
+        raise BadFile(
+            f"{name}: no URLs found; each must begin with http:// or https://. A catalogue needs a column `own sku`"
+        )
     return read_table(rows)
+
+
+def _is_importable(rows: list[Row]) -> bool:
+    return any(is_url(cell) for row in rows for cell in row.cells) or names_own_skus(rows)
 
 
 def _read_zip(file: BinaryIO, name: str) -> WatchList:
@@ -64,8 +76,7 @@ def _read_zip(file: BinaryIO, name: str) -> WatchList:
 
     sheets, count = {}, 0
     for title, saved in read_sheets(archive):
-        rows = without_share_text(saved)
-        if any(is_url(cell) for row in rows for cell in row.cells):
+        if _is_importable(rows := unless_a_feed(without_share_text(saved), name)):
             sheets[title] = rows
             count += len(rows)
         if count > MAX_ROWS:
@@ -74,6 +85,7 @@ def _read_zip(file: BinaryIO, name: str) -> WatchList:
     for title, rows in sheets.items():
         sheet = read_table(rows, title if len(sheets) > 1 else None)
         found.rows += sheet.rows
+        found.items += sheet.items
         found.problems += sheet.problems
         found.notes += sheet.notes
     return found

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 
+from pydantic import Field
 from sqlalchemy import Connection, select
 
 from pricewire.core.messages.base import FrozenModel
@@ -18,6 +19,9 @@ class StoredRule(FrozenModel):
     shop: str | None = None
     url: str | None = None
     rule: Rule
+    given: list[str] = Field(
+        description="The fields that the rule sets. An offer takes the others from its shop's rule."
+    )
 
 
 def load_rules(connection: Connection, offer_ids: Collection[int]) -> dict[int, Rule]:
@@ -45,7 +49,7 @@ def list_rules(connection: Connection) -> list[StoredRule]:
     of_shops = select(shops.c.name, shops.c.rule).where(shops.c.rule.is_not(None)).order_by(shops.c.name)
     of_offers = select(offers.c.url, offer_rules.c.rule).join(offers, offers.c.id == offer_rules.c.offer_id)
     return [
-        StoredRule(**{place: name}, rule=Rule.model_validate(rule).without_secrets())
+        StoredRule(**{place: name}, rule=Rule.model_validate(rule).without_secrets(), given=list(rule))
         for place, query in (("shop", of_shops), ("url", of_offers.order_by(offers.c.url)))
         for name, rule in connection.execute(query)
     ]

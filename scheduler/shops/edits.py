@@ -9,6 +9,7 @@ from sqlalchemy import Connection, Row, delete, func, or_, select, update
 from pricewire.bus import Bus
 from pricewire.bus.topics import SHOP_CHANGED
 from pricewire.core import clock
+from pricewire.core.delivery import DeliveryRule
 from pricewire.core.errors import NotFound
 from pricewire.core.messages.base import CanonicalUrl, FrozenModel
 from pricewire.core.reading import Status
@@ -35,9 +36,10 @@ class ShopEdit(FrozenModel):
     ignore_robots: bool = Field(False, description="Only for a shop that you own or have permission to crawl.")
     rule: Rule | None = None
     feed: CanonicalUrl | None = Field(None, description="The URL of its Google Merchant feed, as a bulk source.")
+    delivery: DeliveryRule | None = None
 
 
-NO_EDIT = ShopEdit(delay=None, concurrency=None, paused=False, ignore_robots=False, rule=None, feed=None)
+NO_EDIT = ShopEdit(delay=None, concurrency=None, paused=False, ignore_robots=False, rule=None, feed=None, delivery=None)
 
 
 class ShopInfo(FrozenModel):
@@ -68,6 +70,7 @@ class ShopDetails(ShopInfo):
         description="How long it takes to check all tracked offers, at the present pace."
     )
     feed: str | None
+    delivery: DeliveryRule | None
     sources: list[SourceInfo]
 
 
@@ -84,7 +87,7 @@ def describe_shop(connection: Connection, settings: Settings, name: str) -> Shop
         **dict(shop),
         tracked=tracked,
         round_seconds=shop.requests_per_check and tracked * shop.requests_per_check * spacing,
-        feed=connection.scalar(select(shops.c.feed).where(shops.c.name == name)),
+        **connection.execute(select(*shops.c["feed", "delivery"]).where(shops.c.name == name)).one()._asdict(),
         sources=list_sources(connection, name),
     )
 
@@ -94,6 +97,8 @@ def edit_shop(connection: Connection, bus: Bus, name: str, edit: ShopEdit) -> No
     changes = {field: getattr(edit, field) for field in edit.model_fields_set}
     if edit.rule:
         changes["rule"] = edit.rule.model_dump(mode="json", exclude_defaults=True)
+    if edit.delivery:
+        changes["delivery"] = edit.delivery.model_dump(mode="json")
     if "rule" in changes:  # unchanged pages must be read again, by the new rule
         its_offers = select(offers.c.id).where(offers.c.shop == name)
         connection.execute(delete(fetch_cache).where(fetch_cache.c.offer_id.in_(its_offers)))
@@ -119,7 +124,7 @@ def stored_edits(connection: Connection, names: Collection[str]) -> dict[str, Sh
 
 def all_edits(connection: Connection) -> dict[str, ShopEdit]:
     """What operators have set, for every shop that has any setting."""
-    given = (column.is_not(None) for column in shops.c["delay", "concurrency", "rule", "feed"])
+    given = (column.is_not(None) for column in shops.c["delay", "concurrency", "rule", "feed", "delivery"])
     edited = select(shops).where(or_(shops.c.paused, shops.c.ignore_robots, *given))
     return {row.name: stored_edit(row) for row in connection.execute(edited)}
 

@@ -68,6 +68,7 @@ async def test_from_the_empty_page_to_an_alert(pricewire, shops, site, chromium)
             "/extension",
             "/account",
             "/people",
+            "/catalogue",
             "/docs",
         ):
             await page.goto(api.address + path)

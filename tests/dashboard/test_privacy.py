@@ -67,6 +67,16 @@ async def test_no_route_or_page_shows_or_changes_what_is_anothers(house, visitor
         await who.call(
             "PATCH", "/v1/offers", [{"url": url, **labels, "own_sku": f"hush {url}"} for url in (PRIVATE, BOBS_CAMERA)]
         )
+    item = {
+        "own_sku": "hush-item",
+        "name": "Hush camera",
+        "gtin": gtin(1),
+        "own_price": "999",
+        "map": "900",
+        "tags": ["hush"],
+    }
+    await ann.post("/v1/catalogue", [item])
+    await bob.post("/v1/catalogue", [{"own_sku": "mine", "name": "Camera test", "gtin": gtin(1), "own_price": "999"}])
     await ann.call("PUT", "/v1/alerts/defaults", {"notify": ["http://127.0.0.1:4/hush"]})
     await ann.post("/v1/alerts", {"url": PRIVATE, "below": "10", "name": "Hush alert"})
     await ann.post("/v1/alerts", {"url": ANNS_CAMERA, "below": "100", "any_shop": True})
@@ -87,7 +97,15 @@ async def test_no_route_or_page_shows_or_changes_what_is_anothers(house, visitor
             (offer["url"], offer["name"], offer["tags"], offer["tracked"], offer["paused"]) for offer in data["offers"]
         ]
         beside = [offer["url"] for offer in (await ann.get("/v1/compare", url=ANNS_CAMERA))["offers"]]
-        return data["person"], data["keys"], alerts, listed, len(data["notifications"]), sorted(beside)
+        return (
+            data["person"],
+            data["keys"],
+            data["catalogue"],
+            alerts,
+            listed,
+            len(data["notifications"]),
+            sorted(beside),
+        )
 
     before, seen = await anns_own(), {"feed": await feed_of(bob)}
     assert BOBS_CAMERA in seen["feed"] and "hush" in await feed_of(admin)
@@ -95,6 +113,7 @@ async def test_no_route_or_page_shows_or_changes_what_is_anothers(house, visitor
         lambda: [1, 2], key_id=[me["key_id"]], person_id=[me["person"]], shop=["127.0.0.1:1"], form=["csv"]
     )
     values |= {"action": ["pause", "delete"], "what": ["offers", "history"], "browser": ["chrome"]}
+    values["report"] = ["position", "map", "assortment", "brands", "tags", "rivals", "activity", "catalogue"]
     query = {"url": BOBS_CAMERA, "q": "camera", "wait": 0, "show": "all", "everyone": "true", "tag": "gifts", "at": 1}
     body = {
         "url": BOBS_CAMERA,

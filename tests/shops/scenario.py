@@ -15,6 +15,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 from pricewire.core.urls import canonical_url
 from tests.shops import checks
+from tests.shops.analysis import analyse
 from tests.shops.catalogue import CHANGES
 from tests.support import eventually
 from tests.support.server import pricewire_process, run_cli
@@ -59,6 +60,9 @@ async def follow(shop, folder, report):
         await analyst.recheck("changed, again", after)
         await analyst.check_history(before, after)
         await analyst.check_alerts(alerts, before, after)
+    (folder / "analysis").mkdir()
+    async with pricewire_process(folder / "analysis" / "home") as api:
+        await analyse(Analyst(api, folder / "analysis", report), shop.origin, after)
 
 
 async def _truth(shop):
@@ -83,17 +87,19 @@ class Analyst:
 
     async def crawl(self, origin, offers):
         started = time.monotonic()
-        await self._cli("crawl", origin, "--track", "--detach")
+        await self.cli("crawl", origin, "--track", "--detach")
+        await self.until_crawled()
+        found = await self._exported()
+        missed = {url: ["not found"] for url, offer in offers.items() if offer.linked and url not in found}
+        judged = {url: [] if url in offers else ["is no offer of the shop's"] for url in found}
+        self.report.add("found by the crawl", judged | missed, f"{time.monotonic() - started:.0f} s")
 
+    async def until_crawled(self):
         async def ended():
             return (await self.api.get("/v1/crawls"))["crawls"][0]["state"] == "done"
 
         await self._until(ended)
         await self._until_idle()
-        found = await self._exported()
-        missed = {url: ["not found"] for url, offer in offers.items() if offer.linked and url not in found}
-        judged = {url: [] if url in offers else ["is no offer of the shop's"] for url in found}
-        self.report.add("found by the crawl", judged | missed, f"{time.monotonic() - started:.0f} s")
 
     async def track(self, offers):
         """Track what the crawl did not find, and check what is stored with no further fetch."""
@@ -141,9 +147,9 @@ class Analyst:
         self.report.add(step, faults, f"{seconds:.0f} s; " + ", ".join(f"{n} {via}" for via, n in ways.most_common()))
 
     async def _exported(self):
-        return {row["url"]: row for row in map(json.loads, (await self._cli("export", "--json")).splitlines())}
+        return {row["url"]: row for row in map(json.loads, (await self.cli("export", "--json")).splitlines())}
 
-    async def _cli(self, *arguments):
+    async def cli(self, *arguments):
         done = await run_cli(self.folder / "home", *arguments, server=self.api.address)
         assert done.returncode == 0, done.stderr
         return done.stdout

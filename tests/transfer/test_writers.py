@@ -6,7 +6,6 @@ from decimal import Decimal
 import pytest
 from openpyxl import load_workbook
 
-from pricewire.transfer import writers
 from pricewire.transfer.watchlist import read_watch_list
 from pricewire.transfer.writers import Format, write_table
 
@@ -44,7 +43,7 @@ def test_json_lines_keep_the_text_but_escape_controls():
 
 
 def test_a_workbook_holds_no_formula_and_runs_on_to_more_sheets(tmp_path, monkeypatch):
-    monkeypatch.setattr(writers, "XLSX_ROWS", 2)
+    monkeypatch.setattr("pricewire.transfer.xlsx.XLSX_ROWS", 2)
     write_table(["title"], [["=1+1\x00"], ["#N/A"], [Decimal("1.5")]], "xlsx", tmp_path / "out.xlsx")
     sheets = [[(cell.value, cell.data_type) for (cell,) in sheet] for sheet in load_workbook(tmp_path / "out.xlsx")]
     assert sheets == [[("title", "s"), ("=1+1", "s"), ("#N/A", "s")], [("title", "s"), (1.5, "n")]]

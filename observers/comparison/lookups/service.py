@@ -10,7 +10,7 @@ from contextlib import suppress
 from sqlalchemy import Connection, delete, func, select, update
 
 from pricewire.bus import Bus
-from pricewire.bus.topics import COMMANDS, RESULTS
+from pricewire.bus.topics import COMMANDS
 from pricewire.core import clock
 from pricewire.core.errors import BadInput
 from pricewire.core.messages.commands import DiscoverOffers, FetchPages, PageOrder
@@ -32,7 +32,7 @@ from pricewire.observers.comparison.lookups.shop_searches import (
     search_url,
     switch_search,
 )
-from pricewire.runtime.tasks import run_periodically, run_together
+from pricewire.runtime.tasks import run_periodically
 from pricewire.storage.database import Database
 from pricewire.storage.engines import AdvisoryLock, take_lock
 from pricewire.storage.offers import require_offer
@@ -54,10 +54,7 @@ class ShopLookups:
         self._learned: dict[str, str] = {}
 
     async def run(self) -> None:
-        await run_together(
-            self._bus.consume(RESULTS, "comparison.results", self.handle_results),
-            run_periodically({self.prune: clock.HOUR}),
-        )
+        await run_periodically({self.prune: clock.HOUR})
 
     async def switch(self, home_url: str, enabled: bool, template: str | None = None) -> ShopSearch:
         def change(connection: Connection) -> ShopSearch:
@@ -72,11 +69,11 @@ class ShopLookups:
     async def for_url(self, url: str) -> int:
         """Look one known offer's product up. Returns how many search pages that asked for."""
         offer_id = await self._database.read(require_offer, url)
-        return await self._ask_all(await self._database.read(lookups_for_offer, offer_id))
+        return await self.ask_all(await self._database.read(lookups_for_offer, offer_id))
 
     async def for_new_offers(self, offer_ids: Collection[int]) -> None:
         if offer_ids:
-            await self._ask_all(await self._database.read(lookups_for_new, offer_ids))
+            await self.ask_all(await self._database.read(lookups_for_new, offer_ids))
 
     async def for_searches(self, made: Collection[SearchMade]) -> None:
         queries = [
@@ -84,7 +81,7 @@ class ShopLookups:
         ]
         if queries:
             searches = await self._database.read(load_searches, enabled_only=True)
-            await self._ask_all([(at, lookup) for at in searches for lookup in queries])
+            await self.ask_all([(at, lookup) for at in searches for lookup in queries])
 
     async def handle_results(self, results: list[Result]) -> None:
         declared = {
@@ -108,9 +105,9 @@ class ShopLookups:
 
     async def _catch_up(self, searches: Sequence[ShopSearch]) -> None:
         if searches:
-            await self._ask_all(await self._database.read(lookups_to_catch_up, searches))
+            await self.ask_all(await self._database.read(lookups_to_catch_up, searches))
 
-    async def _ask_all(self, planned: PlannedLookups) -> int:
+    async def ask_all(self, planned: PlannedLookups) -> int:
         def ask(connection: Connection) -> int:
             take_lock(connection, AdvisoryLock.PRODUCTS)
             return sum(self._ask(connection, search, lookup) for search, lookup in planned)
@@ -177,5 +174,5 @@ class ShopLookups:
             update_rows(connection, lookups, [{"url": result.url, "wish": lookup.model_dump() | {"found": urls}}])
             self._bus.stage(connection, COMMANDS, [DiscoverOffers(urls=tuple(urls), people=lookup.people)])
         elif further := lookup.queries[1:]:
-            for search in load_searches(connection, enabled_only=True, shop=shop):
+            for search in load_searches(connection, shop=shop):
                 self._ask(connection, search, lookup.model_copy(update={"queries": further}))

@@ -22,6 +22,8 @@ class CrawlOptions(FrozenModel):
     digest: bool = False
     content_only: bool = False
     """Leave out the links of the site's header, footer and menus."""
+    screenshot: bool = False
+    """Only render the page, read its price and take a picture of it."""
     render: bool | None = None
     """Always or never use the browser; by default it is used where it makes a difference."""
     # Word lists, one entry to a line. They are sent with every page, and one string is cheaper than a list.
@@ -80,3 +82,5 @@ class CrawlFindings(FrozenModel):
     words: tuple[str, ...] = ()
     """The words found of the list that blocked or flagged the page."""
     keywords: tuple[str, ...] = ()
+    screenshot: str | None = None
+    """A JPEG, in Base64."""

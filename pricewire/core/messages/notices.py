@@ -54,6 +54,13 @@ class OfferDescribed(Message):
     offer_id: int
 
 
+class OfferTermsChanged(Message):
+    """An offer's checks have begun or ceased to fail, or its seller, condition or delivery has changed."""
+
+    type: Literal["offer.terms_changed"] = "offer.terms_changed"
+    offer_id: int
+
+
 class CurrencySettled(Message):
     """An offer's unknown or assumed currency is now known. Its amounts are unchanged, so nothing should fire."""
 
@@ -98,6 +105,7 @@ Notice = Annotated[
     | OffersLinked
     | OffersTagged
     | OfferDescribed
+    | OfferTermsChanged
     | CurrencySettled
     | CurrencyStated
     | PointStruck

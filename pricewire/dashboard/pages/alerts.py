@@ -33,10 +33,15 @@ _SECONDS_FOR_AN_ANSWER = 20
 Kept = Annotated[list[str] | None, Form(max_length=20)]
 
 
-def _condition(request: Request, kind: Text = "below", amount: Text = "") -> dict[str, object]:
+def _condition(
+    request: Request, kind: Text = "below", amount: Text = "", with_delivery: Switch = False
+) -> dict[str, object]:
     if kind not in CONDITION_KINDS:
         raise BadInput(f"an alert waits for one of {', '.join(CONDITION_KINDS)}")
-    return {kind: typed_amount(amount, locale_of(request)) if kind in _WITH_AMOUNT else True}
+    return {
+        kind: typed_amount(amount, locale_of(request)) if kind in _WITH_AMOUNT else True,
+        "with_delivery": with_delivery,
+    }
 
 
 def _targets(keep: Kept = None, notify: Text = "") -> list[str]:
@@ -83,14 +88,16 @@ async def alert_on_offer(
     any_shop: Switch = False,
 ) -> Response:
     new = NewAlert.model_validate({"url": offer.url, "any_shop": any_shop, "notify": targets} | condition)
-    return await _create(request, node, me, new, page_of(offer))
+    return await create_alert(request, node, me, new, page_of(offer))
 
 
 @router.post(_PAGE)
 async def alert_on_tag(
     request: Request, node: NodeDep, me: Me, condition: TypedCondition, targets: TypedTargets, tag: Text = ""
 ) -> Response:
-    return await _create(request, node, me, NewAlert.model_validate({"tag": tag, "notify": targets} | condition), _PAGE)
+    return await create_alert(
+        request, node, me, NewAlert.model_validate({"tag": tag, "notify": targets} | condition), _PAGE
+    )
 
 
 @router.post("/alerts/defaults")
@@ -171,7 +178,7 @@ async def control_alert(
     return done(request, own_path(back), f"Alert {action}d.")
 
 
-async def _create(request: Request, node: Node, me: Caller, new: NewAlert, back: str) -> Response:
+async def create_alert(request: Request, node: Node, me: Caller, new: NewAlert, back: str) -> Response:
     alert = await routes.create_alert(node, me, new)
     if alert.existed:
         return done(request, back, "You have this very alert already, and it is on.")

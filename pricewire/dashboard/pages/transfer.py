@@ -3,29 +3,26 @@
 import asyncio
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from fastapi import Request, Response, UploadFile
-from fastapi.responses import FileResponse
-from sqlalchemy import Connection
-from starlette.background import BackgroundTask
 
 from pricewire.core.errors import BadInput, PricewireError
 from pricewire.core.textfile import BadFile
-from pricewire.dashboard.rendering import HEADERS, download, page
+from pricewire.dashboard.rendering import download, page
 from pricewire.dashboard.routing import page_router
 from pricewire.dashboard.sessions import Me
 from pricewire.server.access import NodeDep
-from pricewire.server.node import Node
+from pricewire.server.catalogue import import_items
+from pricewire.server.downloads import table_download
 from pricewire.server.routes.people import export_me
 from pricewire.server.routes.transfer import import_rows
-from pricewire.transfer.batches import batches_of
+from pricewire.transfer.batches import batches_of, item_batches
 from pricewire.transfer.exports import HISTORY_COLUMNS, OFFER_COLUMNS, history_rows, offer_rows
 from pricewire.transfer.rows import WatchList
 from pricewire.transfer.watchlist import read_watch_list
-from pricewire.transfer.writers import Format, write_table
+from pricewire.transfer.writers import Format
 
 router = page_router()
 _MAX_LINES_SHOWN = 200
@@ -35,6 +32,8 @@ _MAX_LINES_SHOWN = 200
 async def import_file(request: Request, node: NodeDep, me: Me, file: UploadFile) -> Response:
     found = await asyncio.to_thread(_read_upload, file)
     counts: Counter[str] = Counter()
+    for items in item_batches(found.items):
+        counts.update((await import_items(node, me, items)).model_dump())
     for rows in batches_of(found.rows):
         try:
             imported = await import_rows(node, me, rows)
@@ -59,16 +58,6 @@ async def export_everything(node: NodeDep, me: Me) -> Response:
 async def export_table(node: NodeDep, me: Me, what: Literal["offers", "history"], form: Format) -> Response:
     columns, rows_of = (OFFER_COLUMNS, offer_rows) if what == "offers" else (HISTORY_COLUMNS, history_rows)
     return await table_download(node, f"pricewire-{what}", form, lambda on: (columns, rows_of(on, None, me.person)))
-
-
-async def table_download(
-    node: Node, name: str, form: Format, table: Callable[[Connection], tuple[Sequence[str], Iterable[Any]]]
-) -> Response:
-    """A table of any length as a file to save. It is written to disk first, so that memory does not grow with it."""
-    folder = tempfile.TemporaryDirectory()
-    path = Path(folder.name, f"{name}.{form}")
-    await node.database.read(lambda connection: write_table(*table(connection), form, path))
-    return FileResponse(path, filename=path.name, headers=HEADERS, background=BackgroundTask(folder.cleanup))
 
 
 def _read_upload(file: UploadFile) -> WatchList:

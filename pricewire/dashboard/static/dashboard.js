@@ -11,8 +11,11 @@ handleCharts();
 stayLive();
 
 document.addEventListener("keydown", (event) => {
-  const search = document.querySelector("[type=search]");
-  if (event.key !== "/" || !search || event.target.matches("input, textarea, select")) return;
+  if (event.ctrlKey || event.metaKey || event.altKey || event.repeat || event.target.matches("input, textarea, select")) return;
+  const key = event.key.toLowerCase();
+  const named = [...document.querySelectorAll("[aria-keyshortcuts]")].find((one) => one.getAttribute("aria-keyshortcuts") === key);
+  const control = key === "/" ? document.querySelector("[type=search]") : named;
+  if (!control) return;
   event.preventDefault();
-  search.focus();
+  control.matches("input") ? control.focus() : control.click();
 });

@@ -8,7 +8,9 @@ function element(tag, className, textContent = "") {
 function undoForm(action) {
   const form = Object.assign(document.createElement("form"), { method: "post" });
   form.setAttribute("action", action);
-  form.append(document.querySelector("[name=csrf]").cloneNode(), element("button", "small", "Undo"));
+  const button = element("button", "small", "Undo");
+  button.setAttribute("aria-keyshortcuts", "u");
+  form.append(document.querySelector("[name=csrf]").cloneNode(), button);
   return form;
 }
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from selectolax.lexbor import LexborNode
 
 from pricewire.core.money import minor_digits, parse_amount
-from pricewire.core.reading import Availability
+from pricewire.core.reading import Availability, ItemCondition
 from pricewire.extract.candidates.labels import Label
 from pricewire.extract.explanation import Source
 from pricewire.extract.fields.gtin import clean_gtin
@@ -73,6 +73,7 @@ class Offer:
     gtin: str | None = None
     mpn: str | None = None
     seller: str | None = None
+    condition: ItemCondition | None = None
     delivery_cost: Decimal | None = None
     delivery_currency: str | None = None
     node: LexborNode | None = None

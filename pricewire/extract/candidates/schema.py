@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from selectolax.lexbor import LexborNode
 
+from pricewire.core.reading import ItemCondition
 from pricewire.extract.candidates.products import (
     Offer,
     Option,
@@ -184,6 +185,9 @@ class _Reader:
             gtin=as_gtin(*map(thing.get, _GTINS), *map(item.get, _GTINS)),
             mpn=as_text(thing.get("mpn")),
             seller=as_text(thing.get("seller")),
+            condition=_condition(
+                as_text(thing.get("itemcondition") or item.get("itemcondition") or outer.get("itemcondition"))
+            ),
             delivery_currency=rate_currency,
             delivery_cost=Decimal(0) if is_zero(rate) else as_amount(rate, rate_currency or currency),
             node=getattr(price, "node", None),
@@ -191,6 +195,11 @@ class _Reader:
             options=_options(item),
             is_zero=is_zero(price),
         )
+
+
+def _condition(declared: str | None) -> ItemCondition | None:
+    text = (declared or "").lower().rpartition("/")[2].replace("damaged", "used")
+    return next((condition for condition in ItemCondition if text.startswith(condition)), None)
 
 
 def _item(offer: Thing) -> tuple[str | None, ...]:

@@ -107,6 +107,7 @@ def terms(analysis: PageAnalysis, price: Decimal, currency: str | None, offers: 
     return {
         "list_price": list_price and with_minor_digits(list_price, currency),
         "seller": seller,
+        "condition": next((offer.condition for offer in offers if offer.condition), None),
         "delivery_cost": None if cost is None else with_minor_digits(cost, cost_currency),
         "delivery_currency": cost_currency if cost and cost_currency != currency else None,
     }

@@ -2,6 +2,7 @@
 
 from pricewire.server.routes import (
     alerts,
+    catalogue,
     comparison,
     crawls,
     events,
@@ -15,6 +16,7 @@ from pricewire.server.routes import (
     people,
     prices,
     recipes,
+    reports,
     shops,
     signing,
     transfer,
@@ -22,4 +24,6 @@ from pricewire.server.routes import (
 
 # Routes are tried in order, so the busiest come first.
 _SUBJECTS = (events, prices, leases, comparison, alerts, feed, offers, pages, shops, recipes, crawls, transfer)
-ROUTERS = tuple(subject.router for subject in (*_SUBJECTS, operations, maintenance, keys, people, signing))
+ROUTERS = tuple(
+    subject.router for subject in (*_SUBJECTS, catalogue, reports, operations, maintenance, keys, people, signing)
+)

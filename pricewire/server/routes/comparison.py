@@ -6,9 +6,11 @@ from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
 from pricewire.core import clock
+from pricewire.core.delivery import OfferFilter
 from pricewire.core.messages import events
 from pricewire.core.messages.base import CanonicalUrl
 from pricewire.core.offers import OfferReading
+from pricewire.core.reading import ItemCondition
 from pricewire.core.urls import canonical_url, shop_name
 from pricewire.observers.api import (
     REFRESHED_MATCHES,
@@ -23,11 +25,13 @@ from pricewire.observers.api import (
     list_suggestions,
     load_rates,
     load_searches,
+    refresh_all,
     search_offers,
     split_offer,
     store_rates,
 )
 from pricewire.server.access import Admin, NodeDep, Shopper
+from pricewire.server.routes.reports import Sellers
 from pricewire.storage.offers import require_offer
 
 router = APIRouter(prefix="/v1", tags=["comparison"])
@@ -73,9 +77,23 @@ class SearchSwitch(BaseModel):
 
 
 @router.get("/compare")
-async def compare(node: NodeDep, caller: Shopper, url: CanonicalUrl) -> ProductComparison:
+async def compare(
+    node: NodeDep,
+    caller: Shopper,
+    url: CanonicalUrl,
+    with_delivery: bool = False,
+    condition: ItemCondition | None = None,
+    seller: Sellers = None,
+    without_seller: Sellers = None,
+) -> ProductComparison:
     """The product's offers, this one too: by stock, then cheapest first. This fetches nothing."""
-    return await node.database.read(compare_offers, caller.viewer, url, clock.now(), node.settings.max_age)
+    wanted = OfferFilter(
+        with_delivery=with_delivery,
+        condition=condition,
+        sellers=tuple(seller or ()),
+        without_sellers=tuple(without_seller or ()),
+    )
+    return await node.database.read(compare_offers, caller.viewer, url, clock.now(), node.settings.max_age, wanted)
 
 
 @router.get("/search")
@@ -152,4 +170,5 @@ async def get_rates(node: NodeDep, _caller: Shopper) -> ExchangeRates:
 async def put_rates(node: NodeDep, _caller: Admin, body: ExchangeRates) -> ExchangeRates:
     """Replace the whole table of exchange rates."""
     await node.database.write(store_rates, body)
+    await node.database.write(refresh_all, node.bus)
     return body

@@ -6,6 +6,7 @@ from fastapi import APIRouter, Query
 from pydantic import AfterValidator, BaseModel
 
 from pricewire.core.urls import shop_name
+from pricewire.observers.api import refresh_all
 from pricewire.scheduler.api import (
     ShopDetails,
     ShopEdit,
@@ -46,9 +47,11 @@ async def get_shop(node: NodeDep, shop: ShopName) -> ShopDetails:
 
 @router.patch("/shops/{shop}")
 async def patch_shop(node: NodeDep, shop: ShopName, edit: ShopEdit) -> EditedShop:
-    """Set a shop's pace, rule or feed, pause it, or override its robots.txt."""
+    """Set a shop's pace, rule, feed or delivery, pause it, or override its robots.txt."""
     require_usable(edit.rule)
     await node.database.write(edit_shop, node.bus, shop, edit)
+    if "delivery" in edit.model_fields_set:
+        await node.database.write(refresh_all, node.bus)
     warnings = await node.database.read(pace_warnings, node.settings, [shop])
     return EditedShop(**dict(await get_shop(node, shop)), warnings=warnings)
 

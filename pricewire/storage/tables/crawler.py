@@ -108,3 +108,11 @@ crawl_changes = Table(
     Index(None, "crawl_id", "id"),
     sqlite_autoincrement=True,
 )
+
+# When each shop had been crawled through for the first time. What is found later is new there.
+crawled_shops = Table(
+    "crawled_shops",
+    metadata,
+    Column("shop", Text, primary_key=True),
+    Column("first_crawled_at", Time, nullable=False),
+)

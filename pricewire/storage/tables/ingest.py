@@ -1,8 +1,20 @@
 """What ingest writes: each offer's latest reading, and its history."""
 
+from enum import StrEnum
+
 from sqlalchemy import BigInteger, Boolean, Column, Index, Table, Text, false
 
-from pricewire.storage.tables.base import Id, Json, Money, Time, metadata
+from pricewire.storage.tables.base import Id, Json, Money, Time, metadata, partial_index
+
+
+class PointChange(StrEnum):
+    """What a point of history says of its shop's range. Imported points say nothing."""
+
+    NEW = "new"
+    SOLD_OUT = "sold_out"
+    BACK = "back"
+    REPRICED = "repriced"
+
 
 readings = Table(
     "readings",
@@ -34,6 +46,7 @@ readings = Table(
     Column("image", Text),
     Column("list_price", Money),
     Column("seller", Text),
+    Column("condition", Text),
     Column("delivery_cost", Money),
     Column("delivery_currency", Text),
     Column("variants", Json),
@@ -44,6 +57,7 @@ readings = Table(
     Column("last_change", Json),
     # An implausible jump that waits for a second reading
     Column("pending", Json),
+    partial_index("ix_readings_gone", "status = 'gone'", "failing_since"),
 )
 
 history = Table(
@@ -56,7 +70,9 @@ history = Table(
     Column("currency", Text),
     Column("availability", Text),
     Column("struck", Boolean, nullable=False, server_default=false()),
+    Column("change", Text),
     Index(None, "offer_id", "at"),
+    partial_index("ix_history_changes", "change IS NOT NULL", "at"),
     sqlite_autoincrement=True,
 )
 

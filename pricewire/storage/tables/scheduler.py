@@ -66,6 +66,7 @@ shops = Table(
     Column("ignore_robots", Boolean, nullable=False, server_default=false()),
     Column("rule", Json),
     Column("feed", Text),
+    Column("delivery", Json),
     # What was learned
     Column("robots", Json),
     Column("changes", Double, nullable=False, server_default="0"),
