@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime
 
+from pricewire.bus.processing import MessageProcessor
 from pricewire.bus.topics import RESULTS
 from pricewire.cli.chart import step_chart
 from pricewire.core.control import Heartbeat
@@ -28,7 +29,7 @@ async def test_a_shopper_tracks_and_follows_an_offer(cli, pricewire):
         assert "its interval is pinned" in (await cli("why", LAMP)).out
         assert LAMP in (await cli("queue")).out
         await cli("pause", LAMP)
-        assert (await cli("refresh", LAMP, "--json")).items == [{"queued": 0}]
+        assert (await cli("refresh", LAMP, "--json")).items == [{"queued": 0, "paused": 1}]
         await cli("resume", LAMP)
         await cli("untrack", LAMP)
         (standing,) = (await cli("why", LAMP, "--json")).items
@@ -61,8 +62,8 @@ async def test_an_operator_steers_shops_and_rules(cli, pricewire):
 async def test_an_operator_sees_and_mends_what_went_wrong(cli, pricewire):
     async with pricewire(roles=WITHOUT_FETCHER) as api:
         fetcher = ScriptedFetcher(api)
-        result = await fetcher.check(LAMP, reading(status="blocked", detail="a challenge page"))
-        await api.node.bus.publish(RESULTS, [result.model_copy(update={"offer_id": 99})])
+        await fetcher.check(LAMP, reading(status="blocked", detail="a challenge page"))
+        await MessageProcessor(api.node.database, RESULTS, "ingest", None).deliver([b"not JSON"])
         await fetcher.settled()
         await fetcher.control.call(Heartbeat(fetcher="one", tokens=(), capacity=1, has_browser=True, finished=7))
 
@@ -71,7 +72,7 @@ async def test_an_operator_sees_and_mends_what_went_wrong(cli, pricewire):
         assert all(part in screen for part in (api.address, LAMP, "one"))
         assert "a challenge page" in (await cli("failures")).out
         assert (await cli("coverage", "--json")).items[0]["cause"] == "a challenge page"
-        assert (await cli("failures", "retry", "--json")).items == [{"queued": 1}]
+        assert (await cli("failures", "retry", "--json")).items == [{"queued": 1, "paused": 0}]
         await cli("fetchers", "drain", "one")
         assert "drain" in (await cli("fetchers")).out
         assert "observer.alerts" in (await cli("observers")).out

@@ -5,6 +5,7 @@ from sqlalchemy import delete, select
 
 from pricewire.bus.topics import RESULTS
 from pricewire.core.errors import PricewireError
+from pricewire.core.people import ADMIN_ID
 from pricewire.runtime.roles import Role
 from pricewire.server.move_to_postgres import move_to_postgres
 from pricewire.storage.tables import metadata
@@ -32,7 +33,7 @@ async def test_an_embedded_installation_goes_on_in_the_cluster(pricewire, home, 
         fetcher, key = ScriptedFetcher(api), await api.new_key("subscriber")
         first = await fetcher.check(KETTLE, reading("20.00", title="Café kettle"))
         await api.with_key(key).post("/v1/alerts", {"url": KETTLE, "below": "15.00"})
-        gone = await api.node.scheduler.ensure_offer("http://shop.example/merged-away")
+        gone = await api.node.scheduler.list_offer(ADMIN_ID, "http://shop.example/merged-away")
         await api.node.database.write(lambda connection: connection.execute(delete(offers).where(offers.c.id == gone)))
         await fetcher.settled()
         with pytest.raises(PricewireError, match="already using the data folder"):
@@ -60,4 +61,4 @@ async def test_an_embedded_installation_goes_on_in_the_cluster(pricewire, home, 
         assert told["type"] == "alert.fired"
         assert [point["price"] for point in await subscriber.history(KETTLE)] == ["20.00", "12.00"]
         assert [offer["url"] for offer in (await subscriber.get("/v1/search", q="cafe"))["offers"]] == [KETTLE]
-        assert await api.node.scheduler.ensure_offer("http://shop.example/new") > gone
+        assert await api.node.scheduler.list_offer(ADMIN_ID, "http://shop.example/new") > gone

@@ -27,6 +27,6 @@ def test_what_an_offers_rule_leaves_out_is_its_shops_after_a_round_trip():
     assert dict(own.over(Rule(**SHOP))) == dict(Rule(**SHOP | {"currency": "USD"}))
 
 
-def test_hiding_secrets_gives_a_rule_no_new_fields():
-    assert Rule(browser=False).without_secrets().model_dump() == {"browser": False}
-    assert Rule(cookies={"id": "1"}).without_secrets().model_dump() == {"cookies": {"id": "***"}}
+def test_a_listed_rule_has_every_field_and_no_secret():
+    listed = Rule(cookies={"id": "1"}, browser=True).without_secrets().model_dump()
+    assert listed == dict(Rule(cookies={"id": "***"}, browser=True))

@@ -47,7 +47,7 @@ async def test_same_product_as_joins_and_parts_offers_and_a_shops_text_stays_tex
     title = '<img src=x onerror="document.title=1"> <b>Bold</b> Teapot'
     here = shops.static.add_product("teapot", title, Decimal("30.00"))
     other = shops.static.url("kettle")
-    async with paired() as (api, _):
+    async with paired() as (api, relay):
         await shopper.switch_on(shops.static.origin)
         popup = await shopper.popup(await shopper.visit(here))
         await expect(popup.locator(".headline .amount")).to_have_text("$30.00")
@@ -58,7 +58,8 @@ async def test_same_product_as_joins_and_parts_offers_and_a_shops_text_stays_tex
         await popup.get_by_placeholder("Its link at another shop").fill(other)
         await popup.get_by_role("button", name="Join").click()
         await expect(popup.locator("#offers li")).to_contain_text("$74.50")
-        assert {offer["url"] for offer in (await api.get("/v1/compare", url=here))["offers"]} == {here, other}
+        compared = await api.with_key(relay.key).get("/v1/compare", url=here)
+        assert {offer["url"] for offer in compared["offers"]} == {here, other}
         await popup.get_by_text("Same product as…").click()
         await popup.get_by_role("button", name="This is not the same").click()
         await expect(popup.locator("#offers")).to_be_empty()

@@ -12,6 +12,7 @@ from pricewire.core.control import (
     ReleaseLeases,
     ReportRobots,
     ReportSent,
+    ShopOnHold,
     TakeLeases,
     TakePermit,
 )
@@ -26,6 +27,7 @@ class Rig:
     def __init__(self):
         self.directive = Directive.RUN
         self.paced = False
+        self.is_on_hold = False
         self.robots = {}
         self.cache_entries = {}
         self.last = {}
@@ -71,6 +73,8 @@ class Rig:
             case Heartbeat():
                 self.beats.append(call)
                 return HeartbeatReply(directive=self.directive, next_beat=0.2)
+            case TakePermit() if self.is_on_hold:
+                raise ShopOnHold("the shop has asked us to wait")
             case TakePermit():
                 self.calls.append(("permit", call.url))
                 return self._permit(call.url)

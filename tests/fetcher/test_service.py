@@ -7,7 +7,7 @@ import aiohttp
 import psutil
 import pytest
 
-from pricewire.core.control import Directive
+from pricewire.core.control import Directive, Heartbeat, TakeLeases
 from pricewire.core.errors import SettingsError, Unavailable
 from pricewire.fetcher.service import Fetcher
 from pricewire.net.guard import AddressGuard
@@ -52,18 +52,18 @@ async def test_cancelled_it_gives_its_leases_back():
 
 async def test_it_outlasts_a_scheduler_that_is_away():
     def failing_once(call):
-        calls = []
+        refused = set()
 
-        async def flaky(*arguments):
-            calls.append(arguments)
-            if len(calls) == 1:
+        async def flaky(message):
+            if isinstance(message, Heartbeat | TakeLeases | list) and type(message) not in refused:
+                refused.add(type(message))
                 raise Unavailable("restarting")
-            return await call(*arguments)
+            return await call(message)
 
         return flaky
 
     rig = Rig()
-    rig.heartbeat, rig.lease, rig.publish = map(failing_once, (rig.heartbeat, rig.lease, rig.publish))
+    rig.call, rig.publish = failing_once(rig.call), failing_once(rig.publish)
     async with open_rig(rig, browser_pages=0), Shop().open() as shop:
         await read_rightly(rig, shop, shop.products[:1])
 

@@ -9,7 +9,6 @@ from email.utils import formatdate
 import pytest
 from aiohttp import web
 
-from pricewire.core.control import ShopOnHold
 from pricewire.core.messages.leases import FailureKind, LeasePurpose
 from pricewire.core.rules import Pin, Rule
 from pricewire.fetcher.failures import seconds_to_wait
@@ -171,11 +170,8 @@ async def test_each_request_has_a_permit_and_is_reported_before_the_next():
 
 
 async def test_a_shop_on_hold_is_a_throttled_failure():
-    async def on_hold(token, url):
-        raise ShopOnHold("the shop has asked us to wait")
-
     async with opened() as (rig, shop):
-        rig.permit = on_hold
+        rig.is_on_hold = True
         assert (await rig.fetch(shop.url(shop.products[0]))).failure is FailureKind.THROTTLED
 
 

@@ -8,9 +8,10 @@ from tests.fetcher.recipes.generated.trial import run_trials
 
 # A sale by the time of day, named in a JSONP reply and in an outside script
 SEEDS_THAT_FAILED = (753, 869)
+SEEDS_WITH_NO_DATA_REQUEST = (41, 81)
 
 
 @pytest.mark.timeout(600)
 async def test_no_shortcut_stores_a_wrong_reading():
-    outcome = Outcome(await run_trials([*range(len(CHANGES)), *SEEDS_THAT_FAILED]))
+    outcome = Outcome(await run_trials([*range(len(CHANGES)), *SEEDS_THAT_FAILED, *SEEDS_WITH_NO_DATA_REQUEST]))
     assert [*outcome.faults(), *outcome.unused_shortcuts()] == []
