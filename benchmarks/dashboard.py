@@ -34,15 +34,15 @@ from pricewire.storage.tables.scheduler import offer_plans, shops
 
 _TARGET_MS = 300
 _PEOPLE = 1000
-_SHOPS = [f"127.0.0.1:{port}" for port in range(10_000, 10_200)]
+SHOPS = [f"127.0.0.1:{port}" for port in range(10_000, 10_200)]
 _KINDS = ("Kettle", "Lamp", "Keyboard", "Backpack", "Camera", "Speaker", "Watch", "Headphones")
 _ROW = '<tr id="offer-'
 
 
-def fill(connection: Connection, ids: range, chance: Random) -> None:
+def fill(connection: Connection, ids: range, chance: Random, points: int = 5) -> None:
     now, rows = clock.now(), {table: [] for table in (offers, offer_plans, readings, history, list_entries, list_tags)}
     for one in ids:
-        shop, prices = chance.choice(_SHOPS), [Decimal(chance.randrange(500, 90_000)) / 100 for _ in range(5)]
+        shop, prices = chance.choice(SHOPS), [Decimal(chance.randrange(500, 90_000)) / 100 for _ in range(points)]
         read_at, state = now - chance.random() * clock.DAY, {"currency": "EUR", "availability": "in_stock"}
         plan = {"tracked": True, "status": "ok", "lane": 2, "due_at": read_at + clock.DAY, "views": chance.random()}
         url = f"http://{shop}/products/some-product-{one}"
@@ -96,7 +96,7 @@ async def measure(settings: Settings, count: int, samples: int) -> Scorecard:
         aiohttp.ClientSession(server.address, cookie_jar=aiohttp.CookieJar(unsafe=True)) as browser,
     ):
         progress(f"storing {count:,} offers")
-        await server.node.database.write(insert_rows, shops, [{"name": name} for name in _SHOPS])
+        await server.node.database.write(insert_rows, shops, [{"name": name} for name in SHOPS])
         for first in range(1, count + 1, 10_000):
             await server.node.database.write(fill, range(first, min(first + 10_000, count + 1)), Random(first))
         for number in range(_PEOPLE):

@@ -1,4 +1,4 @@
-"""Half an hour of mixed work against the demo's shops, watching the server's memory and open files.
+"""Half an hour of mixed work against the demo's shops, watching the server's memory, open files and event loop.
 
 Shoppers view and search, prices move, alerts fire, and one shop is pinned to the browser. Every price is checked.
 """
@@ -6,22 +6,25 @@ Shoppers view and search, prices move, alerts fire, and one shop is pinned to th
 import argparse
 import asyncio
 import statistics
+import tempfile
 import time
 from collections import Counter
 from contextlib import suppress
 from decimal import Decimal
+from pathlib import Path
 from random import Random
 
 import aiohttp
 import psutil
 from aiohttp import web
 
-from benchmarks.harness import BenchmarkError, Meter, Scorecard, Server, serving
+from benchmarks.harness import BenchmarkError, Meter, Scorecard, Server, print_table, serving, watchdog
 from benchmarks.harness.processes import process_tree
 from pricewire.demo.shops import Shop, open_shops
 
 _PRODUCTS_PER_SHOP = 200
 _MAX_GROWTH = 1.1
+_MAX_STALL = 0.05
 
 
 def open_files(pid: int) -> int:
@@ -92,8 +95,14 @@ def main() -> None:
     parser.add_argument("--minutes", type=float, default=30)
     minutes = parser.parse_args().minutes
     done: Counter[str] = Counter({"views": 0, "stale answers": 0, "webhooks": 0})
-    with serving(shop_delay=0) as server, Meter(server.pid) as meter:
-        files = asyncio.run(work(server, minutes * 60, done))
+    with tempfile.TemporaryDirectory() as folder:
+        report = Path(folder, "stalls")
+        with serving(shop_delay=0, prelude=watchdog.prelude(report)) as server, Meter(server.pid) as meter:
+            report.touch()
+            files = asyncio.run(work(server, minutes * 60, done))
+            stalls = sorted(watchdog.stalls(report), reverse=True)
+    rows = [(one.place, f"{1000 * one.seconds:.0f}", f"{1000 * one.cpu_seconds:.0f}") for one in stalls[:15]]
+    print_table("The longest stalls of the event loop", ("in", "ms", "CPU ms"), rows)
     card = Scorecard(f"Soak: {minutes:g} minutes; the server with its browser, the last third against the second")
     for name, count in done.items():
         card.note(name, count)
@@ -102,6 +111,8 @@ def main() -> None:
         middle, last = statistics.median(samples[third:-third]), statistics.median(samples[-third:])
         card.note(f"{name}, second third", middle, unit)
         card.at_most(f"{name}, last third", last, middle * _MAX_GROWTH, unit)
+    card.at_most("stalls over 50 ms", sum(stall.seconds > _MAX_STALL for stall in stalls), 0)
+    card.note("those in which the loop worked for so long", sum(stall.cpu_seconds > _MAX_STALL for stall in stalls))
     card.print()
 
 

@@ -31,7 +31,7 @@ from pricewire.ingest.history import add_points
 from pricewire.ingest.latest import ReadingVerdict, StoredReading, event_type, point_change
 from pricewire.runtime import metrics
 from pricewire.runtime.tasks import run_periodically, run_together
-from pricewire.storage.database import Database
+from pricewire.storage.database import Database, after_commit
 
 log = structlog.get_logger()
 
@@ -59,16 +59,18 @@ class IngestService:
 
     async def run(self) -> None:
         await run_together(
-            self._bus.consume(RESULTS, "ingest", self.store),
+            self._bus.consume(RESULTS, "ingest", self.store, self._write),
             self._bus.consume(NOTICES, "ingest.notices", self._apply_notices),
             run_periodically({self._prune: clock.HOUR}),
         )
 
     async def store(self, results: list[Result]) -> None:
-        if checks := [result for result in results if result.purpose is LeasePurpose.PRICE and result.ends_check]:
-            _report(await self._database.write_short(self._write, checks))
+        if any(map(_is_check, results)):
+            await self._database.write_short(self._write, results)
 
-    def _write(self, connection: Connection, results: list[Result]) -> _BatchEffects:
+    def _write(self, connection: Connection, results: list[Result]) -> None:
+        if not (results := list(filter(_is_check, results))):
+            return
         known = store.lock_latest(connection, {result.offer_id or 0 for result in results})
         effects = _BatchEffects()
         stated = ShopCurrencies(connection, {market_of(r).shop for r in results if _concerns_shop_currency(r, known)})
@@ -91,7 +93,7 @@ class IngestService:
         self._bus.stage(connection, NOTICES, effects.notices)
         store.add_to_totals(connection, fetches=effects.statuses.total(), priced=effects.newly_priced)
         self._bus.signal_on_commit(connection, CHECKED, list(effects.checked))
-        return effects
+        after_commit(connection, lambda: _report(effects))
 
     async def _prune(self) -> None:
         if self._retention_days:
@@ -103,6 +105,10 @@ class IngestService:
                 await self._database.write(merge_offers, self._bus, notice)
             elif isinstance(notice, CurrencyStated):
                 await settle_shop(self._database, self._bus, notice.shop)
+
+
+def _is_check(result: Result) -> bool:
+    return result.purpose is LeasePurpose.PRICE and result.ends_check
 
 
 def _concerns_shop_currency(result: Result, known: dict[int, StoredReading]) -> bool:

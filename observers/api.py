@@ -7,6 +7,7 @@ from pricewire.observers.alerts.delivery.confirmation import (
     unconfirmed,
 )
 from pricewire.observers.alerts.delivery.targets import check_targets, is_webhook, listed_target
+from pricewire.observers.alerts.imports import TARGET_ALERT, ImportedAlert, import_alerts
 from pricewire.observers.alerts.listing import expand_targets, find_alert_by_token, get_alert, list_alerts, list_targets
 from pricewire.observers.alerts.notifications import (
     ATTEMPTED,
@@ -20,7 +21,6 @@ from pricewire.observers.alerts.subscriptions import (
     change_alert,
     create_alert,
     delete_alert,
-    ensure_alert,
     require_alert_quota,
     resend_message,
     send_test_message,
@@ -87,12 +87,14 @@ __all__ = [
     "NOTIFIED",
     "REFRESHED_AT_ONCE",
     "REFRESHED_MATCHES",
+    "TARGET_ALERT",
     "AssortmentChange",
     "BadPair",
     "ComparedOffer",
     "DoubtfulPair",
     "ExchangeRates",
     "GroupSummary",
+    "ImportedAlert",
     "IndexPoint",
     "ItemMatcher",
     "ItemRow",
@@ -133,13 +135,13 @@ __all__ = [
     "delete_alert",
     "delete_alerts_of",
     "doubtful_pairs",
-    "ensure_alert",
     "expand_targets",
     "find_alert_by_token",
     "follow_feed",
     "forget_catalogue",
     "forget_person",
     "get_alert",
+    "import_alerts",
     "index_over_time",
     "is_watched_by_others",
     "is_webhook",

@@ -4,10 +4,10 @@ import itertools
 from collections.abc import Sequence
 from typing import cast
 
-from sqlalchemy import Connection, delete
+from sqlalchemy import Connection, bindparam, delete, func, select
 
 from pricewire.bus import Bus
-from pricewire.bus.topics import QUEUED
+from pricewire.bus.topics import COMMANDS, QUEUED
 from pricewire.core import clock
 from pricewire.core.messages.commands import (
     Command,
@@ -16,16 +16,25 @@ from pricewire.core.messages.commands import (
     FetchPages,
     RaiseDemand,
     Recheck,
+    RecheckShape,
     SetAlertDemand,
 )
+from pricewire.core.messages.recipes import shape_of
 from pricewire.core.urls import canonical_url, shop_of
 from pricewire.scheduler.offers.lists import add_to_lists, follow_lists, list_crawled
 from pricewire.scheduler.queue.plan import Lane
 from pricewire.scheduler.queue.store import PlanStore, add_shops
 from pricewire.storage.lists import existing_people
 from pricewire.storage.sql import insert_missing, update_rows
-from pricewire.storage.tables.offers import list_entries
-from pricewire.storage.tables.scheduler import crawl_tasks
+from pricewire.storage.tables.offers import list_entries, offers
+from pricewire.storage.tables.scheduler import crawl_tasks, offer_plans
+
+_IDS_AT_ONCE = 250
+_CHECKED = (
+    select(*offers.c["id", "url", "shop"], offer_plans.c.checked_at)
+    .join(offer_plans, offer_plans.c.offer_id == offers.c.id)
+    .where(offers.c.id.between(bindparam("first"), bindparam("last")))
+)
 
 
 def handle_commands(connection: Connection, bus: Bus, store: PlanStore, commands: Sequence[Command]) -> None:
@@ -37,6 +46,8 @@ def handle_commands(connection: Connection, bus: Bus, store: PlanStore, commands
             continue
         for command in run:
             match command:
+                case RecheckShape():
+                    _recheck_shape(connection, bus, store, command, now)
                 case DiscoverOffers():
                     _discover(connection, store, command, now)
                 case RaiseDemand():
@@ -59,6 +70,22 @@ def _replan(connection: Connection, store: PlanStore, commands: Sequence[SetAler
             plan.render |= command.render
             plan.page_read_at = None
     store.save(connection, plans.values(), now)
+
+
+def _recheck_shape(connection: Connection, bus: Bus, store: PlanStore, command: RecheckShape, now: float) -> None:
+    up_to = command.after_id + _IDS_AT_ONCE
+    rows = connection.execute(_CHECKED, {"first": command.after_id + 1, "last": up_to})
+    rechecks = [
+        Recheck(offer_id=row.id, fresh_after=command.fresh_after)
+        for row in rows
+        if row.shop == command.shop and row.id != command.other_than and (row.checked_at or 0) > command.checked_after
+        if shape_of(row.url) == command.shape.partition(" ")[0]
+    ]
+    _replan(connection, store, rechecks, now)
+    if following := connection.scalar(select(func.min(offers.c.id)).where(offers.c.id > up_to)):
+        bus.stage(
+            connection, COMMANDS, [RecheckShape(**command.model_dump(exclude={"id"}) | {"after_id": following - 1})]
+        )
 
 
 def _discover(connection: Connection, store: PlanStore, command: DiscoverOffers, now: float) -> None:

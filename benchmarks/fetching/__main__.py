@@ -18,7 +18,7 @@ from pricewire.core.settings import load_settings
 from pricewire.fetcher.browser.locate import find_chromium, install_hint
 
 COSTS = {"shopper": costs.shopper, "learning": costs.learning, "second-render": costs.second_render, "idle": costs.idle}
-SCENARIOS = (*COSTS, "learned", "rendered", "static", "latency", "memory")
+SCENARIOS = (*COSTS, "learned", "rendered", "static", "memory")
 PEER_PACKAGES = ("scrapy", "scrapy-playwright", "crawlee")
 
 
@@ -45,8 +45,6 @@ def parse_arguments() -> argparse.Namespace:
     add("--new-shops", type=positive, help=f"at which learning is counted (default: {Plan.new_shops})")
     add("--files", type=positive, help=f"scripts and styles at the shop that is rendered again (default: {Plan.files})")
     add("--idle-seconds", type=positive, help=f"before idle memory is read (default: {Plan.idle_seconds})")
-    add("--queued", type=positive, help=f"offers waiting while latency is measured (default: {Plan.queued:,})")
-    add("--views", type=positive, help=f"latency samples for each way of fetching (default: {Plan.views})")
     add("--renders", type=positive, help=f"pages over which memory is watched (default: {Plan.renders:,})")
     add("--profile", type=Path, metavar="FOLDER", help="write where each server spent its CPU time")
     return parser.parse_args()

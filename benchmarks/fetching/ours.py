@@ -4,6 +4,7 @@ Work comes in rounds that visit each product once, so that every reading can be 
 The clock stops between rounds, but each round's intake and its last stragglers count.
 """
 
+import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -40,9 +41,9 @@ class Stored(NamedTuple):
     via: str
 
 
-def serving_unpaced(plan: Plan) -> AbstractContextManager[Server]:
+def serving_unpaced(plan: Plan, python: str = sys.executable) -> AbstractContextManager[Server]:
     """The shipped settings, but for pacing."""
-    return serving(shop_delay=0, shop_concurrency=plan.concurrency, browser=plan.browser)
+    return serving(python=python, shop_delay=0, shop_concurrency=plan.concurrency, browser=plan.browser)
 
 
 def browse_events(urls: Sequence[str]) -> list[dict[str, object]]:

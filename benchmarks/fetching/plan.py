@@ -23,8 +23,6 @@ class Plan:
     new_shops: int = 40
     files: int = 20
     idle_seconds: int = 180
-    queued: int = 100_000
-    views: int = 500
     renders: int = 2000
     peers: bool = True
     sweep: bool = True
@@ -40,8 +38,6 @@ QUICK: dict[str, Any] = {
     "rounds": 2,
     "new_shops": 6,
     "idle_seconds": 75,
-    "queued": 5000,
-    "views": 50,
     "renders": 40,
     "sweep": False,
 }

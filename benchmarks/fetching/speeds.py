@@ -1,12 +1,11 @@
 """Scenarios at one busy shop. Each runs the contestants, prints their figures and scores Pricewire's."""
 
-from benchmarks.fetching.latency import Latencies, measure_latency, queue_backlog
 from benchmarks.fetching.ours import Visitor, serving_unpaced
 from benchmarks.fetching.peers.runner import BROWSER_PEERS, SCRAPY, Peer, run_at_best, run_peer
 from benchmarks.fetching.plan import Plan
-from benchmarks.fetching.result import Result, print_results, shares
+from benchmarks.fetching.result import Result, print_results
 from benchmarks.fetching.shop import Kind, Shop, open_shop
-from benchmarks.harness import BenchmarkError, Scorecard, percentile, print_table, progress
+from benchmarks.harness import BenchmarkError, Scorecard
 
 FLAT_GROWTH = 1.1
 
@@ -50,27 +49,6 @@ class Speeds:
             self.scorecard.at_least("Static pages, revisits, over Scrapy", again.rate / peers[SCRAPY].rate, 2, "x")
             self.scorecard.note("Static pages, first visits, over Scrapy", first.rate / peers[SCRAPY].rate, "x")
 
-    def latency(self) -> None:
-        plan = self._plan
-        with (
-            open_shop(Kind.AJAX) as ajax,
-            open_shop(Kind.STATIC) as static,
-            open_shop(Kind.STATIC) as slow,
-            serving_unpaced(plan) as server,
-        ):
-            # No product is at two shops: a view would refresh both, and the load would be more than it is said to be.
-            visitors = {"replay": Visitor(server, ajax, plan), "HTTP": Visitor(server, static, plan, 300_000)}
-            backlog = Visitor(server, slow, plan, 600_000)
-            backlog.warm_up()
-            for visitor in visitors.values():
-                visitor.warm_up()
-                visitor.first_visits(plan.offers)
-            peaks = {via: visitor.revisits().rate for via, visitor in visitors.items()}
-            progress(f"  queueing {plan.queued:,} offers")
-            queue_backlog(backlog, plan.queued)
-            trials = {via: measure_latency(visitor, peaks[via], plan.views) for via, visitor in visitors.items()}
-        self._score_latency(trials)
-
     def memory(self) -> None:
         renders = self._plan.renders
         with open_shop(Kind.SIGNED) as shop, serving_unpaced(self._plan) as server:
@@ -100,19 +78,6 @@ class Speeds:
         best = run_at_best(peer, shop, self._plan)
         self._best_concurrency[peer] = best.concurrency
         return best
-
-    def _score_latency(self, trials: dict[str, Latencies]) -> None:
-        rows = []
-        for via, trial in trials.items():
-            for path, samples in (("View to fresh price", trial.views), ("Fetched change to webhook", trial.webhooks)):
-                name = f"{path}, by {via}"
-                figures = (trial.queued, trial.peak, trial.load, *(percentile(samples, rank) for rank in (50, 99, 100)))
-                rows.append((name, f"{len(samples):,}", *(f"{figure:,.0f}" for figure in figures), shares(trial.via)))
-                self.scorecard.at_most(f"{name}, p99 over the shop's time", percentile(samples, 99), 100, "ms")
-        header = ("", "samples", "queued", "peak/s", "load/s", "p50", "p99", "worst", "via")
-        print_table("Latency, in ms over the shop's own time", header, rows)
-        if any(trial.queued < self._plan.queued for trial in trials.values()):
-            raise BenchmarkError(f"fewer than {self._plan.queued:,} offers stayed queued while latency was measured")
 
 
 def _best(peers: dict[Peer, Result], *, blocked: bool) -> float:

@@ -50,6 +50,7 @@ class AlertEvaluator:
         self.connection = connection
         self.bus = bus
         self.now = now
+        self.has_notified = False
         self._changed: dict[tuple[int, int], AlertWatch] = {}
         self._demand_changed: set[int] = set()
         self._digests: dict[int, float] = {}
@@ -196,6 +197,7 @@ class AlertEvaluator:
         if not (alert.digest or combine):
             data = observed.published(news).model_dump(mode="json")
             notify(self.connection, self.bus, alert, "alert.fired", data, self.now, trace)
+            self.has_notified = True
             return
         # A digest reports the change over the whole day, so it keeps the earlier prices of the day's first firing.
         earlier = {name: watch.for_digest[name] for name in ("previous_price", "reference_price") if watch.for_digest}

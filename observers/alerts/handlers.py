@@ -30,7 +30,8 @@ _TAG_ALERTS = select(alerts).where(alerts.c.owner.in_(IN_LIST), alerts.c.scope =
 _TAGS = select(list_tags).where(list_tags.c.offer_id.in_(IN_LIST))
 
 
-def apply_events(connection: Connection, bus: Bus, events: Sequence[PriceEvent], now: float) -> None:
+def apply_events(connection: Connection, bus: Bus, events: Sequence[PriceEvent], now: float) -> bool:
+    """Says whether any alert has fired."""
     with evaluating_alerts(connection, bus, now) as evaluator:
         readings = [event for event in events if event.type in READING_EVENTS]
         # An offer that has just joined a product has no watch yet, so its alerts are found through the product's other
@@ -53,6 +54,7 @@ def apply_events(connection: Connection, bus: Bus, events: Sequence[PriceEvent],
                         evaluator.evaluate_event(watch, observations.observation_from_event(event), event.trace)
         for alert, trace in products.values():
             evaluator.evaluate_product(alert, trace)
+    return evaluator.has_notified
 
 
 def apply_merge(connection: Connection, bus: Bus, merged_id: int, now: float) -> None:

@@ -4,6 +4,7 @@ import asyncio
 from functools import partial
 
 import structlog
+from sqlalchemy import Connection
 
 from pricewire.bus import Bus
 from pricewire.bus.processing import retry_until_available
@@ -36,6 +37,7 @@ class AlertObserver:
         self._settings = settings
         self._database = database
         self._bus = bus
+        self._sender = DeliverySender(settings, database, bus)
 
     async def run(self) -> None:
         periodic: dict[Job, float] = {
@@ -47,7 +49,7 @@ class AlertObserver:
         await run_together(
             self._bus.consume(PRICE_EVENTS, "observer.alerts", self._handle_events),
             self._bus.consume(NOTICES, "observer.alerts.notices", self._handle_notices),
-            DeliverySender(self._settings, self._database, self._bus).run(),
+            self._sender.run(),
             self._run_timed_work(),
             self._follow_clock(),
             run_periodically(periodic),
@@ -69,7 +71,11 @@ class AlertObserver:
             pass
 
     async def _handle_events(self, events: list[PriceEvent]) -> None:
-        await self._database.write_short(handlers.apply_events, self._bus, events, clock.now())
+        def write(connection: Connection) -> None:
+            if handlers.apply_events(connection, self._bus, events, clock.now()):
+                self._sender.claim_due(connection)  # saves the new messages a commit
+
+        await self._database.write_short(write)
 
     async def _handle_notices(self, notices: list[Notice]) -> None:
         tagged = {offer_id for notice in notices if isinstance(notice, OffersTagged) for offer_id in notice.offer_ids}

@@ -19,6 +19,7 @@ from pricewire.storage.tables.people import people
 # The owner has neither a valid key nor a password.
 REVOKED = alerts.c.owner.in_(select(people.c.id).where(people.c.suspended))
 ACTIVE = ~alerts.c.paused & ~REVOKED
+_ALERT_COLUMNS = alerts.c.keys()
 _ACTIVE_ALERTS = select(alerts).where(alerts.c.id.in_(IN_LIST), ACTIVE)
 _UNREVOKED_ALERTS = select(alerts).where(alerts.c.id.in_(IN_LIST), ~REVOKED)
 _WATCHES = select(watches).where(watches.c.offer_id.in_(IN_LIST))
@@ -75,8 +76,8 @@ def new_watch(alert: StoredAlert, offer_id: int) -> AlertWatch:
 
 
 def stored_alert(row: Row[*tuple[Any, ...]]) -> StoredAlert:
-    fields = row._asdict()
-    fields.update(scope=Scope(row.scope), condition=Condition.model_validate(row.condition))
+    fields = dict(zip(_ALERT_COLUMNS, row, strict=True))
+    fields.update(scope=Scope(fields["scope"]), condition=Condition.model_validate(fields["condition"]))
     return StoredAlert(**fields)
 
 

@@ -12,6 +12,7 @@ from sqlalchemy import Connection, delete, func, insert, select, update
 from pricewire.bus import Bus
 from pricewire.core import clock
 from pricewire.core.alerts import (
+    CONDITION_FIELDS,
     Alert,
     AlertChange,
     Condition,
@@ -59,14 +60,6 @@ def create_alert(connection: Connection, bus: Bus, owner: str, new: NewAlert, qu
     return CreatedAlert(**dict(get_alert(connection, owner, alert.id)), secret=alert.secret, existed=same is not None)
 
 
-def ensure_alert(connection: Connection, bus: Bus, owner: str, new: NewAlert) -> bool:
-    """Make an alert unless the owner has one on the same thing with the same condition. Says whether it did."""
-    if _with_same_condition(connection, owner, new):
-        return False
-    _add(connection, bus, owner, new)
-    return True
-
-
 def require_alert_quota(connection: Connection, owner: str, limit: int | None, adding: int = 1) -> None:
     if (
         limit is not None
@@ -82,7 +75,7 @@ def change_alert(connection: Connection, bus: Bus, owner: str, alert_id: int, ch
             _refuse_if_revoked(connection, alert_id)
         values = change.model_dump(include={"cooldown", "digest", "paused"}, exclude_none=True)
         values |= change.model_dump(include={"name"}, exclude_unset=True)
-        values["condition"] = _changed_condition(old.condition, change)
+        values["condition"] = changed_condition(old.condition, change)
         if change.snooze is not None:
             values["snoozed_until"] = evaluator.now + change.snooze if change.snooze else None
         if change.paused is False:
@@ -153,21 +146,39 @@ def set_default_targets(connection: Connection, bus: Bus, owner: str, targets: S
     return SavedDefaultTargets(notify=tuple(map(listed_target, kept)), secret=secret)
 
 
+def alert_rows(connection: Connection, owner: str, new: Sequence[NewAlert], now: float) -> list[dict[str, Any]]:
+    """The rows of new alerts, but for their offers. Their targets are switched on."""
+    _switch_on(connection, owner, list({target for one in new for target in one.notify}))
+    shared_secret = None if all(one.notify for one in new) else _owners_secret(connection, owner)
+    return [
+        {
+            "owner": owner,
+            "name": one.name,
+            "created_at": now,
+            "scope": one.scope.value,
+            "group_name": one.tag or one.shop,
+            "condition": one.condition_fields(),
+            "cooldown": one.cooldown,
+            "digest": one.digest,
+            "paused": False,
+            "notify": list(dict.fromkeys(one.notify)),
+            "secret": _new_secret() if one.notify else shared_secret,
+            "unsubscribe_token": secrets.token_hex(16),
+        }
+        for one in new
+    ]
+
+
+def in_currency(condition: Condition, currency: str | None) -> dict[str, Any]:
+    """A condition's fields, for comparing it with another. One that names no currency is in its offer's."""
+    return {name: getattr(condition, name) for name in CONDITION_FIELDS} | {"currency": condition.currency or currency}
+
+
 def _add(connection: Connection, bus: Bus, owner: str, new: NewAlert) -> StoredAlert:
     new.require_fitting_delivery()
     with evaluating_alerts(connection, bus, clock.now()) as evaluator:
-        row = new.model_dump(include={"name", "cooldown", "digest"}) | {
-            "owner": owner,
-            "created_at": evaluator.now,
-            "scope": new.scope.value,
-            "offer_id": require_offer(connection, new.url) if new.url else None,
-            "group_name": new.tag or new.shop,
-            "condition": new.condition_fields(),
-            "paused": False,
-            "notify": _switch_on(connection, owner, new.notify),
-            "secret": _new_secret() if new.notify else _owners_secret(connection, owner),
-            "unsubscribe_token": secrets.token_hex(16),
-        }
+        (row,) = alert_rows(connection, owner, [new], evaluator.now)
+        row["offer_id"] = require_offer(connection, new.url) if new.url else None
         alert = store.stored_alert(connection.execute(_INSERT, row).one())
         _start(evaluator, alert)
     return alert
@@ -213,11 +224,10 @@ def _with_same_condition(connection: Connection, owner: str, new: NewAlert) -> l
     """The owner's alerts that watch the same thing for the same condition."""
     take_lock(connection, AdvisoryLock.ALERTS)
     offer_id = require_offer(connection, new.url) if new.url else None
-    # A condition that names no currency is in the offer's.
     currency = connection.scalar(select(readings.c.currency).where(readings.c.offer_id == offer_id))
 
-    def meaning(group: str | None, condition: Condition) -> tuple[str, Condition]:
-        return fold_tag(group or ""), Condition.model_validate({"currency": currency} | condition.condition_fields())
+    def meaning(group: str | None, condition: Condition) -> tuple[str, dict[str, Any]]:
+        return fold_tag(group or ""), in_currency(condition, currency)
 
     mine = store.load_alerts(
         connection, alerts.c.owner == owner, alerts.c.scope == new.scope.value, alerts.c.offer_id == offer_id
@@ -225,7 +235,7 @@ def _with_same_condition(connection: Connection, owner: str, new: NewAlert) -> l
     return [old for old in mine if meaning(old.group_name, old.condition) == meaning(new.tag or new.shop, new)]
 
 
-def _changed_condition(old: Condition, change: AlertChange) -> dict[str, Any]:
+def changed_condition(old: Condition, change: AlertChange) -> dict[str, Any]:
     kept = {
         name: getattr(change if name in change.model_fields_set else old, name)
         for name in ("currency", "with_delivery")

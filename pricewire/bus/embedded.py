@@ -1,4 +1,8 @@
-"""The embedded bus: a log in the database, with a position per consumer. One process writes to it."""
+"""The embedded bus: a log in the database, with a position per consumer. One process writes to it.
+
+A consumer that has a job and is up to date handles messages in the transaction that publishes them, which
+saves it a commit.
+"""
 
 import asyncio
 import itertools
@@ -12,13 +16,14 @@ from typing import Any, Self
 from sqlalchemy import Connection
 
 from pricewire.bus import log_store
-from pricewire.bus.interface import Bus, ConsumerLag, Handler
+from pricewire.bus.interface import Bus, ConsumerLag, Handler, WriteJob
 from pricewire.bus.processing import MessageProcessor, retry_until_available
 from pricewire.bus.topics import NOTICES, PRICE_EVENTS, TOPICS, M, Topic
 from pricewire.core import clock
 from pricewire.core.errors import BadInput, NotFound, Unavailable
+from pricewire.runtime import metrics
 from pricewire.runtime.tasks import run_periodically, run_together
-from pricewire.storage.database import Database, after_commit
+from pricewire.storage.database import Database, RunAgain, after_commit
 
 _BATCH = 1000
 _REMEMBERED = 2000
@@ -29,6 +34,9 @@ class _Cursor:
     topic: str
     position: int
     saved: int
+    job: WriteJob[Any] | None
+    handled: tuple[object, int] = (None, 0)
+    """The last transaction in which its job ran, and the position that it will have if that commits."""
     wake: asyncio.Event = field(default_factory=asyncio.Event)
     moving: asyncio.Lock = field(default_factory=asyncio.Lock)
 
@@ -41,6 +49,7 @@ class _Tail:
     """
 
     start: int
+    last_staged: int
     messages: deque[tuple[int, Any]] = field(default_factory=deque)
 
     def after(self, position: int) -> list[tuple[int, Any]]:
@@ -54,7 +63,7 @@ class EmbeddedBus(Bus):
         self._database = database
         self._retention = retention
         self._last_staged = self._last_committed = last_position
-        self._tails = {name: _Tail(last_position) for name in TOPICS}
+        self._tails = {name: _Tail(last_position, last_position) for name in TOPICS}
         self._cursors: dict[str, _Cursor] = {}
 
     @classmethod
@@ -70,10 +79,17 @@ class EmbeddedBus(Bus):
             self._last_staged = entries[-1][0]
             log_store.append(connection, topic.name, [(at, topic.encode(message)) for at, message in entries])
             after_commit(connection, lambda: self._committed(topic.name, entries))
+            tail = self._tails[topic.name]
+            before, tail.last_staged = tail.last_staged, self._last_staged
+            for consumer, cursor in list(self._cursors.items()):
+                if cursor.topic == topic.name:
+                    _handle_at_once(connection, consumer, cursor, before, entries)
 
-    async def consume(self, topic: Topic[M], consumer: str, handler: Handler[M]) -> None:
+    async def consume(
+        self, topic: Topic[M], consumer: str, handler: Handler[M], job: WriteJob[M] | None = None
+    ) -> None:
         position = await retry_until_available(lambda: self._database.write(log_store.register, topic.name, consumer))
-        cursor = self._cursors[consumer] = _Cursor(topic.name, position, saved=position)
+        cursor = self._cursors[consumer] = _Cursor(topic.name, position, saved=position, job=job)
         processor = MessageProcessor(self._database, topic, consumer, handler)
         try:
             await run_together(self._follow(cursor, processor), processor.retry_when_asked(self))
@@ -180,3 +196,25 @@ class EmbeddedBus(Bus):
             for name, (before, position) in moved.items():
                 if (cursor := self._cursors.get(name)) and cursor.saved == before:
                     cursor.saved = position
+
+
+def _handle_at_once(
+    connection: Connection, consumer: str, cursor: _Cursor, before: int, entries: Sequence[tuple[int, Any]]
+) -> None:
+    """Run the consumer's job, if it has handled all of its topic up to `before`."""
+    transaction, last = connection.get_transaction(), entries[-1][0]
+    if cursor.job is None or (cursor.position < before and cursor.handled != (transaction, before)):
+        return
+    cursor.handled = transaction, last
+
+    def advance() -> None:
+        if cursor.position >= before:  # else it has been rewound
+            cursor.position = last
+            metrics.CONSUMED.labels(consumer).inc(len(entries))
+
+    after_commit(connection, advance)
+    try:
+        cursor.job(connection, [message for _, message in entries])
+    except Exception as error:
+        # The consumer is then behind these positions, so it gets the messages by its handler, which isolates a bad one.
+        raise RunAgain from error

@@ -11,6 +11,7 @@ from pricewire.bus.topics import M, Payload, Topic, WakeUpSignal
 from pricewire.storage.database import after_commit
 
 Handler = Callable[[list[M]], Awaitable[object]]
+WriteJob = Callable[[Connection, list[M]], object]
 
 
 class ConsumerLag(BaseModel):
@@ -38,11 +39,15 @@ class Bus(ABC):
         """Within a `Database.write` job: publish the messages if, and only if, the transaction commits."""
 
     @abstractmethod
-    async def consume(self, topic: Topic[M], consumer: str, handler: Handler[M]) -> None:
+    async def consume(
+        self, topic: Topic[M], consumer: str, handler: Handler[M], job: WriteJob[M] | None = None
+    ) -> None:
         """Pass batches to `handler` until cancelled, from the consumer's saved position or else from the beginning.
 
         A consumer's name must be unique across all topics. If the handler raises `Unavailable`, the batch is retried. A
         message that keeps raising anything else becomes a dead letter.
+
+        `job` is the handler's work as a database job. A bus may run that in the publisher's transaction instead.
         """
 
     @abstractmethod

@@ -1,5 +1,6 @@
 """The command line. Its modules import what is heavy inside their commands, so that `--help` is quick."""
 
+import gc
 import io
 import os
 import sys
@@ -11,6 +12,8 @@ def main() -> None:
     from pricewire.cli.app import app
     from pricewire.cli.output import warn
 
+    # Batches make many short-lived objects; at the default threshold the collector takes a fifth of the time.
+    gc.set_threshold(20_000, 20, 20)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # shops' text, on a terminal that knows only ASCII

@@ -130,7 +130,6 @@ def _send(found: "WatchList") -> dict[str, int]:
     from pricewire.transfer.rows import ImportProblem
 
     counts = Counter(dict.fromkeys(("new", "known", "alerts", "history_points"), 0))
-    warnings: dict[str, str] = {}  # the latest for each shop
     with any_server(()) as api, progress_bar("Importing") as report:
         for items in item_batches(found.items):
             counts.update(
@@ -141,23 +140,24 @@ def _send(found: "WatchList") -> dict[str, int]:
             report(counts["new_items"] + counts["known_items"], len(found.items))
         for rows in batches_of(found.rows):
             imported = api.call(
-                "POST", "/v1/import", [row.model_dump(mode="json", exclude_defaults=True) for row in rows]
+                "POST", "/v1/import", [row.model_dump(mode="json", exclude_defaults=True) for row in rows], warn=False
             )
             found.problems += map(ImportProblem.model_validate, imported.pop("problems"))
-            warnings |= {warning.partition(" ")[0]: warning for warning in imported.pop("warnings")}
+            del imported["warnings"]
             counts.update(imported)
             report(counts["new"] + counts["known"], len(found.rows))
-    found.notes += warnings.values()
+        found.notes += api.call("POST", "/v1/import/warnings", found.shops)
     return dict(counts)
 
 
 def _table(
     connection: "Connection | None", what: ExportSubject, since: float | None
 ) -> tuple[Sequence[str], Iterable[Any]]:
-    from pricewire.observers.api import price_matrix
     from pricewire.transfer import exports
 
     if what is ExportSubject.MATRIX:
+        from pricewire.observers.api import price_matrix
+
         return price_matrix(connection) if connection else ((), ())
     if what is ExportSubject.HISTORY:
         return exports.HISTORY_COLUMNS, exports.history_rows(connection, since) if connection else ()

@@ -90,7 +90,7 @@ class Condition(FrozenModel):
 
     def condition_fields(self) -> dict[str, Any]:
         """The condition alone, as JSON data."""
-        return self.model_dump(mode="json", include=set(Condition.model_fields), exclude_defaults=True)
+        return self.model_dump(mode="json", include=CONDITION_FIELDS, exclude_defaults=True)
 
     def describe(self) -> str:
         unit = (f" {self.currency}" if self.currency else "") + " with delivery" * self.with_delivery
@@ -103,6 +103,9 @@ class Condition(FrozenModel):
         if self.lowest_in_days:
             return f"lowest in {self.lowest_in_days} days"
         return self.kinds[0].replace("_", " ")
+
+
+CONDITION_FIELDS = set(Condition.model_fields)
 
 
 class NewAlert(Condition):

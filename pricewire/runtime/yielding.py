@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 _REST_PER_SECOND_WORKED = 4
-_CPU_SAMPLE_SECONDS = 0.05
+_FIRST_SAMPLE_SECONDS, _LONGEST_SAMPLE_SECONDS = 0.002, 0.05
 
 
 @asynccontextmanager
@@ -18,7 +18,9 @@ async def yielding_cpu(longest: float) -> AsyncIterator[None]:
     started = time.monotonic()
     yield
     rest = min(longest, _REST_PER_SECOND_WORKED * (time.monotonic() - started))
+    sample = _FIRST_SAMPLE_SECONDS
     while rest > 0:
-        used, pause = time.process_time(), min(rest, _CPU_SAMPLE_SECONDS)
+        used, pause = time.process_time(), min(rest, sample)
         await asyncio.sleep(pause)
-        rest = rest - pause if time.process_time() - used > pause / 2 else 0
+        rest = rest - pause if time.process_time() - used > pause / 4 else 0
+        sample = min(4 * sample, _LONGEST_SAMPLE_SECONDS)

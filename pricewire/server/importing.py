@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import BaseModel, Field, ValidationError
 from sqlalchemy import Connection
 
-from pricewire.core.alerts import AlertChange, NewAlert
+from pricewire.core.alerts import NewAlert
 from pricewire.core.errors import BadInput
 from pricewire.extract import check_rule
 from pricewire.ingest.api import import_history
@@ -21,7 +21,6 @@ from pricewire.storage.lists import listed_among
 from pricewire.storage.offers import find_offers
 from pricewire.transfer.rows import ImportProblem, WatchRow
 
-_TARGET_ALERT = "Imported target price"
 # These would change an offer for everyone.
 _FOR_EVERYONE = ("history", "rule", "paused", "interval")
 
@@ -79,28 +78,17 @@ def store_entries(connection: Connection, node: Node, caller: Caller, entries: S
     ids = edit_as(connection, node, caller, [entry.edit for entry in entries])
     imported = ImportSummary(new=len(ids) - len(known), known=len(known))
     for entry in entries:
-        offer_id = ids[entry.edit.url]
         if entry.points:
-            imported.history_points += import_history(connection, offer_id, entry.points)
-        for alert in entry.alerts:
-            imported.alerts += _set_alert(connection, node, owner, offer_id if entry.edit.url in known else None, alert)
-        for made in observers.list_alerts(connection, owner, offer_ids=[offer_id]) if entry.muted else ():
-            if made.name == _TARGET_ALERT and entry.edit.url not in known:
-                observers.change_alert(connection, node.bus, owner, made.id, AlertChange(paused=True))
+            imported.history_points += import_history(connection, ids[entry.edit.url], entry.points)
+    wanted = [
+        observers.ImportedAlert(ids[entry.edit.url], alert, paused=entry.muted and alert.name == observers.TARGET_ALERT)
+        for entry in entries
+        for alert in entry.alerts
+    ]
+    imported.alerts = observers.import_alerts(connection, node.bus, owner, wanted)
     if imported.alerts and not caller.is_admin:
         observers.require_alert_quota(connection, owner, node.settings.alerts_per_key, adding=0)
     return imported
-
-
-def _set_alert(connection: Connection, node: Node, owner: str, known_id: int | None, alert: NewAlert) -> bool:
-    """A new target price takes the place of the one that an earlier import set."""
-    if known_id is not None and alert.name == _TARGET_ALERT:
-        for old in observers.list_alerts(connection, owner, offer_ids=[known_id]):
-            if old.name == _TARGET_ALERT and (old.below, old.currency) != (alert.below, alert.currency):
-                change = AlertChange(below=alert.below, currency=alert.currency)
-                observers.change_alert(connection, node.bus, owner, old.id, change)
-                return True
-    return observers.ensure_alert(connection, node.bus, owner, alert)
 
 
 def _edit(row: WatchRow) -> OfferEdit:
@@ -119,7 +107,7 @@ def _alerts(row: WatchRow, targets: Sequence[str]) -> Iterator[NewAlert]:
         return NewAlert(url=row.url, notify=tuple(targets), **condition)
 
     if row.target_price:
-        yield alert(below=row.target_price, currency=row.currency, name=_TARGET_ALERT)
+        yield alert(below=row.target_price, currency=row.currency, name=observers.TARGET_ALERT)
     # A changedetection.io watch that told no one needs no further alerts.
     if (thresholds := row.thresholds) is None or not targets:
         return

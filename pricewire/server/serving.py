@@ -2,7 +2,6 @@
 
 import asyncio
 import errno
-import gc
 import signal
 import socket
 import sys
@@ -163,8 +162,6 @@ def run_until_signalled(main: Coroutine[Any, Any, Answer]) -> Answer | None:
 
 
 def run_loop(main: Coroutine[Any, Any, Answer]) -> Answer:
-    # Batches make many short-lived objects; at the default threshold the collector takes a fifth of the time.
-    gc.set_threshold(20_000, 20, 20)
     if sys.platform == "win32":
         return asyncio.run(main)
     import uvloop

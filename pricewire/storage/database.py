@@ -30,6 +30,10 @@ _MAX_GROUP_SIZE = 64
 _CONFLICT_ATTEMPTS = 5
 
 
+class RunAgain(Exception):
+    """Raised by a job whose write is to be rolled back and tried again."""
+
+
 def after_commit(connection: Connection, hook: Hook) -> None:
     """Call `hook` on the event loop once this write is on disk, before its caller goes on."""
     connection.info["after_commit"].append(hook)
@@ -203,7 +207,7 @@ def _finish(group: list[_Write]) -> None:
 
 def _is_conflict(error: Exception) -> bool:
     deadlock = getattr(getattr(error, "orig", None), "sqlstate", None) in ("40001", "40P01")
-    return deadlock or isinstance(error, IntegrityError)
+    return deadlock or isinstance(error, IntegrityError | RunAgain)
 
 
 def _is_locked(error: DBAPIError) -> bool:

@@ -54,22 +54,36 @@ def offer_rows(connection: Connection, since: float | None, person: str | None =
         connection, query if since is None else query.where(readings.c.checked_at >= since), offers.c.id
     ):
         tags = load_tags(connection, person or ADMIN_ID, [row.id for row in page])
+        names = page[0]._fields
         for row in page:
             times = {"checked_at": to_datetime(row.checked_at), "priced_at": to_datetime(row.priced_at)}
-            yield without_stock_if_gone(row._asdict()) | times | {"offer_id": row.id, "tags": tags[row.id]}
+            yield (
+                without_stock_if_gone(dict(zip(names, row, strict=True)))
+                | times
+                | {"offer_id": row.id, "tags": tags[row.id]}
+            )
 
 
-def history_rows(connection: Connection, since: float | None, person: str | None = None) -> Iterator[dict[str, Any]]:
+def history_rows(connection: Connection, since: float | None, person: str | None = None) -> Iterator[tuple[Any, ...]]:
     """Every point that was not struck, or those of a person's own offers, in the order in which they were stored."""
     query = (
-        select(history, offers.c.url, offers.c.shop, readings.c.title)
+        select(
+            history.c.id,
+            offers.c.url,
+            *history.c["at", "price", "currency", "availability"],
+            offers.c.shop,
+            readings.c.title,
+            history.c.offer_id,
+        )
+        .select_from(history)
         .join(offers, offers.c.id == history.c.offer_id)
         .outerjoin(readings, readings.c.offer_id == history.c.offer_id)
         .where(~history.c.struck)
     )
     query = query.join(list_entries, entry_of(person)) if person else query
     for page in _pages(connection, query if since is None else query.where(history.c.at >= since), history.c.id):
-        yield from (row._asdict() | {"at": to_datetime(row.at)} for row in page)
+        _, urls, times, *others = zip(*page, strict=True)
+        yield from zip(urls, map(to_datetime, times), *others, strict=True)
 
 
 def coverage_gaps(connection: Connection) -> list[CoverageGap]:

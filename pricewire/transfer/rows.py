@@ -9,7 +9,7 @@ from pydantic import AwareDatetime, BaseModel, Field
 from pricewire.core.catalogue import CatalogueItem
 from pricewire.core.reading import Amount, Availability
 from pricewire.core.rules import Rule
-from pricewire.core.urls import canonical_url
+from pricewire.core.urls import canonical_url, shop_of
 from pricewire.runtime.terminal import terminal_safe
 
 MAX_ROWS = 200_000
@@ -40,7 +40,7 @@ class WatchRow(BaseModel):
     target_price: Amount | None = None
     currency: str | None = None
     name: str | None = None
-    tags: list[str] = []
+    tags: list[str] = Field(default_factory=list)
     own_sku: str | None = None
     own_price: Amount | None = None
     own_currency: str | None = None
@@ -49,9 +49,9 @@ class WatchRow(BaseModel):
     """Its alerts are made, but paused."""
     rule: Rule | None = Field(default=None, repr=False)
     interval: timedelta | None = None
-    notification_urls: list[str] = Field(default=[], repr=False)  # they hold passwords and tokens
+    notification_urls: list[str] = Field(default_factory=list, repr=False)  # they hold passwords and tokens
     thresholds: Thresholds | None = None
-    history: list[HistoryPoint] = []
+    history: list[HistoryPoint] = Field(default_factory=list)
 
 
 class ItemRow(BaseModel):
@@ -78,6 +78,10 @@ class WatchList(BaseModel):
     items: list[ItemRow] = []
     problems: list[ImportProblem] = []
     notes: list[str] = []
+
+    @property
+    def shops(self) -> list[str]:
+        return sorted({shop_of(canonical_url(row.url)) for row in self.rows})
 
 
 def quoted(text: str) -> str:

@@ -1,7 +1,5 @@
 """Write a table of any length in constant memory. Text stays text, in a spreadsheet and in a terminal."""
 
-import csv
-import io
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -13,11 +11,12 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import BinaryIO
 
-from pricewire.transfer.cell_text import cell_text
+from pricewire.transfer.cell_text import cell_text, times_as_text
 from pricewire.transfer.cells import guard_formula
 
 _ROWS_AT_ONCE = 1000
 _NEVER_A_FORMULA = {int, float, bool, Decimal, datetime}
+_NEEDS_QUOTES = re.compile('[",\r\n]')
 _UNSAFE_IN_JSON = re.compile("[\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 Values = Sequence[object]
@@ -56,7 +55,7 @@ def write_table(
         nonlocal count
         for row in rows:
             count += 1
-            yield [row.get(column) for column in columns] if isinstance(row, Mapping) else row
+            yield row if type(row) is tuple or not isinstance(row, Mapping) else list(map(row.get, columns))
 
     if isinstance(destination, Path):
         with _replacing(destination) as file:
@@ -86,24 +85,29 @@ def _replacing(path: Path) -> Iterator[BinaryIO]:
 
 
 def _write_csv(columns: Sequence[str], rows: Iterable[Values], file: BinaryIO) -> None:
+    """A column at a time, since its values are of one type and many of its texts repeat. `csv.writer` is three times
+    as slow.
+    """
     remaining = chain([columns], rows)
     while some := list(islice(remaining, _ROWS_AT_ONCE)):
-        text = io.StringIO()
-        csv.writer(text).writerows(zip(*map(_csv_column, zip(*some, strict=True)), strict=True))
-        file.write(text.getvalue().encode())
+        lines = map(",".join, zip(*map(_csv_column, zip(*some, strict=True)), strict=True))
+        file.write(("\r\n".join(lines) + "\r\n").encode())
 
 
-def _csv_column(values: Sequence[object]) -> Sequence[object]:
-    """A column at a time, since its values are of one type and many of its texts repeat."""
-    kinds = set(map(type, values)) - {type(None)}
-    if kinds <= {int}:
-        return values
-    if kinds == {str}:
-        safe = {text: guard_formula(cell_text(text)) for text in set(values)}
-        return list(map(safe.__getitem__, values))
-    if kinds <= _NEVER_A_FORMULA:
-        return list(map(cell_text, values))
-    return [cell_text(one) if type(one) in _NEVER_A_FORMULA else guard_formula(cell_text(one)) for one in values]
+def _csv_column(values: Sequence[object]) -> Iterable[str]:
+    kinds = set(map(type, values))
+    if kinds == {datetime}:
+        return times_as_text(values)
+    if kinds <= {str, type(None)}:
+        return map({text: _csv_cell(text) for text in set(values)}.__getitem__, values)
+    return map(str if kinds == {int} else _csv_cell, values)
+
+
+def _csv_cell(value: object) -> str:
+    if type(value) in _NEVER_A_FORMULA:
+        return cell_text(value)
+    text = guard_formula(cell_text(value))
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 
 def _write_json_lines(columns: Sequence[str], rows: Iterable[Values], file: BinaryIO) -> None:

@@ -62,10 +62,11 @@ from pricewire.scheduler.shops.recipes import RecipeRegistry
 from pricewire.scheduler.shops.state import OneOffRead, ShopState
 from pricewire.storage.database import Database, after_commit
 from pricewire.storage.signing import signing_secret
-from pricewire.storage.sql import upsert_rows
+from pricewire.storage.sql import chunks, upsert_rows
 from pricewire.storage.tables.scheduler import shops
 
 log = structlog.get_logger()
+_COMMANDS_AT_ONCE = 125
 _MAX_CHECK_SECONDS = 2 * clock.MINUTE
 _LOOK_AT_CLOCK_EPOCH_EVERY = 2.0
 
@@ -255,7 +256,8 @@ class Leader:
         return active
 
     async def _handle_commands(self, batch: list[Command]) -> None:
-        await self._database.write_short(commands.handle_commands, self._bus, self._store, batch)
+        for some in chunks(batch, _COMMANDS_AT_ONCE):
+            await self._database.write_short(commands.handle_commands, self._bus, self._store, some)
 
     def _lend_again(self, active: ActiveLease) -> None:
         self._leases.free(active)

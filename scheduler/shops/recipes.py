@@ -8,16 +8,14 @@ from sqlalchemy import Connection, delete, select, update
 from pricewire.bus import Bus
 from pricewire.bus.topics import COMMANDS, SHOP_CHANGED
 from pricewire.core import clock
-from pricewire.core.messages.commands import Recheck
+from pricewire.core.messages.commands import RecheckShape
 from pricewire.core.messages.leases import Result
 from pricewire.core.messages.recipes import RecipeSummary, RecipeUpdate, StoredRecipe, shape_of
 from pricewire.core.rules import Rule
 from pricewire.scheduler.bulk.listing import forget_sources
 from pricewire.storage.database import Database, after_commit
 from pricewire.storage.sql import upsert_rows
-from pricewire.storage.tables.offers import offers
 from pricewire.storage.tables.recipes import recipes
-from pricewire.storage.tables.scheduler import offer_plans
 
 _MAX_SHAPES = 200
 """For each shop. Beyond that, the recipe that was learned longest ago goes."""
@@ -63,8 +61,8 @@ class RecipeRegistry:
         if old and (new.epoch, new.version) <= (old.epoch, old.version):
             return
         if old and new.epoch > old.epoch and old.audited_at:
-            doubtful = _read_since(connection, result.shop, new.shape, old.audited_at, result.offer_id)
-            self._bus.stage(connection, COMMANDS, [Recheck(offer_id=one, fresh_after=now) for one in doubtful])
+            doubtful = RecheckShape(**key, checked_after=old.audited_at, fresh_after=now, other_than=result.offer_id)
+            self._bus.stage(connection, COMMANDS, [doubtful])
         upsert_rows(connection, recipes, [key | new.model_dump(mode="json") | {"learned_at": now}])
         if old is None:
             self._prune(connection, result.shop)
@@ -103,10 +101,3 @@ def forget_recipes(connection: Connection, bus: Bus, shop: str) -> None:
     connection.execute(update(recipes).filter_by(shop=shop).values(epoch=recipes.c.epoch + 1, **blank))
     forget_sources(connection, shop)
     bus.signal_on_commit(connection, SHOP_CHANGED, shop)
-
-
-def _read_since(connection: Connection, shop: str, shape: str, audited_at: float, other_than: int | None) -> list[int]:
-    """The offers of a shape, under any rule, that were checked after its last good audit."""
-    planned = select(offers.c.id, offers.c.url).join(offer_plans, offer_plans.c.offer_id == offers.c.id)
-    rows = connection.execute(planned.where(offer_plans.c.shop == shop, offer_plans.c.checked_at > audited_at))
-    return [row.id for row in rows if row.id != other_than and shape_of(row.url) == shape.partition(" ")[0]]

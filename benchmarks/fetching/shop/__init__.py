@@ -43,8 +43,8 @@ class Shop:
 
     def start_sale(self) -> None:
         """Lower the price of every sale product."""
-        self.prices.sale_at = time.time()
-        self._post(f"/sale/{self.prices.sale_at!r}")
+        self.prices.sales.append(time.time())
+        self._post(f"/sale/{self.prices.sales[-1]!r}")
 
     def skip_ahead(self, moment: float, seconds: float) -> None:
         self.prices.skip_ahead(moment, seconds)

@@ -1,6 +1,5 @@
 """An endless catalogue. All about a product follows from its number, and its price from that and the time."""
 
-import math
 from bisect import bisect
 from dataclasses import dataclass, field
 
@@ -8,7 +7,7 @@ import mmh3
 
 FIRST_PRODUCT = 1_000_000
 FIRST_SALE_PRODUCT = 9_000_000
-"""From here on, products are in stock and keep one price until the sale."""
+"""From here on, products are in stock and keep their price until a sale. Each sale lowers it."""
 CHANGE_INTERVAL = 60.0
 
 BRANDS = ("Aldervane", "Brightmoor", "Corvina", "Dunhollow", "Elmstead", "Fennick", "Galeway", "Harrowby", "Ivorne")
@@ -73,7 +72,7 @@ def _usual_cents(number: int) -> int:
 class Prices:
     """Each price changes once a minute, at a moment of its own."""
 
-    sale_at: float = math.inf
+    sales: list[float] = field(default_factory=list)
     _skip_moments: list[float] = field(default_factory=list)
     _seconds_skipped: list[float] = field(default_factory=lambda: [0])
 
@@ -91,11 +90,13 @@ class Prices:
 
     def _spell(self, number: int, now: float) -> int:
         if number >= FIRST_SALE_PRODUCT:
-            return int(now >= self.sale_at)
+            return bisect(self.sales, now)
         now += self._seconds_skipped[bisect(self._skip_moments, now)]
         return int(now / CHANGE_INTERVAL + draw(number, 8) / 2**32)
 
     def _during(self, number: int, spell: int) -> int:
+        if number >= FIRST_SALE_PRODUCT:
+            return _usual_cents(number) * (100 - 2 * spell) // 100
         # Spells are dear and cheap by turns, so each one is a change.
         per_mille = (900 if spell % 2 else 1010) + draw(number, spell) % 90
         return _usual_cents(number) * per_mille // 1000

@@ -57,7 +57,7 @@ class Routes:
             case ["images", _]:
                 return self._image
             case ["sale", start]:
-                self._prices.sale_at = float(start)
+                self._prices.sales.append(float(start))
                 return Answer(b"")
             case ["skip", moment, seconds]:
                 self._prices.skip_ahead(float(moment), float(seconds))

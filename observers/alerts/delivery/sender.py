@@ -29,7 +29,7 @@ from pricewire.observers.alerts.notifications import ATTEMPTED, NOTIFIED
 from pricewire.runtime import metrics
 from pricewire.runtime.home import public_address
 from pricewire.runtime.waiting import wait_until
-from pricewire.storage.database import Database
+from pricewire.storage.database import Database, after_commit
 
 log = structlog.get_logger()
 _MAX_TARGETS_AT_ONCE = 500
@@ -44,6 +44,7 @@ class DeliverySender:
         self._guard = AddressGuard(settings.allow_networks)
         self._apprise = AppriseSender(self._guard)
         self._claims: set[str] = set()
+        self._claimed: asyncio.Queue[DeliveryBatch] = asyncio.Queue()
         self._wake = asyncio.Event()
         self._clock = clock.ClockStepDetector()
 
@@ -52,25 +53,32 @@ class DeliverySender:
             with self._bus.listening(NOTIFIED, lambda _: self._wake.set()):
                 async with open_session(self._guard) as session, self._apprise, asyncio.TaskGroup() as tasks:
                     tasks.create_task(self._renew_claims())
+                    tasks.create_task(self._claim_when_due())
                     while True:
-                        self._wake.clear()
-                        batches, next_at = await retry_until_available(self._claim)
-                        for batch in batches:
-                            self._claims.add(batch[0].claim)
-                            tasks.create_task(self._serve_target(session, batch))
-                        await wait_until(next_at, self._wake)
+                        tasks.create_task(self._serve_target(session, await self._claimed.get()))
         finally:
             await self._hold_claims(until=None)  # releases them
 
-    async def _claim(self) -> tuple[list[DeliveryBatch], float | None]:
-        room = max(_MAX_TARGETS_AT_ONCE - len(self._claims), 0)
-        return await self._database.write_short(self._claim_due, room)
-
-    def _claim_due(self, connection: Connection, room: int) -> tuple[list[DeliveryBatch], float | None]:
+    def claim_due(self, connection: Connection) -> float | None:
+        """Within a write: claim what is due, to be sent once that commits. Returns when the next delivery is due."""
         now = clock.now()
         if self._clock.step() > 0:  # after a jump ahead all claims look expired, and messages would go twice
             queue.renew_all_claims(connection, clock.now())
-        return queue.claim_due(connection, now, room)
+        batches, next_at = queue.claim_due(connection, now, max(_MAX_TARGETS_AT_ONCE - len(self._claims), 0))
+
+        def hand_over() -> None:
+            for batch in batches:
+                self._claims.add(batch[0].claim)
+                self._claimed.put_nowait(batch)
+
+        after_commit(connection, hand_over)
+        return next_at
+
+    async def _claim_when_due(self) -> None:
+        while True:
+            self._wake.clear()
+            next_at = await retry_until_available(lambda: self._database.write_short(self.claim_due))
+            await wait_until(next_at, self._wake)
 
     async def _renew_claims(self) -> None:
         while True:

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from sqlalchemy import Connection
 
-from pricewire.bus.interface import Bus, ConsumerLag, Handler
+from pricewire.bus.interface import Bus, ConsumerLag, Handler, WriteJob
 from pricewire.bus.kafka import store
 from pricewire.bus.kafka.admin import KafkaAdmin
 from pricewire.bus.kafka.consumer import GroupMember
@@ -68,7 +68,9 @@ class KafkaBus(Bus):
             store.add_to_outbox(connection, topic, messages)
             after_commit(connection, self._relay.wake.set)
 
-    async def consume(self, topic: Topic[M], consumer: str, handler: Handler[M]) -> None:
+    async def consume(
+        self, topic: Topic[M], consumer: str, handler: Handler[M], job: WriteJob[M] | None = None
+    ) -> None:
         processor = _KafkaMessageProcessor(self._database, topic, consumer, handler)
         await run_together(self._follow(topic.name, consumer, processor), processor.retry_when_asked(self))
 

@@ -28,6 +28,19 @@ class Recheck(Message):
     render: bool = False
 
 
+class RecheckShape(Message):
+    """Asks for a `Recheck` of each offer of a URL shape, under any rule, that was checked after `checked_after`."""
+
+    type: Literal["recheck_shape"] = "recheck_shape"
+    shop: str
+    shape: str
+    checked_after: float
+    fresh_after: float
+    other_than: int | None = None
+    after_id: int = 0
+    """Each message covers a short range of ids, and sends the one for the next."""
+
+
 class DiscoverOffers(Message):
     """Makes offers of these canonical URLs, and checks those that have never been checked."""
 
@@ -65,5 +78,6 @@ class DropPages(Message):
 
 
 Command = Annotated[
-    SetAlertDemand | Recheck | DiscoverOffers | RaiseDemand | FetchPages | DropPages, Field(discriminator="type")
+    SetAlertDemand | Recheck | RecheckShape | DiscoverOffers | RaiseDemand | FetchPages | DropPages,
+    Field(discriminator="type"),
 ]

@@ -17,7 +17,7 @@ from pricewire.server.access import NodeDep
 from pricewire.server.catalogue import import_items
 from pricewire.server.downloads import table_download
 from pricewire.server.routes.people import export_me
-from pricewire.server.routes.transfer import import_rows
+from pricewire.server.routes.transfer import import_rows, import_warnings
 from pricewire.transfer.batches import batches_of, item_batches
 from pricewire.transfer.exports import HISTORY_COLUMNS, OFFER_COLUMNS, history_rows, offer_rows
 from pricewire.transfer.rows import WatchList
@@ -36,13 +36,13 @@ async def import_file(request: Request, node: NodeDep, me: Me, file: UploadFile)
         counts.update((await import_items(node, me, items)).model_dump())
     for rows in batches_of(found.rows):
         try:
-            imported = await import_rows(node, me, rows)
+            imported = await import_rows(node, me, rows, warn=False)
         except PricewireError as error:
             found.notes.append(f"the import stopped at line {rows[0].line}: {error}")
             break
         counts.update(imported.model_dump(exclude={"problems", "warnings"}))
         found.problems += imported.problems
-        found.notes += [warning for warning in imported.warnings if warning not in found.notes]
+    found.notes += await import_warnings(node, me, found.shops)
     lines = [*found.notes, *map(str, found.problems)]
     return page(
         request, "imported.html", counts=counts, lines=lines[:_MAX_LINES_SHOWN], more=len(lines) - _MAX_LINES_SHOWN

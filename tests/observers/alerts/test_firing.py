@@ -13,6 +13,7 @@ from pricewire.core.errors import BadInput
 from pricewire.core.messages.notices import OffersMerged, OffersTagged
 from pricewire.core.messages.prices import CHEAPEST_CHANGED
 from pricewire.observers.alerts import scheduled, subscriptions
+from pricewire.observers.alerts.imports import ImportedAlert, import_alerts
 from pricewire.observers.alerts.service import AlertObserver
 from pricewire.observers.comparison.rates import ExchangeRates, store_rates
 from pricewire.storage.tables.ingest import history
@@ -173,10 +174,10 @@ async def test_the_scheduler_hears_the_count_and_the_nearest_threshold(rig):
     assert await rig.demand() == {offer_id: (1, 70)}
 
 
-async def test_ensuring_an_alert_twice_makes_one(rig):
+async def test_importing_an_alert_twice_makes_one(rig):
     await rig.offer()
     made = [
-        await rig.database.write(subscriptions.ensure_alert, rig.bus, OWNER, NewAlert(url=KETTLE, below=price))
+        await rig.database.write(import_alerts, rig.bus, OWNER, [ImportedAlert(1, NewAlert(url=KETTLE, below=price))])
         for price in ("90", "90.00", "80")
     ]
     assert made == [True, False, True]
@@ -326,7 +327,9 @@ async def test_an_unreadable_offer_is_told_of_once_for_each_spell(rig):
 
 async def test_an_imported_stock_watch_tells_only_of_a_return(rig):
     await rig.read("100")
-    await rig.database.write(subscriptions.ensure_alert, rig.bus, OWNER, NewAlert(url=KETTLE, back_in_stock=True))
+    await rig.database.write(
+        import_alerts, rig.bus, OWNER, [ImportedAlert(1, NewAlert(url=KETTLE, back_in_stock=True))]
+    )
     await rig.read("99")
     assert await rig.fired() == []
     await rig.read("99", stock="out_of_stock")
