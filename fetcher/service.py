@@ -1,6 +1,7 @@
 """The fetcher: pulls leases from the scheduler, works on many at once, and publishes results for ingest."""
 
 import asyncio
+import math
 import os
 import re
 import socket
@@ -34,6 +35,11 @@ log = structlog.get_logger()
 _LONG_POLL = 20.0
 _RETRY_DELAY = 1.0
 _RELEASE_TIMEOUT = 3.0
+# Each step of a view waits for all the work that is ready before it. So while people are viewing, a busy fetcher
+# takes few leases at a time, and the rest wait in the queue, where views go first.
+_VIEWS_EXPECTED_SECONDS = 1.0
+_LEASES_WHILE_BUSY = 4
+_BUSY_LOOP_SECONDS = 0.001
 
 
 class Fetcher:
@@ -89,9 +95,12 @@ class Fetcher:
             await self._changed.wait()
 
     async def _take_leases(self, resources: FetcherResources) -> None:
+        urgent_at = -math.inf
         while True:
             await self._until(lambda: len(self._working) < self._settings.fetcher_capacity)
             room = self._settings.fetcher_capacity - len(self._working)
+            if time.monotonic() - urgent_at < _VIEWS_EXPECTED_SECONDS and await _is_loop_busy():
+                room = min(room, _LEASES_WHILE_BUSY)
             try:
                 leases = await self._control.call(TakeLeases(fetcher=self.name, limit=room, wait=_LONG_POLL))
             except Unavailable:
@@ -99,6 +108,7 @@ class Fetcher:
                 continue
             received = time.monotonic()
             for lease in leases:
+                urgent_at = received if lease.urgent else urgent_at
                 self._working[lease.token] = asyncio.create_task(self._work(lease, resources, received))
 
     async def _send_heartbeats(self) -> None:
@@ -186,3 +196,9 @@ class Fetcher:
     async def _release(self, tokens: list[str]) -> None:
         with suppress(Unavailable, TimeoutError):  # They will expire instead.
             await asyncio.wait_for(self._control.call(ReleaseLeases(tokens=tuple(tokens))), _RELEASE_TIMEOUT)
+
+
+async def _is_loop_busy() -> bool:
+    began = time.monotonic()
+    await asyncio.sleep(0)
+    return time.monotonic() - began > _BUSY_LOOP_SECONDS

@@ -3,22 +3,26 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Connection, func, select, update
+from sqlalchemy import Connection, bindparam, func, select, update
 
 from pricewire.core.clock import DAY
 from pricewire.storage.sql import IN_LIST, insert_rows, select_in
 from pricewire.storage.tables.ingest import history
 
 _MAX_REDATED_SECONDS = DAY
-_LAST_TIMES = select(history.c.offer_id, func.max(history.c.at)).where(history.c.offer_id.in_(IN_LIST))
+_LAST_TIMES = (
+    select(history.c.offer_id, func.max(history.c.at))
+    .where(history.c.offer_id.in_(IN_LIST), history.c.at > bindparam("after"))
+    .group_by(history.c.offer_id)
+)
 
 
 def add_points(connection: Connection, points: Sequence[dict[str, Any]]) -> None:
     """Store each point as its offer's newest, even if the clock has been set back since the one before."""
     if not points:
         return
-    since = _LAST_TIMES.where(history.c.at > min(point["at"] for point in points)).group_by(history.c.offer_id)
-    last_at = {row[0]: row[1] for row in select_in(connection, since, {point["offer_id"] for point in points})}
+    offer_ids, earliest = {point["offer_id"] for point in points}, min(point["at"] for point in points)
+    last_at = {row[0]: row[1] for row in select_in(connection, _LAST_TIMES, offer_ids, after=earliest)}
     waiting: list[dict[str, Any]] = []
     for point in points:
         offer_id, at = point["offer_id"], point["at"]

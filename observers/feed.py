@@ -21,6 +21,7 @@ from pricewire.storage.database import Database
 from pricewire.storage.engines import AdvisoryLock, take_lock
 from pricewire.storage.lists import load_access
 from pricewire.storage.offers import surviving_ids
+from pricewire.storage.prepared import select_value
 from pricewire.storage.sql import IN_LIST, insert_rows, select_in
 from pricewire.storage.tables.alerts import feed
 
@@ -49,7 +50,8 @@ class FeedObserver:
 
     async def run(self) -> None:
         await run_together(
-            self._bus.consume(PRICE_EVENTS, "observer.feed", self._handle), run_periodically({self.prune: clock.MINUTE})
+            self._bus.consume(PRICE_EVENTS, "observer.feed", self._handle, urgent=False),
+            run_periodically({self.prune: clock.MINUTE}),
         )
 
     async def prune(self) -> None:
@@ -80,7 +82,7 @@ class FeedObserver:
 
     def _feed_time(self, connection: Connection) -> float:
         """The time by which entries age. It goes on from the last entry's, so that setting the clock drops none."""
-        last = connection.scalar(_LAST_TIME)
+        last = select_value(connection, _LAST_TIME)
         if self._time_offset is None:
             self._time_offset = (clock.now() if last is None else last) - time.monotonic()
         self._time_offset = max(self._time_offset, (last or 0) - time.monotonic())
@@ -96,7 +98,7 @@ class FeedObserver:
 
 
 def last_feed_position(connection: Connection) -> int:
-    return connection.scalar(_LAST) or 0
+    return select_value(connection, _LAST) or 0
 
 
 async def follow_feed(

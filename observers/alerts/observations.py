@@ -16,6 +16,7 @@ from pricewire.observers.alerts.decide import PriceSnapshot, ShopPrice
 from pricewire.observers.comparison.eligibility import exclusion
 from pricewire.observers.comparison.rates import ExchangeRates
 from pricewire.storage.offers import OFFER_READINGS
+from pricewire.storage.prepared import select_rows
 from pricewire.storage.sql import IN_LIST, select_in
 from pricewire.storage.tables.ingest import history
 from pricewire.storage.tables.offers import offers
@@ -154,7 +155,7 @@ def earlier_price_range(
 
 def _points(connection: Connection, offer_id: int, since: float, until: float) -> list[tuple[float, PriceSnapshot]]:
     """Oldest first, beginning with the point that was in force at `since`."""
-    rows = connection.execute(_POINTS, {"offer": offer_id, "since": since, "until": until})
+    rows = select_rows(connection, _POINTS, offer=offer_id, since=since, until=until)
     return [
         (row.at, PriceSnapshot(row.price, row.currency, row.availability and Availability(row.availability)))
         for row in rows

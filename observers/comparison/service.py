@@ -55,10 +55,10 @@ class ComparisonObserver:
     async def run(self) -> None:
         await run_together(
             # Titles have a position of their own, so that a backlog of matching does not keep them from searches.
-            self._bus.consume(PRICE_EVENTS, "comparison.titles", self.index_new_titles),
-            self._bus.consume(PRICE_EVENTS, "observer.comparison", self.handle_events),
+            self._bus.consume(PRICE_EVENTS, "comparison.titles", self.index_new_titles, urgent=False),
+            self._bus.consume(PRICE_EVENTS, "observer.comparison", self.handle_events, urgent=False),
             self._bus.consume(NOTICES, "comparison.notices", self.handle_notices),
-            self._bus.consume(RESULTS, "comparison.results", self.handle_results),
+            self._bus.consume(RESULTS, "comparison.results", self.handle_results, urgent=False),
             self._lookups.run(),
             self._catalogues.run(),
         )

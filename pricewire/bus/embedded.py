@@ -27,6 +27,7 @@ from pricewire.storage.database import Database, RunAgain, after_commit
 
 _BATCH = 1000
 _REMEMBERED = 2000
+_COLLECTING_SECONDS = 0.04
 
 
 @dataclass
@@ -86,13 +87,19 @@ class EmbeddedBus(Bus):
                     _handle_at_once(connection, consumer, cursor, before, entries)
 
     async def consume(
-        self, topic: Topic[M], consumer: str, handler: Handler[M], job: WriteJob[M] | None = None
+        self,
+        topic: Topic[M],
+        consumer: str,
+        handler: Handler[M],
+        job: WriteJob[M] | None = None,
+        *,
+        urgent: bool = True,
     ) -> None:
         position = await retry_until_available(lambda: self._database.write(log_store.register, topic.name, consumer))
         cursor = self._cursors[consumer] = _Cursor(topic.name, position, saved=position, job=job)
         processor = MessageProcessor(self._database, topic, consumer, handler)
         try:
-            await run_together(self._follow(cursor, processor), processor.retry_when_asked(self))
+            await run_together(self._follow(cursor, processor, urgent), processor.retry_when_asked(self))
         finally:
             with suppress(Unavailable):
                 await self._save_positions()
@@ -131,15 +138,17 @@ class EmbeddedBus(Bus):
             while await self._database.write(log_store.prune_some, topic.name, before):
                 pass
 
-    async def _follow(self, cursor: _Cursor, processor: MessageProcessor[M]) -> None:
+    async def _follow(self, cursor: _Cursor, processor: MessageProcessor[M], urgent: bool) -> None:
         while True:
             cursor.wake.clear()
             async with cursor.moving:
                 if entries := await self._next_entries(cursor):
                     await processor.deliver([message for _, message in entries])
                     cursor.position = entries[-1][0]
-                    continue
-            await cursor.wake.wait()
+            if not entries:
+                await cursor.wake.wait()
+            if not urgent and len(entries) < _BATCH:
+                await asyncio.sleep(_COLLECTING_SECONDS)
 
     async def _next_entries(self, cursor: _Cursor) -> list[tuple[int, Any]]:
         tail = self._tails[cursor.topic]

@@ -40,7 +40,13 @@ class Bus(ABC):
 
     @abstractmethod
     async def consume(
-        self, topic: Topic[M], consumer: str, handler: Handler[M], job: WriteJob[M] | None = None
+        self,
+        topic: Topic[M],
+        consumer: str,
+        handler: Handler[M],
+        job: WriteJob[M] | None = None,
+        *,
+        urgent: bool = True,
     ) -> None:
         """Pass batches to `handler` until cancelled, from the consumer's saved position or else from the beginning.
 
@@ -48,6 +54,7 @@ class Bus(ABC):
         message that keeps raising anything else becomes a dead letter.
 
         `job` is the handler's work as a database job. A bus may run that in the publisher's transaction instead.
+        For a consumer that is not `urgent`, a bus may let messages collect for a moment, which saves commits.
         """
 
     @abstractmethod

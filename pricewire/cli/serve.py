@@ -1,5 +1,6 @@
 """`serve` and `demo`."""
 
+import gc
 from typing import Annotated
 
 import typer
@@ -30,6 +31,7 @@ def serve(host: Host = "127.0.0.1", port: Port = 8750) -> None:
                 taken_port = int(server.address.rpartition(":")[2])
                 warn(f"Pricewire is running at {server.address}, with its data in {settings.home}")
                 warn(f"Sign in: {sign_in_link(settings, server.address)}")
+                gc.freeze()  # a full collection would stop every view while it goes through all that was imported
                 await restore_asked(server.node.bus)
             restore_staged(settings)
 

@@ -12,6 +12,7 @@ from pricewire.core.offers import OfferReading
 from pricewire.scheduler.api import ClockMonitor
 from pricewire.storage.database import Database
 from pricewire.storage.offers import OFFER_READINGS, is_recent, offer_reading, require_offer
+from pricewire.storage.prepared import select_rows
 from pricewire.storage.tables.offers import list_entries, offers
 from pricewire.storage.tables.scheduler import offer_plans
 
@@ -31,11 +32,11 @@ class CheckWaiters:
     def __init__(self, database: Database, clock_monitor: ClockMonitor) -> None:
         self._clock_monitor = clock_monitor
         self._database = database
-        self._waiting: defaultdict[int, set[asyncio.Event]] = defaultdict(set)
+        self._waiting: defaultdict[int | None, set[asyncio.Event]] = defaultdict(set)
         self._closed = False
 
-    def wake(self, offer_ids: Iterable[int]) -> None:
-        for offer_id in offer_ids:
+    def wake(self, offer_ids: Iterable[int | None]) -> None:
+        for offer_id in (*offer_ids, None):
             for checked in self._waiting.get(offer_id, ()):
                 checked.set()
 
@@ -55,19 +56,22 @@ class CheckWaiters:
             await self._clock_monitor.catch_up()
             return await self._database.read_short(_look, person, url, fresh_after)
 
-        reading, final = await look()
-        while not final and not self._closed and loop.time() < deadline:
+        offer_id = None
+        while True:
             # Register, read, then wait: a check that is stored in between is seen by one or the other.
-            with self._registered(reading.offer_id) as checked:
+            with self._registered(offer_id) as meanwhile:
                 reading, final = await look()
-                if not final:
-                    with suppress(TimeoutError):
-                        async with asyncio.timeout_at(min(deadline, loop.time() + _LOOK_ANYWAY_EVERY)):
-                            await checked.wait()
-        return reading
+            if final or self._closed or loop.time() >= deadline:
+                return reading
+            offer_id = reading.offer_id
+            if not meanwhile.is_set():
+                with self._registered(offer_id) as checked, suppress(TimeoutError):
+                    async with asyncio.timeout_at(min(deadline, loop.time() + _LOOK_ANYWAY_EVERY)):
+                        await checked.wait()
 
     @contextmanager
-    def _registered(self, offer_id: int) -> Iterator[asyncio.Event]:
+    def _registered(self, offer_id: int | None) -> Iterator[asyncio.Event]:
+        """An event that the offer's next check sets or, for None, any offer's."""
         checked = asyncio.Event()
         self._waiting[offer_id].add(checked)
         try:
@@ -80,7 +84,7 @@ class CheckWaiters:
 
 def _look(connection: Connection, person: str, url: str, fresh_after: float) -> tuple[OfferReading, bool]:
     """The reading, and whether there is nothing to wait for."""
-    row = connection.execute(_BY_URL, {"url": url, "person": person}).first()
+    row = next(iter(select_rows(connection, _BY_URL, url=url, person=person)), None)
     if row is None:
         row = connection.execute(
             _WITH_PAUSE.where(offers.c.id == require_offer(connection, url)), {"person": person}

@@ -16,12 +16,14 @@ import orjson
 from sqlalchemy import JSON, Column, Connection, Dialect, Double, LargeBinary, Table, TypeDecorator
 from sqlalchemy.dialects import postgresql, sqlite
 
+from pricewire.storage.prepared import execute_on_sqlite
+
 Rows = Sequence[Mapping[str, Any]]
 Convert = Callable[[Any], Any]
 _SQLITE: Dialect = sqlite.dialect()
 _POSTGRES: Dialect = postgresql.dialect()  # type: ignore[no-untyped-call]
 # Each SQLite statement releases the GIL, and getting it back is slow. So one statement carries many rows.
-_ROWS_PER_STATEMENT = (128, 16, 1)
+_ROWS_PER_STATEMENT = (128, 16, 4, 1)
 
 
 class WriteMode(Enum):
@@ -56,8 +58,9 @@ def write_columns(connection: Connection, change: WriteMode, table: Table, value
     remaining, left = zip(*columns, strict=True), len(columns[0])
     for size in _ROWS_PER_STATEMENT:
         statements, left = divmod(left, size)
-        if groups := [tuple(itertools.chain(*itertools.islice(remaining, size))) for _ in range(statements)]:
-            connection.exec_driver_sql(_sqlite_statement(change, table, names, size), groups)
+        for _ in range(statements):
+            arguments = tuple(itertools.chain(*itertools.islice(remaining, size)))
+            execute_on_sqlite(connection, _sqlite_statement(change, table, names, size), arguments)
 
 
 @cache

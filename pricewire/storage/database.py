@@ -10,11 +10,12 @@ import sqlite3
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from sqlalchemy import URL, Connection
+from sqlalchemy import URL, Connection, Engine
 from sqlalchemy.exc import DBAPIError, IntegrityError, InterfaceError, OperationalError
 
 from pricewire.core.errors import Unavailable
@@ -55,6 +56,7 @@ class Database:
         self._is_sqlite = not is_postgres(url)
         self.engine = open_engine(url, writing=False)
         self._writing_engine = open_engine(url, writing=True)
+        self._kept_connections: dict[Engine, Connection] = {}
         self._readers = ThreadPoolExecutor(_READERS, "database-read")
         self._writes: queue.SimpleQueue[_Write | None] = queue.SimpleQueue()
         self._writer = threading.Thread(target=self._write_until_closed, name="database-write", daemon=True)
@@ -84,7 +86,10 @@ class Database:
             return await self.read(job, *args, **kwargs)
         await asyncio.sleep(0)  # a caller that reads in a loop must not starve the others
         self._require_open()
-        return self._read(lambda connection: job(connection, *args, **kwargs))
+        try:
+            return job(self._kept(self.engine), *args, **kwargs)
+        except DBAPIError as error:
+            raise _explained(error) from None
 
     async def write(
         self,
@@ -113,8 +118,16 @@ class Database:
         self._writes.put(None)
         await asyncio.to_thread(self._writer.join)
         await asyncio.to_thread(self._readers.shutdown)
+        for connection in self._kept_connections.values():
+            connection.close()
         self.engine.dispose()
         self._writing_engine.dispose()
+
+    def _kept(self, engine: Engine) -> Connection:
+        """The one SQLite connection for writes, or for the event loop's reads. A pool costs more than such a job."""
+        if engine not in self._kept_connections:
+            self._kept_connections[engine] = engine.connect()
+        return self._kept_connections[engine]
 
     def _read(self, job: Callable[[Connection], Answer]) -> Answer:
         try:
@@ -166,7 +179,11 @@ class Database:
 
     def _try_commit(self, group: list[_Write]) -> Exception | None:
         try:
-            with self._writing_engine.begin() as connection:
+            engine = self._writing_engine
+            with (
+                nullcontext(self._kept(engine)) if self._is_sqlite else engine.connect() as connection,
+                connection.begin(),
+            ):
                 for on_loop, writes in groupby(group, lambda write: write.on_loop):
                     (_run_on_loop if on_loop else _run)(connection, list(writes))
         except Exception as error:

@@ -11,6 +11,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from pricewire.core.errors import PricewireError, SettingsError
 from pricewire.core.settings import Settings
+from pricewire.storage.prepared import execute_on_sqlite
 
 # Both ends notice within half a minute that the other's machine has gone, so that its locks are freed.
 CONNECT_OPTIONS: dict[str, Any] = {
@@ -120,7 +121,7 @@ def _open_sqlite(url: URL, writing: bool, options: dict[str, Any]) -> Engine:
 
         @event.listens_for(engine, "begin")
         def take_write_lock(connection: Connection) -> None:
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            execute_on_sqlite(connection, "BEGIN IMMEDIATE", ())
 
     return engine
 

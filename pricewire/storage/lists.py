@@ -4,12 +4,13 @@ from collections import defaultdict
 from collections.abc import Collection
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, CompoundSelect, Connection, Select, select, true, union_all
+from sqlalchemy import ColumnElement, CompoundSelect, Connection, Select, bindparam, select, true, union_all
 
 from pricewire.core.offers import OfferReading
 from pricewire.core.people import ADMIN_ID, Viewer, fold_tag
 from pricewire.core.private_urls import impersonal
 from pricewire.storage.offers import load_readings
+from pricewire.storage.prepared import select_value
 from pricewire.storage.sql import IN_LIST, select_in
 from pricewire.storage.tables.alerts import alerts
 from pricewire.storage.tables.offers import list_entries, list_tags, offers
@@ -17,6 +18,12 @@ from pricewire.storage.tables.people import people
 from pricewire.storage.tables.scheduler import offer_plans
 
 _TAGS = select(list_tags).where(list_tags.c.offer_id.in_(IN_LIST)).order_by(list_tags.c.folded)
+_ACCESS = (
+    select(*offers.c["id", "url", "crawled"], *list_entries.c["person", "name"])
+    .outerjoin(list_entries, (list_entries.c.offer_id == offers.c.id) & (list_entries.c.person == bindparam("person")))
+    .where(offers.c.id.in_(IN_LIST))
+)
+_SEES_ALL = select(people.c.sees_all).where(people.c.id == bindparam("person"))
 
 
 def entry_of(person: str) -> ColumnElement[bool]:
@@ -42,7 +49,7 @@ def watched_ids(person: str) -> CompoundSelect[int]:
 
 def viewer_of(connection: Connection, person: str) -> Viewer:
     """What a person's alerts may see."""
-    sees_all = person == ADMIN_ID or connection.scalar(select(people.c.sees_all).where(people.c.id == person))
+    sees_all = person == ADMIN_ID or select_value(connection, _SEES_ALL, person=person)
     return Viewer(person, bool(sees_all))
 
 
@@ -60,14 +67,9 @@ class OfferAccess(NamedTuple):
 
 
 def load_access(connection: Connection, viewer: Viewer, offer_ids: Collection[int]) -> dict[int, OfferAccess]:
-    query = (
-        select(*offers.c["id", "url", "crawled"], *list_entries.c["person", "name"])
-        .outerjoin(list_entries, entry_of(viewer.person))
-        .where(offers.c.id.in_(IN_LIST))
-    )
     return {
         row.id: OfferAccess(row.url, row.name, viewer.sees_all or row.crawled or row.person is not None)
-        for row in select_in(connection, query, offer_ids)
+        for row in select_in(connection, _ACCESS, offer_ids, person=viewer.person)
     }
 
 

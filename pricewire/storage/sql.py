@@ -9,6 +9,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.sql import operators, visitors
 
 from pricewire.storage.bulk import Rows, WriteMode, write_rows
+from pricewire.storage.prepared import select_rows
 
 Item = TypeVar("Item")
 # Both databases limit the parameters of a statement.
@@ -22,11 +23,13 @@ def chunks(items: Collection[Item], size: int = _MAX_LIST_SIZE) -> Iterator[list
         yield listed[start : start + size]
 
 
-def select_in(connection: Connection, query: Executable, values: Collection[Any]) -> list[Row[*tuple[Any, ...]]]:
-    """Run a query that has `column.in_(AMONG)` in it, with `values` for that list, however many they are."""
+def select_in(
+    connection: Connection, query: Executable, values: Collection[Any], **parameters: Any
+) -> list[Row[*tuple[Any, ...]]]:
+    """Run a query that has `column.in_(IN_LIST)` in it, with `values` for that list, however many they are."""
     if len(values) > _MAX_PLAIN_LIST_LENGTH and connection.dialect.name == "postgresql":
         query = _with_array(query)
-    return [row for chunk in chunks(values) for row in connection.execute(query, {"in_list": chunk}).all()]
+    return [row for chunk in chunks(values) for row in select_rows(connection, query, in_list=chunk, **parameters)]
 
 
 IN_LIST: Any = bindparam("in_list", expanding=True)

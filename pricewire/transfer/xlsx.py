@@ -1,6 +1,7 @@
 """Writes a table as a workbook that is ready for reading: a fixed header with filters, and formats by type."""
 
 import tempfile
+import traceback
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -46,6 +47,7 @@ def write_xlsx(columns: Sequence[str], rows: Iterable[Sequence[object]], file: B
         try:
             book.close()
         except FileCreateError as error:
+            traceback.clear_frames(error.args[0].__traceback__)  # closes XlsxWriter's archive while `file` is open
             raise error.args[0] from None
 
 

@@ -23,6 +23,7 @@ from sqlalchemy import (
 )
 
 from pricewire.scheduler.queue.plan import Lane
+from pricewire.storage.prepared import select_rows
 from pricewire.storage.tables.ingest import readings
 from pricewire.storage.tables.offers import offer_rules, offers
 from pricewire.storage.tables.scheduler import bulk_entries, crawl_tasks, fetch_cache, offer_plans
@@ -103,7 +104,7 @@ def read_heads(connection: Connection, wanted: Sequence[HeadQuery], now: float) 
     for shop, lane, limit, busy in wanted:
         arguments = {"shop": shop, "lane": lane.value, "limit": limit + 1, "busy": busy}
         query = _PAGES if lane == Lane.CRAWL else _OFFERS
-        rows = read[shop] if shop in read else connection.execute(query, arguments).all()
+        rows = read[shop] if shop in read else select_rows(connection, query, **arguments)
         due = list(takewhile(partial(_is_due, lane, now), rows[:limit]))
         heads.append(QueueHead(due, rows[len(due)].due_at if len(rows) > len(due) else math.inf))
     return heads

@@ -16,6 +16,7 @@ from pricewire.scheduler.queue import priority
 from pricewire.scheduler.queue.plan import OfferPlan, RecheckPolicy
 from pricewire.storage.freshness import CLOCK_EPOCH
 from pricewire.storage.offers import find_offers, load_following_merges
+from pricewire.storage.prepared import select_value
 from pricewire.storage.sql import IN_LIST, insert_missing, insert_rows, select_in, update_rows
 from pricewire.storage.tables.offers import offers
 from pricewire.storage.tables.scheduler import leadership, offer_plans, shops
@@ -48,7 +49,7 @@ class PlanStore:
             shortest_interval=self._settings.recheck_min_interval,
             longest_age=self._settings.tracked_max_age,
             retry_delay=self._settings.retry_delay,
-            least_gain=connection.scalar(_MIN_GAIN) or priority.LOWEST_GAIN,
+            least_gain=select_value(connection, _MIN_GAIN) or priority.LOWEST_GAIN,
         )
 
     def load(self, connection: Connection, offer_ids: Collection[int]) -> dict[int, OfferPlan]:

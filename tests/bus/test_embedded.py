@@ -5,6 +5,7 @@ from pricewire.bus.topics import PRICE_EVENTS
 from pricewire.core import clock
 from pricewire.core.errors import PricewireError, Unavailable
 from pricewire.runtime.tasks import running
+from pricewire.storage.database import after_commit
 from pricewire.storage.tables.bus import log
 from tests.bus.rig import Inbox, event, lags_become
 
@@ -56,6 +57,25 @@ async def test_a_commit_whose_answer_was_lost_is_still_delivered(open_bus):
         with pytest.raises(Unavailable):
             await database.write(commit_and_fail)
         await inbox.has("1-1")
+
+
+async def test_a_consumers_job_runs_in_the_publishers_write_and_its_failure_spares_that(open_bus):
+    inbox, by_job = Inbox(), []
+
+    def job(connection, events):
+        if any(one.offer_id == 2 for one in events):
+            raise ValueError("a bad message")
+        after_commit(connection, lambda: by_job.extend(one.id for one in events))
+
+    async with open_bus() as (database, bus), running(bus.consume(PRICE_EVENTS, "one", inbox, job)):
+        await lags_become(bus, one=0)
+        await bus.publish(PRICE_EVENTS, [event(1)])
+        assert (by_job, inbox.ids) == (["1-1"], [])
+        await bus.publish(PRICE_EVENTS, [event(2)])
+        await inbox.has("2-1")
+        await lags_become(bus, one=0)
+        await bus.publish(PRICE_EVENTS, [event(3)])
+        assert (by_job, inbox.ids, len(await database.read(positions))) == (["1-1", "3-1"], ["2-1"], 3)
 
 
 async def test_the_log_has_one_writer_even_from_another_data_folder(open_bus, each_database, tmp_path):

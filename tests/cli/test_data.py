@@ -44,6 +44,12 @@ async def test_good_rows_go_in_without_a_server_and_twice_changes_nothing(cli, s
     ]
 
 
+async def test_a_long_import_warns_once_of_a_pace_that_cannot_meet_it(cli, tmp_path):
+    (tmp_path / "list.csv").write_text("url,interval\n" + "".join(f"{LAMP}-{number},5m\n" for number in range(1500)))
+    (report,) = (await cli("import", tmp_path / "list.csv", "--json", shop_delay=1)).items
+    assert (report["new"], ["a.example" in warning for warning in report["notes"]]) == (1500, [True])
+
+
 async def test_importing_an_export_gives_an_own_price_no_currency(cli, tmp_path):
     (tmp_path / "offers.csv").write_text(f"url,own_price,own_currency,price,currency\n{LAMP},10.00,,12.00,EUR\n")
     await cli("import", tmp_path / "offers.csv")

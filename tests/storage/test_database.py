@@ -8,11 +8,12 @@ from decimal import Decimal
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import Boolean, Column, Date, Double, LargeBinary, MetaData, Table, Text, select, text
+from sqlalchemy import Boolean, Column, Date, Double, LargeBinary, MetaData, Table, Text, bindparam, select, text
 from sqlalchemy.exc import DBAPIError
 
 from pricewire.storage.database import Database
 from pricewire.storage.engines import database_url, migrate, open_engine
+from pricewire.storage.prepared import select_rows
 from pricewire.storage.sql import IN_LIST, insert_missing, insert_rows, select_in, update_rows, upsert_rows
 from pricewire.storage.tables import metadata
 from pricewire.storage.tables.base import Id, Json, Money
@@ -102,6 +103,23 @@ def test_bulk_writes_keep_every_value(connection):
     update_rows(connection, things, [{"order": "x", "id": 0}])
     assert stored() == [thing(0, 2) | {"order": "x"}, *(thing(number, 2) for number in range(1, 300))]
     assert len(select_in(connection, select(things).where(things.c.id.in_(IN_LIST)), range(100, 6000))) == 200
+
+
+def test_a_prepared_query_gives_what_sqlalchemy_gives(connection):
+    things.create(connection)
+    insert_rows(connection, things, [thing(number) for number in range(60)])
+    query = (
+        select(things, (things.c.id + 1).label("following"))
+        .where(things.c.id.in_(IN_LIST), things.c.id.not_in([2, 3]), things.c.id != bindparam("but"))
+        .where(things.c.price.is_distinct_from(Decimal(0)))
+        .order_by(things.c.id)
+        .limit(bindparam("limit"))
+    )
+    for length in (1, 1, 0, 2, 3, 5, 8, 9, 300, 3):
+        parameters = {"in_list": list(range(length, 2 * length)), "but": 9, "limit": 4}
+        expected = [row._asdict() for row in connection.execute(query, parameters)]
+        assert [row._asdict() for row in select_rows(connection, query, **parameters)] == expected
+    assert expected
 
 
 async def test_a_fault_that_no_wait_mends_is_not_called_an_outage(open_bus, each_database):

@@ -5,14 +5,15 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, func, select, update
 
 from pricewire.core import clock
 from pricewire.core.messages.base import new_id
 from pricewire.observers.alerts.delivery.outcomes import DeliveryOutcome
 from pricewire.observers.alerts.store import REVOKED
 from pricewire.storage.engines import AdvisoryLock, take_lock
-from pricewire.storage.sql import IN_LIST, insert_missing, select_in, update_rows
+from pricewire.storage.prepared import select_rows
+from pricewire.storage.sql import IN_LIST, delete_in, insert_missing, select_in, update_rows
 from pricewire.storage.tables.alerts import alerts, deliveries, notifications, targets_off
 
 CLAIM_SECONDS = 6.0
@@ -50,7 +51,7 @@ _IN_ORDER = _DELIVERY.where(deliveries.c.target_id == bindparam("target"), _WAIT
 _OLDEST = _IN_ORDER.limit(_MAX_BATCH)
 _OLDEST_DUE = _IN_ORDER.where(deliveries.c.due_at <= _NOW).limit(1)
 _CLAIMED = select(*deliveries.c["id", "claim", "status"]).where(deliveries.c.id.in_(IN_LIST))
-_SWITCH_ON = delete(targets_off).where(targets_off.c.target_id == bindparam("target"))
+_IS_OFF = select(targets_off).where(targets_off.c.target_id == bindparam("target"))
 
 
 @dataclass(frozen=True)
@@ -88,9 +89,9 @@ def next_try(failures: int, now: float, retry_after: float = 0) -> float | None:
 def claim_due(connection: Connection, now: float, limit: int) -> tuple[list[DeliveryBatch], float | None]:
     """Claim a batch for each idle target that has a delivery due. Also returns when the next one is due."""
     take_lock(connection, AdvisoryLock.ALERTS)
-    free_targets = connection.scalars(_FREE_TARGETS, {"now": now, "limit": limit}).all()
-    claimed = [_claim_batch(connection, target_id, now) for target_id in free_targets]
-    times = connection.execute(_NEXT_TIMES, {"now": now}).one()
+    free_targets = select_rows(connection, _FREE_TARGETS, now=now, limit=limit)
+    claimed = [_claim_batch(connection, target_id, now) for (target_id,) in free_targets]
+    (times,) = select_rows(connection, _NEXT_TIMES, now=now)
     return [batch for batch in claimed if batch], min(filter(None, times), default=None)
 
 
@@ -147,7 +148,8 @@ def _update_waiting(
         insert_missing(connection, targets_off, [{"target_id": delivery.target_id, "at": now}])
         change(status="gone", due_at=None)
     elif outcome.status == "delivered":
-        connection.execute(_SWITCH_ON, {"target": delivery.target_id})
+        if select_rows(connection, _IS_OFF, target=delivery.target_id):
+            delete_in(connection, targets_off.c.target_id, [delivery.target_id])
         if delivery.attempts:  # the target is back, so its backlog need not wait
             change(deliveries.c.due_at > now, due_at=now)
     elif due_at and (outcome.retry_after or delivery.attempts < _TRIES_IN_ORDER):
@@ -155,7 +157,7 @@ def _update_waiting(
 
 
 def _claim_batch(connection: Connection, target_id: str, now: float) -> DeliveryBatch:
-    rows = connection.execute(_OLDEST, {"target": target_id}).all()
+    rows = select_rows(connection, _OLDEST, target=target_id)
     if rows and rows[0].revoked:  # a target's id includes its owner, so all its deliveries are that person's
         waiting = update(deliveries).where(deliveries.c.target_id == target_id, _WAITING)
         connection.execute(waiting.values(status="cancelled", due_at=None))

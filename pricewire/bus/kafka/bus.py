@@ -69,7 +69,13 @@ class KafkaBus(Bus):
             after_commit(connection, self._relay.wake.set)
 
     async def consume(
-        self, topic: Topic[M], consumer: str, handler: Handler[M], job: WriteJob[M] | None = None
+        self,
+        topic: Topic[M],
+        consumer: str,
+        handler: Handler[M],
+        job: WriteJob[M] | None = None,
+        *,
+        urgent: bool = True,
     ) -> None:
         processor = _KafkaMessageProcessor(self._database, topic, consumer, handler)
         await run_together(self._follow(topic.name, consumer, processor), processor.retry_when_asked(self))

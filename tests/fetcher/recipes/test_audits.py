@@ -57,7 +57,8 @@ class Deceiving(Ajax):
         return await super().api(request)
 
 
-async def test_an_audit_that_disagrees_has_every_reading_taken_again(pricewire):
+async def test_an_audit_that_disagrees_has_every_reading_taken_again(pricewire, monkeypatch):
+    monkeypatch.setattr("pricewire.scheduler.commands._IDS_AT_ONCE", 1)  # so that one command must send the next
     async with Deceiving().open() as shop, pricewire(audit_interval=1, shop_delay=0) as api:
         products = shop.products[:3]
         assert (await tiers(api, shop, products * 2))[3:] == ["replay"] * 3

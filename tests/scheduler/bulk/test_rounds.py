@@ -91,7 +91,8 @@ async def test_a_few_offers_are_not_worth_a_catalogue(pricewire):
         shop.requests.clear()
         await rounds.api.call("PATCH", "/v1/offers", [{"url": shop.url(n), "tracked": True} for n in scattered])
         await until_idle(rounds.api)
-        assert sum("products.json" in path for path in shop.requests) < 10
+        requests = [*shop.requests, *await rounds.recheck()]  # the one search comes in either
+        assert 0 < sum("products.json" in path for path in requests) < 10
         assert not any("products.json" in path for path in await rounds.recheck())
 
 
