@@ -32,7 +32,7 @@ TREES = 250
 DEPTH = 6
 FEWEST_LISTINGS = 4
 F1_NOISE = 0.004
-CERTAIN_PRECISION = 0.99  # The promise is 0.97; the rest is room for goods unlike the data's.
+CERTAIN_PRECISION = 0.99  # The promise is 0.98; the rest is room for goods unlike the data's.
 
 
 @dataclass(frozen=True)

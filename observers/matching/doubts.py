@@ -82,6 +82,8 @@ def doubt_about_wording(a: ListingProfile, b: ListingProfile) -> str | None:
         return "one number is another"
     if _codes_differ(a, b, shortest=5):
         return "each has a code that the other lacks"
+    if _extends_a_code(a, b) or _extends_a_code(b, a):
+        return "one code has a suffix that the other lacks"
     if len(only_a) == len(only_b) == 1:
         return "one word is another"
     if (only_a or only_b) and not shared_code(a, b):
@@ -93,6 +95,12 @@ def _lacks_a_maker(this: ListingProfile, other: ListingProfile) -> bool:
     """A bare name may be that of several makers' products."""
     is_unnamed = other.brand is not None and this.brand is None and other.brand not in this.squashed
     return is_unnamed and not (this.measures or shared_code(this, other))
+
+
+def _extends_a_code(this: ListingProfile, other: ListingProfile) -> bool:
+    """A suffix often names a variant: a colour, a region or a speed."""
+    longer = [code for code in this.codes if code not in other.squashed]
+    return any(code.startswith(short) for code in longer for short in other.codes if len(short) >= 5)
 
 
 def _codes_differ(a: ListingProfile, b: ListingProfile, shortest: int = 0) -> bool:

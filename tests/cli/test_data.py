@@ -45,8 +45,8 @@ async def test_good_rows_go_in_without_a_server_and_twice_changes_nothing(cli, s
 
 
 async def test_a_long_import_warns_once_of_a_pace_that_cannot_meet_it(cli, tmp_path):
-    (tmp_path / "list.csv").write_text("url,interval\n" + "".join(f"{LAMP}-{number},5m\n" for number in range(1500)))
-    (report,) = (await cli("import", tmp_path / "list.csv", "--json", shop_delay=1)).items
+    (tmp_path / "list.csv").write_text("url\n" + "".join(f"{LAMP}-{number}\n" for number in range(1500)))
+    (report,) = (await cli("import", tmp_path / "list.csv", "--json", shop_delay=60)).items
     assert (report["new"], ["a.example" in warning for warning in report["notes"]]) == (1500, [True])
 
 
