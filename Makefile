@@ -16,7 +16,7 @@ run: $(VENV)/.browser
 	$(BIN)/pricewire serve $(ARGS)
 
 test: $(VENV)/.dev $(VENV)/.browser $(VENV)/.full-browser
-	$(BIN)/pytest --numprocesses=3 --dist=loadgroup $(ARGS)
+	$(BIN)/pytest --numprocesses=4 --dist=loadgroup $(ARGS)
 
 test-shops: $(VENV)/.dev $(VENV)/.browser
 	$(BIN)/pytest tests/shops $(ARGS)

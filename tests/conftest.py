@@ -1,13 +1,14 @@
 import os
-import uuid
 from contextlib import asynccontextmanager
 
 import pytest
-from sqlalchemy import create_engine, make_url, text
+from sqlalchemy import make_url
 
 from pricewire.demo.shops import open_shops
 from pricewire.runtime.tasks import running
 from pricewire.server.backends import open_backends
+from pricewire.storage.engines import migrate
+from tests.support.databases import new_postgres_database, with_database
 from tests.support.scripted import WITHOUT_FETCHER, ScriptedFetcher
 from tests.support.server import make_settings, running_pricewire
 
@@ -22,6 +23,8 @@ if "PRICEWIRE_BROWSER" in _INHERITED:
     os.environ["PRICEWIRE_BROWSER"] = _INHERITED["PRICEWIRE_BROWSER"]
 POSTGRES, KAFKA = os.environ.get("TEST_DATABASE_URL"), os.environ.get("TEST_KAFKA_BOOTSTRAP")
 _NO_SERVICES = 'needs PostgreSQL and Kafka; to run it: eval "$(infra/services up)" && make test'
+
+_DATABASES = ["sqlite", pytest.param("postgres", marks=pytest.mark.cluster)]
 
 # These install shop software, and run only when they are named: `make test-shops`.
 collect_ignore = ["shops"]
@@ -48,19 +51,30 @@ def home(tmp_path):
 @pytest.fixture
 def postgres_url():
     """An empty database of this test's own. Mark the test `cluster`."""
-    name = f"test_{uuid.uuid4().hex}"
-    engine = create_engine(POSTGRES, isolation_level="AUTOCOMMIT")
-    with engine.connect() as connection:
-        connection.execute(text(f"CREATE DATABASE {name}"))
-    yield make_url(POSTGRES).set(database=name).render_as_string(hide_password=False)
-    with engine.connect() as connection:
-        connection.execute(text(f"DROP DATABASE {name} WITH (FORCE)"))
-    engine.dispose()
+    with new_postgres_database(POSTGRES) as url:
+        yield url
 
 
-@pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.cluster)])
+@pytest.fixture(scope="session")
+def postgres_template():
+    with new_postgres_database(POSTGRES) as url:
+        migrate(make_url(url))
+        yield url
+
+
+@pytest.fixture(params=_DATABASES)
 def each_database(request):
     """Settings that run the test once on each database."""
+    if request.param == "sqlite":
+        yield {}
+    else:
+        with new_postgres_database(POSTGRES, copy_of=request.getfixturevalue("postgres_template")) as url:
+            yield {"database_url": url}
+
+
+@pytest.fixture(params=_DATABASES)
+def each_empty_database(request):
+    """The same, before any migration."""
     return {"database_url": request.getfixturevalue("postgres_url")} if request.param == "postgres" else {}
 
 
@@ -70,7 +84,7 @@ def open_bus(home):
 
     @asynccontextmanager
     async def opened(*, idle=False, home=home, **settings):
-        backends = open_backends(make_settings(home, **settings))
+        backends = open_backends(with_database(make_settings(home, **settings)))
         async with backends as (database, bus), running(*([] if idle else [bus.run()])):
             yield database, bus
 

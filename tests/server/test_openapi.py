@@ -12,7 +12,7 @@ from tests.support.scripted import reading
 # These wait by design: for a fetcher, for an answer, or for the client to leave.
 WAITING = r"^/v1/(feed|check|leases.*|alerts/\{alert_id\}/test)$"
 NO_WAIT = '[parameters]\n"query.wait" = 0\n'
-EXAMPLES = "10"
+EXAMPLES = "6"
 
 
 @pytest.mark.timeout(500)

@@ -47,8 +47,8 @@ def thing(number, shift=0):
 
 
 @pytest.fixture
-def url(each_database, tmp_path):
-    return database_url(make_settings(tmp_path, **each_database))
+def url(each_empty_database, tmp_path):
+    return database_url(make_settings(tmp_path, **each_empty_database))
 
 
 @pytest.fixture

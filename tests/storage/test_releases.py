@@ -26,12 +26,14 @@ MOVED = {
 
 
 @pytest.fixture(params=sorted({path.name.partition("-")[0] for path in RELEASES.iterdir()}))
-def released(request, home, each_database):
+def released(request, home, each_empty_database):
     """Unpacks a release's data, and gives the engine of its database."""
-    with tarfile.open(RELEASES / f"{request.param}-{'postgres' if each_database else 'sqlite'}.tar.xz") as archive:
+    with tarfile.open(
+        RELEASES / f"{request.param}-{'postgres' if each_empty_database else 'sqlite'}.tar.xz"
+    ) as archive:
         archive.extractall(home, filter="data")
-    engine = create_engine(database_url(make_settings(home, **each_database)))
-    if each_database:
+    engine = create_engine(database_url(make_settings(home, **each_empty_database)))
+    if each_empty_database:
         with engine.begin() as connection:
             connection.connection.execute((home / "postgres.sql").read_text("utf-8"))
         engine.dispose()  # the dump has emptied this connection's search path
@@ -64,9 +66,9 @@ def test_the_migrations_keep_every_row(released):
         assert rows(released, MOVED.get(table, f"SELECT * FROM {table}"), old[0]) == old, table
 
 
-async def test_the_api_gives_the_same_answers_and_the_work_goes_on(released, pricewire, home, each_database):
+async def test_the_api_gives_the_same_answers_and_the_work_goes_on(released, pricewire, home, each_empty_database):
     answers = json.loads((home / "answers.json").read_text())
-    async with pricewire(roles=WITHOUT_FETCHER, **each_database) as api:
+    async with pricewire(roles=WITHOUT_FETCHER, **each_empty_database) as api:
         for key, path, query, old in answers:
             new = await api.with_key(key).get(path, **query)
             for alert in old["alerts"] if path == "/v1/alerts" else ():
@@ -91,10 +93,10 @@ async def test_the_api_gives_the_same_answers_and_the_work_goes_on(released, pri
 
 
 async def test_alerts_and_their_offers_go_to_their_keys_and_the_rest_to_the_admin(
-    released, pricewire, home, each_database
+    released, pricewire, home, each_empty_database
 ):
     key = json.loads((home / "answers.json").read_text())[-1][0]
-    async with pricewire(roles=(), **each_database) as api:
+    async with pricewire(roles=(), **each_empty_database) as api:
         theirs, admins = await api.with_key(key).get("/v1/me/export"), await api.get("/v1/me/export")
     assert {offer["url"] for offer in theirs["offers"]} == {alert["url"] for alert in theirs["alerts"]}
     assert not any(offer["name"] or offer["tags"] or offer["own_sku"] for offer in theirs["offers"])

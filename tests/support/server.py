@@ -14,6 +14,7 @@ from pricewire.core.settings import Settings
 from pricewire.runtime.roles import Role
 from pricewire.server.serving import open_server
 from tests.support import eventually
+from tests.support.databases import with_database
 
 DEFAULTS = {"allow_networks": "127.0.0.0/8", "shop_delay": 0, "retry_delay": 0.02, "api_key": "test-admin-key"}
 
@@ -72,7 +73,8 @@ class Client:
 
 @asynccontextmanager
 async def running_pricewire(home, roles=tuple(Role), **overrides):
-    async with open_server(make_settings(home, **overrides), roles) as server, aiohttp.ClientSession() as session:
+    settings = with_database(make_settings(home, **overrides))
+    async with open_server(settings, roles) as server, aiohttp.ClientSession() as session:
         yield Client(session, server.address, server.admin_key, server.node)
 
 

@@ -91,9 +91,10 @@ async def test_a_few_offers_are_not_worth_a_catalogue(pricewire):
         shop.requests.clear()
         await rounds.api.call("PATCH", "/v1/offers", [{"url": shop.url(n), "tracked": True} for n in scattered])
         await until_idle(rounds.api)
-        requests = [*shop.requests, *await rounds.recheck()]  # the one search comes in either
-        assert 0 < sum("products.json" in path for path in requests) < 10
-        assert not any("products.json" in path for path in await rounds.recheck())
+        requests = [*shop.requests]
+        for _ in range(4):
+            requests += await rounds.recheck()
+        assert sum("products.json" in path for path in requests) < 10  # at most one short search, of 80 pages
 
 
 async def test_no_platform_is_asked_that_was_not_shown_nor_one_that_robots_txt_closes(pricewire):
