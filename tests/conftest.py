@@ -1,3 +1,4 @@
+import gc
 import os
 from contextlib import asynccontextmanager
 
@@ -28,6 +29,12 @@ _DATABASES = ["sqlite", pytest.param("postgres", marks=pytest.mark.cluster)]
 
 # These install shop software, and run only when they are named: `make test-shops`.
 collect_ignore = ["shops"]
+
+
+def pytest_collection_finish():
+    # As the command does. Otherwise the collector goes through every module and test, again and again.
+    gc.freeze()
+    gc.set_threshold(20_000, 20, 20)
 
 
 def pytest_collection_modifyitems(items):

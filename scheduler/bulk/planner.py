@@ -20,6 +20,8 @@ QueuedOffer = Row[*tuple[Any, ...]]
 _BULK_LANES = (Lane.ASKED, Lane.TRACKED, Lane.BACKGROUND)
 _COUNTING_SHARE = 0.01
 """At most this share of the time goes into counting the offers of a shop that have no source."""
+_COUNTING_BURST = 1.0
+"""Seconds of counting that may be saved up, so that the end of one round does not hold up the next one's search."""
 
 
 class BulkChoice(NamedTuple):
@@ -96,7 +98,8 @@ class BulkPlanner:
             )
             if placed:
                 return source.order(ids) if len(ids) > 1 else None
-        shop.next_count_at = began + min((time.monotonic() - began) / _COUNTING_SHARE, 1.0)
+        earned_from = max(shop.next_count_at, began - _COUNTING_BURST / _COUNTING_SHARE)
+        shop.next_count_at = min(earned_from + (time.monotonic() - began) / _COUNTING_SHARE, began + 1.0)
         return None
 
 
