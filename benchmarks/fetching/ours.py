@@ -41,9 +41,9 @@ class Stored(NamedTuple):
     via: str
 
 
-def serving_unpaced(plan: Plan, python: str = sys.executable) -> AbstractContextManager[Server]:
+def serving_unpaced(plan: Plan, python: str = sys.executable, **settings: object) -> AbstractContextManager[Server]:
     """The shipped settings, but for pacing."""
-    return serving(python=python, shop_delay=0, shop_concurrency=plan.concurrency, browser=plan.browser)
+    return serving(python=python, shop_delay=0, shop_concurrency=plan.concurrency, browser=plan.browser, **settings)
 
 
 def browse_events(urls: Sequence[str]) -> list[dict[str, object]]:

@@ -39,7 +39,10 @@ class Contestant:
     backlog: Visitor
 
     def measure(self, via: str, situation: str, load: float) -> Trials:
-        return {(via, situation): self.offers[via].measure(situation, load)}
+        trial = self.offers[via].measure(situation, load)
+        figures = (f"{path} {percentile(getattr(trial, path), 50):.1f}" for path in _LABELS)
+        progress(f"    {trial.load:.0f} checks a second; medians: {', '.join(figures)}")
+        return {(via, situation): trial}
 
     def settle(self) -> None:
         wait_until_idle(self.backlog.server)
@@ -51,7 +54,8 @@ def contestant(plan: Plan, python: str, views: int) -> Iterator[Contestant]:
         open_shop(Kind.AJAX) as ajax,
         open_shop(Kind.STATIC) as static,
         open_shop(Kind.STATIC) as slow,
-        serving_unpaced(plan, python) as server,
+        # Setting up outlasts the shipped interval, after which each change would be confirmed by a render.
+        serving_unpaced(plan, python, audit_interval=86400) as server,
     ):
         # No product is at two shops: a view would refresh both, and the load would be more than it is said to be.
         visitors = {"replay": Visitor(server, ajax, plan), "HTTP": Visitor(server, static, plan, 300_000)}
@@ -149,10 +153,11 @@ def main() -> None:
         for via, peak in new.peaks.items():
             new.settle()
             ours |= new.measure(via, "at twice its peak", 2 * max(peak, old.peaks[via]))
-        ours |= beside_other_work(new, old.peaks["replay"] / 2)
-    for via, peak in new.peaks.items():
-        print(f"Peak by {via}: {peak:,.0f} checks a second; the released commit's is {old.peaks[via]:,.0f}")
-    report(ours, released)
+            print(f"Peak by {via}: {peak:,.0f} checks a second; the released commit's is {old.peaks[via]:,.0f}")
+        try:
+            ours |= beside_other_work(new, old.peaks["replay"] / 2)
+        finally:
+            report(ours, released)
 
 
 if __name__ == "__main__":

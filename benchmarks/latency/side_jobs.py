@@ -40,9 +40,9 @@ def backing_up(server: Server) -> Iterator[None]:
 @contextmanager
 def crawling(server: Server, seed: str) -> Iterator[None]:
     crawl = server.call("POST", "/v1/crawls", {"seeds": [seed]})["id"]
+    server.child.wait_until(lambda: server.call("GET", f"/v1/crawls/{crawl}")["pages"], "crawl a page")
     yield
-    if not server.call("POST", f"/v1/crawls/{crawl}/stop")["pages"]:
-        raise server.child.failure("crawled no page")
+    server.call("POST", f"/v1/crawls/{crawl}/stop")
 
 
 @contextmanager
