@@ -104,11 +104,15 @@ def list_offers(
 ) -> WatchListPage:
     show = _shown(connection, viewer, filters)
     chosen = select_offers(connection, viewer, filters, now)
-    total = connection.execute(chosen.with_only_columns(func.count())).scalar_one()
+    order = _order(connection, filters, now)
+    # A search's scan is its slow part, so it is made once for both the count and the page.
+    found = connection.scalars(chosen.order_by(*order)).all() if filters.q.split() else None
+    total = connection.execute(chosen.with_only_columns(func.count())).scalar_one() if found is None else len(found)
     pages = max(1, -(-total // PAGE_SIZE))
     page = min(filters.page, pages)
-    one_page = _one_page(chosen, _order(connection, filters, now), (page - 1) * PAGE_SIZE)
-    entries = load_rows(connection, viewer, list(connection.scalars(one_page)) if total else [], now, max_age)
+    skipped = (page - 1) * PAGE_SIZE
+    ids = connection.scalars(_one_page(chosen, order, skipped)) if found is None else found[skipped:][:PAGE_SIZE]
+    entries = load_rows(connection, viewer, list(ids), now, max_age)
     is_first_use = not total and connection.scalar(select(offers.c.id).where(is_listed(viewer)).limit(1)) is None
     return WatchListPage(
         entries, total, page, pages, list_own_tags(connection, viewer.person, _MAX_TAGS), is_first_use, show
@@ -130,7 +134,8 @@ def select_offers(connection: Connection, viewer: Viewer, filters: ListFilters, 
     joined = offers.outerjoin(readings, readings.c.offer_id == offers.c.id).outerjoin(
         list_entries, entry_of(viewer.person)
     )
-    query = select(offers.c.id).select_from(joined).where(shown[_shown(connection, viewer, filters)])
+    # With a range of ids, SQLite reads the tables in their order, and not at random by the index of URLs.
+    query = select(offers.c.id).select_from(joined).where(offers.c.id > 0, shown[_shown(connection, viewer, filters)])
     if filters.tag:
         query = query.where(offers.c.id.in_(tagged_offers(viewer.person, filters.tag)))
     if filters.shop:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, CompoundSelect, Connection, Select, bindparam, select, true, union_all
+from sqlalchemy import ColumnElement, CompoundSelect, Connection, Select, bindparam, func, select, true, union_all
 
 from pricewire.core.offers import OfferReading
 from pricewire.core.people import ADMIN_ID, Viewer, fold_tag
@@ -17,7 +17,7 @@ from pricewire.storage.tables.offers import list_entries, list_tags, offers
 from pricewire.storage.tables.people import people
 from pricewire.storage.tables.scheduler import offer_plans
 
-_TAGS = select(list_tags).where(list_tags.c.offer_id.in_(IN_LIST)).order_by(list_tags.c.folded)
+_TAGS = select(list_tags).where(list_tags.c.offer_id.in_(IN_LIST)).order_by(*list_tags.c["offer_id", "folded"])
 _ACCESS = (
     select(*offers.c["id", "url", "crawled"], *list_entries.c["person", "name"])
     .outerjoin(list_entries, (list_entries.c.offer_id == offers.c.id) & (list_entries.c.person == bindparam("person")))
@@ -101,10 +101,15 @@ def load_tags(connection: Connection, person: str, offer_ids: Collection[int]) -
 
 
 def list_own_tags(connection: Connection, person: str, limit: int) -> list[str]:
-    # Distinct folded tags come from the index alone; a spelling is then looked up for each.
-    own = list_tags.c.person == person
-    folded = select(list_tags.c.folded).where(own).distinct().order_by(list_tags.c.folded).limit(limit).subquery()
-    spelling = select(list_tags.c.tag).where(own, list_tags.c.folded == folded.c.folded).limit(1).scalar_subquery()
+    # The index is stepped through from one folded tag to the next, and the spelling is that on its first offer.
+    own, tags = list_tags.c.person == person, list_tags.c
+    steps = select(func.min(tags.folded).label("folded")).where(own).cte("steps", recursive=True)
+    following = select(func.min(tags.folded)).where(own, tags.folded > steps.c.folded).scalar_subquery()
+    steps = steps.union_all(select(following).where(steps.c.folded.is_not(None)))
+    folded = select(steps).where(steps.c.folded.is_not(None)).limit(limit).subquery()
+    same = own & (tags.folded == folded.c.folded)
+    first = select(func.min(tags.offer_id)).where(same).correlate(folded).scalar_subquery()
+    spelling = select(tags.tag).where(same, tags.offer_id == first).scalar_subquery()
     return list(connection.scalars(select(spelling).select_from(folded).order_by(folded.c.folded)))
 
 
