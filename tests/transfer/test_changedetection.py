@@ -1,5 +1,6 @@
 import json
 import zipfile
+from pathlib import Path
 
 import brotli
 import pytest
@@ -15,6 +16,18 @@ def read(tmp_path, members):
         for name, content in members.items():
             backup.writestr(name, json.dumps(content) if isinstance(content, dict) else content)
     return read_watch_list(tmp_path / "backup.zip")
+
+
+def test_a_backup_that_changedetection_itself_wrote():
+    """Its store was given two watches and two tags, and its `create_backup` wrote the file."""
+    found = read_watch_list(Path(__file__).with_name("changedetection-0.60.10.zip"))
+    kettle, lamp = found.rows
+    assert found.problems == []
+    assert (kettle.name, kettle.tags, kettle.target_price, kettle.muted) == ("Kettle", ["Muted"], 35, False)
+    assert (kettle.rule.headers, kettle.notification_urls) == ({"X-Market": "de"}, ["http://hooks.example/kettle"])
+    assert [str(point.price) for point in kettle.history] == ["49.9", "44.9", "39.9"]
+    assert (lamp.tags, lamp.paused, lamp.target_price) == (["Lamps"], True, None)
+    assert lamp.notification_urls == ["https://hooks.example/global"]
 
 
 def test_a_watch_with_its_settings_and_history(tmp_path):
