@@ -59,11 +59,12 @@ def digest_of_fields(*fields: object) -> str:
 def product_entry(key: str, variants: Sequence[BulkEntry]) -> BulkEntry:
     """The entry for a page that shows one of its variants. Unless all are alike, only the page knows which."""
     if len({(variant.prices, variant.availability) for variant in variants}) == 1:
-        return variants[0].model_copy(update={"key": key, "role": "product"})
+        return variants[0].model_copy(update={"key": key, "role": "product", "covers_variants": True})
     return BulkEntry(
         key=key,
         prices=tuple(sorted({price for variant in variants for price in variant.prices})),
         currency=variants[0].currency if variants else None,
         digest=digest_of_fields([(variant.prices, variant.availability, variant.digest) for variant in variants]),
         is_exact=False,
+        covers_variants=True,
     )

@@ -28,7 +28,7 @@ _OFFERS = (
     select(
         *offer_plans.c["offer_id", "shop", "seen_price", "seen_availability"],
         offer_plans.c.sequence.label("checked_sequence"),
-        readings.c.currency,
+        *readings.c["currency", "variants"],
         *bulk_entries.c["source", "place", "state", "entry", "sequence"],
     )
     .outerjoin(readings, readings.c.offer_id == offer_plans.c.offer_id)
@@ -90,6 +90,8 @@ class EntryRecorder:
         changed, confirmed, doubtful = [], [], []
         for row in rows:
             entry, plan, old = of_offer[row.offer_id].model_copy(update={"key": ""}), plans[row.offer_id], _entry(row)
+            if row.variants and entry.role == "product" and not (entry.covers_variants or source.takes_ids):
+                entry = entry.model_copy(update={"prices": ()})  # a size may sell out or return unseen
             is_overtaken = plan.id in busy or plan.sequence > lease.sequence
             if is_overtaken:
                 state, entry = (row.state, old) if old else (EntryState.APART, entry)

@@ -32,6 +32,8 @@ class BulkEntry(FrozenModel):
     """Of the entry's other fields that may bear on the page."""
     is_exact: bool = True
     """False if price and stock leave open what the page shows. The page must then be read after the entry was seen."""
+    covers_variants: bool = False
+    """The entry changes whenever one of the product's variants does."""
     role: Literal["product", "variant", "alias"] = "product"
 
 

@@ -141,6 +141,27 @@ async def test_a_source_that_lies_changes_nothing_and_fires_nothing(pricewire, l
         assert (await rounds.details())["state"] == "ok"
 
 
+async def test_an_entry_that_leaves_out_a_products_variants_does_not_confirm_it(pricewire):
+    shop, stock = WooLike(20), {"S": "InStock", "M": "OutOfStock"}
+
+    def sizes(item):
+        offer = {"@type": "Offer", "price": item.price, "priceCurrency": "USD"}
+        variants = [
+            {"@type": "Product", "name": size, "sku": size, "offers": offer | {"availability": state}}
+            for size, state in stock.items()
+        ]
+        group = {"@type": "ProductGroup", "name": f"Kettle number {item.number}", "hasVariant": variants}
+        return f'<script type="application/ld+json">{json.dumps(group)}</script>' * (item.number == 19)
+
+    shop.page = lambda item: WooLike.page(shop, item) + sizes(item)
+    async with tracking(pricewire(), shop) as rounds:
+        await rounds.recheck()
+        stock["M"] = "InStock"
+        assert len(pages_among(await rounds.recheck())) <= 2
+        listed = (await rounds.api.get("/v1/price", url=shop.url(19)))["variants"]
+        assert [variant["availability"] for variant in listed] == ["in_stock"] * 2
+
+
 async def test_a_discount_that_only_some_pages_apply_keeps_those_on_their_pages(pricewire):
     shop = WooLike(20)
     shop.listed = lambda: [replace(item, cents=item.cents + 200 * (n in (2, 3))) for n, item in shop.items.items()]

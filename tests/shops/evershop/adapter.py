@@ -121,6 +121,8 @@ async def open_evershop(folder, database_url):
         run("node", "build.js", cwd=software, env=env)
 
     software = installed("evershop", ["package.json", "package-lock.json", "build.js"], install)
+    for cached in [*software.glob("public/sitemap*"), *software.glob(".evershop/sitemap/*")]:
+        cached.unlink()  # it names the last run's port
     command = ["node", "node_modules/@evershop/evershop/dist/bin/evershop.js", "start"]
     async with serving(*command, cwd=software, env=env, log=folder / "shop.log", ready_at=shop.origin):
         category = shop.add_category()
