@@ -29,6 +29,9 @@ _FEED_HEADINGS = {
     "cost_of_goods_sold": "cost",
     "product_type": "tags",
 }
+_TOTAL = re.compile(
+    r"(?:(?:grand |sub-?)?totals?|sum|(?:gesamt|zwischen)?summe|gesamt|totaux|totales):?", re.IGNORECASE
+)
 _ZERO = re.compile(r"\W*0+(?:[.,]0+)?\W*")
 
 
@@ -37,6 +40,8 @@ def read_item(row: Row, layout: ColumnLayout, marks: Mapping[str, str | None]) -
     cells = {role: cell for role, column in layout.roles.items() if not is_blank(cell := row.cell(column))}
     if "own_sku" not in cells:
         raise ValueError("the row has no own SKU")
+    if _TOTAL.fullmatch(cells["own_sku"].strip()) and not cells.keys() & {"name", "gtin", "mpn"}:
+        raise ValueError(f"{quoted(cells['own_sku'])} looks like a row of sums; give it a name if it is an item")
     fields: dict[str, Any] = {
         role: " ".join(cells[role].split()) for role in ("own_sku", "name", "brand", "mpn") if role in cells
     }

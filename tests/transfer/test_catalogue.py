@@ -82,3 +82,9 @@ def test_a_bad_row_is_named_and_the_rest_goes_in(tmp_path, line, cause):
 def test_a_feed_that_is_cut_short_is_refused_whole(tmp_path):
     with pytest.raises(BadFile, match="cut short"):
         read(tmp_path, FEED[:-20])
+
+
+def test_a_row_of_sums_is_no_item(tmp_path):
+    found = read(tmp_path, "own sku,name,own price\nK-1,Kettle,49.90\nSUM,Sum, 5.00\nTotal,,54.90\n")
+    assert [row.item.own_sku for row in found.items] == ["K-1", "SUM"]
+    assert [(problem.line, "row of sums" in problem.cause) for problem in found.problems] == [(4, True)]
