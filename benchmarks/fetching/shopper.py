@@ -4,7 +4,6 @@ Each round restarts the server on the same data, with its clock set ahead by lib
 """
 
 import re
-import subprocess
 import tempfile
 import time
 from datetime import datetime
@@ -16,6 +15,7 @@ from typing import NamedTuple
 from benchmarks.fetching.generated import OpenShop, for_each, open_shops
 from benchmarks.fetching.plan import Plan
 from benchmarks.harness import BenchmarkError, progress
+from benchmarks.harness.fake_clock import faketime_library
 from tests.fetcher.recipes.generated.catalog import Product
 from tests.fetcher.recipes.generated.changes import reprice
 from tests.fetcher.recipes.generated.checking import Listeners, pricewire_api
@@ -95,13 +95,8 @@ def _browser_fetches(metrics: str) -> int:
 
 
 def _clock_variables(ahead: int) -> dict[str, str]:
-    """The `faketime` command would not pass on the signal that stops the server, so only its library is used."""
-    try:
-        library = subprocess.check_output(["faketime", "-f", "+0", "printenv", "LD_PRELOAD"], text=True).strip()
-    except FileNotFoundError:
-        raise BenchmarkError("the shopper needs libfaketime; on Debian: apt install faketime") from None
     return {
-        "LD_PRELOAD": library,
+        "LD_PRELOAD": faketime_library(),
         "FAKETIME": f"+{ahead}",
         "FAKETIME_DONT_FAKE_MONOTONIC": "1",
         "FAKETIME_FORCE_MONOTONIC_FIX": "0",

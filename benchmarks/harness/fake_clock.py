@@ -17,7 +17,7 @@ class FakeClock:
     def variables(self) -> dict[str, str]:
         """The environment that puts a process on this clock."""
         return {
-            "LD_PRELOAD": _library(),
+            "LD_PRELOAD": faketime_library(),
             "FAKETIME_TIMESTAMP_FILE": str(self._file),
             "FAKETIME_NO_CACHE": "1",
             "FAKETIME_DONT_FAKE_MONOTONIC": "1",
@@ -34,7 +34,7 @@ class FakeClock:
 
 
 @cache
-def _library() -> str:
+def faketime_library() -> str:
     found = subprocess.run([sys.executable, REPOSITORY / "infra" / "find_faketime.py"], capture_output=True, text=True)
     if found.returncode:
         raise BenchmarkError(found.stderr)
