@@ -12,9 +12,10 @@ from tests.support.scripted import reading
 # These wait by design: for a fetcher, for an answer, or for the client to leave.
 WAITING = r"^/v1/(feed|check|leases.*|alerts/\{alert_id\}/test)$"
 NO_WAIT = '[parameters]\n"query.wait" = 0\n'
-EXAMPLES = "6"
+EXAMPLES = "10"
 
 
+@pytest.mark.faults
 @pytest.mark.timeout(500)
 async def test_no_request_brings_a_server_error(scripted, tmp_path):
     async with scripted() as (api, fetcher):
