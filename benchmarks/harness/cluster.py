@@ -83,7 +83,7 @@ def playing(role: str, settings: Mapping[str, object]) -> Iterator[Server]:
     port = free_port()
     command = [sys.executable, "-m", "pricewire", "run", role, "--port", str(port)]
     with running(f"pricewire run {role}", command, as_variables(settings)) as child:
-        server = Server(child, port, str(settings["api_key"]), Path(str(settings["home"])))
+        server = Server(child, port, str(settings["api_key"]), Path(str(settings["home"])), sys.executable)
         child.wait_until(server.is_ready, "become ready")
         yield server
 
