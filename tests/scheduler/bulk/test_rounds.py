@@ -95,6 +95,7 @@ async def test_a_few_offers_are_not_worth_a_catalogue(pricewire):
         for _ in range(4):
             requests += await rounds.recheck()
         assert sum("products.json" in path for path in requests) < 10  # at most one short search, of 80 pages
+        assert not any("products.json" in path for path in await rounds.recheck())
 
 
 async def test_no_platform_is_asked_that_was_not_shown_nor_one_that_robots_txt_closes(pricewire):
