@@ -31,7 +31,8 @@ from pricewire.ingest.history import add_points
 from pricewire.ingest.latest import ReadingVerdict, StoredReading, event_type, point_change
 from pricewire.runtime import metrics
 from pricewire.runtime.tasks import run_periodically, run_together
-from pricewire.storage.database import Database, after_commit
+from pricewire.storage.database import Database
+from pricewire.storage.transactions import after_commit
 
 log = structlog.get_logger()
 

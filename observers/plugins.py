@@ -9,6 +9,7 @@ from typing import Protocol
 import structlog
 
 from pricewire.core.messages.prices import PriceEvent
+from pricewire.storage.database import Database
 
 log = structlog.get_logger()
 ENTRY_POINT_GROUP = "pricewire.observers"
@@ -42,12 +43,14 @@ def load_observers(taken: Collection[str]) -> dict[str, Observer]:
 class PluginHandler:
     """A bus handler that gives an observer the events of each batch singly."""
 
-    def __init__(self, observer: Observer) -> None:
+    def __init__(self, observer: Observer, database: Database) -> None:
         self._observer = observer
+        self._database = database
         # The bus offers a failed batch again, and the events before the failure need not be repeated.
         self._handled: set[str] = set()
 
     async def __call__(self, events: list[PriceEvent]) -> None:
+        await self._database.on_disk()
         for event in events:
             if event.id not in self._handled:
                 await self._tell(event)

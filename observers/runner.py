@@ -30,7 +30,7 @@ class ObserverRunner:
             ComparisonObserver(self._settings, self._database, self._bus).run(),
             FeedObserver(self._settings, self._database, self._bus).run(),
             *(
-                self._bus.consume(PRICE_EVENTS, f"observer.{name}", PluginHandler(own))
+                self._bus.consume(PRICE_EVENTS, f"observer.{name}", PluginHandler(own, self._database))
                 for name, own in installed.items()
             ),
         )

@@ -17,10 +17,10 @@ from pricewire.core.private_urls import impersonal
 from pricewire.observers.alerts.delivery.targets import listed_target, target_id
 from pricewire.observers.alerts.message_text import compose
 from pricewire.observers.alerts.store import StoredAlert
-from pricewire.storage.database import after_commit
 from pricewire.storage.lists import load_access, viewer_of
 from pricewire.storage.sql import IN_LIST, delete_in, insert_rows, select_in, update_rows
 from pricewire.storage.tables.alerts import alerts, deliveries, notifications, subscribers, targets_off
+from pricewire.storage.transactions import after_commit
 
 log = structlog.get_logger()
 NOTIFIED: WakeUpSignal[str] = WakeUpSignal("notified")

@@ -47,7 +47,7 @@ class AlertObserver:
             self.prune: clock.HOUR,
         }
         await run_together(
-            self._bus.consume(PRICE_EVENTS, "observer.alerts", self._handle_events),
+            self._bus.consume(PRICE_EVENTS, "observer.alerts", self._handle_events, self._apply_events),
             self._bus.consume(NOTICES, "observer.alerts.notices", self._handle_notices),
             self._sender.run(),
             self._run_timed_work(),
@@ -71,11 +71,10 @@ class AlertObserver:
             pass
 
     async def _handle_events(self, events: list[PriceEvent]) -> None:
-        def write(connection: Connection) -> None:
-            if handlers.apply_events(connection, self._bus, events, clock.now()):
-                self._sender.claim_due(connection)  # saves the new messages a commit
+        await self._database.write_short(self._apply_events, events)
 
-        await self._database.write_short(write)
+    def _apply_events(self, connection: Connection, events: list[PriceEvent]) -> None:
+        self._sender.claim_after(connection, lambda: handlers.apply_events(connection, self._bus, events, clock.now()))
 
     async def _handle_notices(self, notices: list[Notice]) -> None:
         tagged = {offer_id for notice in notices if isinstance(notice, OffersTagged) for offer_id in notice.offer_ids}

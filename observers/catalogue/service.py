@@ -41,7 +41,7 @@ class CatalogueObserver:
         await run_together(self._keep_up(), run_periodically(periodic))
 
     async def offers_changed(self, offer_ids: Collection[int]) -> None:
-        if offer_ids and (item_ids := await self._database.read_short(refresh.items_of_offers, offer_ids)):
+        if offer_ids and (item_ids := await self._database.peek(refresh.items_of_offers, offer_ids)):
             await self._database.write(mark_for_refresh, self._bus, item_ids)
 
     async def handle_results(self, results: Sequence[Result]) -> None:

@@ -16,11 +16,11 @@ from pricewire.core.messages.prices import CHEAPEST_CHANGED, PriceEvent
 from pricewire.observers.comparison.eligibility import exclusion
 from pricewire.observers.comparison.rates import ExchangeRates, load_rates
 from pricewire.runtime import metrics
-from pricewire.storage.database import after_commit
 from pricewire.storage.sql import IN_LIST, chunks, select_in, update_rows
 from pricewire.storage.tables.ingest import readings
 from pricewire.storage.tables.offers import offers
 from pricewire.storage.tables.products import product_offers
+from pricewire.storage.transactions import after_commit
 
 Member = Row[*tuple[Any, ...]]
 

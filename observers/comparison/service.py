@@ -126,7 +126,7 @@ class ComparisonObserver:
             take_lock(connection, AdvisoryLock.PRODUCTS)
             announce_cheapest(connection, self._bus, set(product_members(connection, offer_ids).values()))
 
-        if offer_ids and await self._database.read_short(product_members, offer_ids):
+        if offer_ids and await self._database.peek(product_members, offer_ids):
             async with yielding_cpu(longest=0.25):
                 await self._database.write(announce)
 

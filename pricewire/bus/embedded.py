@@ -6,6 +6,7 @@ saves it a commit.
 
 import asyncio
 import itertools
+import time
 from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
@@ -23,7 +24,8 @@ from pricewire.core import clock
 from pricewire.core.errors import BadInput, NotFound, Unavailable
 from pricewire.runtime import metrics
 from pricewire.runtime.tasks import run_periodically, run_together
-from pricewire.storage.database import Database, RunAgain, after_commit
+from pricewire.storage.database import Database
+from pricewire.storage.transactions import RunAgain, after_commit
 
 _BATCH = 1000
 _REMEMBERED = 2000
@@ -148,7 +150,8 @@ class EmbeddedBus(Bus):
             if not entries:
                 await cursor.wake.wait()
             if not urgent and len(entries) < _BATCH:
-                await asyncio.sleep(_COLLECTING_SECONDS)
+                # All such consumers wake at the same moments, so that their writes share a commit.
+                await asyncio.sleep(_COLLECTING_SECONDS - time.monotonic() % _COLLECTING_SECONDS)
 
     async def _next_entries(self, cursor: _Cursor) -> list[tuple[int, Any]]:
         tail = self._tails[cursor.topic]

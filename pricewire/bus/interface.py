@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from sqlalchemy import Connection
 
 from pricewire.bus.topics import M, Payload, Topic, WakeUpSignal
-from pricewire.storage.database import after_commit
+from pricewire.storage.transactions import after_commit
 
 Handler = Callable[[list[M]], Awaitable[object]]
 WriteJob = Callable[[Connection, list[M]], object]

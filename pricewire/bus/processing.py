@@ -44,6 +44,7 @@ class MessageProcessor(Generic[M]):
         self._consumer = consumer
         self._handler = handler
         self._one_at_a_time = asyncio.Lock()
+        self._consumed = metrics.CONSUMED.labels(consumer)
 
     async def deliver(self, items: Sequence[M | bytes]) -> None:
         """Return once each message, given as a model or as bytes, has been handled or stored as a dead letter."""
@@ -59,7 +60,7 @@ class MessageProcessor(Generic[M]):
             if len(messages) == 1 or (messages and await self._failure(messages)):
                 for message in messages:
                     await self._deliver_alone(message)
-        metrics.CONSUMED.labels(self._consumer).inc(len(items))
+        self._consumed.inc(len(items))
 
     async def dead_letter(self, body: bytes, cause: str) -> None:
         log.error("message became a dead letter", consumer=self._consumer, cause=cause)

@@ -20,7 +20,7 @@ MIN_STEP = 0.1
 
 def now() -> float:
     # Whole microseconds survive the round trip through a datetime.
-    return round(time.time(), 6)
+    return round(time.time() * 1e6) / 1e6
 
 
 def age(at: float, now: float) -> float:

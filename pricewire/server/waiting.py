@@ -4,8 +4,9 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from typing import Any
 
-from sqlalchemy import Connection, bindparam
+from sqlalchemy import Connection, Row, bindparam
 
 from pricewire.core import clock
 from pricewire.core.offers import OfferReading
@@ -16,6 +17,7 @@ from pricewire.storage.prepared import select_rows
 from pricewire.storage.tables.offers import list_entries, offers
 from pricewire.storage.tables.scheduler import offer_plans
 
+_OfferRow = Row[*tuple[Any, ...]]
 # The CHECKED signal may be lost, so the database is read this often as well.
 _LOOK_ANYWAY_EVERY = 2.0
 _WITH_PAUSE = (
@@ -50,20 +52,22 @@ class CheckWaiters:
         loop = asyncio.get_running_loop()
         deadline, steps = loop.time() + wait, clock.ClockStepDetector()
 
-        async def look() -> tuple[OfferReading, bool]:
+        async def look() -> _OfferRow:
             nonlocal fresh_after
             fresh_after += min(steps.step(), 0)  # a clock that is set back dates the awaited check earlier too
             await self._clock_monitor.catch_up()
-            return await self._database.read_short(_look, person, url, fresh_after)
+            return await self._database.peek(_look, person, url)
 
         offer_id = None
         while True:
             # Register, read, then wait: a check that is stored in between is seen by one or the other.
             with self._registered(offer_id) as meanwhile:
-                reading, final = await look()
-            if final or self._closed or loop.time() >= deadline:
+                row = await look()
+            if row.paused or is_recent(row, fresh_after) or self._closed or loop.time() >= deadline:
+                reading = offer_reading(row, fresh_after)
+                await self._database.on_disk()
                 return reading
-            offer_id = reading.offer_id
+            offer_id = row.id
             if not meanwhile.is_set():
                 with self._registered(offer_id) as checked, suppress(TimeoutError):
                     async with asyncio.timeout_at(min(deadline, loop.time() + _LOOK_ANYWAY_EVERY)):
@@ -82,11 +86,10 @@ class CheckWaiters:
                 del self._waiting[offer_id]
 
 
-def _look(connection: Connection, person: str, url: str, fresh_after: float) -> tuple[OfferReading, bool]:
-    """The reading, and whether there is nothing to wait for."""
+def _look(connection: Connection, person: str, url: str) -> _OfferRow:
     row = next(iter(select_rows(connection, _BY_URL, url=url, person=person)), None)
     if row is None:
         row = connection.execute(
             _WITH_PAUSE.where(offers.c.id == require_offer(connection, url)), {"person": person}
         ).one()
-    return offer_reading(row, fresh_after), row.paused or is_recent(row, fresh_after)
+    return row

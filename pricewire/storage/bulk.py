@@ -7,7 +7,7 @@ statement, and PostgreSQL gets each column as one JSON array.
 import itertools
 import math
 from collections.abc import Callable, Mapping, Sequence
-from enum import Enum, auto
+from enum import IntEnum, auto
 from functools import cache
 from operator import itemgetter
 from typing import Any
@@ -26,7 +26,7 @@ _POSTGRES: Dialect = postgresql.dialect()  # type: ignore[no-untyped-call]
 _ROWS_PER_STATEMENT = (128, 16, 4, 1)
 
 
-class WriteMode(Enum):
+class WriteMode(IntEnum):
     INSERT = auto()
     INSERT_MISSING = auto()
     UPSERT = auto()
@@ -36,7 +36,14 @@ class WriteMode(Enum):
 def write_rows(connection: Connection, change: WriteMode, table: Table, rows: Rows) -> None:
     if not rows:
         return
-    if change in (WriteMode.UPSERT, WriteMode.UPDATE) and len(rows) > 1:
+    if len(rows) == 1 and connection.dialect.name == "sqlite":
+        names, values = tuple(rows[0]), list(rows[0].values())
+        for at, convert in _converters(False, table, names):
+            if values[at] is not None:
+                values[at] = convert(values[at])
+        execute_on_sqlite(connection, _sqlite_statement(change, table, names, 1), values)
+        return
+    if change in (WriteMode.UPSERT, WriteMode.UPDATE):
         key = itemgetter(*(column.name for column in table.primary_key))
         # A statement may change a row only once, so the last one wins.
         rows = list({key(row): row for row in rows}.values())

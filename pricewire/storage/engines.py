@@ -1,6 +1,7 @@
 """Connecting to SQLite or PostgreSQL, and bringing the schema up to date."""
 
 import threading
+from collections.abc import Sequence
 from enum import IntEnum
 from importlib.resources import files
 from typing import Any
@@ -86,13 +87,14 @@ def database_url(settings: Settings) -> URL:
     return url
 
 
-def open_engine(url: URL, *, writing: bool) -> Engine:
+def open_engine(url: URL, *, writing: bool, pragmas: Sequence[str] = ()) -> Engine:
+    """`pragmas` are for SQLite, and outrank the usual ones."""
     options: dict[str, Any] = {
         "hide_parameters": True,  # they may be secrets, and errors are logged
         "json_serializer": lambda value: orjson.dumps(value).decode(),
         "json_deserializer": orjson.loads,
     }
-    return (_open_postgres if is_postgres(url) else _open_sqlite)(url, writing, options)
+    return _open_postgres(url, writing, options) if is_postgres(url) else _open_sqlite(url, writing, options, pragmas)
 
 
 def _open_postgres(url: URL, writing: bool, options: dict[str, Any]) -> Engine:
@@ -108,13 +110,13 @@ def _open_postgres(url: URL, writing: bool, options: dict[str, Any]) -> Engine:
     return engine
 
 
-def _open_sqlite(url: URL, writing: bool, options: dict[str, Any]) -> Engine:
+def _open_sqlite(url: URL, writing: bool, options: dict[str, Any], pragmas: Sequence[str]) -> Engine:
     engine = create_engine(url, connect_args={"isolation_level": None, "timeout": 30}, **options)
 
     @event.listens_for(engine, "connect")
     def tune(driver_connection: Any, _record: object) -> None:
         cache_kib = 8_000 if writing else 2_000  # small, since the system caches the file anyway
-        for pragma in ("journal_mode=WAL", "synchronous=FULL", f"cache_size=-{cache_kib}", "wal_autocheckpoint=8000"):
+        for pragma in ("journal_mode=WAL", "synchronous=FULL", f"cache_size=-{cache_kib}", *pragmas):
             driver_connection.execute(f"PRAGMA {pragma}")
 
     if writing:

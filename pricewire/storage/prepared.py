@@ -17,10 +17,10 @@ _MAX_LIST_LENGTH = 256
 
 
 class _Placeholder(NamedTuple):
+    at: int
     parameter: str
-    at: int | None
-    """Into the parameter, if that is a list."""
-    default: Any
+    item: int | None
+    """Which of the parameter's values it takes, if that is a list."""
     convert: Convert | None
 
 
@@ -31,32 +31,37 @@ class _PreparedQuery:
         compiled = query.compile(dialect=dialect)
         expanded = compiled.construct_expanded_state(example)
         places = {name: (of, at) for of, names in expanded.parameter_expansion.items() for at, name in enumerate(names)}
-        self._sql, self._placeholders = expanded.statement, []
-        for name in expanded.positiontup or ():
+        self._sql = expanded.statement
+        self._given: list[_Placeholder] = []
+        self._defaults: list[Any] = []
+        for at, name in enumerate(expanded.positiontup or ()):
             parameter, index = places.get(name, (name, None))
             convert = compiled.binds[parameter].type.dialect_impl(dialect).bind_processor(dialect)
-            default = None if parameter in example else expanded.parameters[name]
-            self._placeholders.append(_Placeholder(parameter, index, default, convert))
+            if parameter in example:
+                self._given.append(_Placeholder(at, parameter, index, convert))
+            default = expanded.parameters[name]
+            self._defaults.append(convert(default) if convert else default)
         converters = (one.type.dialect_impl(dialect).result_processor(dialect, None) for one in query.selected_columns)
         self._converters = [(at, convert) for at, convert in enumerate(converters) if convert]
         self._row_type: Any = None
 
     def run(self, connection: Connection, parameters: Mapping[str, Any]) -> list[Any]:
-        arguments = []
-        for parameter, index, value, convert in self._placeholders:
-            if parameter in parameters:
-                value = parameters[parameter]
-                value = value if index is None else value[index if index < len(value) else 0]
-            arguments.append(convert(value) if convert else value)
-        description, rows = execute_on_sqlite(connection, self._sql, arguments)
+        arguments = self._defaults.copy()
+        for at, parameter, index, convert in self._given:
+            value = parameters[parameter]
+            if index is not None:
+                value = value[index if index < len(value) else 0]
+            arguments[at] = convert(value) if convert else value
+        cursor, rows = execute_on_sqlite(connection, self._sql, arguments)
         if self._row_type is None:
-            self._row_type = namedtuple("Row", [column[0] for column in description], rename=True)  # type: ignore[misc]
-        return [self._row_type._make(self._converted(row) if self._converters else row) for row in rows]
+            self._row_type = namedtuple("Row", [column[0] for column in cursor.description], rename=True)  # type: ignore[misc]
+        return list(map(self._row_type._make, map(self._converted, rows) if self._converters else rows))
 
     def _converted(self, row: Sequence[Any]) -> list[Any]:
         values = list(row)
         for at, convert in self._converters:
-            values[at] = convert(values[at])
+            if values[at] is not None:
+                values[at] = convert(values[at])
         return values
 
 
@@ -65,20 +70,19 @@ _PREPARED: WeakKeyDictionary[Executable, dict[tuple[object, ...], _PreparedQuery
 
 def select_rows(connection: Connection, query: Executable, **parameters: Any) -> list[Row[*tuple[Any, ...]]]:
     """As `connection.execute(query, parameters).all()`. The rows may be named tuples."""
-    # A list is padded to a power of two with its first item, so that few statements serve all lengths.
-    lengths = {
-        name: len(value) and 1 << (len(value) - 1).bit_length()
-        for name, value in parameters.items()
-        if type(value) is list
-    }
-    is_plain = isinstance(query, Select) and max(lengths.values(), default=0) <= _MAX_LIST_LENGTH
-    if is_plain and connection.dialect.name == "sqlite":
-        if (known := _PREPARED.get(query)) is not None:
-            if (key := (*parameters, *lengths.values())) not in known:
-                example = parameters | {name: parameters[name][:1] * length for name, length in lengths.items()}
-                known[key] = _PreparedQuery(cast(Select[*tuple[Any, ...]], query), connection.dialect, example)
+    if (known := _PREPARED.get(query)) is None:
+        if isinstance(query, Select):
+            _PREPARED[query] = {}  # preparing would not pay for a query that is built anew for each call
+    elif connection.dialect.name == "sqlite":
+        # A list is padded to a power of two with its first item, so that few statements serve all lengths.
+        lengths = [len(one) and 1 << (len(one) - 1).bit_length() for one in parameters.values() if type(one) is list]
+        if prepared := known.get(key := (*parameters, *lengths)):
+            return prepared.run(connection, parameters)
+        if max(lengths, default=0) <= _MAX_LIST_LENGTH:
+            padded = iter(lengths)
+            example = {name: one[:1] * next(padded) if type(one) is list else one for name, one in parameters.items()}
+            known[key] = _PreparedQuery(cast(Select[*tuple[Any, ...]], query), connection.dialect, example)
             return known[key].run(connection, parameters)
-        _PREPARED[query] = {}  # preparing would not pay for a query that is built anew for each call
     return list(connection.execute(query, parameters).all())
 
 
@@ -88,10 +92,10 @@ def select_value(connection: Connection, query: Executable, **parameters: Any) -
     return rows[0][0] if rows else None
 
 
-def execute_on_sqlite(connection: Connection, sql: str, arguments: Sequence[Any]) -> tuple[Any, list[Any]]:
-    """The cursor's description and its rows. Errors are raised as SQLAlchemy's."""
+def execute_on_sqlite(connection: Connection, sql: str, arguments: Sequence[Any]) -> tuple[sqlite3.Cursor, list[Any]]:
+    """The cursor and its rows. Errors are raised as SQLAlchemy's."""
     try:
-        cursor = cast(sqlite3.Connection, connection.connection.driver_connection).execute(sql, arguments)
-        return cursor.description, cursor.fetchall()
+        cursor: Any = connection.connection.dbapi_connection.execute(sql, arguments)  # type: ignore[union-attr]
+        return cursor, cursor.fetchall()
     except sqlite3.Error as error:
         raise DBAPIError.instance(sql, None, error, sqlite3.Error) from error

@@ -27,7 +27,9 @@ def select_in(
     connection: Connection, query: Executable, values: Collection[Any], **parameters: Any
 ) -> list[Row[*tuple[Any, ...]]]:
     """Run a query that has `column.in_(IN_LIST)` in it, with `values` for that list, however many they are."""
-    if len(values) > _MAX_PLAIN_LIST_LENGTH and connection.dialect.name == "postgresql":
+    if len(values) <= _MAX_PLAIN_LIST_LENGTH:
+        return select_rows(connection, query, in_list=list(values), **parameters) if values else []
+    if connection.dialect.name == "postgresql":
         query = _with_array(query)
     return [row for chunk in chunks(values) for row in select_rows(connection, query, in_list=chunk, **parameters)]
 

@@ -60,9 +60,9 @@ class BulkPlanner:
     async def _ask(self, shop: ShopState, lane: Lane, source: BulkSource, first: QueuedOffer) -> BulkOrder | None:
         where, needed = (shop.name, source.name), source.min_offers
         if source.takes_ids:
-            ids = await self._database.read_short(queries.timely_ids, *where, lane, source.record.batch_size)
+            ids = await self._database.peek(queries.timely_ids, *where, lane, source.record.batch_size)
             return source.order(ids) if len(ids) >= min(needed, source.record.batch_size) else None
-        timely = await self._database.read_short(queries.count_in_part, *where, first.bulk_place, lane, needed)
+        timely = await self._database.peek(queries.count_in_part, *where, first.bulk_place, lane, needed)
         return source.order([first.bulk_place]) if timely >= needed else None
 
     async def _search(
@@ -79,7 +79,7 @@ class BulkPlanner:
         began, now = time.monotonic(), clock.now()
         if not searchable or (began < shop.next_count_at and not searching):
             return None
-        unplaced = await self._database.read_short(queries.count_unplaced, shop.name, lane)
+        unplaced = await self._database.peek(queries.count_unplaced, shop.name, lane)
         if searching and searching.search:
             if unplaced > 1:
                 return searching.order([searching.search.frontier[0]])
@@ -93,9 +93,7 @@ class BulkPlanner:
                 return source.order(list(source.record.hint.parts))
             placed = await self._database.write(queries.place_by_identifier, shop.name, source.name, lane, keyed_by)
             await self._registry.end_search(shop, source, lane)
-            ids = await self._database.read_short(
-                queries.timely_ids, shop.name, source.name, lane, source.record.batch_size
-            )
+            ids = await self._database.peek(queries.timely_ids, shop.name, source.name, lane, source.record.batch_size)
             if placed:
                 return source.order(ids) if len(ids) > 1 else None
         earned_from = max(shop.next_count_at, began - _COUNTING_BURST / _COUNTING_SHARE)

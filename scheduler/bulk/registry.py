@@ -21,9 +21,10 @@ from pricewire.scheduler.leases.table import ActiveLease
 from pricewire.scheduler.queue.plan import Lane
 from pricewire.scheduler.queue.store import PlanStore
 from pricewire.scheduler.shops.state import ShopState
-from pricewire.storage.database import Database, after_commit
+from pricewire.storage.database import Database
 from pricewire.storage.sql import upsert_rows
 from pricewire.storage.tables.scheduler import bulk_sources
+from pricewire.storage.transactions import after_commit
 
 log = structlog.get_logger()
 _MAX_SOURCES = 20

@@ -60,10 +60,11 @@ from pricewire.scheduler.shops.edits import NO_EDIT
 from pricewire.scheduler.shops.pace import PaceState
 from pricewire.scheduler.shops.recipes import RecipeRegistry
 from pricewire.scheduler.shops.state import OneOffRead, ShopState
-from pricewire.storage.database import Database, after_commit
+from pricewire.storage.database import Database
 from pricewire.storage.signing import signing_secret
 from pricewire.storage.sql import chunks, upsert_rows
 from pricewire.storage.tables.scheduler import shops
+from pricewire.storage.transactions import after_commit
 
 log = structlog.get_logger()
 _COMMANDS_AT_ONCE = 125
@@ -113,7 +114,7 @@ class Leader:
                 self.ready.set()
                 await run_together(
                     self._bus.consume(RESULTS, "scheduler", self._record_results),
-                    self._bus.consume(COMMANDS, "scheduler.commands", self._handle_commands),
+                    self._bus.consume(COMMANDS, "scheduler.commands", self._handle_commands, urgent=False),
                     self._follow_shop_changes(),
                     self._follow_clock(),
                     self._duplicates.run(),

@@ -57,6 +57,7 @@ class Dispatcher:
             while allocations := self._queues.allocate(limit, self._open_polls, clock.now()):
                 if leases := await self._lend_allocations(fetcher, allocations):
                     return leases
+                await asyncio.sleep(0)  # reading a queue's head may not have let other tasks run
             self._queues.work_is_ready.clear()
             return []
 
@@ -69,7 +70,7 @@ class Dispatcher:
         for shop, lane, _ in allocations:
             shop.due[lane] = math.inf
         try:
-            heads = await self._database.read_short(read_heads, wanted, clock.now())
+            heads = await self._database.peek(read_heads, wanted, clock.now())
             choices = [
                 await self._planner.choose(shop, lane, head.due)
                 for (shop, lane, _), head in zip(allocations, heads, strict=True)

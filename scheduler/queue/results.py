@@ -71,6 +71,8 @@ class ResultRecorder:
             move_offer(connection, self._bus, self._store, offer_id, url, now)
 
     def _record_pages(self, connection: Connection, results: Sequence[Result], now: float) -> None:
+        if not results:
+            return
         if retried := [result for result in results if result.will_retry]:
             policy = self._store.policy(connection)
             rows = [

@@ -108,6 +108,8 @@ def _lock_plans(connection: Connection, offer_ids: Collection[int]) -> dict[int,
 
 def _insert(connection: Connection, drafts: Sequence[OfferPlan], columns: Sequence[str], now: float) -> None:
     """Make the drafts' offers, and give each draft its id."""
+    if not drafts:
+        return
     add_shops(connection, {plan.shop for plan in drafts})
     # If another scheduler has just made one of them, this fails, and the write is run again.
     insert_rows(connection, offers, [{"url": plan.url, "shop": plan.shop, "created_at": now} for plan in drafts])

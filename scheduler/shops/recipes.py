@@ -13,9 +13,10 @@ from pricewire.core.messages.leases import Result
 from pricewire.core.messages.recipes import RecipeSummary, RecipeUpdate, StoredRecipe, shape_of
 from pricewire.core.rules import Rule
 from pricewire.scheduler.bulk.listing import forget_sources
-from pricewire.storage.database import Database, after_commit
+from pricewire.storage.database import Database
 from pricewire.storage.sql import upsert_rows
 from pricewire.storage.tables.recipes import recipes
+from pricewire.storage.transactions import after_commit
 
 _MAX_SHAPES = 200
 """For each shop. Beyond that, the recipe that was learned longest ago goes."""

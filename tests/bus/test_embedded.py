@@ -5,8 +5,8 @@ from pricewire.bus.topics import PRICE_EVENTS
 from pricewire.core import clock
 from pricewire.core.errors import PricewireError, Unavailable
 from pricewire.runtime.tasks import running
-from pricewire.storage.database import after_commit
 from pricewire.storage.tables.bus import log
+from pricewire.storage.transactions import after_commit
 from tests.bus.rig import Inbox, event, lags_become
 
 

@@ -86,13 +86,18 @@ def next_try(failures: int, now: float, retry_after: float = 0) -> float | None:
     return now + max(_RETRY_SECONDS[failures - 1], min(retry_after, clock.HOUR))
 
 
-def claim_due(connection: Connection, now: float, limit: int) -> tuple[list[DeliveryBatch], float | None]:
-    """Claim a batch for each idle target that has a delivery due. Also returns when the next one is due."""
+def claim_due(connection: Connection, now: float, limit: int) -> list[DeliveryBatch]:
+    """Claim a batch for each idle target that has a delivery due."""
     take_lock(connection, AdvisoryLock.ALERTS)
     free_targets = select_rows(connection, _FREE_TARGETS, now=now, limit=limit)
     claimed = [_claim_batch(connection, target_id, now) for (target_id,) in free_targets]
+    return [batch for batch in claimed if batch]
+
+
+def next_due_at(connection: Connection, now: float) -> float | None:
+    """When the next delivery falls due, or the next claim ends."""
     (times,) = select_rows(connection, _NEXT_TIMES, now=now)
-    return [batch for batch in claimed if batch], min(filter(None, times), default=None)
+    return min(filter(None, times), default=None)
 
 
 def finish(

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
@@ -29,7 +30,8 @@ from pricewire.observers.alerts.notifications import ATTEMPTED, NOTIFIED
 from pricewire.runtime import metrics
 from pricewire.runtime.home import public_address
 from pricewire.runtime.waiting import wait_until
-from pricewire.storage.database import Database, after_commit
+from pricewire.storage.database import Database
+from pricewire.storage.transactions import after_commit
 
 log = structlog.get_logger()
 _MAX_TARGETS_AT_ONCE = 500
@@ -46,11 +48,12 @@ class DeliverySender:
         self._claims: set[str] = set()
         self._claimed: asyncio.Queue[DeliveryBatch] = asyncio.Queue()
         self._wake = asyncio.Event()
+        self._hears_signals = True
         self._clock = clock.ClockStepDetector()
 
     async def run(self) -> None:
         try:
-            with self._bus.listening(NOTIFIED, lambda _: self._wake.set()):
+            with self._bus.listening(NOTIFIED, lambda _: self._wake.set() if self._hears_signals else None):
                 async with open_session(self._guard) as session, self._apprise, asyncio.TaskGroup() as tasks:
                     tasks.create_task(self._renew_claims())
                     tasks.create_task(self._claim_when_due())
@@ -59,12 +62,20 @@ class DeliverySender:
         finally:
             await self._hold_claims(until=None)  # releases them
 
-    def claim_due(self, connection: Connection) -> float | None:
-        """Within a write: claim what is due, to be sent once that commits. Returns when the next delivery is due."""
-        now = clock.now()
+    def claim_after(self, connection: Connection, evaluate: Callable[[], bool]) -> None:
+        """Within a write: call `evaluate` and, if it says that it has queued messages, claim them at once.
+
+        That saves them a commit. Their signals are ignored, since they would only cause a second claim.
+        """
+        after_commit(connection, partial(setattr, self, "_hears_signals", False))
+        if evaluate():
+            self._claim_due(connection, clock.now())
+        after_commit(connection, partial(setattr, self, "_hears_signals", True))
+
+    def _claim_due(self, connection: Connection, now: float) -> None:
         if self._clock.step() > 0:  # after a jump ahead all claims look expired, and messages would go twice
             queue.renew_all_claims(connection, clock.now())
-        batches, next_at = queue.claim_due(connection, now, max(_MAX_TARGETS_AT_ONCE - len(self._claims), 0))
+        batches = queue.claim_due(connection, now, max(_MAX_TARGETS_AT_ONCE - len(self._claims), 0))
 
         def hand_over() -> None:
             for batch in batches:
@@ -72,12 +83,15 @@ class DeliverySender:
                 self._claimed.put_nowait(batch)
 
         after_commit(connection, hand_over)
-        return next_at
 
     async def _claim_when_due(self) -> None:
+        def claim(connection: Connection) -> float | None:
+            self._claim_due(connection, now := clock.now())
+            return queue.next_due_at(connection, now)
+
         while True:
             self._wake.clear()
-            next_at = await retry_until_available(lambda: self._database.write_short(self.claim_due))
+            next_at = await retry_until_available(lambda: self._database.write_short(claim))
             await wait_until(next_at, self._wake)
 
     async def _renew_claims(self) -> None:
@@ -91,11 +105,14 @@ class DeliverySender:
                 await self._database.write(queue.hold_claims, list(self._claims), until)
 
     async def _serve_target(self, session: aiohttp.ClientSession, batch: DeliveryBatch) -> None:
+        await retry_until_available(self._database.on_disk)
         while batch:
             self._claims.add(claim := batch[0].claim)
-            batch = await retry_until_available(partial(self._finish, batch, await self._send_batch(session, batch)))
+            outcomes = await self._send_batch(session, batch)
+            batch = await retry_until_available(partial(self._finish, batch, outcomes))
+            if outcomes[-1].status != "delivered" or len(self._claims) >= _MAX_TARGETS_AT_ONCE:
+                self._wake.set()  # there is a retry to plan, or room for a target that had to wait
             self._claims.remove(claim)
-        self._wake.set()
 
     async def _send_batch(self, session: aiohttp.ClientSession, batch: DeliveryBatch) -> list[DeliveryOutcome]:
         """Send a batch in order. Stops at a failure, or after a short time, since the rest may have been cancelled."""

@@ -22,10 +22,11 @@ from pricewire.core import clock
 from pricewire.core.errors import BadInput, NotFound, Unavailable
 from pricewire.core.settings import Settings
 from pricewire.runtime.tasks import run_periodically, run_together, running
-from pricewire.storage.database import Database, after_commit
+from pricewire.storage.database import Database
 from pricewire.storage.engines import is_postgres
 from pricewire.storage.sql import insert_missing, upsert_rows
 from pricewire.storage.tables.bus import consumer_groups
+from pricewire.storage.transactions import after_commit
 
 # The clocks that stamp messages may be behind the one that dated the installation.
 _CLOCK_SKEW = 5 * clock.MINUTE

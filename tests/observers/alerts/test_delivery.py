@@ -69,7 +69,7 @@ async def test_a_message_that_always_fails_blocks_no_other(tmp_path):
         start = int(clock.now()) + 1
         for seconds in (0, 1, 3, 7):
             now = start + seconds
-            (run,), _ = await rig.database.write(queue.claim_due, now, 10)
+            (run,) = await rig.database.write(queue.claim_due, now, 10)
             assert run[0].alert_id == first.id
             following = await rig.database.write(queue.finish, run, [queue.DeliveryOutcome("failed", "HTTP 400")], now)
         assert [delivery.alert_id for delivery in following] == [second.id]
