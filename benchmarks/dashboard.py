@@ -24,9 +24,10 @@ from pricewire.dashboard import sign_in_link
 from pricewire.dashboard.listing import PAGE_SIZE
 from pricewire.observers.comparison.search import index_titles
 from pricewire.runtime.logs import configure_logs
+from pricewire.runtime.tasks import run_loop
 from pricewire.server.keys import KeyRequest, create_key
 from pricewire.server.people import add_person
-from pricewire.server.serving import open_server, run_loop
+from pricewire.server.serving import open_server
 from pricewire.storage.sql import insert_rows
 from pricewire.storage.tables.ingest import history, readings
 from pricewire.storage.tables.offers import list_entries, list_tags, offers

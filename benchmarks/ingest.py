@@ -30,9 +30,8 @@ from pricewire.core.reading import Reading
 from pricewire.core.settings import Settings
 from pricewire.ingest.service import IngestService
 from pricewire.runtime.logs import configure_logs
-from pricewire.runtime.tasks import running
+from pricewire.runtime.tasks import run_loop, running
 from pricewire.server.backends import open_backends
-from pricewire.server.serving import run_loop
 from pricewire.storage.database import Database
 from pricewire.storage.sql import chunks, insert_rows
 from pricewire.storage.tables.bus import outbox

@@ -25,7 +25,8 @@ from pricewire.core.settings import Settings
 from pricewire.dashboard import sign_in_link
 from pricewire.observers.api import refresh_some, store_items
 from pricewire.runtime.logs import configure_logs
-from pricewire.server.serving import open_server, run_loop
+from pricewire.runtime.tasks import run_loop
+from pricewire.server.serving import open_server
 from pricewire.storage.sql import insert_rows
 from pricewire.storage.tables.catalogue import item_matches
 from pricewire.storage.tables.ingest import history, readings

@@ -24,9 +24,9 @@ from pricewire.core.reading import Reading, Status
 from pricewire.core.settings import Settings
 from pricewire.runtime.logs import configure_logs
 from pricewire.runtime.roles import Role
+from pricewire.runtime.tasks import run_loop
 from pricewire.scheduler.queue.plan import Lane
 from pricewire.server.node import open_node
-from pricewire.server.serving import run_loop
 from pricewire.storage.sql import insert_rows
 from pricewire.storage.tables.offers import offers
 from pricewire.storage.tables.scheduler import offer_plans, shops

@@ -13,22 +13,14 @@ import structlog
 
 from pricewire.core.control import Control, Directive, Heartbeat, LeaseLost, ReleaseLeases, TakeLeases
 from pricewire.core.errors import Unavailable
-from pricewire.core.messages.leases import Lease, LeasePurpose, Result
-from pricewire.core.reading import Status
+from pricewire.core.messages.leases import Lease, Result
 from pricewire.core.settings import Settings
-from pricewire.fetcher.browser.assets import AssetCache
+from pricewire.fetcher.background import BackgroundProcess
 from pricewire.fetcher.browser.pool import BrowserPool
-from pricewire.fetcher.bulk.fetching import fetch_bulk
-from pricewire.fetcher.context import FetchContext, FetcherResources
-from pricewire.fetcher.crawling.page import crawl_page
-from pricewire.fetcher.crawling.search import search_template
-from pricewire.fetcher.failures import FetchFailed
-from pricewire.fetcher.http.client import HttpClient
-from pricewire.fetcher.strategy import FetchStrategy
-from pricewire.fetcher.workers import ExtractionPool
+from pricewire.fetcher.runner import LeaseRunner
 from pricewire.net.guard import AddressGuard
 from pricewire.runtime import metrics
-from pricewire.runtime.tasks import Batcher, running
+from pricewire.runtime.tasks import Batcher, is_loop_busy, running
 
 log = structlog.get_logger()
 
@@ -38,8 +30,7 @@ _RELEASE_TIMEOUT = 3.0
 # Each step of a view waits for all the work that is ready before it. So while people are viewing, a busy fetcher
 # takes few leases at a time, and the rest wait in the queue, where views go first.
 _VIEWS_EXPECTED_SECONDS = 1.0
-_LEASES_WHILE_BUSY = 4
-_BUSY_LOOP_SECONDS = 0.001
+_LEASES_WHILE_BUSY = 8
 
 
 class Fetcher:
@@ -54,10 +45,9 @@ class Fetcher:
         self._settings = settings
         self._control = control
         self._publish = publish
-        self._guard = AddressGuard(settings.allow_networks)
-        self._browser = BrowserPool(settings, self._guard)
-        self._strategy = FetchStrategy()
-        self._results: Batcher[Result, None] = Batcher(self._publish_all)
+        self._browser = BrowserPool(settings, AddressGuard(settings.allow_networks))
+        self._background = BackgroundProcess(settings, control)
+        self._results: Batcher[Result, None] = Batcher(self._publish_all, urgent=False)
         self._working: dict[str, asyncio.Task[None]] = {}
         self._finished = 0
         self._directive: Directive | None = None
@@ -69,24 +59,21 @@ class Fetcher:
         """Work until told to stop or cancelled. Leases that are unfinished by then are given back."""
         if not self._browser.available:
             log.warning("there is no browser, so only static pages can be read", remedy=self._browser.remedy)
-        http, workers = HttpClient(self._settings, self._guard), ExtractionPool()
-        assets = AssetCache(self._settings.audit_interval)
+        runner = LeaseRunner(self._settings, self._control, self._browser)
         try:
-            async with running(self._send_heartbeats()):
-                await self._pull(FetcherResources(self._settings, self._control, http, self._browser, workers, assets))
+            async with running(self._send_heartbeats(), self._background.run()):
+                await self._pull(runner)
         finally:
             self._closed = True
             await self._release_unfinished()
-            await http.close()
-            await workers.close()
-            await self._browser.close()
+            await runner.close()
 
-    async def _pull(self, resources: FetcherResources) -> None:
+    async def _pull(self, runner: LeaseRunner) -> None:
         while True:
             await self._until(lambda: self._directive in (Directive.RUN, Directive.STOP))
             if self._directive is Directive.STOP:
                 return await self._until(lambda: not self._working)
-            async with running(self._take_leases(resources)):
+            async with running(self._take_leases(runner)):
                 await self._until(lambda: self._directive is not Directive.RUN)
 
     async def _until(self, condition: Callable[[], bool]) -> None:
@@ -94,12 +81,12 @@ class Fetcher:
             self._changed.clear()
             await self._changed.wait()
 
-    async def _take_leases(self, resources: FetcherResources) -> None:
+    async def _take_leases(self, runner: LeaseRunner) -> None:
         urgent_at = -math.inf
         while True:
             await self._until(lambda: len(self._working) < self._settings.fetcher_capacity)
             room = self._settings.fetcher_capacity - len(self._working)
-            if time.monotonic() - urgent_at < _VIEWS_EXPECTED_SECONDS and await _is_loop_busy():
+            if time.monotonic() - urgent_at < _VIEWS_EXPECTED_SECONDS and await is_loop_busy():
                 room = min(room, _LEASES_WHILE_BUSY)
             try:
                 leases = await self._control.call(TakeLeases(fetcher=self.name, limit=room, wait=_LONG_POLL))
@@ -109,7 +96,7 @@ class Fetcher:
             received = time.monotonic()
             for lease in leases:
                 urgent_at = received if lease.urgent else urgent_at
-                self._working[lease.token] = asyncio.create_task(self._work(lease, resources, received))
+                self._working[lease.token] = asyncio.create_task(self._work(lease, runner, received))
 
     async def _send_heartbeats(self) -> None:
         reachable = True
@@ -134,14 +121,14 @@ class Fetcher:
                 self._changed.set()
             await asyncio.sleep(pause)
 
-    async def _work(self, lease: Lease, resources: FetcherResources, received: float) -> None:
+    async def _work(self, lease: Lease, runner: LeaseRunner, received: float) -> None:
         try:
-            result = await self._fetch(FetchContext(lease, resources, received))
+            result = await (self._background if self._background.takes(lease) else runner).fetch(lease, received)
             reading = result.reading
             metrics.FETCHES.labels(reading.status, reading.via).inc()
             metrics.FETCH_SECONDS.labels(reading.via).observe(time.monotonic() - received)
             log.debug("fetched", url=lease.url, status=reading.status, via=reading.via, trace=lease.trace)
-            await self._results.submit(result)
+            await (self._publish_all([result]) if lease.urgent else self._results.submit(result))
             self._finished += 1
         except LeaseLost:
             log.info("lease lost", url=lease.url, trace=lease.trace)
@@ -153,27 +140,6 @@ class Fetcher:
             if len(self._working) >= self._settings.fetcher_capacity or self._directive is Directive.STOP:
                 self._changed.set()
             del self._working[lease.token]
-
-    async def _fetch(self, context: FetchContext) -> Result:
-        try:
-            if context.lease.purpose is LeasePurpose.CRAWL:
-                result = await crawl_page(context, self._strategy)
-            elif context.lease.purpose is LeasePurpose.BULK:
-                result = await fetch_bulk(context, self._control)
-            else:
-                reading = await self._strategy.read(context)
-                if context.rendered:
-                    context.search_template = await asyncio.to_thread(search_template, *context.rendered)
-                result = context.to_result(reading)
-        except FetchFailed as failed:
-            result = context.fail(failed)
-        except (LeaseLost, Unavailable):
-            raise
-        except Exception as error:
-            log.exception("fetch failed unexpectedly", url=context.lease.url, trace=context.lease.trace)
-            result = context.fail(FetchFailed(Status.ERROR, f"the fetch failed unexpectedly: {type(error).__name__}"))
-        await context.downloader.wait_until_reported()
-        return result
 
     async def _publish_all(self, results: list[Result]) -> list[None]:
         while not self._closed:
@@ -196,9 +162,3 @@ class Fetcher:
     async def _release(self, tokens: list[str]) -> None:
         with suppress(Unavailable, TimeoutError):  # They will expire instead.
             await asyncio.wait_for(self._control.call(ReleaseLeases(tokens=tuple(tokens))), _RELEASE_TIMEOUT)
-
-
-async def _is_loop_busy() -> bool:
-    began = time.monotonic()
-    await asyncio.sleep(0)
-    return time.monotonic() - began > _BUSY_LOOP_SECONDS

@@ -1,7 +1,6 @@
 """Runs extraction off the event loop: in a thread while pages come one by one, and in processes when they queue up."""
 
 import asyncio
-import os
 from contextlib import AsyncExitStack
 from typing import NamedTuple
 
@@ -10,7 +9,8 @@ import structlog
 from pricewire.core.reading import Reading
 from pricewire.core.rules import Rule
 from pricewire.extract import read_page
-from pricewire.runtime.worker import WorkerEnded, WorkerProcess, serve
+from pricewire.runtime.channel import WorkerEnded
+from pricewire.runtime.worker import WorkerProcess, serve, usable_cores
 
 log = structlog.get_logger()
 
@@ -34,7 +34,7 @@ _WARM_UP = ExtractionJob("<h1>A kettle</h1><p>$9.99</p>", "https://shop.example/
 
 class ExtractionPool:
     def __init__(self) -> None:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        cores = usable_cores()
         self._wanted = min(cores, _MAX_PROCESSES) if cores > 1 else 0
         self._ready: list[WorkerProcess] = []
         self._worker_tasks: set[asyncio.Task[None]] = set()

@@ -68,14 +68,17 @@ class Intake:
         self._settings = settings
         self._bus = bus
         self._store = store
-        self._batcher: Batcher[_Submission, bool] = Batcher(lambda batch: database.write_short(self._write, batch), 200)
+        self._batchers: dict[bool, Batcher[_Submission, bool]] = {
+            waiting: Batcher(lambda batch: database.write_short(self._write, batch), 200, urgent=waiting)
+            for waiting in (True, False)
+        }
         self._backlog = 0
         self._counted_at = -math.inf
 
     async def accept(self, sender: Actor, events: Sequence[Event], *, waiting: bool, at: float | None) -> str:
         """Store all of the events or, if the queue is full, none. Returns the trace id of what they cause."""
         submission = _Submission(events, sender, Lane.WAITING if waiting else Lane.ASKED, at or clock.now(), new_id())
-        if not await self._batcher.submit(submission):
+        if not await self._batchers[waiting].submit(submission):
             full = f"the queue is full: {self._settings.queue_limit} checks are waiting (PRICEWIRE_QUEUE_LIMIT)"
             raise Overloaded(full, _RETRY_AFTER)
         browses = [event.url for event in events if event.type == "browse"]

@@ -10,6 +10,7 @@ from urllib.parse import unquote, urlsplit
 import structlog
 
 from pricewire.core.rules import Rule
+from pricewire.runtime.priority import niceness, pass_niceness_to_session
 
 if TYPE_CHECKING:
     from playwright.async_api import Browser, BrowserContext, Playwright, ProxySettings
@@ -40,7 +41,7 @@ async def launch(playwright: "Playwright", program: Path, guard_proxy: str) -> "
 
     async def start(sandbox: bool) -> "Browser":
         # Signals are ours to handle: the work in hand is given back first, and the browser closed after it.
-        return await playwright.chromium.launch(
+        browser = await playwright.chromium.launch(
             executable_path=program,
             args=_FLAGS,
             chromium_sandbox=sandbox,
@@ -49,6 +50,9 @@ async def launch(playwright: "Playwright", program: Path, guard_proxy: str) -> "
             handle_sigterm=False,
             handle_sighup=False,
         )
+        if niceness() > 0:  # Playwright starts it in a session of its own
+            await _pass_niceness_on(browser)
+        return browser
 
     if sys.platform == "linux" and os.geteuid() == 0:
         return await start(sandbox=False)
@@ -58,6 +62,14 @@ async def launch(playwright: "Playwright", program: Path, guard_proxy: str) -> "
         browser = await start(sandbox=False)
         log.warning("Chromium's sandbox cannot run here, so pages are rendered without it")
         return browser
+
+
+async def _pass_niceness_on(browser: "Browser") -> None:
+    session = await browser.new_browser_cdp_session()
+    for process in (await session.send("SystemInfo.getProcessInfo"))["processInfo"]:
+        if process["type"] == "browser":
+            pass_niceness_to_session(process["id"])
+    await session.detach()
 
 
 async def new_context(browser: "Browser", user_agent: str, rule: Rule, proxy: str | None) -> "BrowserContext":

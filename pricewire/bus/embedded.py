@@ -6,7 +6,6 @@ saves it a commit.
 
 import asyncio
 import itertools
-import time
 from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
@@ -23,13 +22,13 @@ from pricewire.bus.topics import NOTICES, PRICE_EVENTS, TOPICS, M, Topic
 from pricewire.core import clock
 from pricewire.core.errors import BadInput, NotFound, Unavailable
 from pricewire.runtime import metrics
-from pricewire.runtime.tasks import run_periodically, run_together
+from pricewire.runtime.tasks import give_way, next_tick, run_periodically, run_together
 from pricewire.storage.database import Database
 from pricewire.storage.transactions import RunAgain, after_commit
 
 _BATCH = 1000
 _REMEMBERED = 2000
-_COLLECTING_SECONDS = 0.04
+_COLLECTING_SECONDS = 0.06
 
 
 @dataclass
@@ -150,8 +149,8 @@ class EmbeddedBus(Bus):
             if not entries:
                 await cursor.wake.wait()
             if not urgent and len(entries) < _BATCH:
-                # All such consumers wake at the same moments, so that their writes share a commit.
-                await asyncio.sleep(_COLLECTING_SECONDS - time.monotonic() % _COLLECTING_SECONDS)
+                await next_tick(_COLLECTING_SECONDS)
+                await give_way()
 
     async def _next_entries(self, cursor: _Cursor) -> list[tuple[int, Any]]:
         tail = self._tails[cursor.topic]

@@ -6,6 +6,7 @@ import os
 import sys
 
 from pricewire.core.errors import BadInput, PricewireError, SettingsError
+from pricewire.runtime.priority import lower_priority
 
 
 def main() -> None:
@@ -14,6 +15,8 @@ def main() -> None:
 
     # Batches make many short-lived objects; at the default threshold the collector takes a fifth of the time.
     gc.set_threshold(20_000, 20, 20)
+    if sys.argv[1:2] in (["import"], ["export"], ["backup"]):  # long jobs, beside a server that people wait for
+        lower_priority(5)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # shops' text, on a terminal that knows only ASCII

@@ -32,6 +32,7 @@ def serve(host: Host = "127.0.0.1", port: Port = 8750) -> None:
                 warn(f"Pricewire is running at {server.address}, with its data in {settings.home}")
                 warn(f"Sign in: {sign_in_link(settings, server.address)}")
                 gc.freeze()  # a full collection would stop every view while it goes through all that was imported
+                gc.set_threshold(5000, 10, 100)  # and each young one takes a few milliseconds at most
                 await restore_asked(server.node.bus)
             restore_staged(settings)
 

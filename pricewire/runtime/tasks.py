@@ -1,6 +1,8 @@
 """Small asyncio tools: batching under load, periodic jobs, and tasks that end with their block."""
 
 import asyncio
+import sys
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Mapping, Sequence
 from contextlib import asynccontextmanager
 from typing import Any, Generic, TypeVar
@@ -13,12 +15,20 @@ log = structlog.get_logger()
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
 Job = Callable[[], Awaitable[object]]
+_BUSY_LOOP_SECONDS = 0.0003
+_LONGEST_GIVING_WAY = 0.1
 
 
 class Batcher(Generic[Item, Answer]):
-    """Handles an item at once when idle, and together with all that arrived meanwhile when busy."""
+    """Handles an item at once when idle, and together with all that arrived meanwhile when busy.
 
-    def __init__(self, handle: Callable[[list[Item]], Awaitable[Sequence[Answer]]], largest: int = 500) -> None:
+    One that is not `urgent` lets the event loop's other work go first.
+    """
+
+    def __init__(
+        self, handle: Callable[[list[Item]], Awaitable[Sequence[Answer]]], largest: int = 500, *, urgent: bool = True
+    ) -> None:
+        self._is_urgent = urgent
         self._handle = handle
         self._largest = largest
         self._waiting: list[tuple[Item, asyncio.Future[Answer]]] = []
@@ -33,6 +43,8 @@ class Batcher(Generic[Item, Answer]):
 
     async def _drain(self) -> None:
         while self._waiting:
+            if not self._is_urgent:
+                await give_way()
             batch, self._waiting = self._waiting[: self._largest], self._waiting[self._largest :]
             try:
                 answers = await self._handle([item for item, _ in batch])
@@ -52,6 +64,33 @@ def resolve_future(future: asyncio.Future[Any], value: object, error: BaseExcept
         future.set_result(value)
     else:
         future.set_exception(error)
+
+
+def run_loop(main: Coroutine[Any, Any, Answer]) -> Answer:
+    if sys.platform == "win32":
+        return asyncio.run(main)
+    import uvloop
+
+    return uvloop.run(main)
+
+
+async def is_loop_busy() -> bool:
+    """Lets the tasks that are ready run once, and says whether there were any of note."""
+    began = time.monotonic()
+    await asyncio.sleep(0)
+    return time.monotonic() - began > _BUSY_LOOP_SECONDS
+
+
+async def give_way() -> None:
+    """For work that nobody waits for: return when the event loop has nothing else to do, or after a while."""
+    deadline = time.monotonic() + _LONGEST_GIVING_WAY
+    while await is_loop_busy() and time.monotonic() < deadline:
+        pass
+
+
+async def next_tick(period: float) -> None:
+    """Sleep until the next multiple of `period`. All who do so wake together, and can share a commit."""
+    await asyncio.sleep(period - time.monotonic() % period)
 
 
 async def run_together(*work: Coroutine[Any, Any, object]) -> None:

@@ -9,7 +9,8 @@ from contextlib import contextmanager
 
 from pricewire.core.settings import Settings
 from pricewire.runtime.roles import Role
-from pricewire.server.serving import Server, open_server, run_loop
+from pricewire.runtime.tasks import run_loop
+from pricewire.server.serving import Server, open_server
 
 
 @contextmanager

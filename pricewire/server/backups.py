@@ -21,7 +21,7 @@ from pricewire.storage.tables.bus import consumer_groups, installation
 
 RESTORE_ASKED: WakeUpSignal[None] = WakeUpSignal("restore-asked")
 Progress = Callable[[int, int], object]
-_PAGES_AT_ONCE = 4096
+_PAGES_AT_ONCE = 256
 
 
 def back_up(settings: Settings, destination: Path, progress: Progress) -> None:
@@ -31,7 +31,13 @@ def back_up(settings: Settings, destination: Path, progress: Progress) -> None:
         if url.get_backend_name() == "postgresql":
             _run_postgres_tool("pg_dump", url, "--format=custom", f"--file={draft}")
         elif Path(url.database or "").exists():
-            _copy_sqlite(Path(url.database or ""), draft, progress)
+            with draft.open("rb+") as file:
+
+                def sync_and_report(done: int, total: int) -> None:
+                    os.fsync(file.fileno())  # one large sync at the end would hold up the server's
+                    progress(done, total)
+
+                _copy_sqlite(Path(url.database or ""), draft, sync_and_report)
         else:
             raise PricewireError(f"there is nothing to back up: {url.database} does not exist")
 

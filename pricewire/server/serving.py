@@ -4,7 +4,6 @@ import asyncio
 import errno
 import signal
 import socket
-import sys
 from collections.abc import AsyncIterator, Collection, Coroutine, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
@@ -17,7 +16,7 @@ from pricewire.core.errors import PricewireError
 from pricewire.core.settings import Settings
 from pricewire.runtime.home import admin_key, published_address
 from pricewire.runtime.roles import Role
-from pricewire.runtime.tasks import running
+from pricewire.runtime.tasks import run_loop, running
 from pricewire.storage.engines import database_url, is_cluster
 
 if TYPE_CHECKING:
@@ -159,11 +158,3 @@ def run_until_signalled(main: Coroutine[Any, Any, Answer]) -> Answer | None:
         return None if task.cancelled() else task.result()
 
     return run_loop(supervise())
-
-
-def run_loop(main: Coroutine[Any, Any, Answer]) -> Answer:
-    if sys.platform == "win32":
-        return asyncio.run(main)
-    import uvloop
-
-    return uvloop.run(main)

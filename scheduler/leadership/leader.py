@@ -40,7 +40,7 @@ from pricewire.core.reading import Reading
 from pricewire.core.settings import Settings
 from pricewire.core.urls import canonical_url, shop_of
 from pricewire.runtime import metrics
-from pricewire.runtime.tasks import Job, resolve_future, run_periodically, run_together
+from pricewire.runtime.tasks import Job, give_way, resolve_future, run_periodically, run_together
 from pricewire.scheduler import commands
 from pricewire.scheduler.bulk.planner import BulkPlanner
 from pricewire.scheduler.bulk.registry import SourceRegistry
@@ -220,6 +220,8 @@ class Leader:
             self._recipes.update(connection, results, now)
 
         try:
+            await retry_until_available(self._database.on_disk)  # so that answers and webhooks can go first
+            await give_way()
             await retry_until_available(lambda: self._database.write_short(write))
         except Exception:
             # One of the results is unusable, and the bus will retry them singly. Their offers must not stay busy for

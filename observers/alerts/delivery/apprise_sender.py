@@ -13,7 +13,8 @@ from typing import Self
 from pricewire.net.guard import AddressGuard
 from pricewire.net.proxy import guard_proxy
 from pricewire.observers.alerts.delivery.outcomes import DeliveryOutcome
-from pricewire.runtime.worker import WorkerEnded, WorkerProcess
+from pricewire.runtime.channel import WorkerEnded
+from pricewire.runtime.worker import WorkerProcess
 
 _TIMEOUT_SECONDS = 90
 _WORKER = "pricewire.observers.alerts.delivery.apprise_worker"

@@ -1,0 +1,119 @@
+"""A second process for the leases that nobody waits for, so that their fetches and renders delay no view.
+
+It costs memory, and may open a browser of its own. So it runs only where views compete with such leases for a busy
+process, and ends when it has been idle for a minute.
+"""
+
+import asyncio
+import gc
+import math
+import os
+import sys
+import time
+
+import structlog
+
+from pricewire.core.control import Answer, Call, Control
+from pricewire.core.errors import Unavailable
+from pricewire.core.messages.leases import Lease, Result
+from pricewire.core.settings import Settings
+from pricewire.fetcher.browser.pool import BrowserPool
+from pricewire.fetcher.runner import LeaseRunner
+from pricewire.net.guard import AddressGuard
+from pricewire.runtime.channel import Channel, WorkerEnded
+from pricewire.runtime.logs import configure_logs
+from pricewire.runtime.priority import lower_priority, pass_niceness_to_session
+from pricewire.runtime.tasks import run_loop
+from pricewire.runtime.worker import WorkerProcess, open_channel, usable_cores
+
+log = structlog.get_logger()
+
+BUSY_SHARE = 0.6
+"""Of a core, over `BUSY_SECONDS`."""
+BUSY_SECONDS = 2.0
+IDLE_SECONDS = 60.0
+_CLOSING_SECONDS = 12.0
+_NICENESS = 10
+
+
+class BackgroundProcess:
+    """The fetcher's side. It still holds the leases, and publishes their results."""
+
+    def __init__(self, settings: Settings, control: Control) -> None:
+        self._settings = settings
+        self._control = control
+        self._worker: WorkerProcess | None = None
+        self._viewed_at = self._unhurried_at = -math.inf
+
+    def takes(self, lease: Lease) -> bool:
+        """Whether to pass it this lease. Ask about every lease: they tell when it is needed."""
+        if lease.urgent:
+            self._viewed_at = time.monotonic()
+            return False
+        self._unhurried_at = time.monotonic()
+        return self._worker is not None
+
+    async def fetch(self, lease: Lease, received: float) -> Result:
+        try:
+            assert self._worker
+            result: Result = await self._worker.call(lease, received)
+        except WorkerEnded:
+            raise Unavailable("the process for background checks has ended") from None
+        return result
+
+    async def run(self) -> None:
+        while usable_cores() > 1 and sys.platform != "win32":
+            began, used = time.monotonic(), time.process_time()
+            await asyncio.sleep(BUSY_SECONDS)
+            is_busy = time.process_time() - used >= BUSY_SHARE * (time.monotonic() - began)
+            if is_busy and self._unhurried_at > began and self._viewed_at > began - IDLE_SECONDS:
+                try:
+                    await self._work_until_idle()
+                except (OSError, WorkerEnded) as error:
+                    log.warning("the process for background checks has failed", cause=repr(error))
+                    await asyncio.sleep(IDLE_SECONDS)
+
+    async def _work_until_idle(self) -> None:
+        worker = await WorkerProcess.start(__name__, answerer=self._control.call)
+        try:
+            await worker.call(self._settings)
+            log.info("background checks have moved to a process of their own")
+            self._worker = worker
+            await worker.wait_until_idle(IDLE_SECONDS)
+            if not worker.is_running:
+                raise WorkerEnded
+        finally:
+            self._worker = None
+            await worker.close(_CLOSING_SECONDS)
+
+
+class _Child:
+    """The other side. Its first call brings the settings, and each further one a lease."""
+
+    _channel: Channel
+    _runner: LeaseRunner | None = None
+
+    async def run(self) -> None:
+        self._channel = await open_channel(self._answer)
+        await self._channel.reading
+        if self._runner:
+            await self._runner.close()
+
+    async def call(self, call: Call[Answer]) -> Answer:
+        answer: Answer = await self._channel.call(call)
+        return answer
+
+    async def _answer(self, given: Settings | Lease, received: float = 0) -> Result | None:
+        if isinstance(given, Lease):
+            assert self._runner
+            return await self._runner.fetch(given, received)
+        configure_logs(given)
+        self._runner = LeaseRunner(given, self, BrowserPool(given, AddressGuard(given.allow_networks)))
+        return None
+
+
+if __name__ == "__main__":
+    lower_priority(_NICENESS)
+    pass_niceness_to_session(os.getpid())
+    gc.set_threshold(20_000, 20, 20)
+    run_loop(_Child().run())
