@@ -1,91 +1,109 @@
-"""Writes a table as a workbook that is ready for reading: a fixed header with filters, and formats by type."""
+"""Writes a table as a workbook that is ready for reading: a fixed header with filters, and formats by type.
 
-import tempfile
-import traceback
-from collections.abc import Iterable, Sequence
-from datetime import UTC, datetime
+The sheets' XML is made here, a column at a time, since the libraries work cell by cell and take three times as long.
+"""
+
+import re
+import shutil
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, datetime, timedelta
 from decimal import Decimal
+from html import escape
 from itertools import chain, islice
-from typing import Any, BinaryIO
+from tempfile import TemporaryFile
+from typing import IO, BinaryIO
+from zipfile import ZIP64_LIMIT, ZIP_DEFLATED, ZipFile
 
-from xlsxwriter import Workbook
-from xlsxwriter.exceptions import FileCreateError
+from openpyxl.utils import get_column_letter
 
 from pricewire.transfer.cell_text import cell_text
+from pricewire.transfer.xlsx_package import DECLARATION, NAMESPACE, Style, other_parts, sheet_path
 
 XLSX_ROWS = 1_048_575  # what a sheet holds below its header
 _MAX_CHARACTERS = 32_767
+_ROWS_AT_ONCE = 1000
 _SAMPLE_ROWS = 100
-_WIDTHS = (9, 50)
+_MIN_WIDTH, _MAX_WIDTH = 9, 50
 _FORMULA_STARTS = ("=", "+", "-", "@", "#")
+_READ_AS_ESCAPE = re.compile("_(?=x[0-9A-Fa-f]{4}_)")
+_DAY_ZERO, _DAY = datetime(1899, 12, 30, tzinfo=UTC), timedelta(days=1)
+_FIXED_HEADER = (
+    '<sheetViews><sheetView workbookViewId="0">'
+    '<pane ySplit="1" topLeftCell="A2" activePane="bottomLeft" state="frozen"/></sheetView></sheetViews>'
+)
+
+Values = Sequence[object]
 
 
-def write_xlsx(columns: Sequence[str], rows: Iterable[Sequence[object]], file: BinaryIO) -> None:
+def write_xlsx(columns: Sequence[str], rows: Iterable[Values], file: BinaryIO) -> None:
     remaining = iter(rows)
-    sample = list(islice(remaining, _SAMPLE_ROWS))
-    widths = [
-        max(
-            len(name) + 4,
-            *(
-                len(cell_text(row[at])[:19] if isinstance(row[at], datetime) else cell_text(row[at])) + 2
-                for row in sample
-            ),
-            _WIDTHS[0],
-        )
-        for at, name in enumerate(columns)
-    ]
-    with tempfile.TemporaryDirectory() as folder:
-        book = Workbook(file, {"constant_memory": True, "tmpdir": folder, "use_zip64": True})
-        writer, remaining = _SheetWriter(book), chain(sample, remaining)
-        first = next(remaining, None)
-        while True:
-            writer.write_sheet(
-                columns, widths, chain([first] if first is not None else [], islice(remaining, XLSX_ROWS - 1))
-            )
-            if (first := next(remaining, None)) is None:
-                break
-        try:
-            book.close()
-        except FileCreateError as error:
-            traceback.clear_frames(error.args[0].__traceback__)  # closes XlsxWriter's archive while `file` is open
-            raise error.args[0] from None
+    first = list(islice(remaining, min(_SAMPLE_ROWS, XLSX_ROWS)))
+    columns = columns or [""]
+    widths = [_width(name, [row[at] for row in first]) for at, name in enumerate(columns)]
+    ranges: list[str] = []
+    with ZipFile(file, "w", ZIP_DEFLATED, compresslevel=3) as book:
+        while first or not ranges:
+            # Its size must be known first: a spreadsheet program may refuse ZIP64 where that is not needed.
+            with TemporaryFile() as sheet:
+                own = chain(first, islice(remaining, XLSX_ROWS - len(first)))
+                ranges.append(_write_sheet(sheet, columns, widths, own))
+                with book.open(sheet_path(len(ranges)), "w", force_zip64=sheet.tell() > ZIP64_LIMIT) as packed:
+                    sheet.seek(0)
+                    shutil.copyfileobj(sheet, packed)
+            first = list(islice(remaining, 1))
+        for path, xml in other_parts(ranges).items():
+            book.writestr(path, xml)
 
 
-class _SheetWriter:
-    def __init__(self, book: Any) -> None:
-        self._book = book
-        self._header = book.add_format({"bold": True, "bottom": 1, "bg_color": "#E8EBF5"})
-        self._time = book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
-        self._amount = book.add_format({"num_format": "#,##0.00####"})
-        self._stays_text = book.add_format({"quote_prefix": True})  # also when the cell is edited
+def _width(name: str, values: Values) -> int:
+    lengths = (19 if isinstance(value, datetime) else len(cell_text(value)) for value in values)
+    return min(max(len(name) + 4, max(lengths, default=0) + 2, _MIN_WIDTH), _MAX_WIDTH)
 
-    def write_sheet(self, columns: Sequence[str], widths: Sequence[int], rows: Iterable[Sequence[object]]) -> None:
-        sheet, line = self._book.add_worksheet(), 0
-        sheet.freeze_panes(1, 0)
-        for at, name in enumerate(columns):
-            sheet.set_column(at, at, min(widths[at], _WIDTHS[1]))
-            self._write_text(sheet, 0, at, name, self._header)
-        for line, row in enumerate(rows, 1):
-            for at, value in enumerate(row):
-                if value is None:
-                    continue
-                if isinstance(value, bool):
-                    sheet.write_boolean(line, at, value)
-                elif isinstance(value, Decimal):
-                    sheet.write_number(line, at, value, self._amount)
-                elif isinstance(value, int | float):
-                    sheet.write_number(line, at, value)
-                elif isinstance(value, datetime):
-                    sheet.write_datetime(
-                        line, at, value.astimezone(UTC).replace(tzinfo=None) if value.tzinfo else value, self._time
-                    )
-                elif text := cell_text(value):
-                    self._write_text(
-                        sheet, line, at, text, self._stays_text if text.startswith(_FORMULA_STARTS) else None
-                    )
-        if columns:
-            sheet.autofilter(0, 0, line, len(columns) - 1)
 
-    def _write_text(self, sheet: Any, line: int, at: int, text: str, style: object) -> None:
-        # XlsxWriter takes a text in <r> tags for its own markup, and would write it unescaped.
-        sheet.write_string(line, at, (f" {text}" if text.startswith("<r>") else text)[:_MAX_CHARACTERS], style)
+def _write_sheet(sheet: IO[bytes], columns: Sequence[str], widths: Sequence[int], rows: Iterator[Values]) -> str:
+    """Returns the range that it fills."""
+    sizes = "".join(f'<col min="{at}" max="{at}" width="{one}" customWidth="1"/>' for at, one in enumerate(widths, 1))
+    sheet.write(f"{DECLARATION}<worksheet {NAMESPACE}>{_FIXED_HEADER}<cols>{sizes}</cols><sheetData>".encode())
+    sheet.write(_rows([[_text_cell(cell_text(name), Style.HEADER)] for name in columns], 1))
+    last = 1
+    while some := list(islice(rows, _ROWS_AT_ONCE)):
+        sheet.write(_rows(map(_cells, zip(*some, strict=True)), last + 1))
+        last += len(some)
+    letter = get_column_letter(len(columns))
+    sheet.write(f'</sheetData><autoFilter ref="A1:{letter}{last}"/></worksheet>'.encode())
+    return f"$A$1:${letter}${last}"
+
+
+def _rows(columns: Iterable[Iterable[str]], first: int) -> bytes:
+    """From each column's cells, as `_cell` gives them."""
+    placed = []
+    for at, cells in enumerate(columns, 1):
+        letter = get_column_letter(at)
+        placed.append([cell and f'<c r="{letter}{line}"{cell}</c>' for line, cell in enumerate(cells, first)])
+    lines = enumerate(map("".join, zip(*placed, strict=True)), first)
+    return "".join([f'<row r="{line}">{cells}</row>' for line, cells in lines]).encode()
+
+
+def _cells(values: Values) -> Iterable[str]:
+    if set(map(type, values)) <= {str, type(None)}:  # many of a column's texts repeat
+        return map({text: _cell(text) for text in set(values)}.__getitem__, values)
+    return map(_cell, values)
+
+
+def _cell(value: object) -> str:
+    """A cell's XML between its address and its closing tag. Empty if it has no value."""
+    if isinstance(value, bool):
+        return f' t="b"><v>{value:d}</v>'
+    if isinstance(value, Decimal):
+        return f' s="{Style.AMOUNT}"><v>{value:f}</v>'
+    if isinstance(value, int | float):
+        return f"><v>{value}</v>"
+    if isinstance(value, datetime):
+        return f' s="{Style.TIME}"><v>{(value.replace(tzinfo=value.tzinfo or UTC) - _DAY_ZERO) / _DAY}</v>'
+    text = cell_text(value)
+    return text and _text_cell(text, Style.STAYS_TEXT if text.startswith(_FORMULA_STARTS) else Style.PLAIN)
+
+
+def _text_cell(text: str, style: Style) -> str:
+    escaped = _READ_AS_ESCAPE.sub("_x005F_", escape(text[:_MAX_CHARACTERS], quote=False))
+    return f' s="{style}" t="inlineStr"><is><t xml:space="preserve">{escaped}</t></is>'

@@ -49,6 +49,23 @@ def test_a_workbook_holds_no_formula_and_runs_on_to_more_sheets(tmp_path, monkey
     assert sheets == [[("title", "s"), ("=1+1", "s"), ("#N/A", "s")], [("title", "s"), (1.5, "n")]]
 
 
+def test_a_workbook_keeps_each_kind_of_value_in_its_column(tmp_path):
+    texts = ["<r>&amp;</r>", " padded ", "\U0001f600\ufffe"]
+    rows = [[None, text, True, 7, 0.5, Decimal("-1E+1"), AT, ["a", "b"]] for text in texts] * 400
+    write_table(list("abcdefgh"), rows, "xlsx", tmp_path / "out.xlsx")
+    (sheet,) = load_workbook(tmp_path / "out.xlsx")
+    assert (sheet.freeze_panes, sheet.auto_filter.ref, sheet["A1"].font.b) == ("A2", "A1:H1201", True)
+    in_utc = datetime.fromisoformat("2026-01-02T03:00")
+    assert list(sheet.values)[-3:] == [
+        (None, text.rstrip("\ufffe"), True, 7, 0.5, -10, in_utc, "a, b") for text in texts
+    ]
+
+
+def test_an_empty_table_is_a_workbook_too(tmp_path):
+    write_table([], [], "xlsx", tmp_path / "out.xlsx")
+    assert [list(sheet.values) for sheet in load_workbook(tmp_path / "out.xlsx")] == [[("",)]]
+
+
 def test_a_failed_export_keeps_the_last_one(tmp_path):
     def rows():
         yield ["a"]
