@@ -7,24 +7,21 @@ A page's figure is the median of whole requests over loopback, rendering include
 
 import argparse
 import statistics
-import tempfile
 import time
 from decimal import Decimal
-from pathlib import Path
 from random import Random
 
 import aiohttp
 from sqlalchemy import Connection
 
 from benchmarks.harness import BenchmarkError, Scorecard, progress
+from benchmarks.harness.in_process import report_on_empty_home
 from pricewire.core import clock
 from pricewire.core.people import ADMIN_ID
 from pricewire.core.settings import Settings
 from pricewire.dashboard import sign_in_link
 from pricewire.dashboard.listing import PAGE_SIZE
 from pricewire.observers.comparison.search import index_titles
-from pricewire.runtime.logs import configure_logs
-from pricewire.runtime.tasks import run_loop
 from pricewire.server.keys import KeyRequest, create_key
 from pricewire.server.people import add_person
 from pricewire.server.serving import open_server
@@ -118,10 +115,7 @@ def main() -> None:
     parser.add_argument("--offers", type=int, default=100_000, help="at least 1,000")
     parser.add_argument("--samples", type=int, default=5)
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        settings = Settings(home=Path(folder), log_level="error")
-        configure_logs(settings)
-        run_loop(measure(settings, options.offers, options.samples)).print()
+    report_on_empty_home(measure, options.offers, options.samples)
 
 
 if __name__ == "__main__":

@@ -6,11 +6,9 @@ whole requests over loopback. Matches are stored as if the matcher had made them
 
 import argparse
 import statistics
-import tempfile
 import time
 from collections import defaultdict
 from decimal import Decimal
-from pathlib import Path
 from random import Random
 from typing import Any
 
@@ -18,14 +16,13 @@ import aiohttp
 from sqlalchemy import Connection, Table
 
 from benchmarks.harness import BenchmarkError, Scorecard, progress
+from benchmarks.harness.in_process import report_on_empty_home
 from pricewire.core import clock
 from pricewire.core.catalogue import CatalogueItem
 from pricewire.core.people import ADMIN_ID
 from pricewire.core.settings import Settings
 from pricewire.dashboard import sign_in_link
 from pricewire.observers.api import refresh_some, store_items
-from pricewire.runtime.logs import configure_logs
-from pricewire.runtime.tasks import run_loop
 from pricewire.server.serving import open_server
 from pricewire.storage.sql import insert_rows
 from pricewire.storage.tables.catalogue import item_matches
@@ -104,10 +101,7 @@ def main() -> None:
     parser.add_argument("--items", type=int, default=50_000, help="at least 1,000")
     parser.add_argument("--samples", type=int, default=3)
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        settings = Settings(home=Path(folder), log_level="error")
-        configure_logs(settings)
-        run_loop(measure(settings, options.items, options.samples)).print()
+    report_on_empty_home(measure, options.items, options.samples)
 
 
 if __name__ == "__main__":

@@ -4,16 +4,14 @@ All shops are on loopback. Every price is checked, and a wrong one voids the run
 """
 
 import argparse
-import signal
 import subprocess
-import sys
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
 from benchmarks.fetching import costs
 from benchmarks.fetching.plan import QUICK, Plan
 from benchmarks.fetching.speeds import Speeds
-from benchmarks.harness import BenchmarkError, Scorecard, describe_machine, progress
+from benchmarks.harness import BenchmarkError, Scorecard, describe_machine, progress, run_benchmark
 from pricewire.core.settings import load_settings
 from pricewire.fetcher.browser.locate import find_chromium, install_hint
 
@@ -86,10 +84,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # unwind, so that no child is left running
-    try:
-        main()
-    except BenchmarkError as error:
-        sys.exit(f"The run is void: {error}")
-    except KeyboardInterrupt:
-        sys.exit("Stopped.")
+    run_benchmark(main)

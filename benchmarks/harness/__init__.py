@@ -1,7 +1,7 @@
 """What benchmarks share: a real server, the cost of a process tree, and figures beside their targets."""
 
 from benchmarks.harness.machine import describe_machine
-from benchmarks.harness.processes import BenchmarkError, Child, free_port, running
+from benchmarks.harness.processes import BenchmarkError, Child, free_port, run_benchmark, running
 from benchmarks.harness.profile import profiling
 from benchmarks.harness.report import Scorecard, percentile, print_table, progress
 from benchmarks.harness.server import Server, serving
@@ -19,6 +19,7 @@ __all__ = [
     "print_table",
     "profiling",
     "progress",
+    "run_benchmark",
     "running",
     "serving",
 ]

@@ -1,8 +1,10 @@
 """Child processes that never outlive the benchmark."""
 
 import os
+import signal
 import socket
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -17,6 +19,16 @@ REPOSITORY = Path(__file__).parents[2]
 
 class BenchmarkError(Exception):
     """The run is void: a result was wrong, or a part did not work."""
+
+
+def run_benchmark(main: Callable[[], None]) -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # unwind, so that no child is left running
+    try:
+        main()
+    except BenchmarkError as error:
+        sys.exit(f"The run is void: {error}")
+    except KeyboardInterrupt:
+        sys.exit("Stopped.")
 
 
 @dataclass(frozen=True)

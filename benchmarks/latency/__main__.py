@@ -4,7 +4,6 @@ The released commit runs first, and the load of both is half of its peak. Every 
 """
 
 import argparse
-import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,7 +15,15 @@ from benchmarks.fetching.plan import Plan
 from benchmarks.fetching.result import shares
 from benchmarks.fetching.shop import Kind, open_shop
 from benchmarks.fetching.shop.catalog import FIRST_PRODUCT
-from benchmarks.harness import BenchmarkError, Scorecard, describe_machine, percentile, print_table, progress
+from benchmarks.harness import (
+    BenchmarkError,
+    Scorecard,
+    describe_machine,
+    percentile,
+    print_table,
+    progress,
+    run_benchmark,
+)
 from benchmarks.harness.release import RELEASED_COMMIT, python_of
 from benchmarks.latency import side_jobs
 from benchmarks.latency.trial import AlertedOffers, Latencies
@@ -161,8 +168,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # unwind, so that no child is left running
-    try:
-        main()
-    except BenchmarkError as error:
-        sys.exit(f"The run is void: {error}")
+    run_benchmark(main)
