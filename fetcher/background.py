@@ -32,8 +32,10 @@ BUSY_SHARE = 0.6
 """Of a core, over `BUSY_SECONDS`."""
 BUSY_SECONDS = 2.0
 IDLE_SECONDS = 60.0
-_CLOSING_SECONDS = 12.0
-_NICENESS = 10
+CLOSING_SECONDS = 12.0
+NICENESS = 19
+LONGEST_SILENCE = 1.5
+"""Seconds. At its priority, other programs can starve it; then the work comes back before its fetches time out."""
 
 
 class BackgroundProcess:
@@ -70,25 +72,25 @@ class BackgroundProcess:
                 try:
                     await self._work_until_idle()
                 except (OSError, WorkerEnded) as error:
-                    log.warning("the process for background checks has failed", cause=repr(error))
+                    log.warning("background checks are back in the fetcher's process", cause=type(error).__name__)
                     await asyncio.sleep(IDLE_SECONDS)
 
     async def _work_until_idle(self) -> None:
         worker = await WorkerProcess.start(__name__, answerer=self._control.call)
         try:
-            await worker.call(self._settings)
+            await worker.call(self._settings, NICENESS)
             log.info("background checks have moved to a process of their own")
             self._worker = worker
-            await worker.wait_until_idle(IDLE_SECONDS)
-            if not worker.is_running:
-                raise WorkerEnded
+            while worker.backlog or time.monotonic() - self._unhurried_at < IDLE_SECONDS:
+                await asyncio.wait_for(worker.call(), LONGEST_SILENCE)
+                await asyncio.sleep(BUSY_SECONDS / 2)
         finally:
             self._worker = None
-            await worker.close(_CLOSING_SECONDS)
+            await worker.close(CLOSING_SECONDS)
 
 
 class _Child:
-    """The other side. Its first call brings the settings, and each further one a lease."""
+    """The other side. It is the `Control` of its fetches, and passes their calls on."""
 
     _channel: Channel
     _runner: LeaseRunner | None = None
@@ -103,17 +105,19 @@ class _Child:
         answer: Answer = await self._channel.call(call)
         return answer
 
-    async def _answer(self, given: Settings | Lease, received: float = 0) -> Result | None:
-        if isinstance(given, Lease):
-            assert self._runner
-            return await self._runner.fetch(given, received)
-        configure_logs(given)
-        self._runner = LeaseRunner(given, self, BrowserPool(given, AddressGuard(given.allow_networks)))
+    async def _answer(self, *arguments: object) -> Result | None:
+        """A call with no arguments only asks whether this process runs."""
+        match arguments:
+            case Settings() as settings, int(niceness):
+                lower_priority(niceness)
+                pass_niceness_to_session(os.getpid())
+                configure_logs(settings)
+                self._runner = LeaseRunner(settings, self, BrowserPool(settings, AddressGuard(settings.allow_networks)))
+            case Lease() as lease, float(received) if self._runner:
+                return await self._runner.fetch(lease, received)
         return None
 
 
 if __name__ == "__main__":
-    lower_priority(_NICENESS)
-    pass_niceness_to_session(os.getpid())
     gc.set_threshold(20_000, 20, 20)
     run_loop(_Child().run())
