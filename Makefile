@@ -7,7 +7,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 unexport PYTHONDONTWRITEBYTECODE
 SERVICES := scheduler fetcher ingest observers crawler
 
-.PHONY: demo run test test-faults test-shops lint view format docs bench chaos pin clean
+.PHONY: demo run test test-slow test-shops lint view format docs bench chaos pin clean
 
 demo: $(VENV)/.browser
 	$(BIN)/pricewire demo $(ARGS)
@@ -15,11 +15,11 @@ demo: $(VENV)/.browser
 run: $(VENV)/.browser
 	$(BIN)/pricewire serve $(ARGS)
 
-test: $(VENV)/.dev $(VENV)/.browser $(VENV)/.full-browser
-	$(BIN)/pytest --numprocesses=4 --dist=loadgroup -m "not faults" $(ARGS)
+test: $(VENV)/.dev $(VENV)/.browser
+	$(BIN)/pytest --numprocesses=4 --dist=loadgroup -m "not slow" $(ARGS)
 
-test-faults: $(VENV)/.dev $(VENV)/.browser
-	$(BIN)/pytest --numprocesses=2 -m faults $(ARGS)
+test-slow: $(VENV)/.dev $(VENV)/.browser $(VENV)/.full-browser
+	$(BIN)/pytest --numprocesses=2 -m slow $(ARGS)
 
 test-shops: $(VENV)/.dev $(VENV)/.browser
 	$(BIN)/pytest tests/shops $(ARGS)

@@ -15,7 +15,7 @@ FIRST, SECOND = (event(1, n).model_copy(update={"price": price}) for n, price in
 HOOKS = [Webhook("a", URL, HIGH, True), Webhook("b", URL, LOW, False), Webhook("b", URL, LOW, True)]
 
 
-@pytest.mark.faults
+@pytest.mark.slow
 @pytest.mark.timeout(900)
 @pytest.mark.parametrize(
     ("roles", "kinds"),

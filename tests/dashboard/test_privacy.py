@@ -60,6 +60,7 @@ def filled(path, values):
     ]
 
 
+@pytest.mark.slow
 async def test_no_route_or_page_shows_or_changes_what_is_anothers(house, visitor):
     admin, ann, bob = house.admin, house.ann, house.bob
     for who in (ann, admin):

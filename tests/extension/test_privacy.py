@@ -1,5 +1,6 @@
 import json
 
+import pytest
 from aiohttp import web
 from playwright.async_api import expect
 
@@ -45,6 +46,7 @@ async def products_everywhere(request):
     return product_page(more='<input value="CANARY">')
 
 
+@pytest.mark.slow
 async def test_addresses_are_sorted_and_cleaned_and_pairing_keeps_only_a_limited_key(shopper, pricewire, shops):
     shop = "https://www.shop.example"
     script = "async urls => urls.map((await import('../shared/privacy.js')).publicUrl)"
@@ -77,6 +79,7 @@ async def test_addresses_are_sorted_and_cleaned_and_pairing_keeps_only_a_limited
         assert await shopper.call("shared/store", "load", "pairing") is None
 
 
+@pytest.mark.slow
 async def test_it_speaks_only_of_products_at_shops_that_are_on(shopper, paired):
     async with (
         paired(roles=WITHOUT_FETCHER) as (_, relay),

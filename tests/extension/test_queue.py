@@ -1,9 +1,11 @@
+import pytest
 from playwright.async_api import expect
 
 from tests.support import eventually
 from tests.support.scripted import WITHOUT_FETCHER
 
 
+@pytest.mark.slow
 async def test_views_wait_in_a_bounded_queue_that_outlives_the_service_worker(shopper, paired, shops):
     origin, lamp = shops.static.origin, shops.static.url("lamp")
     async with paired(roles=WITHOUT_FETCHER) as (api, relay):

@@ -1,5 +1,6 @@
 import json
 
+import pytest
 from aiohttp import web
 from playwright.async_api import expect
 
@@ -38,6 +39,7 @@ def page_at(price):
     return f'<h1>Lamp</h1><p class="price">${price}</p><p id="trade">$410.00 to traders</p><button>Add to cart</button>'
 
 
+@pytest.mark.slow
 async def test_a_blocked_shops_page_is_sent_when_asked_and_with_nothing_personal(shopper, paired, shops):
     async with paired("trusted") as (api, relay), serving(for_people_only) as shop:
         await shopper.switch_on(shop)

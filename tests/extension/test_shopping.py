@@ -1,11 +1,13 @@
 from decimal import Decimal
 
+import pytest
 from playwright.async_api import expect
 
 from tests.support import eventually
 from tests.support.scripted import WITHOUT_FETCHER
 
 
+@pytest.mark.slow
 async def test_a_view_brings_the_price_the_badge_the_popup_and_an_alert(shopper, paired, shops):
     here, elsewhere = shops.static.url("headphones"), shops.ajax.url("headphones")
     async with paired() as (api, relay):
@@ -43,6 +45,7 @@ async def test_a_view_brings_the_price_the_badge_the_popup_and_an_alert(shopper,
         await eventually(lambda: has(shopper.toolbar_popup_text(), "$170.00"))
 
 
+@pytest.mark.slow
 async def test_same_product_as_joins_and_parts_offers_and_a_shops_text_stays_text(shopper, paired, shops):
     title = '<img src=x onerror="document.title=1"> <b>Bold</b> Teapot'
     here = shops.static.add_product("teapot", title, Decimal("30.00"))
@@ -71,6 +74,7 @@ async def test_same_product_as_joins_and_parts_offers_and_a_shops_text_stays_tex
         await expect(popup.locator("#alerts li")).to_contain_text("Below $19.50 at any shop")
 
 
+@pytest.mark.slow
 async def test_a_single_page_shop_reports_each_search_product_and_variant_once(shopper, paired, shops):
     app = shops.app
     async with paired(roles=WITHOUT_FETCHER) as (_, relay):

@@ -43,7 +43,7 @@ def test_down_spares_what_is_not_its_own(services, tmp_path):
 
 
 @pytest.mark.cluster
-@pytest.mark.faults
+@pytest.mark.slow
 @pytest.mark.timeout(600)
 def test_data_survives_a_crash_and_down_leaves_nothing(services, tmp_path):
     exports = services("up").stdout

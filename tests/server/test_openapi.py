@@ -15,7 +15,7 @@ NO_WAIT = '[parameters]\n"query.wait" = 0\n'
 EXAMPLES = "10"
 
 
-@pytest.mark.faults
+@pytest.mark.slow
 @pytest.mark.timeout(500)
 async def test_no_request_brings_a_server_error(scripted, tmp_path):
     async with scripted() as (api, fetcher):

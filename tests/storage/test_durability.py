@@ -61,7 +61,7 @@ async def test_no_price_or_webhook_leaves_before_the_sync(pricewire, disk):
         answer = asyncio.create_task(fetcher.answer(lease, reading("80")))
         await eventually(lambda: api.node.database.peek(count, deliveries))
         done, _ = await asyncio.wait([view, answer], timeout=0.2)
-        sent_early = list(receiver.requests)
+        sent_early = list(receiver.received)
         disk.set()
         assert (done, sent_early) == (set(), [])
         assert (await view).body["price"] == "80"

@@ -12,6 +12,7 @@ SEEDS_WITH_NO_DATA_REQUEST = (41, 81)
 
 
 @pytest.mark.timeout(600)
+@pytest.mark.slow
 async def test_no_shortcut_stores_a_wrong_reading():
     outcome = Outcome(await run_trials([*range(len(CHANGES)), *SEEDS_THAT_FAILED, *SEEDS_WITH_NO_DATA_REQUEST]))
     assert [*outcome.faults(), *outcome.unused_shortcuts()] == []
