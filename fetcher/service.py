@@ -29,8 +29,10 @@ _RETRY_DELAY = 1.0
 _RELEASE_TIMEOUT = 3.0
 # Each step of a view waits for all the work that is ready before it. So while people are viewing, a busy fetcher
 # takes few leases at a time, and the rest wait in the queue, where views go first.
+# It publishes few results at a time too.
 _VIEWS_EXPECTED_SECONDS = 1.0
 _LEASES_WHILE_BUSY = 8
+_RESULTS_WHILE_VIEWED = 32
 
 
 class Fetcher:
@@ -86,7 +88,9 @@ class Fetcher:
         while True:
             await self._until(lambda: len(self._working) < self._settings.fetcher_capacity)
             room = self._settings.fetcher_capacity - len(self._working)
-            if time.monotonic() - urgent_at < _VIEWS_EXPECTED_SECONDS and await is_loop_busy():
+            is_viewed = time.monotonic() - urgent_at < _VIEWS_EXPECTED_SECONDS
+            self._results.largest = _RESULTS_WHILE_VIEWED if is_viewed else self._settings.fetcher_capacity
+            if is_viewed and await is_loop_busy():
                 room = min(room, _LEASES_WHILE_BUSY)
             try:
                 leases = await self._control.call(TakeLeases(fetcher=self.name, limit=room, wait=_LONG_POLL))

@@ -30,7 +30,7 @@ class Batcher(Generic[Item, Answer]):
     ) -> None:
         self._is_urgent = urgent
         self._handle = handle
-        self._largest = largest
+        self.largest = largest
         self._waiting: list[tuple[Item, asyncio.Future[Answer]]] = []
         self._draining: asyncio.Task[None] | None = None
 
@@ -45,7 +45,7 @@ class Batcher(Generic[Item, Answer]):
         while self._waiting:
             if not self._is_urgent:
                 await give_way()
-            batch, self._waiting = self._waiting[: self._largest], self._waiting[self._largest :]
+            batch, self._waiting = self._waiting[: self.largest], self._waiting[self.largest :]
             try:
                 answers = await self._handle([item for item, _ in batch])
             except Exception as error:

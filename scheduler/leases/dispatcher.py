@@ -89,7 +89,7 @@ class Dispatcher:
         shop, lane, limit = allocation
         now = clock.now()
         # During the read, other fetches may have used up the shop's permits, or it may have been put on hold.
-        room = min(limit, shop.room(now)) if shop.may_start_at(lane) <= time.monotonic() else 0
+        room = min(limit, shop.room(now, lane)) if shop.may_start_at(lane) <= time.monotonic() else 0
         leases = self._lend_one_off_reads(fetcher, shop, room, now) if lane == Lane.WAITING else []
         if choice.order and room:
             leases.append(self._lend_bulk(fetcher, allocation, choice.order, head, now))

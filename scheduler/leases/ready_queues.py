@@ -61,8 +61,9 @@ class ReadyQueues:
         while shop.permit_waiters and shop.pace.ready_at() <= time.monotonic():
             shop.permit_waiters.popleft()()
         look_again_in = shop.pace.ready_at() - time.monotonic() if shop.permit_waiters else math.inf
-        has_room = shop.room(now) > 0
+        for_views, for_others = shop.room(now), shop.room(now, Lane.ASKED)
         for lane in _LANES:
+            has_room = for_views if lane == Lane.WAITING else for_others
             ready_in = shop.ready_in(lane, now) if has_room else math.inf
             if ready_in <= 0:
                 self._ready[lane][shop] = None
@@ -88,7 +89,7 @@ class ReadyQueues:
                     continue
                 chosen = lane if starved and lane in lanes and Lane.WAITING not in lanes else shop.lanes.order(lanes)[0]
                 # One fetcher gets only its share of a shop's concurrency, so that the others do not stand idle.
-                count = min(share, limit, shop.room(now), math.ceil(shop.pace.concurrency / fetchers))
+                count = min(share, limit, shop.room(now, chosen), math.ceil(shop.pace.concurrency / fetchers))
                 if shop.lanes.is_starved(chosen) and len(lanes) > 1:
                     count = min(count, 1)
                 if chosen == Lane.BACKGROUND:

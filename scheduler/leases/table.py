@@ -81,6 +81,7 @@ class LeaseTable:
         deadline = lent_at + self._lease_seconds
         self.active[lease.token] = ActiveLease(lease, shop, fetcher, lent_at, deadline, check, shop, lease.permit.paced)
         shop.lent += 1
+        shop.viewed_at = lent_at if lease.urgent else shop.viewed_at
         if lease.offer_id is not None:
             shop.busy_offers.add(lease.offer_id)
         if lease.task_id is not None:

@@ -21,6 +21,7 @@ from pricewire.scheduler.shops.edits import NO_EDIT, ShopEdit, stored_edit
 from pricewire.scheduler.shops.pace import ShopPace
 
 _ALLOW_ALL = Robots()
+_VIEWS_EXPECTED_SECONDS = 5.0
 _MAX_CRAWL_DELAY = DAY
 _STARVATION_LIMIT = 9
 _MAX_WAIT_FOR_BULK = 1.0
@@ -75,6 +76,8 @@ class ShopState:
     one_off_reads: deque[OneOffRead] = field(default_factory=deque)
     permit_waiters: deque[Callable[[], None]] = field(default_factory=deque)
     lent: int = 0
+    viewed_at: float = -math.inf
+    """When, on the monotonic clock, it last had a lease that a person waited for."""
     busy_offers: set[int] = field(default_factory=set)
     """The offers that are leased, or whose result is not yet stored."""
     busy_tasks: set[int] = field(default_factory=set)
@@ -105,12 +108,16 @@ class ShopState:
             return _ALLOW_ALL
         return self.robots if age(self.robots_at, now) < DAY else None
 
-    def room(self, now: float) -> int:
-        """How many more leases the shop may have now. Until its robots.txt is known, it has one at most."""
+    def room(self, now: float, lane: Lane = Lane.WAITING) -> int:
+        """How many more leases of the lane the shop may have now. Until its robots.txt is known, it has one at most.
+
+        While people are viewing its offers, an eighth of its requests at once are kept free for them.
+        """
         if self.edit.paused or self.unread_changes or self.permit_waiters:
             return 0
         limit = self.pace.concurrency if self.current_robots(now) is not None and not self.pace.pause else 1
-        return max(0, min(self.pace.room, limit - self.lent))
+        is_viewed = lane != Lane.WAITING and time.monotonic() - self.viewed_at < _VIEWS_EXPECTED_SECONDS
+        return max(0, min(self.pace.room, limit - self.lent) - (limit // 8 if is_viewed else 0))
 
     def may_start_at(self, lane: Lane) -> float:
         """When, on the monotonic clock, the shop's pace lets a fetch of the lane begin."""
