@@ -40,6 +40,6 @@ def _paced(parts: Iterable[Part], cost: Callable[[Part], float]) -> Iterator[lis
             began = time.perf_counter()
             yield batch
             fitting = load * _SECONDS_PER_BATCH / (time.perf_counter() - began + 1e-6)
-            batch, load, limit = [], 0.0, max(_FEWEST_ROWS, min(fitting, 2 * limit, _MOST_ROWS))
+            batch, load, limit = [], 0.0, max(_FEWEST_ROWS, min(fitting, 1.25 * limit, _MOST_ROWS))
     if batch:
         yield batch

@@ -5,7 +5,7 @@ import pytest
 from pricewire.transfer.batches import batches_of
 from pricewire.transfer.rows import WatchRow
 
-ROWS = [WatchRow(line=line, url=f"https://shop.test/{line}") for line in range(1, 2001)]
+ROWS = [WatchRow(line=line, url=f"https://shop.test/{line}") for line in range(1, 3001)]
 
 
 @pytest.mark.parametrize(("seconds", "largest"), [(0.001, 500), (1.0, 16)])

@@ -201,3 +201,18 @@ async def test_a_move_onto_a_known_offer_merges_the_two(scripted):
         assert (price["url"], price["price"], price["name"]) == (MOVED, "12", "Mine")
         assert (status["offers"], status["priced"]) == (1, 1)
         assert (await api.get("/v1/why", url=MOVED))["tracked"]
+
+
+async def test_background_checks_leave_room_at_a_shop_that_is_being_viewed(scripted, monkeypatch):
+    monkeypatch.setattr("pricewire.scheduler.shops.state._VIEWS_EXPECTED_SECONDS", 600)
+    async with scripted(shop_concurrency=16) as (api, fetcher):
+        urls = [f"https://a.example/{number}" for number in range(30)]
+        await fetcher.check(urls[0], reading("10"))
+        views = [asyncio.create_task(api.request("GET", f"/v1/price?url={urls[1]}&wait=30"))]
+        await fetcher.take_one()
+        await api.request("POST", "/v1/events", [{"type": "browse", "url": url} for url in urls[3:]])
+        assert len(await fetcher.take(30)) == 13
+        views.append(asyncio.create_task(api.request("GET", f"/v1/price?url={urls[2]}&wait=30")))
+        assert [lease.url for lease in await fetcher.take(30)] == [urls[2]]
+        for view in views:
+            view.cancel()
