@@ -45,15 +45,15 @@ class BackgroundProcess:
         self._settings = settings
         self._control = control
         self._worker: WorkerProcess | None = None
-        self._viewed_at = self._unhurried_at = -math.inf
+        self._viewed_at = self._other_lease_at = -math.inf
 
     def takes(self, lease: Lease) -> bool:
         """Whether to pass it this lease. Ask about every lease: they tell when it is needed."""
         if lease.urgent:
             self._viewed_at = time.monotonic()
             return False
-        self._unhurried_at = time.monotonic()
-        return self._worker is not None
+        self._other_lease_at = time.monotonic()
+        return self._worker is not None and self._worker.is_running
 
     async def fetch(self, lease: Lease, received: float) -> Result:
         try:
@@ -68,7 +68,7 @@ class BackgroundProcess:
             began, used = time.monotonic(), time.process_time()
             await asyncio.sleep(BUSY_SECONDS)
             is_busy = time.process_time() - used >= BUSY_SHARE * (time.monotonic() - began)
-            if is_busy and self._unhurried_at > began and self._viewed_at > began - IDLE_SECONDS:
+            if is_busy and self._other_lease_at > began and self._viewed_at > began - IDLE_SECONDS:
                 try:
                     await self._work_until_idle()
                 except (OSError, WorkerEnded) as error:
@@ -81,8 +81,9 @@ class BackgroundProcess:
             await worker.call(self._settings, NICENESS)
             log.info("background checks have moved to a process of their own")
             self._worker = worker
-            while worker.backlog or time.monotonic() - self._unhurried_at < IDLE_SECONDS:
-                await asyncio.wait_for(worker.call(), LONGEST_SILENCE)
+            while worker.backlog or time.monotonic() - self._other_lease_at < IDLE_SECONDS:
+                async with asyncio.timeout(LONGEST_SILENCE):
+                    await worker.call()
                 await asyncio.sleep(BUSY_SECONDS / 2)
         finally:
             self._worker = None

@@ -28,8 +28,7 @@ _LONG_POLL = 20.0
 _RETRY_DELAY = 1.0
 _RELEASE_TIMEOUT = 3.0
 # Each step of a view waits for all the work that is ready before it. So while people are viewing, a busy fetcher
-# takes few leases at a time, and the rest wait in the queue, where views go first.
-# It publishes few results at a time too.
+# takes few leases and publishes few results at a time. The rest wait in the queue, where views go first.
 _VIEWS_EXPECTED_SECONDS = 1.0
 _LEASES_WHILE_BUSY = 8
 _RESULTS_WHILE_VIEWED = 32
