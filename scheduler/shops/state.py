@@ -111,13 +111,13 @@ class ShopState:
     def room(self, now: float, lane: Lane = Lane.WAITING) -> int:
         """How many more leases of the lane the shop may have now. Until its robots.txt is known, it has one at most.
 
-        While people are viewing its offers, an eighth of its requests at once are kept free for them.
+        While people are viewing its offers, an eighth of its leases are kept free for them.
         """
         if self.edit.paused or self.unread_changes or self.permit_waiters:
             return 0
         limit = self.pace.concurrency if self.current_robots(now) is not None and not self.pace.pause else 1
         is_viewed = lane != Lane.WAITING and time.monotonic() - self.viewed_at < _VIEWS_EXPECTED_SECONDS
-        return max(0, min(self.pace.room, limit - self.lent) - (limit // 8 if is_viewed else 0))
+        return max(0, min(self.pace.room, limit - self.lent - (limit // 8 if is_viewed else 0)))
 
     def may_start_at(self, lane: Lane) -> float:
         """When, on the monotonic clock, the shop's pace lets a fetch of the lane begin."""

@@ -216,3 +216,12 @@ async def test_background_checks_leave_room_at_a_shop_that_is_being_viewed(scrip
         assert [lease.url for lease in await fetcher.take(30)] == [urls[2]]
         for view in views:
             view.cancel()
+
+
+async def test_a_paced_shop_that_is_being_viewed_goes_on_with_its_other_checks(scripted, monkeypatch):
+    monkeypatch.setattr("pricewire.scheduler.shops.state._VIEWS_EXPECTED_SECONDS", 600)
+    async with scripted(shop_concurrency=16, shop_delay=0.01) as (api, fetcher):
+        view = asyncio.create_task(api.request("GET", "/v1/price?url=https://a.example/1&wait=30"))
+        await fetcher.answer(await fetcher.take_one(), reading("10"))
+        await view
+        await fetcher.check("https://a.example/2", reading("10"))
