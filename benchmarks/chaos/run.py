@@ -118,7 +118,12 @@ async def _torment(api: Api, world: World, faults: Faults, fault_count: int) -> 
 async def _is_idle(api: Api, engine: Engine) -> bool:
     """Looked at in the order in which work flows."""
     status = await api.call("GET", "/v1/status")
-    if not status or status["queued"] or status["leased"]:
+    # Background rechecks fall due when the clock is set ahead, and with no budget they stay so.
+    if (
+        not status
+        or status["leased"]
+        or any(due for lane, due in status["due_by_lane"].items() if lane != "background")
+    ):
         return False
     with engine.connect() as connection:
         if connection.execute(
