@@ -102,7 +102,7 @@ class Fetcher:
                 self._working[lease.token] = asyncio.create_task(self._work(lease, runner, received))
 
     async def _send_heartbeats(self) -> None:
-        reachable = True
+        reachable, began = True, time.monotonic()
         while True:
             beat = Heartbeat(
                 fetcher=self.name,
@@ -110,6 +110,7 @@ class Fetcher:
                 capacity=self._settings.fetcher_capacity,
                 has_browser=self._browser.available,
                 finished=self._finished,
+                uptime=time.monotonic() - began,
             )
             try:
                 reply = await self._control.call(beat)

@@ -119,11 +119,7 @@ async def _is_idle(api: Api, engine: Engine) -> bool:
     """Looked at in the order in which work flows."""
     status = await api.call("GET", "/v1/status")
     # Background rechecks fall due when the clock is set ahead, and with no budget they stay so.
-    if (
-        not status
-        or status["leased"]
-        or any(due for lane, due in status["due_by_lane"].items() if lane != "background")
-    ):
+    if not status or status["leased"] or any((status["due_by_lane"] | {"background": 0}).values()):
         return False
     with engine.connect() as connection:
         if connection.execute(

@@ -79,6 +79,8 @@ class Heartbeat(Call[HeartbeatReply]):
     capacity: int = Field(ge=0, le=1_000_000)
     has_browser: bool
     finished: int = Field(ge=0, lt=2**62)
+    uptime: float = Field(0, ge=0)
+    """Seconds since it started, which tell it from an earlier process of the same name."""
 
 
 class TakePermit(Call[Permit]):

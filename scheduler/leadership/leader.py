@@ -153,6 +153,7 @@ class Leader:
 
     async def _heartbeat(self, beat: Heartbeat) -> HeartbeatReply:
         self._leases.extend(beat.tokens, time.monotonic())
+        self._leases.note_finished(beat, time.monotonic())
         directive = await self._database.write(record_heartbeat, beat, clock.now())
         return HeartbeatReply(directive=directive, next_beat=min(3.0, self._settings.lease_seconds / 5))
 
@@ -316,7 +317,9 @@ class Leader:
             if active.check:
                 resolve_future(active.check.result, None, Unavailable(f"the fetcher {active.fetcher} fell silent"))
         try:
-            if leases := [active.lease for active in lost if active.lease.offer_id or active.lease.task_id]:
+            # A result that the bus is slow to bring is no fault of its page's.
+            unfinished = [active.lease for active in lost if not active.is_finished]
+            if leases := [lease for lease in unfinished if lease.offer_id or lease.task_id]:
                 await self._database.write(maintenance.count_lost, self._bus, leases)
         finally:
             for active in lost:

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from pricewire.core import clock
-from pricewire.core.control import LeaseLost, ShopOnHold
+from pricewire.core.control import Heartbeat, LeaseLost, ShopOnHold
 from pricewire.core.messages.base import new_id
 from pricewire.core.messages.leases import BotIdentity, Lease, Permit
 from pricewire.runtime.tasks import resolve_future
@@ -41,6 +41,8 @@ class ActiveLease:
     unsent: bool
     requests: int = 1
     """How many requests it has made to its own shop, not counting robots.txt."""
+    is_finished: bool = False
+    """Its fetcher lives and no longer works on it, so its result is on the way."""
     outcome: ReplyOutcome = field(default_factory=ReplyOutcome)
     """Of a bulk lease."""
 
@@ -93,6 +95,12 @@ class LeaseTable:
             if active := self.active.get(token):
                 longest = _MAX_LEASE_SECONDS + 5 * active.shop.pace.spacing
                 active.deadline = min(now + self._lease_seconds, active.lent_at + longest)
+
+    def note_finished(self, beat: Heartbeat, now: float) -> None:
+        working = set(beat.tokens)
+        for token, active in self.active.items():
+            if active.fetcher == beat.fetcher and active.lent_at > now - beat.uptime:
+                active.is_finished = token not in working
 
     def expired(self, now: float) -> list[ActiveLease]:
         return [active for active in self.active.values() if active.deadline < now]

@@ -4,6 +4,7 @@ import asyncio
 from itertools import pairwise
 
 import pytest
+from sqlalchemy import select
 
 from pricewire.core import clock
 from pricewire.core.control import (
@@ -17,6 +18,7 @@ from pricewire.core.control import (
     TakePermit,
 )
 from pricewire.core.messages.leases import FailureKind, Robots
+from pricewire.storage.tables.scheduler import offer_plans
 from tests.support import eventually
 from tests.support.scripted import ScriptedFetcher, reading
 
@@ -140,6 +142,16 @@ async def test_a_page_that_keeps_killing_fetchers_is_set_aside_until_refreshed(s
         assert await fetcher.take(wait=0) == []
         await api.post("/v1/offers/refresh", {"urls": [LAMP]})
         assert (await fetcher.take_one()).url == LAMP
+
+
+@pytest.mark.parametrize(("uptime", "lost"), [(3600, 0), (0, 1)])
+async def test_a_late_result_counts_against_its_page_only_if_the_fetcher_has_restarted(scripted, uptime, lost):
+    async with scripted(lease_seconds=3) as (api, fetcher):
+        await api.browse(LAMP)
+        await fetcher.take_one()
+        await fetcher.control.call(beat().model_copy(update={"fetcher": fetcher.name, "tokens": (), "uptime": uptime}))
+        await fetcher.take_one()
+        assert await api.node.database.read(lambda on: on.scalar(select(offer_plans.c.lost_leases))) == lost
 
 
 async def test_leases_that_are_given_back_do_not_count_against_their_page(scripted):
