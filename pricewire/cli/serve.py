@@ -14,7 +14,7 @@ Port = Annotated[int, typer.Option(min=0, max=65535, help="The port to listen on
 
 @commands.command()
 def serve(host: Host = "127.0.0.1", port: Port = 8750) -> None:
-    """Run every role in one process, with the API and the dashboard."""
+    """Run every role together, with the API and the dashboard."""
     from pricewire.core.settings import load_settings
     from pricewire.dashboard import sign_in_link
     from pricewire.runtime.logs import configure_logs
