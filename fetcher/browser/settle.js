@@ -18,6 +18,7 @@
   const CALM_AFTER_WRITING = 1000; // How long the prices that scripts write must stay the same, if they never rest.
   const CALM_UNWRITTEN = 3000; // How long a price that no script has touched must.
   const RESTLESS_PATIENCE = 8000; // How long such a page may take to show any.
+  const IMPORT_RUNS_WITHIN = 100; // Of its arrival. It is compiled in another thread, and no event says when it has run.
   const ABOUT_OFFER = /pric|offer|product|item|sku|stock|graphql/i;
   const STREAM = /poll|stream|updates|live|watch|wait|events|subscribe|socket|chat|notif/i;
   const PRODUCT_NAME = /([^/.]*)[^/]*\/?$/.exec(location.pathname)[1];
@@ -214,6 +215,14 @@
 
   const showsPrice = () => state.changedAt > 0 || MONEY.test(document.body?.innerText ?? "");
 
+  state.scripts = () => [...document.scripts].filter((script) => script.src).map((script) => script.src.split("#")[0]);
+
+  function lastImportAt() {
+    const elements = new Set(state.scripts());
+    const isImport = ({ initiatorType: kind, name }) => (kind === "script" || kind === "other") && !elements.has(name);
+    return Math.max(...performance.getEntriesByType("resource").filter(isImport).map((entry) => entry.responseEnd));
+  }
+
   function busy(began, deadline) {
     const time = now();
     if (document.readyState === "loading" || [...requests].some((request) => !request.aside)) return true;
@@ -247,8 +256,9 @@
       } else {
         // What the last answer set off, such as a framework's update, runs in the next tasks.
         await pause(0);
-        await pause(4);
-        if (!busy(began, deadline)) return;
+        const importedAt = lastImportAt();
+        await pause(Math.max(4, importedAt + IMPORT_RUNS_WITHIN - now()));
+        if (!busy(began, deadline) && (state.restless || lastImportAt() === importedAt)) return;
       }
     }
   };

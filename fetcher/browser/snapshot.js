@@ -173,6 +173,7 @@
       broken_script: brokenScript(),
       failed: Object.fromEntries([...state.failed].slice(0, 100)),
       unanswered: state.unanswered().slice(0, 100),
+      scripts: state.scripts(),
       inspected: [...used.inspected],
       unread: [...used.unread.values()].map((body) => body.slice(0, 10_000).toWellFormed()),
       headers_read: [...used.headers].slice(0, 50),

@@ -11,6 +11,7 @@ from pricewire.core.messages.leases import FailureKind
 from pricewire.core.reading import Status
 from pricewire.core.rules import Rule, Step
 from pricewire.core.settings import Settings
+from pricewire.fetcher.browser.imports import ImportWatcher
 from pricewire.fetcher.browser.network import Exchange, PageLoad, RequestInterceptor
 from pricewire.fetcher.failures import FetchFailed, too_large
 from pricewire.fetcher.http.client import Response
@@ -40,6 +41,8 @@ class PageSnapshot:
     """The status of each of the page's requests that failed, by URL; 0 if there was no answer."""
     unanswered: list[str]
     """The URLs of its requests that were still under way when its time was up."""
+    scripts: list[str]
+    """The URLs of its script elements, whose loading it has followed itself."""
     inspected: list[str]
     """The URLs of the answers that its scripts looked at."""
     unread: list[str]
@@ -63,6 +66,7 @@ class Tab:
         self.renders = 0
         self.restless = False
         self._session = session
+        self._imports = ImportWatcher(session)
         self._rule = rule
         self._settings = settings
         self._deadline = 0.0
@@ -114,6 +118,16 @@ class Tab:
     async def settle(self, seconds: float | None = None, *, scroll: bool = False) -> None:
         """Wait until the page has come to rest: within `seconds`, or else within what is left of its time."""
         self._deadline = time.monotonic() + seconds if seconds else max(self._deadline, time.monotonic() + 2)
+        while True:
+            snapshot = await self._snapshot_at_rest(scroll)
+            imports = self._imports.unanswered(besides=snapshot.scripts)
+            if not imports or (left := self._deadline - time.monotonic()) <= 0:
+                break
+            await self._imports.wait(left, besides=snapshot.scripts)
+        self._snapshot = replace(snapshot, unanswered=snapshot.unanswered + imports)
+        self.restless = snapshot.restless
+
+    async def _snapshot_at_rest(self, scroll: bool) -> PageSnapshot:
         limit = self._settings.page_size_limit
         while True:
             left = max(self._deadline - time.monotonic(), 0)
@@ -131,8 +145,7 @@ class Tab:
         if not answer:
             raise too_large(limit)
         notes, _, html = answer.partition("\n")
-        self._snapshot = PageSnapshot(html, **orjson.loads(notes))
-        self.restless = self._snapshot.restless
+        return PageSnapshot(html, **orjson.loads(notes))
 
     @property
     def snapshot(self) -> PageSnapshot:

@@ -92,6 +92,36 @@ async def test_a_slow_reply_overwrites_an_old_price_that_is_also_declared(rig):
         await read_rightly(rig, shop, shop.products[:1])
 
 
+@pytest.mark.parametrize(
+    ("script", "head"),
+    [
+        ("import('/m/box.js').then(box => box.start());", ""),
+        ("setInterval(() => {}, 50); show(199); import('/m/outer.js').then(box => box.start());", ""),
+        ("import('/m/box.js').then(box => box.start());", '<link rel="modulepreload" href="/m/box.js">'),
+        (
+            """const link = Object.assign(document.createElement('link'), {rel: 'stylesheet', href: '/m/box.css'});
+            link.onload = () => import('/m/box.js').then(box => box.start());
+            addEventListener('load', () => document.head.append(link));""",
+            "",
+        ),
+    ],
+    ids=["alone", "through another, on a page that polls", "preloaded", "after its style sheet"],
+)
+async def test_a_module_that_is_imported_slowly_is_waited_for(rig, script, head):
+    def slowly(text, content_type="text/javascript"):
+        async def answer(request):
+            await asyncio.sleep(0.7)
+            return web.Response(text=text, content_type=content_type)
+
+        return answer
+
+    async with shop_with(script, head=head).open() as shop:
+        shop.overrides["/m/box.js"] = slowly("export const start = () => load();")
+        shop.overrides["/m/outer.js"] = slowly("export { start } from './box.js';")
+        shop.overrides["/m/box.css"] = slowly("b {color: red}", "text/css")
+        await read_rightly(rig, shop, shop.products[:1])
+
+
 async def test_a_render_does_not_take_its_price_from_the_browser_s_cache(rig):
     class Cacheable(Table):
         async def api(self, request):
