@@ -38,6 +38,7 @@ def is_alive(process):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT, signal.SIGKILL])
+@pytest.mark.slow
 async def test_a_browse_event_leads_to_a_signed_alert_across_a_restart(home, shops, stop):
     url = shops.ajax.url("headphones")
     async with webhook() as (target, deliveries):
@@ -101,6 +102,7 @@ async def test_the_demo_ends_with_an_alert_and_leaves_the_users_data_alone(home)
     assert not home.exists()
 
 
+@pytest.mark.slow
 async def test_a_start_that_cannot_work_names_its_cause(home, tmp_path, pricewire):
     (tmp_path / "file").touch()
     with socket.create_server(("127.0.0.1", 0)) as taken:

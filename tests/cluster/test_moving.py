@@ -25,6 +25,7 @@ def everything(connection):
     }
 
 
+@pytest.mark.slow
 async def test_an_embedded_installation_goes_on_in_the_cluster(pricewire, home, cluster, postgres_url):
     def move():
         move_to_postgres(make_settings(home, **cluster), home / "pricewire.db", lambda *_: None)

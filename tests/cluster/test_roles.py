@@ -43,6 +43,7 @@ async def answers(api, path):
 
 @pytest.mark.cluster
 @pytest.mark.timeout(400)
+@pytest.mark.slow
 async def test_roles_start_in_any_order_in_one_folder_and_stop_cleanly(home, cluster, page):
     async with (
         role_processes(home, **cluster, api_key="", browser_pages=0) as start,
@@ -87,6 +88,7 @@ async def test_a_fetcher_refuses_a_server_that_does_not_read_kafka(pricewire, ho
             await run_role(make_settings(home, **kafka, server=api.address), Role.FETCHER, "127.0.0.1", None)
 
 
+@pytest.mark.slow
 async def test_an_unreachable_back_end_is_named(home):
     nowhere = f"127.0.0.1:{free_port()}"
     url = f"postgresql://someone:hush@{nowhere}/prices?password=hush"

@@ -77,6 +77,7 @@ async def round_trip(home, **settings):
 
 @pytest.mark.cluster
 @pytest.mark.timeout(400)
+@pytest.mark.slow
 async def test_the_right_credentials_work_and_wrong_ones_are_named(secure_kafka, tmp_path):
     async def refused(name, **wrong):
         with pytest.raises(Unavailable, match="refuses our SASL_SSL certificates or credentials"):

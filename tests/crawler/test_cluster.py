@@ -12,6 +12,7 @@ from tests.support.server import run_cli
 pytestmark = pytest.mark.cluster
 
 
+@pytest.mark.slow
 async def test_two_crawler_processes_share_one_crawl(pricewire, home, postgres_url):
     graph = networkx.balanced_tree(4, 3, networkx.DiGraph)
     graph.add_edges_from((node, node * 7 % len(graph)) for node in list(graph))

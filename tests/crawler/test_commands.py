@@ -18,6 +18,7 @@ def lines(finished):
     return [json.loads(line) for line in finished.stdout.splitlines()]
 
 
+@pytest.mark.slow
 async def test_a_killed_crawl_goes_on_with_the_same_command(home, tmp_path):
     graph = networkx.balanced_tree(3, 4, networkx.DiGraph)
     graph.add_edges_from((node, node // 7) for node in list(graph))

@@ -22,6 +22,7 @@ class Rival(ShopifyLike):
 
 
 @pytest.mark.parametrize("width", [1280, 360])
+@pytest.mark.slow
 async def test_from_a_sheet_to_the_three_answers(pricewire, chromium, width, tmp_path):
     shop = Rival(0)
     shop.items = {1: Item(1, 4000), 2: Item(2, 2500, in_stock=False), 3: Item(3, 3000), 4: Item(4, 900)}

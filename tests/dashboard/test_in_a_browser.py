@@ -3,6 +3,7 @@
 import re
 from decimal import Decimal
 
+import pytest
 from aiohttp import web
 from playwright.async_api import expect
 
@@ -81,6 +82,7 @@ async def test_from_the_empty_page_to_an_alert(pricewire, shops, site, chromium)
         await expect(page.get_by_role("heading", name="Watch list")).to_be_visible()
 
 
+@pytest.mark.slow
 async def test_a_wrong_price_is_put_right_and_a_failure_is_retried(pricewire, site, chromium):
     url = f"{site.origin}/kettle"
 

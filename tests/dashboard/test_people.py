@@ -168,6 +168,7 @@ async def test_the_atom_feed_and_sharing(scripted, visitor):
 
 
 @pytest.mark.parametrize("width", [1280, 360])
+@pytest.mark.slow
 async def test_a_newcomers_jobs_in_a_browser(pricewire, shops, site, chromium, width, tmp_path):
     shop, options = shops.static, {"viewport": {"width": width, "height": 800}}
     site.answers["/hook"] = lambda: web.Response(status=500)

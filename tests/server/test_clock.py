@@ -26,6 +26,7 @@ async def assert_a_cut_is_seen(api, shop, max_age):
     assert (answer["price"], answer["stale"]) == (str(product.price), False)
 
 
+@pytest.mark.slow
 async def test_fetching_goes_on_when_the_clock_is_set_back(home, wall_clock):
     async with Shop().open() as shop, pricewire_process(home, shop_delay=0.2) as api:
         for offset in (0, -HOUR, 24 * HOUR, 0):
@@ -39,6 +40,7 @@ async def test_fetching_goes_on_when_the_clock_is_set_back(home, wall_clock):
         ]
 
 
+@pytest.mark.slow
 async def test_a_check_from_a_clock_that_was_ahead_is_not_fresh_after_a_restart(home, wall_clock):
     async with Shop().open() as shop:
         for offset in (48 * HOUR, 0):

@@ -8,6 +8,7 @@ from tests.support.server import pricewire_process
 
 
 @pytest.mark.skipif(not psutil.LINUX, reason="only Linux limits the file size of another process")
+@pytest.mark.slow
 async def test_a_full_disk_loses_nothing_that_was_acknowledged_and_the_server_recovers(home, shops):
     def batch(number):
         return [{"type": "browse", "url": shops.static.url(f"{number}-{item}")} for item in range(100)]

@@ -1,5 +1,6 @@
 """A real process, killed and stopped."""
 
+import pytest
 from standardwebhooks import Webhook
 
 from tests.observers.rig import Receiver
@@ -9,6 +10,7 @@ PAGE = """<title>Kettle</title><script type="application/ld+json">{"@type": "Pro
 {"@type": "Offer", "price": "80.00", "priceCurrency": "EUR"}}</script><h1>Kettle</h1><p class="price">€80.00</p>"""
 
 
+@pytest.mark.slow
 async def test_a_delivery_cut_off_by_sigkill_is_repeated_and_an_open_feed_holds_up_no_stop(home, receiver):
     async with Receiver(page=PAGE) as shop:
         async with pricewire_process(home) as api:
