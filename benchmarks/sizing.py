@@ -10,6 +10,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
+from datetime import UTC, datetime
 
 import psutil
 
@@ -19,7 +20,9 @@ from benchmarks.ingest import result_for, url_of
 from pricewire.bus.kafka.producer import Producer
 from pricewire.bus.topics import RESULTS
 from pricewire.core.control import CountLeases, ReportRobots, TakeLeases
+from pricewire.core.messages.bulk import BulkReport
 from pricewire.core.messages.leases import Lease, Result, Robots
+from pricewire.core.reading import Reading, Status
 from pricewire.core.settings import Settings
 from pricewire.net.remote_control import RemoteControl, open_http
 from pricewire.storage.sql import chunks
@@ -36,6 +39,9 @@ def view_all(scheduler: Server, count: int) -> None:
 
 async def answer_all(scheduler: Server, settings: Settings, count: int, turn: int) -> None:
     def answer(lease: Lease) -> Result:
+        if lease.bulk:
+            no_page = Reading(status=Status.NOT_PRODUCT, checked_at=datetime.now(UTC))
+            return lease.answer(no_page, bulk=BulkReport(problem="the shop has no such source"))
         number = int(lease.url.rpartition("-")[2])
         return lease.answer(result_for(number, turn * (number % _CHANGING == 0)).reading, latency=0.1)
 
@@ -50,7 +56,7 @@ async def answer_all(scheduler: Server, settings: Settings, count: int, turn: in
             for lease in {lease.shop: lease for lease in leases if lease.permit.robots is None}.values():
                 await control.call(ReportRobots(token=lease.token, shop=lease.shop, robots=Robots()))
             await producer.publish(RESULTS, [answer(lease) for lease in leases])
-            count -= len(leases)
+            count -= sum(not lease.bulk for lease in leases)
         await producer.close()
 
 
