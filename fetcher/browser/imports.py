@@ -5,6 +5,8 @@ from collections.abc import Collection
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
+from pricewire.core.urls import shop_of
+
 if TYPE_CHECKING:
     from playwright.async_api import CDPSession
 
@@ -14,7 +16,9 @@ class ImportWatcher:
 
     def __init__(self, session: "CDPSession") -> None:
         self._main_frame: str | None = None
-        self._document: str | None = None
+        self._shop = ""
+        self._documents: set[str] = set()
+        """The loaders of the page and of its own frames."""
         self._under_way: dict[str, str] = {}
         """URLs, by the request's id."""
         self._ended = asyncio.Event()
@@ -33,16 +37,19 @@ class ImportWatcher:
                     await self._ended.wait()
 
     def _on_start(self, event: dict[str, Any]) -> None:
-        kind = event.get("type")
+        kind, url = event.get("type"), event["request"]["url"]
         if kind == "Document":
+            shop = shop_of(url) if url.startswith("http") else ""
             self._main_frame = self._main_frame or event["frameId"]
             if event["frameId"] == self._main_frame:
-                self._document, self._under_way = event["loaderId"], {}
-        elif event["loaderId"] == self._document and (
+                self._shop, self._documents, self._under_way = shop, set(), {}
+            if shop == self._shop:
+                self._documents.add(event["loaderId"])
+        elif event["loaderId"] in self._documents and (
             kind == "Script" or (kind == "Stylesheet" and event["initiator"]["type"] == "script")
         ):
             # After a redirect it keeps the URL that the page knows it by.
-            self._under_way.setdefault(event["requestId"], event["request"]["url"])
+            self._under_way.setdefault(event["requestId"], url)
 
     def _on_end(self, event: dict[str, Any]) -> None:
         if self._under_way.pop(event["requestId"], None):

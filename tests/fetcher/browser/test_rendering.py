@@ -122,6 +122,20 @@ async def test_a_module_that_is_imported_slowly_is_waited_for(rig, script, head)
         await read_rightly(rig, shop, shop.products[:1])
 
 
+async def test_a_module_that_the_page_s_own_frame_imports_is_waited_for(rig):
+    async def frame(request):
+        return html("<p class=price>$1.99</p><script>import('/m/box.js')</script>")
+
+    async def module(request):
+        await asyncio.sleep(0.7)
+        text = f"document.querySelector('p').textContent = '${shop.products[0].price}';"
+        return web.Response(text=text, content_type="text/javascript")
+
+    async with shop_with("", placeholder="", extra='<iframe src="/box"></iframe>').open() as shop:
+        shop.overrides |= {"/box": frame, "/m/box.js": module}
+        assert (await rig.read(shop.url(shop.products[0]))).price == shop.products[0].price
+
+
 async def test_a_render_does_not_take_its_price_from_the_browser_s_cache(rig):
     class Cacheable(Table):
         async def api(self, request):
